@@ -1,0 +1,5 @@
+"""Kernels: plain Python over flat arrays, written once and compiled for the CPU (`cpu`) or a GPU (`cuda`).
+
+A kernel takes `(first, last, *arguments)` and does the work items from `first` up to `last`. A CPU thread gets many
+items in one call and a CUDA thread gets one. What differs between the two is named in `primitives`.
+"""

@@ -1,0 +1,67 @@
+"""Sparse rows as the search holds them: one int64 per entry, the feature above a fixed-point weight.
+
+Integer sums do not depend on their order, so every device gets the same score to the last bit. Rows are sorted by
+feature, and features are numbered rarest first.
+"""
+
+import numpy as np
+
+from .primitives import Array
+
+LEVELS = 254
+"""The level of a weight of 1. A level is a weight rounded up to a byte."""
+LEVEL_SHIFT = 22
+ONE = LEVELS << LEVEL_SHIFT
+"""A weight of 1 in fixed point."""
+
+
+def pack(feature: int, weight: float) -> int:
+    return (np.int64(feature) << 32) | (np.int64(np.float64(weight) * ONE) & 0xFFFFFFFF)  # type: ignore[return-value]
+
+
+def feature_of(entry: int) -> int:
+    return entry >> 32
+
+
+def weight_of(entry: int) -> int:
+    return (entry << 32) >> 32
+
+
+def level_of(entry: int) -> int:
+    return (abs(weight_of(entry)) >> LEVEL_SHIFT) + 1
+
+
+def dot(left: Array, at_left: int, left_stop: int, right: Array, at_right: int, right_stop: int) -> np.float32:
+    """The exact score of two rows. No branch depends on the data but the last."""
+    total = 0
+    while at_left < left_stop and at_right < right_stop:
+        x, y = left[np.uint64(at_left)], right[np.uint64(at_right)]
+        total += weight_of(x) * weight_of(y) * (feature_of(x) == feature_of(y))
+        at_left += feature_of(x) <= feature_of(y)
+        at_right += feature_of(x) >= feature_of(y)
+    return np.float32(np.float64(total) / (ONE * ONE))
+
+
+def sort_span(values: Array, start: int, stop: int) -> None:
+    """Shell sort, which for a name of ordinary length is one pass of insertion sort."""
+    gap = 1
+    while gap * 64 < stop - start:
+        gap = 3 * gap + 1
+    while gap > 0:
+        for unsorted in range(start + gap, stop):
+            value, hole = values[np.uint64(unsorted)], unsorted
+            while hole - gap >= start and values[np.uint64(hole - gap)] > value:
+                values[np.uint64(hole)] = values[np.uint64(hole - gap)]
+                hole -= gap
+            values[np.uint64(hole)] = value
+        gap //= 3
+
+
+def pack_rows(
+    first: int, last: int, offsets: Array, columns: Array, weights: Array, features: Array, entries: Array
+) -> None:
+    """Kernel: rows of a CSR matrix to entries, where `features` renumbers the columns."""
+    for row in range(first, last):
+        for at in range(offsets[row], offsets[row + 1]):
+            entries[at] = pack(features[columns[at]], weights[at])
+        sort_span(entries, offsets[row], offsets[row + 1])
