@@ -1,0 +1,26 @@
+"""The one reader and writer of tables that every command uses."""
+
+from gpumatch.files.amounts import parse_amounts
+from gpumatch.files.arrow import ParquetPiece
+from gpumatch.files.columns import with_columns
+from gpumatch.files.formulas import guard_formulas, unguard_formulas
+from gpumatch.files.inputs import Inputs, open_inputs
+from gpumatch.files.options import ReadOptions
+from gpumatch.files.output import Output, Part, PartitionedOutput, open_output
+from gpumatch.files.piece import Piece
+
+__all__ = [
+    "Inputs",
+    "Output",
+    "ParquetPiece",
+    "Part",
+    "PartitionedOutput",
+    "Piece",
+    "ReadOptions",
+    "guard_formulas",
+    "open_inputs",
+    "open_output",
+    "parse_amounts",
+    "unguard_formulas",
+    "with_columns",
+]

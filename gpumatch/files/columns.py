@@ -1,0 +1,124 @@
+"""Columns by name: which one holds the names, and how those of several tables line up."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+
+import pyarrow as pa
+
+from gpumatch.errors import InputError
+
+# Headers of the column of names, best first. Two from the same line are a tie that the user must settle.
+NAME_HEADERS = (
+    "descriptor, raw descriptor, merchant descriptor, statement descriptor, transaction descriptor, card descriptor",
+    "merchant name, card acceptor name, supplier name, vendor name, payee name, counterparty name",
+    "merchant, supplier, vendor, payee, counterparty, beneficiary, händler, commerçant, comercio, estabelecimento, "
+    "empfänger, zahlungsempfänger, zahlungsempfänger in, auftraggeber empfänger, begünstigter zahlungspflichtiger, "
+    "name zahlungsbeteiligter",
+    "company name, business name, legal name, place name, store name, organization name, organisation name",
+    "transaction description, original description, raw description, merchant description",
+    "name, names, description, narrative, naam, nom, nombre, nome, libellé, beschreibung, omschrijving, "
+    "naam omschrijving, descripción, descrição, descrizione, concepto",
+    "company, business, details, transaction details, narration, particulars, buchungstext, verwendungszweck",
+)
+
+
+def key(header: str) -> str:
+    """What is left of a header without its case, accents, spaces and punctuation."""
+    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKD", header).casefold()) or header.strip()
+
+
+_RANK_BY_KEY = {key(header): rank for rank, line in enumerate(NAME_HEADERS) for header in line.split(",")}
+
+
+def is_name_header(header: str, requested: str | None = None) -> bool:
+    return key(header) in _RANK_BY_KEY or (requested is not None and key(header) == key(requested))
+
+
+def find_column(columns: Sequence[str], candidates: Iterable[str]) -> str | None:
+    """The column for the first candidate that has one. An exact spelling wins over another case."""
+    for candidate in candidates:
+        alike = [column for column in columns if key(column) == key(candidate)]
+        if alike:
+            return candidate if candidate in alike else alike[0]
+    return None
+
+
+def name_column(schema: pa.Schema, requested: str | None, source: str) -> str:
+    """The requested column, or else the one that obviously holds the names."""
+    listed = ", ".join(map(repr, schema.names[:60])) + (", ..." if len(schema) > 60 else "")
+    if requested is not None:
+        if (column := find_column(schema.names, [requested])) is None:
+            raise InputError(f"{source} has no column {requested!r}; the columns are {listed}")
+        return column
+    ranks = {column: _RANK_BY_KEY[key(column)] for column in schema.names if key(column) in _RANK_BY_KEY}
+    best = [column for column, rank in ranks.items() if rank == min(ranks.values())]
+    candidates = best or [field.name for field in schema if is_text(field.type)]
+    if len(candidates) == 1:
+        return str(candidates[0])
+    raise InputError(f"cannot tell which column of {source} holds the names; pass --column with one of {listed}")
+
+
+def is_text(type_: pa.DataType) -> bool:
+    return bool(pa.types.is_string(type_) or pa.types.is_large_string(type_))
+
+
+def plain_type(type_: pa.DataType) -> pa.DataType:
+    """The type without the encodings that only say how values lie in memory."""
+    if pa.types.is_dictionary(type_):
+        return plain_type(type_.value_type)
+    return {pa.string_view(): pa.string(), pa.binary_view(): pa.binary()}.get(type_, type_)
+
+
+def distinct_headers(headers: Sequence[str]) -> list[str]:
+    """A repeated header gets a number, as in Amount, Amount_2."""
+    taken = set(headers)
+    distinct: dict[str, None] = {}
+    for position, header in enumerate(headers, start=1):
+        if header in distinct:
+            stem, number = (header, 2) if header else ("column", position)
+            while (header := f"{stem}_{number}") in taken:
+                number += 1
+            taken.add(header)
+        distinct[header] = None
+    return list(distinct)
+
+
+def unify(schemas: Iterable[pa.Schema]) -> tuple[pa.Schema, list[dict[str, str]]]:
+    """One schema for several tables, and for each table its own name for each column that it has."""
+    types: dict[str, pa.DataType] = {}
+    sources = []
+    for schema in schemas:
+        present = set(schema.names)
+        unclaimed = {key(column): column for column in types if column not in present}
+        source = {}
+        for field in schema:
+            column = field.name if field.name in types else unclaimed.pop(key(field.name), field.name)
+            types[column] = common_type(types.get(column, pa.null()), plain_type(field.type))
+            source[column] = field.name
+        sources.append(source)
+    return pa.schema(types.items()), sources
+
+
+def common_type(first: pa.DataType, second: pa.DataType) -> pa.DataType:
+    """A type that holds the values of both; text, if no other does."""
+    try:
+        schemas = [pa.schema([("column", type_)]) for type_ in (first, second)]
+        return pa.unify_schemas(schemas, promote_options="permissive").field(0).type
+    except (pa.ArrowTypeError, pa.ArrowInvalid):
+        return pa.string()
+
+
+def with_columns(rows: pa.Table, added: pa.Table) -> pa.Table:
+    """The rows with columns added on the right. A column whose name is needed becomes `<name>_input`."""
+    # Spreadsheets and SQL engines do not tell names apart by case.
+    ours = {name.casefold() for name in added.column_names}
+    taken = ours | {name.casefold() for name in rows.column_names}
+    names = []
+    for name in rows.column_names:
+        if name.casefold() in ours:
+            while name.casefold() in taken:
+                name += "_input"
+            taken.add(name.casefold())
+        names.append(name)
+    return pa.Table.from_arrays(rows.columns + added.columns, names=names + added.column_names)

@@ -1,0 +1,115 @@
+"""Reading workbooks."""
+
+import datetime
+import io
+import logging
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain
+
+import pyarrow as pa
+
+from gpumatch.errors import InputError
+from gpumatch.files.columns import find_column
+from gpumatch.files.formats import excel_library
+from gpumatch.files.header import (
+    TITLE_ROWS,
+    column_names,
+    find_header,
+    has_name_header,
+    is_blank,
+    no_such_header,
+    note_title,
+)
+from gpumatch.files.layout import HEAD_ROWS
+from gpumatch.files.locations import Location
+from gpumatch.files.options import ReadOptions
+from gpumatch.files.piece import Piece
+from gpumatch.files.totals import Totals
+
+logger = logging.getLogger(__name__)
+
+Cells = list[list[object]]
+
+
+@dataclass(kw_only=True)
+class SheetPiece(Piece):
+    """A sheet has no head to read on its own, and at most a million rows, so it is read once and kept."""
+
+    table: pa.Table
+
+    def _read(self, columns: list[str]) -> Iterator[pa.Table]:
+        yield self.table
+
+
+def sheet_piece(location: Location, options: ReadOptions) -> Piece:
+    rows = _choose_sheet(location, options)
+    head = _as_text(rows[:HEAD_ROWS])
+    if options.header_row is None:
+        start, has_header = find_header(head if not all(map(is_blank, head)) else _as_text(rows), options.column)
+        note_title(location.name, head[:start], start + 1)
+    else:
+        start, has_header = max(options.header_row - 1, 0), options.header_row > 0
+        if start >= len(rows) or (has_header and not any(rows[start])):
+            raise no_such_header(location.name, options.header_row)
+    columns = [cells for cells in zip(*rows[start:], strict=True) if any(cell != "" for cell in cells)]
+    names = column_names([_text(cells[0]) for cells in columns], has_header)
+    table = pa.Table.from_arrays([_array(cells[has_header:]) for cells in columns], names=names)
+    totals = Totals.learn(table.slice(0, HEAD_ROWS)) if len(columns) > 1 else None
+    return SheetPiece(location=location, file_schema=table.schema, row_count=len(table), totals=totals, table=table)
+
+
+def _choose_sheet(location: Location, options: ReadOptions) -> Cells:
+    calamine = excel_library("python_calamine")
+    with location.stream() as stream:
+        try:
+            workbook = calamine.CalamineWorkbook.from_filelike(io.BytesIO(stream.read()))
+        except calamine.CalamineError as error:
+            problem = "is not a workbook that can be read; unpack it if it is a ZIP archive, or remove its password"
+            raise InputError(f"{location.name} {problem}") from error
+    listed = ", ".join(map(repr, workbook.sheet_names))
+    if options.sheet is None:
+        names = [sheet.name for sheet in workbook.sheets_metadata if sheet.visible == calamine.SheetVisibleEnum.Visible]
+    elif name := find_column(workbook.sheet_names, [options.sheet]):
+        names = [name]
+    else:
+        raise InputError(f"{location.name} has no sheet {options.sheet!r}; the sheets are {listed}")
+    sheets: dict[str, Cells] = {
+        name: workbook.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
+        for name in names
+    }
+    sheets = {name: rows for name, rows in sheets.items() if any(_text(cell).strip() for cell in chain(*rows))}
+    if not sheets:
+        raise InputError(f"{location.name} is empty")
+    if len(sheets) == 1:
+        return sheets.popitem()[1]
+    heads = {name: list(chain(*_as_text(rows[:TITLE_ROWS]))) for name, rows in sheets.items()}
+    with_names = [name for name, head in heads.items() if has_name_header(head, options.column)]
+    if len(with_names) != 1:
+        raise InputError(f"{location.name} has several sheets; pass --sheet with one of {listed}")
+    logger.warning("%s: took the sheet %r (--sheet takes another)", location.name, with_names[0])
+    return sheets[with_names[0]]
+
+
+def _array(cells: Sequence[object]) -> pa.Array:
+    """Numbers and dates keep their type where the whole column has it."""
+    values = [None if cell == "" else _whole(cell) for cell in cells]
+    kinds = {type(value) for value in values if value is not None}
+    if kinds == {datetime.date, datetime.datetime}:  # midnight comes as a date
+        return pa.array([value and datetime.datetime.fromisoformat(str(value)) for value in values])
+    if len(kinds) == 1 or kinds == {int, float}:
+        return pa.array(values)
+    return pa.array([_text(cell) or None for cell in cells], pa.string())
+
+
+def _whole(cell: object) -> object:
+    """Excel has only floats, but 5411 is no 5411.0."""
+    return int(cell) if isinstance(cell, float) and cell.is_integer() and abs(cell) <= 2**53 else cell
+
+
+def _text(cell: object) -> str:
+    return str(_whole(cell))
+
+
+def _as_text(rows: Cells) -> list[list[str]]:
+    return [[_text(cell) for cell in row] for row in rows]
