@@ -1,0 +1,1 @@
+"""Invented merchants, their descriptors and their share of the rows."""
