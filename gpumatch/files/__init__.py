@@ -6,15 +6,15 @@ from gpumatch.files.columns import with_columns
 from gpumatch.files.formulas import guard_formulas, unguard_formulas
 from gpumatch.files.inputs import Inputs, open_inputs
 from gpumatch.files.options import ReadOptions
-from gpumatch.files.output import Output, Part, PartitionedOutput, open_output
+from gpumatch.files.output import Output, Part
 from gpumatch.files.piece import Piece
+from gpumatch.files.targets import open_output
 
 __all__ = [
     "Inputs",
     "Output",
     "ParquetPiece",
     "Part",
-    "PartitionedOutput",
     "Piece",
     "ReadOptions",
     "guard_formulas",

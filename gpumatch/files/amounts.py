@@ -14,7 +14,7 @@ _CURRENCY = rf"(?:[a-z]{{0,2}}[$€£¥₹₩₽₺₪₫₱₴₦฿]|{_CODES}|
 _SIGNS = rf"(?:[-+() ]|{_CURRENCY})*"
 _AMOUNT = rf"^(?P<before>{_SIGNS})(?P<digits>[.,]?\d(?:[\d.,' ]*\d)?)(?P<after>{_SIGNS}(?:cr|dr)?)$"
 _PLAIN = r"^-?\d+(\.(\d\d?|\d{4,}))?$|^-?\d(\.\d+)?[eE][-+]?\d\d?$"
-_MISSING = rf"^({_SIGNS}|n/?a|nan|null|none|#.*[!?]|#n/a)$"
+_MISSING = rf"^({_SIGNS}|#?n/?a|nan|null|none|#.*[!?]|(grand |sub-?)?total:?)$"
 
 
 def _number_pattern(decimal: str, thousands: str) -> str:
@@ -31,7 +31,7 @@ def parse_amounts(column: pa.ChunkedArray | pa.Array, decimal: str | None = None
     """Amounts as float64, and null where there is none.
 
     Each value is read on its own. `decimal` only settles those, such as 1.234, that either mark fits; without it they
-    are refused, like text that is no amount. Messages call the column `name`.
+    are refused, like text that is no amount. `name` is the column's header.
     """
     column = column.cast(plain_type(column.type))
     values = column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
@@ -73,10 +73,8 @@ def _parse_typed(texts: pa.Array, decimal: str | None, name: str) -> pa.Array:
     point, comma = _fits(digits)
     signs = pc.replace_substring_regex(pc.binary_join_element_wise(before, after, ""), rf"{_CURRENCY}| ", "")
     is_amount = pc.and_(pc.or_(point, comma), pc.match_substring_regex(signs, r"^([-+]|\(\)|cr|dr|)$"))
-    refuse(
-        pc.invert(pc.or_kleene(pc.fill_null(is_amount, False), pc.match_substring_regex(tidy, _MISSING))),
-        "is not an amount",
-    )
+    is_missing = pc.or_(pc.match_substring_regex(tidy, _MISSING), pc.equal(texts, name))  # a copy of the header
+    refuse(pc.invert(pc.or_(is_amount.fill_null(False), is_missing)), "is not an amount")
     if decimal is None:
         fits_both = pc.and_(pc.and_(point, comma), pc.match_substring_regex(digits, "[.,]"))
         refuse(fits_both, 'is ambiguous; name the decimal mark with --decimal "." or --decimal ","')

@@ -74,11 +74,11 @@ def _choose_sheet(location: Location, options: ReadOptions) -> Cells:
         names = [name]
     else:
         raise InputError(f"{location.name} has no sheet {options.sheet!r}; the sheets are {listed}")
-    sheets: dict[str, Cells] = {
-        name: workbook.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
-        for name in names
-    }
-    sheets = {name: rows for name, rows in sheets.items() if any(_text(cell).strip() for cell in chain(*rows))}
+    sheets: dict[str, Cells] = {}
+    for name in names:
+        rows = workbook.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
+        if any(_text(cell).strip() for cell in chain(*rows)):
+            sheets[name] = rows
     if not sheets:
         raise InputError(f"{location.name} is empty")
     if len(sheets) == 1:

@@ -68,7 +68,6 @@ def sniff(location: Location, encoding: str, options: ReadOptions) -> tuple[Layo
 
 
 def _detect_separator(lines: Sequence[str]) -> str:
-    # Titles would mislead the sniffer, and there are none at the end of the head.
     sample = "\n".join(line.rstrip("\r\n")[:SNIFFED_CHARACTERS] for line in lines if line.strip())
     present = [separator for separator in SEPARATORS if separator in sample]
     if len(present) > 1:
@@ -90,10 +89,10 @@ def _is_spaced(lines: Sequence[str], separator: str) -> bool:
 def _is_table(rows: Sequence[Row], location: Location, dialect: Dialect, options: ReadOptions) -> bool:
     """Whether the separator divides columns, or is only part of some names."""
     rows = [row for row in rows if not is_blank(row)]
-    if any(len(row) > 1 and has_name_header(row, options.column) and _has_no_aside(row, dialect) for row in rows[:1]):
-        return True
-    if not rows or (len(rows[0]) == 1 and has_name_header(rows[0], options.column)):
+    if not rows:
         return False
+    if has_name_header(rows[0], options.column):
+        return len(rows[0]) > 1 and _is_header_line(rows[0], dialect)
     width = mode(len(row) for row in reversed(rows))
     if width > 1 and any(len(row) >= width and has_name_header(row, options.column) for row in rows[1:TITLE_ROWS]):
         return True
@@ -102,8 +101,8 @@ def _is_table(rows: Sequence[Row], location: Location, dialect: Dialect, options
     return width > 1 and not dialect.spaced and all(len(row) == width for row in rows)
 
 
-def _has_no_aside(row: Row, dialect: Dialect) -> bool:
-    """ "Acme, Company" is a name, although its second half could head a column."""
+def _is_header_line(row: Row, dialect: Dialect) -> bool:
+    """A line such as `Acme, Company` is a name, although its second half could head a column."""
     return not dialect.spaced or len(row) > 2 or is_name_header(row[0])
 
 

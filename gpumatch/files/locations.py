@@ -24,6 +24,8 @@ logger = logging.getLogger(__name__)
 
 STANDARD_STREAM = "-"
 
+_HIDDEN = re.compile(r"(^|/)([._]|~\$)")  # also markers such as _SUCCESS, and Excel's locks
+
 
 @dataclass(frozen=True)
 class Location:
@@ -83,8 +85,9 @@ def canonical(path: str) -> str:
 
 def reason(error: Exception) -> str:
     """A library's error as part of a one-line message."""
-    if isinstance(error, OSError) and error.errno:
-        return os.strerror(error.errno).lower()
+    for cause in (error, *error.args):  # XlsxWriter wraps the system's error
+        if isinstance(cause, OSError) and cause.errno:
+            return os.strerror(cause.errno).lower()
     return str(error).partition("\n")[0][:300] or type(error).__name__
 
 
@@ -112,13 +115,15 @@ def locate(path: str, cleanup: ExitStack) -> list[Location]:
         return [_spool(path, cleanup.enter_context(Path(path).open("rb")), cleanup)]
     locations = []
     for match in sorted(store.matches(), key=_natural_order):
+        if match != store.path and _HIDDEN.search(match.removeprefix(_before_wildcard(store.path, match))):
+            continue
         if store.is_folder(match):
             locations += _in_folder(store, match)
         else:
             locations.append(store.location(match, _partition(match, below=_before_wildcard(store.path, match))))
     if not locations:
         raise InputError(f"{path}: no such file or folder")
-    return locations
+    return list({location.path: location for location in locations}.values())  # ** matches a folder and its files
 
 
 class _LocalStore:
@@ -165,8 +170,8 @@ class _UrlStore:
 
 
 def _in_folder(store: _LocalStore | _UrlStore, folder: str) -> list[Location]:
-    """Hidden files and markers such as _SUCCESS are not data, and neither is a README beside tables."""
-    visible = [file for file in store.files_below(folder) if not re.search(r"(^|/)[._]", file)]
+    """Lists of names count only where there are no tables, because a README.txt is none."""
+    visible = [file for file in store.files_below(folder) if not _HIDDEN.search(file)]
     tables = [file for file in visible if format_of_name(file) not in {None, Format.LIST}]
     chosen = tables or [file for file in visible if format_of_name(file) or not Path(file).suffix]
     if not chosen:

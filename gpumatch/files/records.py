@@ -54,9 +54,12 @@ def read_records(
             yield line
 
     def parse(source: Iterator[str], strict: bool) -> Iterator[list[str]]:
-        quoting = csv.QUOTE_MINIMAL if dialect.quoted else csv.QUOTE_NONE
         return csv.reader(
-            source, delimiter=dialect.delimiter, quoting=quoting, skipinitialspace=dialect.spaced, strict=strict
+            source,
+            delimiter=dialect.delimiter,
+            quoting=csv.QUOTE_MINIMAL if dialect.quoted else csv.QUOTE_NONE,
+            skipinitialspace=dialect.spaced,
+            strict=strict,
         )
 
     try:

@@ -103,10 +103,9 @@ class _IrregularError(Exception):
 
 
 def text_piece(location: Location, options: ReadOptions) -> Piece:
-    if options.encoding:
-        encoding = encodings.normal_name(options.encoding)
-    else:
-        encoding = None if encodings.is_plain(location.head(encodings.BLOCK_BYTES)) else encodings.detect(location)
+    encoding = options.encoding and encodings.normal_name(options.encoding)
+    if encoding is None and not encodings.is_plain(location.head(encodings.BLOCK_BYTES)):
+        encoding = encodings.detect(location)
     layout, head = sniff(location, encoding or encodings.UTF8, options)
     schema = pa.schema([(name, pa.string()) for name in layout.columns])
     totals = Totals.learn(table_of(head, schema)) if head else None

@@ -15,6 +15,7 @@ from gpumatch.files.columns import is_text
 _WORDS = r"totals?|totaal|totale|sum|summe|gesamt"
 _NEVER_A_MERCHANT = rf"(?i)^\s*((grand|sub)[ -]?totals?:?|zwischensumme:?|gesamtsumme:?|({_WORDS}):)\s*$"
 _LABEL = rf"(?i)^\s*((grand|sub)[ -]?)?({_WORDS})\b|\b(sub-?)?totals?:?\s*$"
+_SUM = r"^\W*\d[\d.,]*[.,]\d\d\W*$"  # in a short row, it can land in the column of names
 
 
 @dataclass(frozen=True)
@@ -22,30 +23,43 @@ class Totals:
     """A total row says so in some cell, and lacks the date, card or other details that transactions have."""
 
     details: Sequence[str]
-    """The columns, other than amounts, that most of the file's first rows fill."""
+    """The columns, other than amounts, that nearly all of the file's first transactions fill."""
 
     @classmethod
     def learn(cls, head: pa.Table) -> Self:
-        usual = [name for name in head.column_names if 2 * head[name].null_count < head.num_rows]
-        return cls([name for name in usual if not looks_like_amounts(head[name])])
+        is_blank = _empty_cells(head, head.column_names) == head.num_columns
+        transactions = head.filter(~is_blank & ~_has_label(head))
+        usual = [name for name in head.column_names if 10 * transactions[name].null_count < transactions.num_rows]
+        return cls([name for name in usual if not looks_like_amounts(transactions[name])])
 
     def blank_out(self, names: pa.ChunkedArray, rows: pa.Table, column: str) -> pa.ChunkedArray:
-        is_total = _matches(names, _NEVER_A_MERCHANT)
+        """Null for the names of total rows, and of copies of the header where exports were pasted together."""
+        is_no_name = _matches(names, _NEVER_A_MERCHANT) | _flags(pc.equal(names, column))
         details = [name for name in self.details if name != column]
-        missing = sum((_numpy(pc.is_null(rows[name])) for name in details), np.zeros(len(names), np.int32))
-        (sparse,) = np.nonzero(2 * missing >= max(len(details), 1))
-        if len(sparse):
-            for cells in rows.take(sparse).columns:
-                if is_text(cells.type):
-                    is_total[sparse] |= _matches(cells, _LABEL)
-        return pc.if_else(is_total, pa.scalar(None, names.type), names) if is_total.any() else names
+        lacks_details = 2 * _empty_cells(rows, details) >= max(len(details), 1)
+        (suspects,) = np.nonzero(lacks_details | _matches(names, _SUM))
+        is_no_name[suspects] |= _has_label(rows.take(suspects))
+        return pc.if_else(is_no_name, None, names) if is_no_name.any() else names
+
+
+def _empty_cells(rows: pa.Table, columns: Sequence[str]) -> NDArray[np.int32]:
+    counts = np.zeros(rows.num_rows, np.int32)
+    for name in columns:
+        counts += _flags(pc.is_null(rows[name]))
+    return counts
+
+
+def _has_label(rows: pa.Table) -> NDArray[np.bool_]:
+    found = np.zeros(rows.num_rows, np.bool_)
+    for cells in rows.columns:
+        if is_text(cells.type):
+            found |= _matches(cells, _LABEL)
+    return found
 
 
 def _matches(cells: pa.ChunkedArray, pattern: str) -> NDArray[np.bool_]:
-    return _numpy(pc.is_valid(cells)) & _numpy(
-        pc.or_kleene(pc.match_substring_regex(cells, pattern), pc.is_null(cells))
-    )
+    return _flags(pc.match_substring_regex(cells, pattern))
 
 
-def _numpy(flags: pa.ChunkedArray) -> NDArray[np.bool_]:
-    return np.asarray(flags.combine_chunks().cast(pa.uint8()).to_tensor()).view(np.bool_)
+def _flags(flags: pa.ChunkedArray) -> NDArray[np.bool_]:
+    return np.array(flags.fill_null(False).to_numpy(), np.bool_)
