@@ -21,6 +21,7 @@ NAME_HEADERS = (
     "naam omschrijving, descripción, descrição, descrizione, concepto",
     "company, business, details, transaction details, narration, particulars, buchungstext, verwendungszweck",
 )
+_ID_OR_DATE = re.compile(r"(^|[\W_])(id|date)$", re.IGNORECASE)
 
 
 def key(header: str) -> str:
@@ -53,7 +54,8 @@ def name_column(schema: pa.Schema, requested: str | None, source: str) -> str:
         return column
     ranks = {column: _RANK_BY_KEY[key(column)] for column in schema.names if key(column) in _RANK_BY_KEY}
     best = [column for column, rank in ranks.items() if rank == min(ranks.values())]
-    candidates = best or [field.name for field in schema if is_text(field.type)]
+    texts = [field.name for field in schema if is_text(field.type) and not _ID_OR_DATE.search(field.name)]
+    candidates = best or texts
     if len(candidates) == 1:
         return str(candidates[0])
     raise InputError(f"cannot tell which column of {source} holds the names; pass --column with one of {listed}")

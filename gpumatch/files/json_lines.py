@@ -1,6 +1,5 @@
 """Reading JSON Lines."""
 
-import io
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -14,7 +13,7 @@ from gpumatch.files.columns import common_type
 from gpumatch.files.locations import Location
 from gpumatch.files.options import ReadOptions
 from gpumatch.files.piece import Piece
-from gpumatch.files.records import MAX_ROW_CHARACTERS, broken
+from gpumatch.files.records import broken, read_blocks
 
 BLOCK_CHARACTERS = 1 << 22
 EXACT_INTEGERS = 2**53
@@ -56,18 +55,7 @@ def json_lines_piece(location: Location, options: ReadOptions) -> Piece:
 
 
 def _blocks(location: Location, encoding: str) -> Iterator[tuple[int, str]]:
-    """Runs of whole lines, each with the number of its first."""
-    first_line = 1
-    with io.TextIOWrapper(location.stream(), encoding) as text:
-        while block := text.read(BLOCK_CHARACTERS):
-            rest = text.readline(MAX_ROW_CHARACTERS + 1)
-            if len(rest) > MAX_ROW_CHARACTERS:
-                problem = f"is longer than the limit of {MAX_ROW_CHARACTERS:,} characters"
-                raise broken(location, first_line + block.count("\n"), problem)
-            block += rest
-            if not block.isspace():
-                yield first_line, block
-            first_line += block.count("\n")
+    return (numbered for numbered in read_blocks(location, encoding, BLOCK_CHARACTERS) if not numbered[1].isspace())
 
 
 def _parse(block: str, schema: pa.Schema = None) -> pa.Table:

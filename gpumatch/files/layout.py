@@ -23,12 +23,13 @@ from gpumatch.files.header import (
 )
 from gpumatch.files.locations import Location
 from gpumatch.files.options import ReadOptions
-from gpumatch.files.records import Dialect, read_lines, read_records
+from gpumatch.files.records import Dialect, broken, read_lines, read_records
 
 logger = logging.getLogger(__name__)
 
 HEAD_ROWS = 4 * TITLE_ROWS
 SNIFFED_CHARACTERS = 8192
+MAX_COLUMNS = 5000
 SEPARATORS = ",;\t|"
 
 
@@ -53,7 +54,7 @@ def sniff(location: Location, encoding: str, options: ReadOptions) -> tuple[Layo
         separator, above = declared[1], above + 1
     is_certain = separator is not None
     if separator is None:
-        separator = _detect_separator(lines)
+        separator = _separator_of_header(lines, options) or _detect_separator(lines)
     if separator:
         dialect = Dialect(separator, spaced=_is_spaced(lines, separator))
         try:
@@ -65,6 +66,17 @@ def sniff(location: Location, encoding: str, options: ReadOptions) -> tuple[Layo
             if is_certain or _is_table([cells for _, cells in records], location, dialect, options):
                 return _table(location, dialect, records, options)
     return _single_column(location, lines, above, options), []
+
+
+def _separator_of_header(lines: Sequence[str], options: ReadOptions) -> str | None:
+    """A line that shows a known header between one kind of separator leaves nothing to sniff."""
+    for line in lines[:TITLE_ROWS]:
+        present = [separator for separator in SEPARATORS if separator in line]
+        if len(present) == 1 and present[0] + " " not in line:
+            cells = line.split(present[0])
+            if has_name_header(cells, options.column):
+                return present[0]
+    return None
 
 
 def _detect_separator(lines: Sequence[str]) -> str:
@@ -94,6 +106,8 @@ def _is_table(rows: Sequence[Row], location: Location, dialect: Dialect, options
     if has_name_header(rows[0], options.column):
         return len(rows[0]) > 1 and _is_header_line(rows[0], dialect)
     width = mode(len(row) for row in reversed(rows))
+    if width == 1 and any(len(row) == 1 and has_name_header(row, options.column) for row in rows[:TITLE_ROWS]):
+        return False
     if width > 1 and any(len(row) >= width and has_name_header(row, options.column) for row in rows[1:TITLE_ROWS]):
         return True
     if format_of_name(location.name) in {Format.CSV, Format.TSV}:
@@ -112,6 +126,9 @@ def _table(
     rows: list[Row] = [cells for _, cells in records]
     if all(map(is_blank, rows)):
         raise InputError(f"{location.name} is empty")
+    for lines, cells in records:
+        if len(cells) > MAX_COLUMNS:
+            raise broken(location, lines[0], f"has more than the limit of {MAX_COLUMNS:,} columns")
     if options.header_row is None:
         start, has_header = find_header(rows, options.column)
         note_title(location.name, rows[:start], records[start][0][0])

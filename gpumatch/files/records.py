@@ -1,4 +1,4 @@
-"""Text as records with line numbers: the careful way to read, for a file's head and for irregular rows."""
+"""Text as lines, blocks and records that know their line numbers."""
 
 import csv
 import io
@@ -12,6 +12,8 @@ from gpumatch.files.locations import Location
 
 MAX_ROW_CHARACTERS = 1_000_000
 
+_TOO_LONG = f"is longer than the limit of {MAX_ROW_CHARACTERS:,} characters"
+_QUOTED_LINES = 100
 _UNDECODED = re.compile("[\udc80-\udcff]")
 
 
@@ -33,11 +35,29 @@ def read_lines(location: Location, encoding: str) -> Iterator[str]:
     with io.TextIOWrapper(location.stream(), encoding, errors="surrogateescape", newline="") as text:
         for number, line in enumerate(iter(lambda: text.readline(MAX_ROW_CHARACTERS + 1), ""), start=1):
             if len(line) > MAX_ROW_CHARACTERS:
-                raise broken(location, number, f"is longer than the limit of {MAX_ROW_CHARACTERS:,} characters")
+                raise broken(location, number, _TOO_LONG)
             if not line.isascii() and _UNDECODED.search(line):
                 problem = f"is not valid {encoding.removesuffix('-sig')}; name the file's encoding with --encoding"
                 raise broken(location, number, problem)
             yield line
+
+
+def read_blocks(location: Location, encoding: str, size: int, skip_lines: int = 0) -> Iterator[tuple[int, str]]:
+    """Runs of whole lines, each with the number of its first. A run goes on for a while to close an open quote."""
+    first = skip_lines + 1
+    with io.TextIOWrapper(location.stream(), encoding, newline="") as text:
+        for _ in range(skip_lines):
+            text.readline()
+        while block := text.read(size):
+            parts, quotes = [block], block.count('"')
+            while len(parts) == 1 or (quotes % 2 and len(parts) < _QUOTED_LINES):
+                parts.append(text.readline(MAX_ROW_CHARACTERS + 1))
+                quotes += parts[-1].count('"')
+                if len(parts[-1]) > MAX_ROW_CHARACTERS:
+                    raise broken(location, first + "".join(parts[:-1]).count("\n"), _TOO_LONG)
+            block = "".join(parts)
+            yield first, block
+            first += block.count("\n")
 
 
 def read_records(

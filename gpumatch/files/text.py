@@ -12,10 +12,10 @@ import pyarrow.csv
 from gpumatch.files import encoding as encodings
 from gpumatch.files.header import Row, is_blank
 from gpumatch.files.layout import Layout, sniff
-from gpumatch.files.locations import Location
+from gpumatch.files.locations import Location, is_url
 from gpumatch.files.options import ReadOptions
 from gpumatch.files.piece import Piece
-from gpumatch.files.records import broken, read_records
+from gpumatch.files.records import broken, read_blocks, read_records
 from gpumatch.files.totals import Totals
 
 logger = logging.getLogger(__name__)
@@ -50,26 +50,33 @@ class TextPiece(Piece):
         dialect = self.layout.dialect
         if dialect.spaced:
             raise _IrregularError
-        reader = pa.csv.open_csv(
-            self.location.stream(),
-            pa.csv.ReadOptions(
-                block_size=BLOCK_BYTES,
-                skip_rows=self.layout.skip_lines,
-                column_names=self.layout.columns,
-                encoding="utf8" if encoding == encodings.UTF8 else encoding,
-            ),
-            pa.csv.ParseOptions(
-                delimiter=dialect.delimiter,
-                quote_char='"' if dialect.quoted else False,
-                newlines_in_values=dialect.quoted,
-                ignore_empty_lines=bool(dialect.separator),
-            ),
-            pa.csv.ConvertOptions(column_types=self.file_schema, null_values=[""], strings_can_be_null=True),
+        parsing = pa.csv.ParseOptions(
+            delimiter=dialect.delimiter,
+            quote_char='"' if dialect.quoted else False,
+            newlines_in_values=dialect.quoted,
+            ignore_empty_lines=bool(dialect.separator),
         )
-        for batch in reader:
-            if any(map(self._may_hide_rows, batch.columns)):
-                raise _IrregularError
-            yield pa.Table.from_batches([batch])
+        conversion = pa.csv.ConvertOptions(column_types=self.file_schema, null_values=[""], strings_can_be_null=True)
+        for stream, skip_lines, block_bytes in self._native_streams(encoding):
+            reading = pa.csv.ReadOptions(block_size=block_bytes, skip_rows=skip_lines, column_names=self.layout.columns)
+            for batch in pa.csv.open_csv(stream, reading, parsing, conversion):
+                if any(map(self._may_hide_rows, batch.columns)):
+                    raise _IrregularError
+                yield pa.Table.from_batches([batch])
+
+    def _native_streams(self, encoding: str) -> Iterator[tuple[pa.NativeFile, int, int]]:
+        """UTF-8 streams of whole rows, each with the lines to skip and the size of its blocks.
+
+        Arrow reads ahead on a thread of its own. If that thread called Python, to decode or to fetch, a program that
+        stopped in the middle of a file would hang or crash on exit.
+        """
+        if encoding == encodings.UTF8 and not is_url(self.path):
+            yield self.location.stream(), self.layout.skip_lines, BLOCK_BYTES
+            return
+        for _, block in read_blocks(self.location, encoding, BLOCK_BYTES, self.layout.skip_lines):
+            copy = pa.BufferOutputStream()
+            size = copy.write(block.encode())
+            yield pa.BufferReader(copy.getvalue()), 0, size
 
     def _may_hide_rows(self, cells: pa.StringArray) -> bool:
         """Arrow takes all that follows an unclosed quote as one cell, without complaint."""

@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 from gpumatch.errors import InputError
 from gpumatch.files import ReadOptions, open_inputs, text
 
+ROOT = Path(__file__).parents[2]
 HEADER = ["Date", "Merchant Name", "Amount", "Id"]
 ROWS = [
     ["02.01.2024", "CAFÉ NERO £5", "1.234,50", "007"],
@@ -130,7 +131,7 @@ def test_bad_option(bad):
         ("names.txt", "id\tPayee\n1\tA\n", ["A"]),
         ("names.csv", 'name\nAcme, Inc\n"B, C"\n', ["Acme, Inc", "B, C"]),
         ("names.csv", 'foo\n"B, C"\n"D, E"\n', ["B, C", "D, E"]),
-        ("names.csv", "My list\n\nname\nA\n", ["A"]),
+        ("names.csv", "My list, 2024\n\nname\nA\n", ["A"]),
         ("names.csv", "id,name", []),
         ("cards.xls", "id\tname\n1\tA\n", ["A"]),
         ("cards.csv", 'id, name, note\n1, "A, B", x\n', ["A, B"]),
@@ -150,16 +151,16 @@ def test_repeated_and_missing_headers(save, read):
 def test_compressed(save, read, compress):
     packed = compress(as_csv([HEADER, *ROWS * 50]).encode())
     assert read(save(packed, "cards.csv.gz")).to_pylist() == EXPECTED * 50
-    with pytest.raises(InputError, match="cut.csv.gz"):
+    with pytest.raises(InputError, match=r"cut\.csv\.gz"):
         read(save(packed[:-20], "cut.csv.gz"))
 
 
 def test_total_rows_pass_through_without_a_name(save, read, read_names):
-    purchases = "2024-01-02,TOTAL,45.00\n2024-01-03,STAN'S TOTAL,\n" * 4
+    purchases = "2024-01-02,TOTAL,45.00\n2024-01-03,STAN'S TOTAL,\n" + "2024-01-04,BP,1.00\n" * 30
     others = ",Total,9.00\n,,\n\n,January total,9.00\nTotal,9.00\n2024-01-31,Subtotal,9.00\ndate,payee,amount\n"
     path = save(f"date,payee,amount\n{purchases}{others},SHELL,1.00\n")
-    assert read_names(path) == ["TOTAL", "STAN'S TOTAL"] * 4 + [None] * 6 + ["SHELL"]
-    assert read(path)["payee"][8].as_py() == "Total"
+    assert read_names(path) == ["TOTAL", "STAN'S TOTAL"] + ["BP"] * 30 + [None] * 6 + ["SHELL"]
+    assert read(path)["payee"][32].as_py() == "Total"
 
 
 def test_total_with_nothing_to_tell_it_by_is_the_brand(save, read_names):
@@ -188,8 +189,9 @@ def test_short_row_is_kept_in_place_and_named(save, read, caplog):
         ('1,A,"x\n2,B,y\n', "has a quote"),
         ('1,A,"x\n', "has a quote"),
         ("1," + "A" * 1_100_000 + ",x\n", "is longer than"),
+        ("1," * 6000 + "\n", "has (6001 cells|more than the limit)"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_broken_row_is_named_by_file_and_line(save, read_names, rows_before, lines, problem):
     path = save("id,name,note\n" + "0,A,x\n" * rows_before + lines)
@@ -202,9 +204,10 @@ def test_broken_row_is_named_by_file_and_line(save, read_names, rows_before, lin
 @given(
     st.lists(st.lists(st.text('ab,;"\n\r \t\\é', max_size=6), min_size=3, max_size=3), min_size=1, max_size=20),
     st.sampled_from(",;\t"),
+    st.sampled_from(["utf-8", "utf-16"]),
 )
-def test_any_well_formed_csv_reads_back(save, read, rows, separator):
-    table = read(save(as_csv([["name", "b", "c"], *rows * 10], delimiter=separator)))
+def test_any_well_formed_csv_reads_back(save, read, rows, separator, encoding):
+    table = read(save(as_csv([["name", "b", "c"], *rows * 10], delimiter=separator), encoding=encoding))
     assert [[cell or "" for cell in row.values()] for row in table.to_pylist()] == rows * 10
 
 
@@ -223,6 +226,18 @@ with open_inputs(["-"]) as inputs, open_output("-", inputs=inputs) as output:
         output.write(next(inputs.pieces[0].batches()))
 """
     piped = gzip.compress("id;name\n007;Café\n".encode("utf-16"))
-    root = Path(__file__).parents[2]
-    done = subprocess.run([sys.executable, "-c", script], input=piped, capture_output=True, check=True, cwd=root)
+    done = subprocess.run([sys.executable, "-c", script], input=piped, capture_output=True, check=True, cwd=ROOT)
     assert done.stdout.decode() == '"id","name"\n' + '"007","Café"\n' * 2
+
+
+def test_program_that_stops_in_the_middle_of_a_url_exits(save):
+    script = """
+import sys
+from gpumatch.files import open_inputs
+with open_inputs(sys.argv[1:]) as inputs:
+    batches = inputs.pieces[0].batches()
+    next(batches)
+    sys.exit(3)
+"""
+    path = save("id,name\n" + "1,CAFÉ NERO 123456\n" * 1_000_000, encoding="utf-16")
+    assert subprocess.run([sys.executable, "-c", script, path.as_uri()], timeout=60, cwd=ROOT).returncode == 3
