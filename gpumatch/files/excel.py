@@ -10,17 +10,9 @@ from itertools import chain
 import pyarrow as pa
 
 from gpumatch.errors import InputError
+from gpumatch.files import header
 from gpumatch.files.columns import find_column
 from gpumatch.files.formats import excel_library
-from gpumatch.files.header import (
-    TITLE_ROWS,
-    column_names,
-    find_header,
-    has_name_header,
-    is_blank,
-    no_such_header,
-    note_title,
-)
 from gpumatch.files.layout import HEAD_ROWS
 from gpumatch.files.locations import Location
 from gpumatch.files.options import ReadOptions
@@ -46,14 +38,16 @@ def sheet_piece(location: Location, options: ReadOptions) -> Piece:
     rows = _choose_sheet(location, options)
     head = _as_text(rows[:HEAD_ROWS])
     if options.header_row is None:
-        start, has_header = find_header(head if not all(map(is_blank, head)) else _as_text(rows), options.column)
-        note_title(location.name, head[:start], start + 1)
+        start, has_header = header.find_header(
+            head if not all(map(header.is_blank, head)) else _as_text(rows), options.column
+        )
+        header.note_title(location.name, head[:start], start + 1)
     else:
         start, has_header = max(options.header_row - 1, 0), options.header_row > 0
         if start >= len(rows) or (has_header and not any(rows[start])):
-            raise no_such_header(location.name, options.header_row)
+            raise header.no_such_header(location.name, options.header_row)
     columns = [cells for cells in zip(*rows[start:], strict=True) if any(cell != "" for cell in cells)]
-    names = column_names([_text(cells[0]) for cells in columns], has_header)
+    names = header.column_names([_text(cells[0]) for cells in columns], has_header)
     table = pa.Table.from_arrays([_array(cells[has_header:]) for cells in columns], names=names)
     totals = Totals.learn(table.slice(0, HEAD_ROWS)) if len(columns) > 1 else None
     return SheetPiece(location=location, file_schema=table.schema, row_count=len(table), totals=totals, table=table)
@@ -83,8 +77,8 @@ def _choose_sheet(location: Location, options: ReadOptions) -> Cells:
         raise InputError(f"{location.name} is empty")
     if len(sheets) == 1:
         return sheets.popitem()[1]
-    heads = {name: list(chain(*_as_text(rows[:TITLE_ROWS]))) for name, rows in sheets.items()}
-    with_names = [name for name, head in heads.items() if has_name_header(head, options.column)]
+    heads = {name: list(chain(*_as_text(rows[: header.TITLE_ROWS]))) for name, rows in sheets.items()}
+    with_names = [name for name, head in heads.items() if header.has_name_header(head, options.column)]
     if len(with_names) != 1:
         raise InputError(f"{location.name} has several sheets; pass --sheet with one of {listed}")
     logger.warning("%s: took the sheet %r (--sheet takes another)", location.name, with_names[0])
