@@ -3,6 +3,8 @@
 A match is one int64 that sorts as matches rank: the bits of the score above the index row inverted. 0 is a free slot.
 """
 
+from typing import Any
+
 import numpy as np
 
 from .entries import LEVELS, dot
@@ -11,7 +13,7 @@ from .primitives import Array, atomic_max
 ROW_MASK = 0xFFFFFFFF
 
 
-def floor_of(score: float) -> int:
+def floor_of(score: np.float32) -> int:
     """A score in levels squared, rounded safely down, for comparison with upper bounds."""
     return max(int(score * (LEVELS * LEVELS)) - 1, 1)
 
@@ -25,15 +27,15 @@ def is_kept(slots: Array, k: int, query: int, row: int) -> bool:
 
 def offer(slots: Array, k: int, floors: Array, query: int, row: int, score: np.float32) -> None:
     """Each slot keeps the best match that it has seen and passes the rest on, so the order of offers is no matter."""
-    match = (np.int64(np.float32(score).view(np.int32)) << 32) | (ROW_MASK - row)
+    match: Any = (np.int64(np.float32(score).view(np.int32)) << 32) | (ROW_MASK - row)
     last_slot = query * k + k - 1
     for slot in range(query * k, last_slot + 1):
         if slots[slot] > match:
             continue
-        held = atomic_max(slots, slot, match)  # type: ignore[arg-type]
+        held = atomic_max(slots, slot, match)
         if held in (0, match):
             break
-        match = min(held, match)  # type: ignore[assignment]
+        match = min(held, match)
     if slots[last_slot]:
         # A racing thread may put back an older floor, which prunes less but is just as true.
         floors[query] = max(floors[query], floor_of(np.int32(slots[last_slot] >> 32).view(np.float32)))

@@ -24,7 +24,7 @@ def bind(function: Any, primitives: Mapping[str, Any], compile_helper: Callable[
         if name in primitives:
             namespace[name] = primitives[name]
         elif isinstance(namespace.get(name), FunctionType):
-            namespace[name] = compile_helper(bind(namespace[name], primitives, compile_helper))
+            namespace[name] = compile_helper(namespace[name])
     bound = FunctionType(function.__code__, namespace)
     # numba names cache files after this, and would not notice a change to a helper in another file.
     bound.__qualname__ = f"{function.__name__}_{source_hash()}"

@@ -1,10 +1,12 @@
 """The CPU target. Kernels release the GIL, so plain threads run them and numba's threading layer stays unused."""
 
 import logging
+from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
 import numba
+import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, event, types
 from numba.extending import intrinsic
@@ -15,15 +17,38 @@ from .binding import Kernel, bind
 CACHE_LINE = 64
 LANES = CACHE_LINE
 BUCKETS = 1024
+# Kernels allocate nothing, so they can do without reference counts, which are atomic and slow.
+OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+def compiled(kernel: Kernel, arguments: Sequence[Any]) -> Kernel:
+    """Machine code for these arguments, cached on disk beside the source or, if that is read-only, per user."""
+    return _compile(kernel, tuple(map(_kind, arguments)))
+
+
+def _kind(argument: Any) -> tuple[np.dtype[Any], bool]:
+    # Read-only arrays, which Arrow hands out, would otherwise get a compilation of their own.
+    is_array = isinstance(argument, np.ndarray)
+    if is_array and not (argument.ndim == 1 and argument.flags.c_contiguous):
+        raise TypeError("Kernels take flat, contiguous arrays")
+    return np.asarray(argument).dtype, is_array
 
 
 @cache
-def compiled(kernel: Kernel) -> Any:
-    """The kernel as machine code, cached on disk: beside the source or, if that is read-only, in the user's cache."""
-    # Kernels allocate nothing, so they can do without reference counts, which are atomic and slow.
-    options = {"_nrt": False, "error_model": "numpy"}
-    helper = numba.njit(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, **options)
-    return numba.njit(nogil=True, cache=True, no_cfunc_wrapper=True, **options)(bind(kernel, PRIMITIVES, helper))
+def _compile(kernel: Kernel, kinds: tuple[tuple[np.dtype[Any], bool], ...]) -> Kernel:
+    signature = [numba.from_dtype(dtype)[::1] if is_array else numba.from_dtype(dtype) for dtype, is_array in kinds]
+    entry_point: Kernel = _dispatcher(kernel).compile((types.int64, types.int64, *signature))
+    return entry_point
+
+
+@cache
+def _dispatcher(kernel: Kernel) -> Any:
+    return numba.njit(nogil=True, cache=True, **OPTIONS)(bind(kernel, PRIMITIVES, _helper))
+
+
+@cache
+def _helper(function: Kernel) -> Any:
+    return numba.njit(forceinline=True, no_cpython_wrapper=True, **OPTIONS)(bind(function, PRIMITIVES, _helper))
 
 
 def _local_array(_: Any, size: Any, dtype: Any) -> Any:

@@ -4,6 +4,8 @@ Integer sums do not depend on their order, so every device gets the same score t
 feature, and features are numbered rarest first.
 """
 
+import math
+
 import numpy as np
 
 from .primitives import Array
@@ -58,10 +60,16 @@ def sort_span(values: Array, start: int, stop: int) -> None:
 
 
 def pack_rows(
-    first: int, last: int, offsets: Array, columns: Array, weights: Array, features: Array, entries: Array
+    first: int, last: int, offsets: Array, columns: Array, weights: Array, features: Array, entries: Array, norms: Array
 ) -> None:
-    """Kernel: rows of a CSR matrix to entries, where `features` renumbers the columns."""
+    """Kernel: rows of a CSR matrix to entries, and each row's norm, or -1 if it repeats a column."""
     for row in range(first, last):
+        mass = 0.0
         for at in range(offsets[row], offsets[row + 1]):
             entries[at] = pack(features[columns[at]], weights[at])
+            mass += weights[at] * weights[at]
+        norms[row] = math.sqrt(mass)
         sort_span(entries, offsets[row], offsets[row + 1])
+        for at in range(offsets[row] + 1, offsets[row + 1]):
+            if feature_of(entries[at]) == feature_of(entries[at - 1]):
+                norms[row] = -1

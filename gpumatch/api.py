@@ -1,0 +1,60 @@
+"""The Python interface. Imports wait for the first call, so that `import gpumatch` is instant."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+TOP_K = 10
+THRESHOLD = 0.8
+
+
+def standardize(names: Any, *, mcc: Any = None, device: str = "auto") -> pa.Table:
+    """The merchant behind each card descriptor.
+
+    `names` is a list or an Arrow, pandas, Polars or cuDF column, and `mcc` an optional one of merchant category codes.
+    The result has a row for each, in order: `descriptor`, `merchant_id`, `merchant_name`, `facilitator`, `confidence`,
+    `stage`, `merchant_type` and `product`.
+    """
+    from gpumatch.engine.device import choose_device
+    from gpumatch.engine.partitions import Runner
+    from gpumatch.jobs.standardize import standardize_column
+    from gpumatch.merchants.settings import Settings
+
+    return standardize_column(Runner(choose_device(device)), names, mcc, Settings())
+
+
+def match(
+    left: Any, right: Any = None, top_k: int = TOP_K, threshold: float = THRESHOLD, *, device: str = "auto"
+) -> pa.Table:
+    """Each left name's `top_k` most similar right names that score at least `threshold`, best first.
+
+    Columns are lists or Arrow, pandas, Polars or cuDF columns. Without `right`, each name is matched with the others.
+    The result has `left_row`, `right_row`, `left_name`, `right_name` and `score`.
+    """
+    import pyarrow as pa
+
+    from gpumatch.engine.columns import to_arrow
+    from gpumatch.engine.device import choose_device
+    from gpumatch.engine.join import join_names
+    from gpumatch.engine.partitions import Parts, Runner
+
+    runner = Runner(choose_device(device))
+    right = None if right is None else Parts([to_arrow(right)])
+    (matches,) = runner.fetch(join_names(runner, Parts([to_arrow(left)]), right, top_k, threshold))
+    return pa.concat_tables(matches.batches())
+
+
+def cosine_top_k(
+    queries: Any, index: Any, k: int = TOP_K, threshold: float = THRESHOLD, *, device: str = "auto"
+) -> Any:
+    """Each query's `k` best cosine scores of at least `threshold`, as a CSR matrix with each row best first.
+
+    Both arguments are SciPy sparse matrices with unit rows. The answer is exact, and includes the diagonal.
+    """
+    from gpumatch.engine import cosine
+    from gpumatch.engine.device import choose_device
+
+    return cosine.cosine_top_k(queries, index, k, threshold, choose_device(device))

@@ -1,0 +1,45 @@
+"""The command line. Each command imports what it needs when it runs, so that `--help` is instant."""
+
+import logging
+import signal
+import sys
+
+import click
+
+from gpumatch.cli.doctor import doctor
+from gpumatch.cli.match import match
+from gpumatch.cli.standardize import standardize
+from gpumatch.errors import GpumatchError
+
+
+@click.group(commands=[standardize, match, doctor], context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="gpumatch")
+def gpumatch() -> None:
+    """Turn card descriptors and business names into merchants and places."""
+
+
+def main() -> None:
+    logger = logging.getLogger("gpumatch")
+    logger.addHandler(logging.StreamHandler())
+    logger.setLevel(logging.INFO)
+    logger.propagate = False
+    # Unwinding on a scheduler's signal removes a half-written output.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        sys.exit(gpumatch.main(prog_name="gpumatch", standalone_mode=False))
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+        sys.exit(error.exit_code)
+    except click.ClickException as error:
+        _fail(error.format_message(), error.exit_code)
+    except GpumatchError as error:
+        _fail(str(error), 1)
+    except MemoryError:
+        _fail("out of memory", 1)
+    except click.Abort:
+        _fail("interrupted", 128 + signal.SIGINT)
+
+
+def _fail(message: str, status: int) -> None:
+    click.echo(f"gpumatch: error: {' '.join(message.splitlines())}", err=True)
+    sys.exit(status)

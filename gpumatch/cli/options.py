@@ -1,0 +1,69 @@
+"""Options that several commands share. Each group reaches its command as one ready-made argument."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import click
+
+if TYPE_CHECKING:
+    from gpumatch.engine.partitions import Runner
+
+Command = Callable[..., None]
+
+
+def option_group(argument: str, build: Callable[..., Any], **options: dict[str, Any]) -> Callable[[Command], Command]:
+    """A decorator that adds the options, and passes `build(**their values)` as `argument`."""
+
+    def decorate(command: Command) -> Command:
+        @functools.wraps(command)
+        def with_argument(**values: Any) -> None:
+            built = build(**{name: values.pop(name) for name in options})
+            command(**values, **{argument: built})
+
+        for name, settings in reversed(options.items()):
+            click.option(f"--{name.replace('_', '-')}", **settings)(with_argument)
+        return with_argument
+
+    return decorate
+
+
+def _read_options(**values: Any) -> Any:
+    from gpumatch.files import ReadOptions
+
+    return ReadOptions(**values)
+
+
+def _runner(device: str) -> Runner:
+    from gpumatch.engine.device import choose_device
+    from gpumatch.engine.partitions import Runner
+
+    return Runner(choose_device(device), show_progress=True)
+
+
+output_option = click.option("-o", "--output", required=True, metavar="OUT", help="The suffix chooses the format.")
+
+reading_options = option_group(
+    "reading",
+    _read_options,
+    column={"metavar": "NAME", "help": "The column of names, if it is not obvious."},
+    separator={"metavar": "CHARACTER", "help": "Of a text file, if it cannot be told."},
+    encoding={"metavar": "NAME", "help": "Of a text file, if it cannot be told."},
+    sheet={"metavar": "NAME", "help": "Of a workbook with several."},
+    header_row={"type": int, "metavar": "N", "help": "The line that names the columns, or 0 for none."},
+    decimal={"type": click.Choice([".", ","]), "help": "The decimal mark of amounts, if it cannot be told."},
+)
+
+running_options = option_group(
+    "runner",
+    _runner,
+    device={"type": click.Choice(["auto", "cpu", "gpu"]), "default": "auto", "show_default": True},
+)
+
+
+def summarize(runner: Runner, **counts: int) -> None:
+    figures = ", ".join(f"{count:,} {name.replace('_', ' ')}" for name, count in counts.items())
+    stages = ", ".join(f"{stage} {seconds:.2f} s" for stage, seconds in runner.seconds.items())
+    click.echo(f"{figures} on the {runner.device.name.upper()}\n{stages}", err=True)

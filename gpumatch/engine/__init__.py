@@ -1,0 +1,1 @@
+"""Vectors, search, strings and partitions: what merchants, name joins and places are built from."""

@@ -1,0 +1,64 @@
+"""Small array idioms that NumPy lacks."""
+
+from typing import Any
+
+import numpy as np
+
+from gpumatch_kernels.primitives import Array
+
+
+def offsets_of(lengths: Array, xp: Any = np) -> Array:
+    """Where each of some runs starts, and where the last ends."""
+    offsets: Array = xp.zeros(len(lengths) + 1, np.int64)
+    xp.cumsum(lengths, out=offsets[1:])
+    return offsets
+
+
+def spread(lengths: Array) -> tuple[Array, Array]:
+    """For each item of some runs: which run it is in, and its place there."""
+    run = np.repeat(np.arange(len(lengths)), lengths)
+    return run, np.arange(len(run)) - offsets_of(lengths)[run]
+
+
+def starts_run(*columns: Array) -> Array:
+    """Marks each row that differs from the one before it."""
+    starts = np.zeros(len(columns[0]), bool)
+    starts[:1] = True
+    for column in columns:
+        starts[1:] |= column[1:] != column[:-1]
+    return starts
+
+
+def place_in_run(values: Array) -> Array:
+    """How many equal values come straight before each."""
+    positions = np.arange(len(values))
+    places: Array = positions - np.maximum.accumulate(np.where(starts_run(values), positions, 0))
+    return places
+
+
+def best_in_group(groups: Array, *costs: Array) -> Array:
+    """The position of each group's cheapest member, by the first cost, then the next, then position."""
+    order = np.lexsort((*reversed(costs), groups))
+    best: Array = order[starts_run(groups[order])]
+    return best
+
+
+def count_values(values: Array, size: int, xp: Any = np) -> Array:
+    """`bincount`, in pieces, because it copies what it is given to int64."""
+    counts: Array = xp.zeros(size, np.int64)
+    step = max(size, 1 << 18)
+    for start in range(0, len(values), step):
+        counts += xp.bincount(values[start : start + step], minlength=size)
+    return counts
+
+
+def to_numpy(column: Any) -> Array:
+    """An Arrow array or chunked array with no nulls. Booleans too, which cannot be viewed in place."""
+    array: Array = column.to_numpy(zero_copy_only=False)
+    return array
+
+
+def take_or(values: Array, positions: Array, missing: Any) -> Array:
+    """`values[positions]`, with `missing` where a position is -1."""
+    taken: Array = np.append(values, np.array(missing, values.dtype))[positions]
+    return taken

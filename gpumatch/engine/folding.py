@@ -1,0 +1,27 @@
+"""How characters are respelled so that the same name, typed differently, compares equal."""
+
+import unicodedata
+
+APOSTROPHES = "'`´‘’ʼ"
+# Latin letters that Unicode does not decompose.
+PLAIN_LETTERS = str.maketrans(
+    {"Æ": "AE", "Œ": "OE", "Ø": "O", "Đ": "D", "Ð": "D", "Ł": "L", "Þ": "TH", "Ħ": "H", "Ŧ": "T", "ẞ": "SS"}
+)
+ACCENTS = range(0x300, 0x370)
+
+
+def fold(character: str) -> str:
+    """Upper case without accents, and a space for punctuation. Marks that spell a vowel, as in Hindi, stay."""
+    if character in APOSTROPHES or unicodedata.category(character) == "Cf":
+        return ""
+    if unicodedata.category(character)[0] not in "LMN":
+        return " "
+    parts = unicodedata.normalize("NFKD", character).upper().translate(PLAIN_LETTERS)
+    return "".join(
+        part if unicodedata.category(part)[0] in "LMN" else " " for part in parts if ord(part) not in ACCENTS
+    )
+
+
+def compact(character: str) -> str:
+    """`fold`, with no spaces."""
+    return fold(character).replace(" ", "")

@@ -1,0 +1,185 @@
+"""A fuzzy join of names. Work is done per distinct name, so a copy costs only its rows in the result."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from gpumatch.engine.arrays import offsets_of, place_in_run, spread
+from gpumatch.engine.columns import as_names, check_names
+from gpumatch.engine.device import Advance, Device
+from gpumatch.engine.folding import fold
+from gpumatch.engine.lookup import StringIndex
+from gpumatch.engine.partitions import Parts, Runner, by_text
+from gpumatch.engine.search import Pairs, check_limits, top_k
+from gpumatch.engine.text import Text, as_strings
+from gpumatch.engine.tfidf import Ngrams, Vocabulary
+from gpumatch.engine.vectors import Vectors
+from gpumatch_kernels.primitives import Array
+
+PAIRS_PER_BATCH = 1 << 21
+
+
+@dataclass(frozen=True)
+class Rows:
+    """One partition of an input, in order."""
+
+    names: pa.Array
+    first_row: int
+
+    @cached_property
+    def keys(self) -> pa.DictionaryArray:
+        """What is compared: the folded name, or the name itself if it is all punctuation. Blank names have none."""
+        spellings = self.names.dictionary_encode()
+        check_names(spellings.dictionary)
+        keys = Text.of(spellings.dictionary).translate(fold).to_arrow()
+        keys = pc.if_else(pc.equal(keys, ""), pc.utf8_trim_whitespace(spellings.dictionary), keys)
+        return pc.if_else(pc.equal(keys, ""), None, keys).dictionary_encode().take(spellings.indices)
+
+
+@dataclass(frozen=True)
+class Matches:
+    """The best right rows of the keys in one partition of the left."""
+
+    left: Rows
+    by_key: pa.Table
+    k: int
+    is_self_join: bool
+
+    def batches(self) -> Iterator[pa.Table]:
+        """The result: at least one table, in the order of the left rows, best first."""
+        lists = self.by_key["matches"].combine_chunks()
+        offsets, matches = lists.offsets.to_numpy(), lists.values
+        found = StringIndex(self.by_key["key"]).find(self.left.keys.dictionary)
+        lists_of_rows = np.append(found, -1)[self.left.keys.indices.fill_null(-1).to_numpy()]
+        counts = np.append(np.diff(offsets), 0)[lists_of_rows]
+        ends = np.searchsorted(np.cumsum(counts), np.arange(PAIRS_PER_BATCH, counts.sum(), PAIRS_PER_BATCH))
+        for start, stop in zip([0, *ends], [*ends, len(counts)], strict=True):
+            left, place = spread(counts[start:stop])
+            left += start
+            chosen = offsets[lists_of_rows[left]] + place
+            if self.is_self_join:
+                others = np.flatnonzero(matches.field("row").to_numpy()[chosen] != left + self.left.first_row)
+                others = others[place_in_run(left[others]) < self.k]
+                left, chosen = left[others], chosen[others]
+            right = matches.take(chosen)
+            yield pa.table(
+                {
+                    "left_row": left + self.left.first_row,
+                    "right_row": right.field("row"),
+                    "left_name": self.left.names.take(left).cast(pa.string()),
+                    "right_name": right.field("name").cast(pa.string()),
+                    "score": right.field("score"),
+                }
+            )
+
+
+def join_names(
+    runner: Runner, left: Parts[pa.ChunkedArray], right: Parts[pa.ChunkedArray] | None, k: int, threshold: float
+) -> Parts[Matches]:
+    check_limits(k, threshold)
+    wanted = k + 1 if right is None else k  # one may be the row itself
+    with runner.stage("count"):
+        left_rows = _number_rows(runner, left)
+        right_rows = left_rows if right is None else _number_rows(runner, right)
+        right_heads = runner.map(_first_rows, right_rows, wanted)
+        left_heads = right_heads if right is None else runner.map(_first_rows, left_rows, 1)
+        width = runner.width_for(max(map(runner.count_rows, (left_heads, right_heads))), None)
+        index = runner.map(_Distinct.of, runner.shuffle(right_heads, by_text("key"), width), wanted)
+        queries = index
+        if right is not None:
+            queries = runner.map(_Distinct.of, runner.shuffle(left_heads, by_text("key"), width), 1)
+
+    def search() -> Parts[pa.Table]:
+        query_vectors, index_vectors = _vectorize(runner, queries, index)
+        advance, best = runner.advance_by(1 / width**2), None
+        for shard, vectors in zip(index.each(width), index_vectors.each(width), strict=True):
+            best = runner.map(_search_shard, best, query_vectors, shard, vectors, wanted, threshold, advance)
+        return runner.map(_list_by_key, queries, best)
+
+    by_key = runner.look_up(left_heads, runner.keep("search", search), "key")
+    return runner.map(Matches, left_rows, by_key, k, right is None)
+
+
+def _number_rows(runner: Runner, names: Parts[pa.ChunkedArray]) -> Parts[Rows]:
+    first_rows = offsets_of(np.array(runner.fetch(runner.map(len, names))))[:-1]
+    return runner.map(Rows, runner.map(as_names, names), Parts(first_rows.tolist()))
+
+
+def _earliest_copies(keys: Array, copies: int) -> Array:
+    """The positions of the first few of each key, grouped by key."""
+    order = np.argsort(keys, kind="stable")
+    earliest: Array = order[(place_in_run(keys[order]) < copies) & (keys[order] >= 0)]
+    return earliest
+
+
+def _first_rows(rows: Rows, copies: int) -> pa.Table:
+    """Ties go to the lower row, so only the first few copies of a name can be anyone's match."""
+    kept = np.sort(_earliest_copies(rows.keys.indices.fill_null(-1).to_numpy(), copies))
+    keys = rows.keys.dictionary.take(rows.keys.indices.take(kept))
+    return pa.table({"key": keys, "row": kept + rows.first_row, "name": rows.names.take(kept)})
+
+
+@dataclass(frozen=True)
+class _Distinct:
+    """Keys in the order of their first rows, each with its run of `copies`."""
+
+    keys: pa.Array
+    offsets: Array
+    copies: pa.Table
+
+    @staticmethod
+    def of(heads: pa.Table, copies: int) -> "_Distinct":
+        keys = as_strings(heads["key"]).dictionary_encode()
+        kept = _earliest_copies(keys.indices.to_numpy(), copies)
+        offsets = offsets_of(np.bincount(keys.indices.to_numpy()[kept]))
+        return _Distinct(keys.dictionary, offsets, heads.drop_columns("key").take(kept))
+
+
+def _vectorize(runner: Runner, queries: Parts[_Distinct], index: Parts[_Distinct]) -> list[Parts[Vectors]]:
+    ngrams = [runner.map(_ngrams, index, runner.device)]
+    counts = runner.fetch(runner.map(Ngrams.vocabulary, ngrams[0]))
+    if queries is not index:
+        ngrams.insert(0, runner.map(_ngrams, queries, runner.device))
+        counts += runner.fetch(runner.map(_count_unshared, queries, ngrams[0], index))
+    vocabulary = Vocabulary.merge(counts)
+    vectors = [runner.map(Ngrams.weigh, side, vocabulary) for side in ngrams]
+    return [vectors[0], vectors[-1]]
+
+
+def _ngrams(names: _Distinct, device: Device) -> Ngrams:
+    return Ngrams.of(Text.of(names.keys, device))
+
+
+def _count_unshared(queries: _Distinct, ngrams: Ngrams, index: _Distinct) -> Vocabulary:
+    """A name on both sides counts once."""
+    unshared = StringIndex(index.keys).find(queries.keys) < 0
+    return (ngrams if unshared.all() else Ngrams.of(Text.of(queries.keys.filter(unshared), ngrams.device))).vocabulary()
+
+
+def _search_shard(
+    so_far: pa.Table | None,
+    queries: Vectors,
+    shard: _Distinct,
+    vectors: Vectors,
+    k: int,
+    threshold: float,
+    advance: Advance,
+) -> pa.Table:
+    pairs = top_k(queries, vectors, k, threshold, advance)
+    pair, copy = spread(np.diff(shard.offsets)[pairs.rows])
+    copies = shard.copies.take(shard.offsets[pairs.rows[pair]] + copy)
+    found = copies.append_column("score", [pairs.scores[pair]]).append_column("query", [pairs.queries[pair]])
+    if so_far is not None:
+        found = pa.concat_tables([so_far, found])
+    return found.take(Pairs(*(found[column].to_numpy() for column in ("query", "row", "score"))).best(k))
+
+
+def _list_by_key(queries: _Distinct, best: pa.Table) -> pa.Table:
+    offsets = offsets_of(np.bincount(best["query"].to_numpy(), minlength=len(queries.keys)))
+    fields = ["row", "name", "score"]
+    matches = pa.StructArray.from_arrays([best[field].combine_chunks() for field in fields], fields)
+    return pa.table({"key": queries.keys, "matches": pa.LargeListArray.from_arrays(offsets, matches)})

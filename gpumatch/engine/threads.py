@@ -1,0 +1,35 @@
+"""Work spread over the CPU's cores. Arrow's thread count, which `OMP_NUM_THREADS` sets, is the one limit."""
+
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
+
+import pyarrow as pa
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_this_thread = threading.local()
+
+
+def thread_count() -> int:
+    """How many threads the caller may use: one, if it is already one of many."""
+    return 1 if getattr(_this_thread, "is_pooled", False) else int(pa.cpu_count())
+
+
+def in_threads(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    """An ordered, lazy `map` that runs only a little ahead of its consumer."""
+    threads = thread_count()
+    if threads == 1 or (isinstance(items, list | range) and len(items) < 2):
+        yield from map(function, items)
+        return
+    with ThreadPoolExecutor(threads, initializer=setattr, initargs=(_this_thread, "is_pooled", True)) as pool:
+        running: deque[Future[Result]] = deque()
+        for item in items:
+            running.append(pool.submit(function, item))
+            if len(running) > 2 * threads:
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()

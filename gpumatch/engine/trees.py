@@ -1,0 +1,72 @@
+"""A boosted-tree classifier, kept as JSON and run by a kernel. Only fitting one needs scikit-learn."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from gpumatch.engine.device import CPU
+from gpumatch.errors import InputError
+from gpumatch_kernels.primitives import Array
+from gpumatch_kernels.trees import BLOCK, sum_trees
+
+FORMAT = 1
+NEVER = 1e30
+
+
+@dataclass(frozen=True)
+class Trees:
+    """Each tree is a full heap: node 1 is the root, and node n leads to 2n or, above its split, to 2n + 1."""
+
+    names: list[str]
+    bias: float
+    features: Array
+    splits: Array
+    leaves: Array
+
+    def predict(self, evidence: Mapping[str, Array]) -> Array:
+        """The probability of each row."""
+        columns = np.array([evidence[name] for name in self.names], np.float32)
+        sums = np.full(columns.shape[1], self.bias)
+        depth = self.leaves.shape[1].bit_length() - 1
+        trees = (part.ravel() for part in (self.features, self.splits, self.leaves))
+        CPU.launch(sum_trees, -(-len(sums) // BLOCK), columns.ravel(), depth, *trees, sums, grain=64)
+        probabilities: Array = 1 / (1 + np.exp(-sums))
+        return probabilities
+
+    @staticmethod
+    def load(path: Path) -> "Trees":
+        saved = json.loads(path.read_text())
+        if saved.get("format") != FORMAT:
+            raise InputError(f"{path} is not a model of format {FORMAT}")
+        arrays = (np.array(saved[part], np.int64 if part == "features" else np.float32) for part in _ARRAYS)
+        return Trees(saved["names"], saved["bias"], *arrays)
+
+    def save(self, path: Path) -> None:
+        arrays = {part: [[float(f"{x:.7g}") for x in tree] for tree in getattr(self, part)] for part in _ARRAYS}
+        arrays["features"] = self.features.tolist()
+        saved = {"format": FORMAT, "names": self.names, "bias": self.bias, **arrays}
+        path.write_text(json.dumps(saved, separators=(",", ":")) + "\n")
+
+    @staticmethod
+    def from_sklearn(model: Any, names: list[str]) -> "Trees":
+        """From a fitted HistGradientBoostingClassifier with a `max_depth`, which saw no missing values."""
+        width = 1 << model.max_depth
+        features, splits, leaves = np.zeros((3, len(model._predictors), width))
+        for tree, (predictor,) in enumerate(model._predictors):
+            sources = np.zeros(2 * width, np.int64)
+            for node in range(1, width):
+                source = predictor.nodes[sources[node]]
+                features[tree, node] = source["feature_idx"]
+                splits[tree, node] = NEVER if source["is_leaf"] else source["num_threshold"]
+                children = sources[node] if source["is_leaf"] else (source["left"], source["right"])
+                sources[2 * node : 2 * node + 2] = children
+            leaves[tree] = predictor.nodes["value"][sources[width:]]
+        bias = float(model._baseline_prediction.item())
+        return Trees(names, bias, features.astype(np.int64), splits.astype(np.float32), leaves.astype(np.float32))
+
+
+_ARRAYS = ("features", "splits", "leaves")

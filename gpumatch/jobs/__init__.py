@@ -1,0 +1,1 @@
+"""Whole jobs, from users' files or columns to their results."""

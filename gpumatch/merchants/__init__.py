@@ -1,0 +1,1 @@
+"""From card descriptors to merchants."""

@@ -1,0 +1,64 @@
+"""The few names that each name is compared with. Their number is capped, so the work is linear."""
+
+import numpy as np
+
+from gpumatch.engine.arrays import best_in_group
+from gpumatch.engine.device import Device
+from gpumatch.engine.lookup import shared_prefixes
+from gpumatch.engine.search import top_k
+from gpumatch.engine.text import Text
+from gpumatch.engine.tfidf import Ngrams, Vocabulary
+from gpumatch.merchants.names import Names
+from gpumatch_kernels.primitives import Array
+
+NEIGHBOURS = 2
+SHORTEST_SHARED = 5
+STEM_WORDS = 4
+NEAREST, LEAST_SIMILAR = 3, 0.5
+NOMINAL_NAMES = 100_000
+"""IDF is counted within a block and against this fixed total, so that it does not depend on the partitions."""
+
+
+def propose(names: Names, device: Device) -> tuple[Array, Array]:
+    """Pairs of a name that is free to join another, and one of lower rank. Each pair comes once."""
+    left, right = map(np.concatenate, zip(*_adjacent(names), _by_stem(names), _similar(names, device), strict=True))
+    swap = names.rank[left] < names.rank[right]
+    joiner, anchor = np.where(swap, right, left), np.where(swap, left, right)
+    pairs = np.sort((joiner << 32 | anchor)[(joiner != anchor) & ~names.is_fixed[joiner]])
+    pairs = pairs[np.diff(pairs, prepend=-1) > 0]
+    return pairs >> 32, pairs & 0xFFFFFFFF
+
+
+def _adjacent(names: Names) -> list[tuple[Array, Array]]:
+    """In sorted order a cut or glued name lies next to its whole one."""
+    pairs = []
+    for distance in range(1, NEIGHBOURS + 1):
+        left = np.arange(max(len(names) - distance, 0))
+        shared = shared_prefixes(names.keys, left, left + distance)
+        is_near = shared >= np.minimum(SHORTEST_SHARED, names.keys.sizes()[left])
+        left = left[is_near & (names.blocks[left] == names.blocks[left + distance])]
+        pairs.append((left, left + distance))
+    return pairs
+
+
+def _by_stem(names: Names) -> tuple[Array, Array]:
+    """For each run of leading words: the best name that starts so, and the name that is just those words."""
+    words = names.words
+    word = np.flatnonzero((words.places < STEM_WORDS) & (words.text.offsets[1:] - names.keys.offsets[words.owners] > 2))
+    stems, owners = names.stems[word], words.owners[word]
+    best, whole = np.full((2, len(names.stems)), -1)
+    leaders = best_in_group(stems, names.rank[owners])
+    best[stems[leaders]] = owners[leaders]
+    whole[names.stems[words.offsets[1:] - 1]] = np.arange(len(names))
+    left, right = np.tile(owners, 2), np.concatenate([best[stems], whole[stems]])
+    return left[right >= 0], right[right >= 0]
+
+
+def _similar(names: Names, device: Device) -> tuple[Array, Array]:
+    """The search finds what differs early on: a typo, or an abbreviated first word."""
+    ngrams = Ngrams.of(Text.of(names.table["key"], device), names.blocks)
+    counts = ngrams.vocabulary()
+    vectors = ngrams.weigh(Vocabulary(counts.codes, np.minimum(counts.frequencies, NOMINAL_NAMES), NOMINAL_NAMES))
+    new = np.flatnonzero(~names.is_known)
+    pairs = top_k(vectors if len(new) == len(names) else vectors.take(new), vectors, NEAREST + 1, LEAST_SIMILAR)
+    return new[pairs.queries], pairs.rows

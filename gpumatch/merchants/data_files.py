@@ -1,0 +1,69 @@
+"""The files of words and rules that ship with the package, and those that users add to them."""
+
+import shlex
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from gpumatch.errors import InputError
+
+SHIPPED = Path(__file__).parent / "data"
+
+
+@dataclass(frozen=True)
+class DataFiles:
+    """It holds the text of users' files, so that it can travel to workers and tell when one has changed."""
+
+    added: tuple[tuple[str, str], ...] = ()
+    """Each file's path and text."""
+
+    @staticmethod
+    def with_folder(folder: str | Path | None) -> "DataFiles":
+        if folder is None:
+            return DataFiles()
+        known = sorted(path.name for path in SHIPPED.glob("*.txt"))
+        paths = sorted(Path(folder).glob("*.txt"))
+        if not paths or any(path.name not in known for path in paths):
+            raise InputError(f"{folder} must hold word lists with these names only: {', '.join(known)}")
+        return DataFiles(tuple((str(path), read_text(path)) for path in paths))
+
+    def texts(self, name: str) -> list[tuple[str, str]]:
+        """The path and text of each file with this name, the user's first."""
+        added = [(path, text) for path, text in self.added if Path(path).name == name]
+        return [*added, (name, read_text(SHIPPED / name))]
+
+    def columns(self, name: str, count: int = 1) -> list[pa.Array]:
+        """The first few tab-separated fields of a word list. A field that is left out is empty."""
+        lines = pc.split_pattern(pa.array([text for _, text in self.texts(name)], pa.large_string()), "\n").flatten()
+        lines = pc.utf8_trim_whitespace(lines)
+        lines = lines.filter(pc.invert(pc.or_(pc.equal(lines, ""), pc.starts_with(lines, "#"))))
+        fields = pc.split_pattern(lines, "\t")
+        return [
+            pc.list_slice(fields, at, at + 1, return_fixed_size_list=True).values.fill_null("") for at in range(count)
+        ]
+
+    def rows(self, name: str, count: int = 1) -> list[tuple[str, ...]]:
+        return list(zip(*(column.to_pylist() for column in self.columns(name, count)), strict=True))
+
+
+def read_text(path: str | Path) -> str:
+    try:
+        return Path(path).read_text("utf-8-sig")
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
+    except UnicodeError:
+        raise InputError(f"{path} must be saved as UTF-8") from None
+
+
+def rule_lines(path: str, text: str) -> Iterator[tuple[str, list[str]]]:
+    """Where each rule is, and its parts, which are quoted as in a shell."""
+    for number, line in enumerate(text.splitlines(), 1):
+        where = f"{path}, line {number}"
+        try:
+            if parts := shlex.split(line, comments=True):
+                yield where, parts
+        except ValueError as error:
+            raise InputError(f"{where}: {error}") from None

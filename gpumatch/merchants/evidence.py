@@ -1,0 +1,204 @@
+"""What the classifier is told about a pair of names.
+
+A pair has a stem, the leading words that both share, and each has a rest. `short` is the name with less after the stem.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from rapidfuzz import fuzz, process
+from rapidfuzz.distance import JaroWinkler, LCSseq, OSA
+
+from gpumatch.engine.arrays import offsets_of, to_numpy
+from gpumatch.engine.lookup import shared_prefixes
+from gpumatch.engine.text import STRING, as_strings
+from gpumatch.merchants.brands import Brands, Source
+from gpumatch.merchants.names import NO_MCC, Names
+from gpumatch.merchants.word_use import WordUse
+from gpumatch_kernels.primitives import Array
+
+Columns = dict[str, Array]
+
+
+@dataclass(frozen=True)
+class Evidence:
+    names: Names
+    use: WordUse
+    brands: Brands
+
+    def about(self, left: Array, right: Array) -> Columns:
+        sizes = self.names.keys.sizes()
+        swap = (sizes[left] > sizes[right]) | ((sizes[left] == sizes[right]) & (left > right))
+        short, long = np.where(swap, right, left), np.where(swap, left, right)
+        shared = shared_prefixes(self.names.keys, short, long)
+        short_rest, long_rest = self._first_unshared_word(short, shared), self._first_unshared_word(long, shared)
+        ends = self.names.words.text.offsets
+        short_stem, long_stem = (ends[rest] - self.names.keys.offsets[name] for rest, name in ((short_rest, short), (long_rest, long)))
+        # A glued name has no word ends to go by, so the stem is read from the name that has more of it in words.
+        by_short = short_stem > long_stem
+        return {
+            "shared": shared,
+            "shared_share": shared / np.maximum(sizes[short], 1),
+            "stem_size": np.minimum(short_stem, long_stem),
+            **self._stem(np.where(by_short, short, long), np.where(by_short, short_rest, long_rest)),
+            **_named("short", self._side(short, short_rest, shared, short_stem)),
+            **_named("long", self._side(long, long_rest, shared, long_stem)),
+            **self._agreement(short, long, short_rest, long_rest),
+            **self._likeness(short, long, shared),
+        }
+
+    def _first_unshared_word(self, name: Array, shared: Array) -> Array:
+        word: Array = self._word_at_byte[self.names.keys.offsets[name] + shared]
+        return word
+
+    @cached_property
+    def _word_at_byte(self) -> Array:
+        text = self.names.words.text
+        return np.append(np.repeat(np.arange(len(text)), text.sizes()), len(text))
+
+    @cached_property
+    def _by_word(self) -> Columns:
+        meanings, words = self.names.meanings, self.names.words
+        follows, extends = self.use.of(meanings)
+        is_town = meanings.is_place & ~meanings.is_region
+        commonness = np.select(
+            [meanings.trade >= 0, meanings.is_filler | meanings.is_region, is_town, meanings.is_person],
+            [0, 0, 2, 2],
+            meanings.band,
+        )
+        return {
+            "size": words.text.sizes(),
+            "band": meanings.band,
+            "rarity": np.minimum(commonness, meanings.band + 1) * np.minimum(words.text.sizes(), 6),
+            "trade": meanings.trade >= 0,
+            "town": is_town,
+            "region": meanings.is_region,
+            "filler": meanings.is_filler,
+            "person": meanings.is_person,
+            "digit": meanings.has_digit,
+            "coined": meanings.is_coined,
+            "telling": ~meanings.is_incidental & (words.text.sizes() > 2),
+            "follows": np.rint(4 * np.log2(follows)).astype(np.int64),
+            "extends": np.rint(16 * extends / (follows + 1)).astype(np.int64),
+        }
+
+    @cached_property
+    def _totals(self) -> Columns:
+        return {name: offsets_of(values).astype(np.int32) for name, values in self._by_word.items()}
+
+    def _sums(self, start: Array, stop: Array, *columns: str) -> Columns:
+        return {column: self._totals[column][stop] - self._totals[column][start] for column in columns}
+
+    def _word(self, word: Array, exists: Array, *columns: str) -> Columns:
+        word = np.where(exists, word, 0)
+        return {column: np.where(exists, self._by_word[column][word], -1) for column in columns}
+
+    @cached_property
+    def _families(self) -> Columns:
+        """For each stem, what the names that start with it are like."""
+        names, words = self.names, self.names.words
+        stems, after, stop = names.stems, np.arange(len(names.stems)) + 1, words.offsets[words.owners + 1]
+        rest = self._sums(after, stop, "telling", "trade")
+
+        def count(weights: Array | None = None) -> Array:
+            return np.bincount(stems, weights, len(stems))
+
+        size, is_whole = np.maximum(count(), 1), after == stop
+        is_first_use = np.zeros(len(stems) + 1, bool)
+        is_first_use[np.unique(stems, return_index=True)[1]] = True
+        return {
+            "names": size,
+            "continuations": count(is_first_use[after] & ~is_whole),
+            "alone": count(is_whole * names["descriptors"][words.owners]),
+            "branch_share": count((rest["telling"] == 0) & ~is_whole) / size,
+            "trade_share": count(rest["trade"] > 0) / size,
+            "number_share": count(names["has_number"][words.owners]) / size,
+        }
+
+    def _stem(self, name: Array, rest: Array) -> Columns:
+        start = self.names.words.offsets[name]
+        exists = rest > start
+        stem = self.names.stems[np.maximum(rest - 1, start)]
+        return {
+            "stem_words": rest - start,
+            **_named("stem", self._sums(start, rest, "rarity", "trade", "town", "person", "coined", "telling")),
+            **_named("stem_last", self._word(rest - 1, exists, "size", "band", "trade", "follows")),
+            **_named("first", self._word(start, start >= 0, "size", "band", "person", "town", "follows")),
+            **{f"family_{column}": values[stem] * exists for column, values in self._families.items()},
+            "first_word_names": self._families["names"][self.names.stems[start]],
+        }
+
+    def _side(self, name: Array, rest: Array, shared: Array, stem_size: Array) -> Columns:
+        names, stop = self.names, self.names.words.offsets[name + 1]
+        return {
+            "left_over": names.keys.sizes()[name] - shared,
+            "into_word": shared - stem_size,
+            "rest_words": stop - rest,
+            "is_set_off": self._set_off_at[name] == stem_size,
+            "brand": self._brand_standing[name],
+            **{column: names[column][name] for column in ("is_cut", "is_domain", "has_facilitator", "has_number", "descriptors")},
+            **_named("rest", self._sums(rest, stop, "trade", "town", "filler", "coined", "telling", "digit")),
+            **_named("next", self._word(rest, rest < stop, "size", "band", "trade", "town", "region", "person", "follows", "extends")),
+        }
+
+    @cached_property
+    def _set_off_at(self) -> Array:
+        """How much of the key comes before a dash, slash or bracket."""
+        spelled = as_strings(self.names.table["name"])
+        rows = to_numpy(pc.match_substring_regex(spelled, "[-/(@,:|]"))
+        sizes = np.full(len(spelled), -1)
+        before = pc.replace_substring_regex(spelled.filter(rows), r"^THE | AND |[-/(@,:|].*|[^\pL\pN]", "")
+        sizes[rows] = to_numpy(pc.binary_length(before))
+        return sizes
+
+    @cached_property
+    def _brand_standing(self) -> Array:
+        """0 for no brand, and more for a better known one, and for one with branches."""
+        standing = 2 * (Source.INDEX + 1 - to_numpy(self.brands.table["source"]).clip(Source.CURATED)) + self.brands.trades[:, -1]
+        by_name: Array = np.append(standing, 0)[self.names["brand"]]
+        return by_name
+
+    def _agreement(self, short: Array, long: Array, short_rest: Array, long_rest: Array) -> Columns:
+        """1 where both say and agree, -1 where they differ, and 0 where one is silent."""
+        names = self.names
+        codes = np.column_stack([names.table[end].fill_null(NO_MCC).to_numpy() for end in ("mcc_low", "mcc_high")])
+        (short_low, short_high), (long_low, long_high) = codes[short].T, codes[long].T
+        same_code = (short_low == long_low) | (short_low == long_high) | (short_high == long_low) | (short_high == long_high)
+        trade_words = np.append(np.flatnonzero(names.meanings.trade >= 0), len(names.stems))
+        trades = []
+        for name, rest in ((short, short_rest), (long, long_rest)):
+            word = trade_words[self._totals["trade"][rest]]
+            trades.append(np.where(word < names.words.offsets[name + 1], np.append(names.meanings.trade, -1)[word], -1))
+        return {
+            "same_mcc": (2 * same_code - 1) * (np.minimum(short_low, long_low) != NO_MCC),
+            "same_trade": (2 * (trades[0] == trades[1]) - 1) * (np.minimum(*trades) >= 0),
+        }
+
+    @cached_property
+    def _spellings(self) -> tuple[Array, Array]:
+        """Each key, and each name with its abbreviations spelled out, as the Python strings that rapidfuzz needs."""
+        words = pa.LargeListArray.from_arrays(self.names.words.offsets, self.names.meanings.in_full.dictionary_decode())
+        return self.names["key"], to_numpy(pc.binary_join(words, pa.scalar(" ", STRING)))
+
+    def _likeness(self, short: Array, long: Array, shared: Array) -> Columns:
+        keys, in_full = ((spellings[short], spellings[long]) for spellings in self._spellings)
+        lengths = to_numpy(pc.utf8_length(self.names.table["key"]))
+        in_order = process.cpdist(*keys, scorer=LCSseq.similarity, dtype=np.int32)
+        edits = process.cpdist(*keys, scorer=OSA.distance, dtype=np.int32)
+        return {
+            "edits": edits,
+            "edits_beyond_length": edits - np.abs(lengths[long] - lengths[short]),
+            "letters_missing": lengths[short] - in_order,
+            "share_in_order": in_order / np.maximum(lengths[short], 1),
+            "rest_in_order": (in_order - shared + 0.5) / (np.abs(lengths[short] - shared) + 1),
+            "jaro_winkler": process.cpdist(*keys, scorer=JaroWinkler.similarity),
+            "ratio_in_full": process.cpdist(*in_full, scorer=fuzz.ratio),
+            "token_set_in_full": process.cpdist(*in_full, scorer=fuzz.token_set_ratio),
+        }
+
+
+def _named(prefix: str, columns: Columns) -> Columns:
+    return {f"{prefix}_{name}": values for name, values in columns.items()}

@@ -1,0 +1,124 @@
+"""The distinct cleaned names that fuzzy matching groups, one row each, sorted."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from gpumatch.engine.arrays import best_in_group, to_numpy
+from gpumatch.engine.lookup import hash_bytes, hash_strings
+from gpumatch.engine.text import STRING, Text, as_strings
+from gpumatch.engine.words import Words
+from gpumatch.merchants.data_files import DataFiles
+from gpumatch.merchants.lexicon import Lexicon, Meanings
+from gpumatch_kernels.primitives import Array
+
+BLOCK = 3
+"""Only names that start with the same few characters are compared, and those always share a partition."""
+NO_MCC = -1
+
+_ATTRIBUTES = {
+    "descriptors": (pa.int64(), "sum"),
+    "has_number": (pa.bool_(), "any"),
+    "has_facilitator": (pa.bool_(), "all"),
+    "is_domain": (pa.bool_(), "all"),
+    "is_cut": (pa.bool_(), "all"),
+    "mcc_low": (pa.int32(), "min"),
+    "mcc_high": (pa.int32(), "max"),
+    "brand": (pa.int64(), "max"),
+    "known_id": (STRING, "min"),
+    "known_name": (STRING, "min"),
+}
+_SPELLING = ["key", "name", "words"]
+SPELLINGS = pa.schema([*((column, STRING) for column in _SPELLING), *((column, type_) for column, (type_, _) in _ATTRIBUTES.items())])
+"""A way to spell a key, and what its descriptors were like. A name with a `known_id` keeps that merchant."""
+
+
+def blocks_of(keys: pa.Array) -> Array:
+    return hash_strings(pc.utf8_slice_codeunits(keys, 0, BLOCK))
+
+
+def by_block(spellings: pa.Table) -> Array:
+    return blocks_of(as_strings(spellings["key"]))
+
+
+def merge_spellings(spellings: pa.Table, by: Sequence[str] = _SPELLING) -> pa.Table:
+    aggregations = [(column, how) for column, (_, how) in _ATTRIBUTES.items()]
+    merged = spellings.group_by(by, use_threads=False).aggregate(aggregations)
+    return merged.rename_columns({f"{column}_{how}": column for column, how in aggregations})
+
+
+def one_per_key(spellings: pa.Table) -> pa.Table:
+    """Each key takes the spelling that says most: in words, with its accents and marks, and the commonest."""
+    spellings = merge_spellings(spellings).sort_by([(column, "ascending") for column in _SPELLING])
+    keys = as_strings(spellings["key"]).dictionary_encode().indices.to_numpy()
+    is_glued = ~to_numpy(pc.match_substring(spellings["words"], " "))
+    is_plain = to_numpy(pc.string_is_ascii(spellings["name"]))
+    is_unmarked = ~to_numpy(pc.match_substring_regex(spellings["name"], "['&]"))
+    best = best_in_group(keys, is_glued, is_plain, is_unmarked, -to_numpy(spellings["descriptors"]))
+    totals = merge_spellings(spellings.append_column("number", [keys]), ["number"]).sort_by("number")
+    columns = [*spellings.select(_SPELLING).take(best).columns, *totals.select(list(_ATTRIBUTES)).columns]
+    return pa.table(columns, schema=SPELLINGS).combine_chunks()
+
+
+@dataclass(frozen=True)
+class Names:
+    table: pa.Table
+    files: DataFiles = field(default_factory=DataFiles)
+
+    def __len__(self) -> int:
+        return len(self.table)
+
+    def __getitem__(self, column: str) -> Array:
+        return to_numpy(self.table[column])
+
+    @property
+    def lexicon(self) -> Lexicon:
+        return Lexicon.of(self.files)
+
+    @cached_property
+    def words(self) -> Words:
+        return Words.of(self.table["words"])
+
+    @cached_property
+    def meanings(self) -> Meanings:
+        return Meanings(self.words, self.lexicon)
+
+    @cached_property
+    def keys(self) -> Text:
+        return self.words.joined
+
+    @cached_property
+    def blocks(self) -> Array:
+        return blocks_of(as_strings(self.table["key"]))
+
+    @cached_property
+    def is_known(self) -> Array:
+        return to_numpy(self.table["known_id"].is_valid())
+
+    @cached_property
+    def is_fixed(self) -> Array:
+        """Others may join it, but it joins none."""
+        is_fixed: Array = self.is_known | (self["brand"] >= 0)
+        return is_fixed
+
+    @cached_property
+    def rank(self) -> Array:
+        """A name can only join one of lower rank: a fixed one, then whole, much used, and short."""
+        variants = np.log2(np.maximum(self["descriptors"], 1)).astype(np.int64) // 2
+        order = np.lexsort((self.keys.sizes(), -variants, self["is_cut"] & self["has_facilitator"], ~self.is_fixed))
+        rank = np.empty(len(order), np.int64)
+        rank[order] = np.arange(len(order))
+        return rank
+
+    @cached_property
+    def stems(self) -> Array:
+        """For each word, a number for its name up to and including it. Names in a block that start alike share these."""
+        words = self.words
+        starts = self.keys.offsets[words.owners]
+        hashes = hash_bytes(words.text.data, starts, words.text.offsets[1:]) ^ (self.blocks[words.owners] >> 1)
+        numbers: Array = pa.array(hashes).dictionary_encode().indices.to_numpy()
+        return numbers

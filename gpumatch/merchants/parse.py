@@ -1,0 +1,171 @@
+"""From a descriptor to its parts, through stages 1 and 2."""
+
+import unicodedata
+from collections.abc import Sequence
+from functools import lru_cache
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from gpumatch.engine.arrays import to_numpy
+from gpumatch.engine.device import Device
+from gpumatch.engine.folding import APOSTROPHES, fold
+from gpumatch.engine.patterns import check_pattern
+from gpumatch.engine.strings import strings_on
+from gpumatch.engine.text import STRING, Text, as_strings
+from gpumatch.errors import InputError
+from gpumatch.merchants.cleanup import FIELDS, Cleaning, any_of, load_rules
+from gpumatch.merchants.data_files import DataFiles, rule_lines
+from gpumatch.merchants.features import Features
+from gpumatch.merchants.lexicon import Lexicon
+from gpumatch.merchants.towns import split_towns
+from gpumatch_kernels.primitives import Array
+
+MERCHANT = "merchant"
+TYPES = ("fee", "cash", "transfer", "repayment", "redacted")
+TRAILING = " ,.:;&/(*#@_-"
+Prefix = tuple[str, str, str]
+"""A line of facilitators.txt."""
+
+
+def tidy(character: str) -> str:
+    """Upper case with plain punctuation. Accents stay, for the display name."""
+    if character in APOSTROPHES:
+        return "'"
+    match unicodedata.category(character):
+        case "Cf":
+            return ""
+        case "Pd":
+            return "-"
+        case category if category[0] in "CZ":
+            return " "
+    return unicodedata.normalize("NFKC", character).upper()
+
+
+def match_words(names: pa.Array) -> pa.Array:
+    """Names as they are compared: folded, without the words that come and go."""
+    words = Text.of(names).translate(fold).to_arrow()
+    words = pc.replace_substring_regex(words, r"^THE (\S)", r"\1")
+    words = pc.replace_substring(words, " AND ", " ")
+    return pc.replace_substring_regex(words, r"(\S\S) S\b", r"\1S")  # where a publisher blanks apostrophes
+
+
+class Parser:
+    def __init__(self, files: DataFiles, learned: Sequence[Prefix]) -> None:
+        self.lexicon = Lexicon.of(files)
+        prefixes = [*files.rows("facilitators.txt", 3), *learned]
+        self.prefixes = pa.array([prefix.upper() for prefix, _, _ in prefixes], STRING)
+        self.facilitators = pa.array([name or None for _, name, _ in prefixes], STRING)
+        suffixes = files.rows("suffixes.txt", 2)
+        self.lists = {
+            "bank": any_of(word for (word,) in files.rows("bank_wording.txt")),
+            "wallet": any_of(word for (word,) in files.rows("wallets.txt")),
+            "ending": any_of(word for (word,) in files.rows("endings.txt")),
+            "numbered": any_of(word for (word,) in files.rows("numbered.txt")),
+            "suffix": any_of(word for word, place in suffixes if not place),
+            "last suffix": any_of(word for word, _ in suffixes),
+            "facilitator star": any_of(prefix for prefix, _, _ in prefixes),
+            "facilitator space": any_of(prefix for prefix, _, follows in prefixes if follows in ("space", "glued")),
+            "facilitator glued": any_of(prefix for prefix, _, follows in prefixes if follows == "glued"),
+        }
+        self.rules = load_rules(files, self.lists)
+        self.types = [_type_rule(*line) for file in files.texts("non_merchants.txt") for line in rule_lines(*file)]
+
+    @staticmethod
+    @lru_cache(8)
+    def of(files: DataFiles, learned: tuple[Prefix, ...] = ()) -> "Parser":
+        return Parser(files, learned)
+
+    def parse(self, descriptors: pa.Array, device: Device, in_detail: bool = False) -> pa.Table:
+        """`text` is what the merchant sent, without the bank's or a facilitator's additions; `name` is cut from it."""
+        descriptors = self._restore_stars(as_strings(descriptors))
+        tidied = strings_on(Text.of(descriptors, device).translate(tidy))
+        cleaning = Cleaning(tidied, Features.of(tidied, self.lists["suffix"]), FIELDS if in_detail else ["facilitator"])
+        cleaning.apply(self.rules["statement"])
+        text = cleaning.strings.text().to_arrow()
+        cleaning.apply(self.rules["name"])
+        is_long = device.to_host(cleaning.features.have("long"))
+        located = split_towns(cleaning.strings.text().to_arrow(), is_long, self.lexicon)
+        name = self._trim(located.names)
+        words = match_words(name)
+        if (is_empty := pc.equal(words, "")).true_count:  # nothing but punctuation, or a rule took all
+            name = pc.if_else(is_empty, text, name)
+            words = pc.if_else(is_empty, pc.coalesce(_null_if_empty(match_words(text)), text), words)
+
+        def found(*fields: str) -> Array:
+            masks = [device.to_host(cleaning.found[field]) for field in fields if field in cleaning.found]
+            return np.logical_or.reduce([np.zeros(len(name), bool), *masks])
+
+        values = {field: _first_values(cleaning, field, device) for field in cleaning.wanted if field != "-"}
+        parts = {
+            "merchant_type": self._types(tidied.text().to_arrow()),
+            "facilitator": self.facilitators.take(pc.index_in(values.pop("facilitator"), self.prefixes)),
+            "text": text,
+            "name": name,
+            "words": words,
+            "has_facilitator": found("facilitator"),
+            "has_number": found("store", "reference", "phone"),
+            "is_domain": found("domain") | to_numpy(pc.starts_with(text, "WWW")),
+            "ends_field": _ends_text(text, name),
+            "from_statement": (is_long | found("bank", "wallet")) & ~found("suffix", "store"),
+        }
+        if in_detail:
+            whole = split_towns(text, is_long, self.lexicon)
+            values["town"] = pc.coalesce(_null_if_empty(whole.towns), values["town"])
+            parts |= values | {"region": _null_if_empty(whole.regions)}
+            parts |= {f"at_{name}": device.to_host(at) for name, at in vars(cleaning.features).items()}
+        return pa.table(parts)
+
+    def _restore_stars(self, descriptors: pa.Array) -> pa.Array:
+        """Some publishers blank the star, which leaves a wider gap than any between words."""
+        has_gap = pc.match_substring_regex(descriptors, f"(?i)^({self.lists['facilitator star']})  ")
+        if not has_gap.true_count:
+            return descriptors
+        starred = pc.replace_substring(descriptors.filter(has_gap), "  ", "*", max_replacements=1)
+        return pc.replace_with_mask(descriptors, has_gap, starred)
+
+    def _trim(self, names: pa.Array) -> pa.Array:
+        names = pc.utf8_rtrim(names, TRAILING)
+        has_suffix = pc.match_substring_regex(names, f" ({self.lists['last suffix']})$")
+        pattern = rf"([^ ,&+(-]{{2}}\.?)(?:[ ,&+(-]+(?:AND )?(?:{self.lists['last suffix']})\.?)+$"
+        trimmed = pc.replace_substring_regex(names.filter(has_suffix), pattern, r"\1")
+        return pc.replace_with_mask(names, has_suffix, pc.utf8_rtrim(trimmed, TRAILING))
+
+    def _types(self, tidied: pa.Array) -> pa.Array:
+        suspects = np.flatnonzero(to_numpy(pc.match_substring_regex(tidied, "|".join(p for _, p in self.types))))
+        kinds = np.zeros(len(tidied), np.int8)
+        for kind, pattern in reversed(self.types):
+            kinds[suspects[to_numpy(pc.match_substring_regex(tidied.take(suspects), pattern))]] = 1 + TYPES.index(kind)
+        return pa.DictionaryArray.from_arrays(kinds, pa.array([MERCHANT, *TYPES]))
+
+
+def _type_rule(where: str, parts: list[str]) -> tuple[str, str]:
+    if len(parts) != 2 or parts[0] not in TYPES:
+        raise InputError(f"{where}: a line has a type ({', '.join(TYPES)}) and a 'pattern'")
+    try:
+        check_pattern(parts[1])
+    except InputError as error:
+        raise InputError(f"{where}: {error}") from None
+    return parts[0], parts[1]
+
+
+def _ends_text(text: pa.Array, name: pa.Array) -> Array:
+    """Whether the name runs to where a field may have cut it: no suffix, number or web ending follows."""
+    def tail(strings: pa.Array) -> pa.Array:
+        return pc.utf8_slice_codeunits(pc.utf8_rtrim(strings, TRAILING), -4)
+
+    return to_numpy(pc.equal(tail(text), tail(name)))
+
+
+def _first_values(cleaning: Cleaning, field: str, device: Device) -> pa.Array:
+    values = pa.nulls(len(cleaning.features.length), STRING)
+    for name, mask, taken in reversed(cleaning.values):
+        if name == field:
+            taken = pc.utf8_trim(taken.text().to_arrow(), " ,*#-")
+            values = pc.replace_with_mask(values, pa.array(device.to_host(mask)), taken)
+    return values
+
+
+def _null_if_empty(strings: pa.Array) -> pa.Array:
+    return pc.if_else(pc.equal(strings, ""), None, strings)

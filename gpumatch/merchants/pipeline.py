@@ -1,0 +1,78 @@
+"""From distinct descriptors to their merchants. Each step is a function of one partition, a merged count or a join."""
+
+from dataclasses import dataclass
+
+import pyarrow as pa
+
+from gpumatch.engine.device import Device
+from gpumatch.engine.partitions import Parts, Runner
+from gpumatch.engine.trees import Trees
+from gpumatch.merchants.answers import merchants_of_descriptors, merchants_of_names
+from gpumatch.merchants.candidates import propose
+from gpumatch.merchants.corpus import Customs, learn_customs
+from gpumatch.merchants.counting import distinct_descriptors
+from gpumatch.merchants.evidence import Evidence
+from gpumatch.merchants.grouping import Links, group
+from gpumatch.merchants.names import Names, by_block, one_per_key
+from gpumatch.merchants.settings import Settings
+from gpumatch.merchants.sightings import parse, parse_again, sight, spellings_in
+from gpumatch.merchants.word_use import WordUse, learn_word_use
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """A corpus after stages 1 and 2."""
+
+    sightings: Parts[pa.Table]
+    """A row per descriptor."""
+    names: Parts[pa.Table]
+    """A row per key, partitioned by block."""
+    customs: Customs
+    use: WordUse
+
+
+def resolve(runner: Runner, counts: Parts[pa.Table], settings: Settings) -> Parts[pa.Table]:
+    """One row per distinct descriptor, with its counts, its parts and its merchant."""
+    descriptors = runner.keep("distinct", lambda: distinct_descriptors(runner, counts))
+    return decide(runner, prepare(runner, descriptors, settings), settings)
+
+
+def prepare(runner: Runner, descriptors: Parts[pa.Table], settings: Settings) -> Prepared:
+    parsed = runner.keep("clean", lambda: runner.map(parse, descriptors, settings, Customs(), runner.device))
+    with runner.stage("learn"):
+        customs = learn_customs(runner, parsed, settings)
+    sightings = runner.keep("brands", lambda: runner.map(_sight, parsed, settings, customs, runner.device))
+
+    def collapse() -> Parts[pa.Table]:
+        spellings = runner.map(spellings_in, sightings, settings, customs)
+        return runner.map(one_per_key, runner.shuffle(spellings, by_block, len(spellings)))
+
+    names = runner.keep("names", collapse)
+    with runner.stage("learn"):
+        return Prepared(sightings, names, customs, learn_word_use(runner, names))
+
+
+def decide(runner: Runner, corpus: Prepared, settings: Settings) -> Parts[pa.Table]:
+    """Stage 3: the sightings, each with its merchant."""
+
+    def match() -> Parts[pa.Table]:
+        by_key = runner.map(_group_names, corpus.names, settings, corpus.customs, corpus.use, runner.device)
+        by_key = runner.look_up(runner.map(_distinct_keys, corpus.sightings), by_key, "key")
+        return runner.map(merchants_of_descriptors, corpus.sightings, by_key)
+
+    return runner.keep("match", match)
+
+
+def _sight(parsed: pa.Table, settings: Settings, customs: Customs, device: Device) -> pa.Table:
+    return sight(parse_again(parsed, settings, customs, device), settings, customs)
+
+
+def _distinct_keys(sightings: pa.Table) -> pa.Table:
+    return pa.table({"key": sightings["key"].unique().drop_null()})
+
+
+def _group_names(table: pa.Table, settings: Settings, customs: Customs, use: WordUse, device: Device) -> pa.Table:
+    names, brands, model = Names(table, settings.files), settings.brands(customs.countries), Trees.load(settings.model)
+    evidence = Evidence(names, use, brands)
+    links = Links.score(*propose(names, device), evidence, model)
+    return merchants_of_names(names, group(links, evidence, model), brands)

@@ -1,0 +1,17 @@
+"""What a user can tell a run."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from gpumatch.merchants.brands import Brands, MerchantList
+from gpumatch.merchants.data_files import SHIPPED, DataFiles
+
+
+@dataclass(frozen=True)
+class Settings:
+    files: DataFiles = field(default_factory=DataFiles)
+    own: MerchantList = field(default_factory=MerchantList)
+    model: Path = SHIPPED / "same_merchant.json"
+
+    def brands(self, countries: tuple[str, ...] = ()) -> Brands:
+        return Brands.of(self.files, self.own, countries)

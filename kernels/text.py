@@ -1,0 +1,74 @@
+"""Strings as Arrow and cuDF hold them: UTF-8 bytes, and the offset at which each string starts."""
+
+import numpy as np
+
+from .primitives import Array
+
+SPACE = 0x20
+
+
+def decode(data: Array, at: int) -> tuple[int, int]:
+    """The code point at a position, and the position after it."""
+    code = np.int64(data[np.uint64(at)])
+    at += 1
+    if code >= 0x80:
+        more = 1 + (code >= 0xE0) + (code >= 0xF0)
+        code &= 0x3F >> more
+        for _ in range(more):
+            code = (code << 6) | (np.int64(data[at]) & 0x3F)
+            at += 1
+    return code, at  # type: ignore[return-value]
+
+
+def mark_characters(first: int, last: int, offsets: Array, data: Array, present: Array) -> None:
+    """Kernel: flag each code point beyond ASCII that occurs."""
+    at = offsets[first]
+    while at < offsets[last]:
+        code, at = decode(data, at)
+        if code >= 0x80:
+            present[code] = True
+
+
+def translate(
+    first: int,
+    last: int,
+    offsets: Array,
+    data: Array,
+    spelling_of: Array,
+    spelling_offsets: Array,
+    spellings: Array,
+    new_offsets: Array,
+    new_data: Array,
+) -> None:
+    """Kernel: respell each code point, with one space between words and none around them.
+
+    With no room in `new_data`, only put each string's new length after it in `new_offsets`.
+    """
+    for row in range(first, last):
+        at, length, gap = offsets[row], 0, False
+        while at < offsets[row + 1]:
+            code, at = decode(data, at)
+            spelling = spelling_of[code]
+            for position in range(spelling_offsets[spelling], spelling_offsets[spelling + 1]):
+                byte = spellings[position]
+                if byte == SPACE:
+                    gap = length > 0
+                    continue
+                if len(new_data):
+                    new_data[new_offsets[row] + length] = SPACE
+                    new_data[new_offsets[row] + length + gap] = byte
+                length += 1 + gap
+                gap = False
+        if not len(new_data):
+            new_offsets[row + 1] = length
+
+
+def find_first_bytes(
+    first: int, last: int, offsets: Array, data: Array, class_of: Array, classes: int, positions: Array
+) -> None:
+    """Kernel: where each class of byte first occurs in each string, or -1."""
+    for row in range(first, last):
+        for kind in range(classes):
+            positions[row * classes + kind] = -1
+        for at in range(offsets[row + 1] - 1, offsets[row] - 1, -1):
+            positions[row * classes + class_of[data[at]]] = at - offsets[row]
