@@ -1,6 +1,7 @@
 """Turn card descriptors and business names into merchants and places, on GPUs or CPUs."""
 
-from gpumatch.api import cosine_top_k, match, standardize
+from gpumatch.api.merchants import standardize
+from gpumatch.api.names import cosine_top_k, match
 from gpumatch.errors import DeviceError, GpumatchError, InputError, OutputError
 
 __all__ = ["DeviceError", "GpumatchError", "InputError", "OutputError", "cosine_top_k", "match", "standardize"]

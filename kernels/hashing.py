@@ -24,13 +24,13 @@ def hash_spans(first: int, last: int, data: Array, starts: Array, stops: Array, 
         hashes[span] = hash_span(data, starts[span], stops[span], seed) >> np.uint64(1)
 
 
-def fill_table(first: int, last: int, hashes: Array, table: Array) -> None:
+def fill_table(first: int, last: int, hashes: Array, keys_before: int, table: Array) -> None:
     """Kernel, for one thread: each slot takes the top of a key's hash above the key's position."""
     for key in range(first, last):
         slot = hashes[key] & (len(table) - 1)
         while table[slot] != FREE:
             slot = (slot + 1) & (len(table) - 1)
-        table[slot] = (hashes[key] >> 32 << 32) | key
+        table[slot] = (hashes[key] >> 32 << 32) | (keys_before + key)
 
 
 def find_spans(

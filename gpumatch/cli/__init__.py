@@ -1,18 +1,21 @@
 """The command line. Each command imports what it needs when it runs, so that `--help` is instant."""
 
 import logging
+import pkgutil
 import signal
 import sys
 
 import click
 
-from gpumatch.cli.doctor import doctor
-from gpumatch.cli.match import match
-from gpumatch.cli.standardize import standardize
+from gpumatch.cli import commands
 from gpumatch.errors import GpumatchError
 
+COMMANDS = [
+    pkgutil.resolve_name(f"{commands.__name__}.{name}:{name}") for _, name, _ in pkgutil.iter_modules(commands.__path__)
+]
 
-@click.group(commands=[standardize, match, doctor], context_settings={"help_option_names": ["-h", "--help"]})
+
+@click.group(commands=COMMANDS, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="gpumatch")
 def gpumatch() -> None:
     """Turn card descriptors and business names into merchants and places."""

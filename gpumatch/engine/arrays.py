@@ -62,3 +62,12 @@ def take_or(values: Array, positions: Array, missing: Any) -> Array:
     """`values[positions]`, with `missing` where a position is -1."""
     taken: Array = np.append(values, np.array(missing, values.dtype))[positions]
     return taken
+
+
+def extended(array: Array, used: int, more: Array) -> Array:
+    """The array with `more` after its first `used` items. It grows by doubling, so there may be room to spare."""
+    if used + len(more) > len(array):
+        array, old = np.empty(max(used + len(more), 2 * used), array.dtype), array
+        array[:used] = old[:used]
+    array[used : used + len(more)] = more
+    return array

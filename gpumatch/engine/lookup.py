@@ -3,7 +3,9 @@
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
+from gpumatch.engine.arrays import extended
 from gpumatch.engine.device import CPU
 from gpumatch.engine.text import Text
 from gpumatch_kernels.hashing import FREE, common_prefixes, fill_table, find_spans, hash_spans
@@ -26,11 +28,28 @@ def shared_prefixes(text: Text, left: Array, right: Array) -> Array:
 class StringIndex:
     """Built once and asked often, where Arrow's `index_in` would build its table on every call."""
 
-    def __init__(self, keys: Any) -> None:
-        self._keys = Text.of(keys)
-        hashes = hash_strings(keys)
-        self._table = np.full(4 << len(hashes).bit_length() >> 1, FREE, np.int64)
-        CPU.launch(fill_table, len(hashes), hashes, self._table, grain=len(hashes))
+    def __init__(self, keys: Any = ()) -> None:
+        self._count = 0
+        self._offsets, self._data = np.zeros(1, np.int64), np.empty(0, np.uint8)
+        self._table = np.full(2, FREE, np.int64)
+        if len(keys):
+            self._append(Text.of(keys))
+
+    def __len__(self) -> int:
+        return self._count
+
+    def keys(self) -> pa.Array:
+        return Text(self._offsets[: self._count + 1], self._data).to_arrow()
+
+    def add(self, strings: pa.Array) -> Array:
+        """Like `find`, but strings that are not there yet become keys."""
+        found = self.find(strings)
+        is_new = found < 0
+        if is_new.any():
+            new = strings.filter(is_new).fill_null("").dictionary_encode()
+            found[is_new] = self._count + new.indices.to_numpy()
+            self._append(Text.of(new.dictionary))
+        return found
 
     def find(self, strings: Any) -> Array:
         """The position of the first key equal to each string, or -1. Null is taken for the empty string."""
@@ -39,8 +58,18 @@ class StringIndex:
 
     def find_spans(self, data: Array, starts: Array, stops: Array) -> Array:
         found = hash_bytes(data, starts, stops)
-        CPU.launch(find_spans, len(found), data, starts, stops, self._keys.offsets, self._keys.data, self._table, found)
+        CPU.launch(find_spans, len(found), data, starts, stops, self._offsets, self._data, self._table, found)
         return found
+
+    def _append(self, keys: Text) -> None:
+        first, used = self._count, self._offsets[self._count]
+        self._count += len(keys)
+        self._offsets = extended(self._offsets, first + 1, keys.offsets[1:] + used)
+        self._data = extended(self._data, used, keys.data)
+        if 2 * self._count > len(self._table):
+            first, self._table = 0, np.full(2 << self._count.bit_length(), FREE, np.int64)
+        hashes = hash_bytes(self._data, self._offsets[first : self._count], self._offsets[first + 1 : self._count + 1])
+        CPU.launch(fill_table, len(hashes), hashes, first, self._table, grain=len(hashes))
 
 
 def hash_bytes(data: Array, starts: Array, stops: Array, seed: int = 0) -> Array:

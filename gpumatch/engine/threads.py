@@ -4,6 +4,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import islice
 from typing import TypeVar
 
 import pyarrow as pa
@@ -33,3 +34,13 @@ def in_threads(function: Callable[[Item], Result], items: Iterable[Item]) -> Ite
                 yield running.popleft().result()
         while running:
             yield running.popleft().result()
+
+
+def read_ahead(items: Iterable[Item]) -> Iterator[Item]:
+    """Make each item on another thread while the caller works on the one before."""
+    remaining = iter(items)
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(lambda: list(islice(remaining, 1)))
+        while ready := coming.result():
+            coming = pool.submit(lambda: list(islice(remaining, 1)))
+            yield ready[0]

@@ -1,25 +1,25 @@
 """Standardizing rows: count their descriptors, resolve those, and stream the rows out with their answers."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import pyarrow as pa
 
 from gpumatch.engine.columns import as_names, to_arrow
-from gpumatch.engine.device import Advance
+from gpumatch.engine.device import Advance, choose_device
 from gpumatch.engine.partitions import Parts, Runner
 from gpumatch.engine.threads import in_threads
 from gpumatch.errors import InputError
 from gpumatch.files import Inputs, Output, Piece, parse_amounts, with_columns
 from gpumatch.merchants.annotating import Annotator, answer_columns
 from gpumatch.merchants.counting import as_counts, count_descriptors
-from gpumatch.merchants.pipeline import resolve
-from gpumatch.merchants.settings import Settings
 
 MCC_COLUMNS = ("mcc", "mcc code", "merchant category code", "merchant type", "sic", "sic code")
 ROWS_PER_BATCH = 1 << 20
+Resolver = Callable[[Runner, Parts[pa.Table]], Parts[pa.Table]]
+"""From counts of descriptors to an answer for each."""
 
 
 @dataclass(frozen=True)
@@ -45,10 +45,10 @@ class Summary:
     merchants: int
 
 
-def standardize_files(runner: Runner, inputs: Inputs, output: Output, settings: Settings) -> Summary:
-    columns, shares = Columns.find(inputs), runner.share_out(inputs.pieces)
+def standardize_files(runner: Runner, inputs: Inputs, columns: Columns, output: Output, resolve: Resolver) -> Summary:
+    shares = runner.share_out(inputs.pieces)
     counts = runner.keep("count", lambda: runner.map(_count, shares, columns, _row_progress(runner, inputs)))
-    answers = resolve(runner, counts, settings)
+    answers = resolve(runner, counts)
     with runner.stage("write"):
         by_share = runner.look_up(counts, runner.map(answer_columns, answers), "descriptor")
         rows, advance = 0, _row_progress(runner, inputs)
@@ -61,17 +61,20 @@ def standardize_files(runner: Runner, inputs: Inputs, output: Output, settings: 
     return Summary(rows, runner.count_rows(answers), runner.count_rows(merchants))
 
 
-def standardize_column(runner: Runner, names: Any, mcc: Any, settings: Settings) -> pa.Table:
+def standardize_column(names: Any, mcc: Any, resolve: Resolver, device: str) -> pa.Table:
+    runner = Runner(choose_device(device))
     descriptors, codes = to_arrow(names), None if mcc is None else to_arrow(mcc)
     if codes is not None and len(codes) != len(descriptors):
         raise InputError(f"There are {len(descriptors):,} names but {len(codes):,} MCCs")
     batches = [slice(start, start + ROWS_PER_BATCH) for start in range(0, max(len(descriptors), 1), ROWS_PER_BATCH)]
     counts = count_descriptors(as_counts(descriptors[at], codes=None if codes is None else codes[at]) for at in batches)
-    annotator = Annotator(runner.gather(runner.map(answer_columns, resolve(runner, Parts([counts]), settings))))
+    annotator = Annotator(runner.gather(runner.map(answer_columns, resolve(runner, Parts([counts])))))
 
     def annotate(at: slice) -> pa.Table:
         table = annotator.annotate(descriptors[at]).add_column(0, "descriptor", as_names(descriptors[at]))
-        return table.cast(pa.schema([field if field.name == "confidence" else field.with_type(pa.string()) for field in table.schema]))
+        return table.cast(
+            pa.schema([field if field.name == "confidence" else field.with_type(pa.string()) for field in table.schema])
+        )
 
     return pa.concat_tables(in_threads(annotate, batches))
 

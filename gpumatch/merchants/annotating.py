@@ -26,4 +26,6 @@ class Annotator:
         found = self._index.find(as_names(descriptors))
         found = pa.array(found, mask=found < 0)
         taken = {column: values.take(found) for column, values in self._columns.items()}
-        return pa.table(taken | {column: taken[column].cast(pa.string()) for column in ("merchant_id", "merchant_name")})
+        return pa.table(
+            taken | {column: taken[column].cast(pa.string()) for column in ("merchant_id", "merchant_name")}
+        )

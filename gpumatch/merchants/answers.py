@@ -45,7 +45,9 @@ def merchants_of_names(names: Names, groups: Groups, brands: Brands) -> pa.Table
             "key": names.table["key"],
             "merchant_id": ids.take(group),
             "merchant_name": displayed.take(group),
-            "confidence": np.where(is_member, groups.probabilities, np.minimum(1 - rival_probabilities, CLEANUP_SURENESS)),
+            "confidence": np.where(
+                is_member, groups.probabilities, np.minimum(1 - rival_probabilities, CLEANUP_SURENESS)
+            ),
             "stage": STAGES.take(stage),
             "rival_id": ids.take(rival),
             "rival_name": displayed.take(rival),
@@ -67,4 +69,8 @@ def merchants_of_descriptors(sightings: pa.Table, by_key: pa.Table) -> pa.Table:
         "merchant_type": sightings["merchant_type"].cast(STRING),
         "facilitator": pc.if_else(has_key, sightings["facilitator"], None),
     }
-    return pa.table(dict(zip(sightings.column_names, sightings.columns, strict=True)) | dict(zip(found.column_names, found.columns, strict=True)) | columns)
+    return pa.table(
+        dict(zip(sightings.column_names, sightings.columns, strict=True))
+        | dict(zip(found.column_names, found.columns, strict=True))
+        | columns
+    )

@@ -134,7 +134,9 @@ def _misspelt(meanings: Meanings, brands: Brands) -> list[tuple[Array, Array, Ar
     index, origins = brands.misspellings
     found = index.find_spans(joined.data, starts, joined.offsets[names + 1])
     matches = [(names[found >= 0], origins[found[found >= 0]])]
-    may_run_on = (brands.column("reach") > Reach.ALONE) & (brands.column("is_coined") | (brands.column("word_count") > 1))
+    may_run_on = (brands.column("reach") > Reach.ALONE) & (
+        brands.column("is_coined") | (brands.column("word_count") > 1)
+    )
     for length in GLUED_LENGTHS:
         longer = np.flatnonzero(words.text.sizes()[first[names]] > length)
         found = brands.index.find_spans(joined.data, starts[longer], starts[longer] + length)

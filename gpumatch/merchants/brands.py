@@ -97,7 +97,8 @@ class Brands:
         for at in range(2, min(lengths.max(initial=0), 16)):
             rows = np.flatnonzero(is_fit & (lengths > at))
             head, this, after, tail = (
-                pc.utf8_slice_codeunits(keys.take(rows), *span) for span in ((0, at), (at, at + 1), (at + 1, at + 2), (at + 2,))
+                pc.utf8_slice_codeunits(keys.take(rows), *span)
+                for span in ((0, at), (at, at + 1), (at + 1, at + 2), (at + 2,))
             )
             nothing = pa.scalar("", STRING)
             spellings += [pc.binary_join_element_wise(head, after, middle, tail, nothing) for middle in (nothing, this)]
@@ -134,9 +135,13 @@ def _load(own: MerchantList, files: DataFiles) -> tuple[pa.Table, pa.Table]:
         parts = pc.list_slice(pc.split_pattern(lists.flatten(), "=", max_splits=1), 0, 2, return_fixed_size_list=True)
         spellings, products = (parts.values[at::2] for at in (0, 1))
         reaches = np.full(len(brands), reach)
-        return pa.table({"words": spellings, "product": products, "brand": brands, "reach": reaches, "source": sources[brands]})
+        return pa.table(
+            {"words": spellings, "product": products, "brand": brands, "reach": reaches, "source": sources[brands]}
+        )
 
-    without_web_ending = pc.replace_substring_regex(table["name"], r"(?i)\.(com|ca|co\.uk|io)$|,? (inc|ltd|llc|plc|limited)\.?$", "")
+    without_web_ending = pc.replace_substring_regex(
+        table["name"], r"(?i)\.(com|ca|co\.uk|io)$|,? (inc|ltd|llc|plc|limited)\.?$", ""
+    )
     aliases = concatenate(
         [
             *(listed(cells, Reach.ALONE) for cells in (table["name"], without_web_ending, table["aliases"])),

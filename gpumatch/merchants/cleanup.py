@@ -24,7 +24,9 @@ class Rule:
 
     def value(self, matching: Strings) -> Strings:
         """The text that the rule takes out of strings that it matches."""
-        dropped = [group for group in range(1, re.compile(self.pattern).groups + 1) if f"\\{group}" not in self.replacement]
+        dropped = [
+            group for group in range(1, re.compile(self.pattern).groups + 1) if f"\\{group}" not in self.replacement
+        ]
         groups = "".join(f"\\{group + 1}" for group in dropped) or "\\1"
         return matching.replace(f"^.*?({self.pattern}).*$", groups)
 

@@ -6,25 +6,41 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from gpumatch.engine.arrays import extended, to_numpy
 from gpumatch.engine.columns import as_names, check_names
+from gpumatch.engine.lookup import StringIndex
 from gpumatch.engine.partitions import Parts, Runner, by_text
 from gpumatch.engine.text import STRING, as_strings
-from gpumatch.engine.threads import in_threads
+from gpumatch.engine.threads import read_ahead
 
 DESCRIPTORS_PER_PARTITION = 200_000
 COUNTS = pa.schema(
-    [("descriptor", STRING), ("rows", pa.int64()), ("spend", pa.float64()), ("mcc_low", pa.int32()), ("mcc_high", pa.int32())]
+    [
+        ("descriptor", STRING),
+        ("rows", pa.int64()),
+        ("spend", pa.int64()),
+        ("mcc_low", pa.int32()),
+        ("mcc_high", pa.int32()),
+    ]
 )
 """The lowest and highest MCC stand for the rest, because unlike the commonest they ignore copies."""
-_MERGED_BY = [("rows", "sum"), ("spend", "sum"), ("mcc_low", "min"), ("mcc_high", "max")]
+SPEND_UNITS = 10_000
+"""Spend is in whole ten-thousandths, so that its sum does not depend on the order of the rows."""
+_MERGED_BY = {"rows": (np.add, 0), "spend": (np.add, 0), "mcc_low": (np.minimum, 1 << 30), "mcc_high": (np.maximum, -1)}
 
 
-def as_counts(descriptors: pa.ChunkedArray, amounts: pa.Array | None = None, codes: pa.ChunkedArray | None = None) -> pa.Table:
+def as_counts(
+    descriptors: pa.ChunkedArray, amounts: pa.Array | None = None, codes: pa.ChunkedArray | None = None
+) -> pa.Table:
     """Rows in the form of COUNTS, one each."""
     size = len(descriptors)
     mcc = pa.nulls(size, pa.int32()) if codes is None else _as_mcc(codes)
-    spend = pa.nulls(size, pa.float64()) if amounts is None else amounts
+    spend = pa.nulls(size, pa.int64()) if amounts is None else _as_spend(amounts)
     return pa.table([as_names(descriptors), np.ones(size, np.int64), spend, mcc, mcc], schema=COUNTS)
+
+
+def _as_spend(amounts: pa.Array) -> pa.Array:
+    return pc.round(pc.multiply(pc.if_else(pc.is_finite(amounts), amounts, None), SPEND_UNITS)).cast(pa.int64())
 
 
 def _as_mcc(codes: pa.ChunkedArray) -> pa.Array:
@@ -35,24 +51,24 @@ def _as_mcc(codes: pa.ChunkedArray) -> pa.Array:
     return pc.if_else(pc.equal(numbers, 0), None, numbers).take(encoded.indices)
 
 
-def merge_counts(counts: pa.Table) -> pa.Table:
-    merged = counts.group_by("descriptor", use_threads=False).aggregate(_MERGED_BY)
-    return pa.table([merged["descriptor"], *(merged[f"{column}_{how}"] for column, how in _MERGED_BY)], schema=COUNTS)
-
-
 def count_descriptors(batches: Iterable[pa.Table]) -> pa.Table:
-    """Stream through tables of COUNTS, holding little more than one row per descriptor."""
-    held = [COUNTS.empty_table()]
-    for counts in in_threads(merge_counts, batches):
-        held.append(counts)
-        if sum(map(len, held[1:])) > max(2 * len(held[0]), 1 << 20):
-            held = [merge_counts(pa.concat_tables(held))]
-    return _without_blanks(merge_counts(pa.concat_tables(held)) if len(held) != 2 or len(held[0]) else held[1])
+    """Stream through tables of COUNTS, holding one row per descriptor. Blank ones are left out."""
+    index = StringIndex()
+    totals = {column: np.empty(0, np.int64) for column in _MERGED_BY}
+    for batch in read_ahead(batches):
+        known = len(index)
+        positions = index.add(as_strings(batch["descriptor"]))
+        for column, (merge, nothing) in _MERGED_BY.items():
+            totals[column] = extended(totals[column], known, np.full(len(index) - known, nothing))
+            if batch[column].null_count < len(batch):
+                merge.at(totals[column], positions, to_numpy(batch[column].cast(pa.int64()).fill_null(nothing)))
 
-
-def _without_blanks(counts: pa.Table) -> pa.Table:
-    descriptors = as_strings(counts["descriptor"])
+    descriptors = index.keys()
     check_names(descriptors)
+    columns = {column: values[: len(index)] for column, values in totals.items()}
+    for column in ("mcc_low", "mcc_high"):
+        columns[column] = pa.array(columns[column], mask=columns[column] == _MERGED_BY[column][1])
+    counts = pa.table({"descriptor": descriptors, **columns}).cast(COUNTS)
     return counts.filter(pc.not_equal(pc.utf8_trim_whitespace(descriptors), ""))
 
 
@@ -60,4 +76,4 @@ def distinct_descriptors(runner: Runner, counts: Parts[pa.Table]) -> Parts[pa.Ta
     """Each descriptor once, in partitions of a size that the later stages work well in."""
     width = runner.width_for(runner.count_rows(counts), DESCRIPTORS_PER_PARTITION)
     shuffled = runner.shuffle(counts, by_text("descriptor"), width)
-    return shuffled if len(counts) == 1 else runner.map(merge_counts, shuffled)
+    return shuffled if len(counts) == 1 else runner.map(lambda table: count_descriptors([table]), shuffled)

@@ -25,7 +25,9 @@ def display_names(names: Names, centres: Array) -> tuple[Array, pa.Array]:
     sizes = np.minimum(_agreed_sizes(names, centres, spokesmen), _core_sizes(names)[spokesmen])
     spelled = as_strings(names.table["name"]).take(spokesmen)
     is_trimmed = sizes < names.keys.sizes()[spokesmen]
-    spelled = pc.replace_with_mask(spelled, pa.array(is_trimmed), _first_bytes_of_key(spelled.filter(is_trimmed), sizes[is_trimmed]))
+    spelled = pc.replace_with_mask(
+        spelled, pa.array(is_trimmed), _first_bytes_of_key(spelled.filter(is_trimmed), sizes[is_trimmed])
+    )
     return groups, title_case(spelled, names.lexicon)
 
 
@@ -37,12 +39,16 @@ def _spokesmen(names: Names, centres: Array) -> Array:
     is_continued = (shared == sizes) & (centres[longer] == centres) & (longer != everyone)
     ends_word = np.zeros(len(names.keys.data) + 1, bool)
     ends_word[names.words.text.offsets] = True
-    is_fragment = is_continued & (names["is_cut"] | ~ends_word[names.keys.offsets[longer] + shared] & (names.words.counts[longer] > 1))
+    is_fragment = is_continued & (
+        names["is_cut"] | ~ends_word[names.keys.offsets[longer] + shared] & (names.words.counts[longer] > 1)
+    )
     is_glued = (names.words.counts == 1) & (names["is_domain"] | names["has_facilitator"]) & (sizes > 8)
     known_share = np.add.reduceat(~names.meanings.is_coined, names.words.offsets[:-1]) / names.words.counts
     is_abbreviated = names.words.any(names.meanings.find(names.lexicon.abbreviations) >= 0)
     cut_size = sizes * names["is_cut"]
-    return best_in_group(centres, is_fragment, is_glued, names["is_cut"], is_abbreviated & (known_share < 2), -cut_size, names.rank)
+    return best_in_group(
+        centres, is_fragment, is_glued, names["is_cut"], is_abbreviated & (known_share < 2), -cut_size, names.rank
+    )
 
 
 def _agreed_sizes(names: Names, centres: Array, spokesmen: Array) -> Array:
@@ -97,7 +103,9 @@ def title_case(names: pa.Array, lexicon: Lexicon) -> pa.Array:
     upper, keys = tokens.dictionary, Text.of(tokens.dictionary).translate(compact).to_arrow()
     is_word = (take_or(lexicon.bands, lexicon.english.find(keys), NOT_ENGLISH) < 3) | (lexicon.people.find(keys) >= 0)
     is_word |= to_numpy(pc.is_in(keys, TITLES)) | to_numpy(pc.is_in(keys, SMALL_WORDS))
-    is_initials = to_numpy(pc.match_substring_regex(upper, r"^[^AEIOUY\x{80}-\x{10FFFF}]+$|^[ -~]{1,3}$|^\w{1,2}[&.]\w"))
+    is_initials = to_numpy(
+        pc.match_substring_regex(upper, r"^[^AEIOUY\x{80}-\x{10FFFF}]+$|^[ -~]{1,3}$|^\w{1,2}[&.]\w")
+    )
     titled = pc.utf8_title(upper)
     for capital in ("'S", "'T", "'N "):
         titled = pc.replace_substring_regex(titled, rf"{capital.strip()}\b", capital.strip().lower())

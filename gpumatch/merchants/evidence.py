@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from rapidfuzz import fuzz, process
-from rapidfuzz.distance import JaroWinkler, LCSseq, OSA
+from rapidfuzz.distance import OSA, JaroWinkler, LCSseq
 
 from gpumatch.engine.arrays import offsets_of, to_numpy
 from gpumatch.engine.lookup import shared_prefixes
@@ -36,7 +36,9 @@ class Evidence:
         shared = shared_prefixes(self.names.keys, short, long)
         short_rest, long_rest = self._first_unshared_word(short, shared), self._first_unshared_word(long, shared)
         ends = self.names.words.text.offsets
-        short_stem, long_stem = (ends[rest] - self.names.keys.offsets[name] for rest, name in ((short_rest, short), (long_rest, long)))
+        short_stem, long_stem = (
+            ends[rest] - self.names.keys.offsets[name] for rest, name in ((short_rest, short), (long_rest, long))
+        )
         # A glued name has no word ends to go by, so the stem is read from the name that has more of it in words.
         by_short = short_stem > long_stem
         return {
@@ -139,9 +141,17 @@ class Evidence:
             "rest_words": stop - rest,
             "is_set_off": self._set_off_at[name] == stem_size,
             "brand": self._brand_standing[name],
-            **{column: names[column][name] for column in ("is_cut", "is_domain", "has_facilitator", "has_number", "descriptors")},
+            **{
+                column: names[column][name]
+                for column in ("is_cut", "is_domain", "has_facilitator", "has_number", "descriptors")
+            },
             **_named("rest", self._sums(rest, stop, "trade", "town", "filler", "coined", "telling", "digit")),
-            **_named("next", self._word(rest, rest < stop, "size", "band", "trade", "town", "region", "person", "follows", "extends")),
+            **_named(
+                "next",
+                self._word(
+                    rest, rest < stop, "size", "band", "trade", "town", "region", "person", "follows", "extends"
+                ),
+            ),
         }
 
     @cached_property
@@ -157,7 +167,10 @@ class Evidence:
     @cached_property
     def _brand_standing(self) -> Array:
         """0 for no brand, and more for a better known one, and for one with branches."""
-        standing = 2 * (Source.INDEX + 1 - to_numpy(self.brands.table["source"]).clip(Source.CURATED)) + self.brands.trades[:, -1]
+        standing = (
+            2 * (Source.INDEX + 1 - to_numpy(self.brands.table["source"]).clip(Source.CURATED))
+            + self.brands.trades[:, -1]
+        )
         by_name: Array = np.append(standing, 0)[self.names["brand"]]
         return by_name
 
@@ -166,7 +179,9 @@ class Evidence:
         names = self.names
         codes = np.column_stack([names.table[end].fill_null(NO_MCC).to_numpy() for end in ("mcc_low", "mcc_high")])
         (short_low, short_high), (long_low, long_high) = codes[short].T, codes[long].T
-        same_code = (short_low == long_low) | (short_low == long_high) | (short_high == long_low) | (short_high == long_high)
+        same_code = (
+            (short_low == long_low) | (short_low == long_high) | (short_high == long_low) | (short_high == long_high)
+        )
         trade_words = np.append(np.flatnonzero(names.meanings.trade >= 0), len(names.stems))
         trades = []
         for name, rest in ((short, short_rest), (long, long_rest)):

@@ -65,5 +65,8 @@ def _rivals(links: Links, centres: Array) -> tuple[Array, Array]:
     across = np.flatnonzero(centres[links.joiners] != centres[links.anchors])
     best = across[best_in_group(links.joiners[across], -links.probabilities[across])]
     rivals, probabilities = np.full(len(centres), -1), np.zeros(len(centres))
-    rivals[links.joiners[best]], probabilities[links.joiners[best]] = centres[links.anchors[best]], links.probabilities[best]
+    rivals[links.joiners[best]], probabilities[links.joiners[best]] = (
+        centres[links.anchors[best]],
+        links.probabilities[best],
+    )
     return rivals, probabilities

@@ -33,7 +33,9 @@ _ATTRIBUTES = {
     "known_name": (STRING, "min"),
 }
 _SPELLING = ["key", "name", "words"]
-SPELLINGS = pa.schema([*((column, STRING) for column in _SPELLING), *((column, type_) for column, (type_, _) in _ATTRIBUTES.items())])
+SPELLINGS = pa.schema(
+    [*((column, STRING) for column in _SPELLING), *((column, type_) for column, (type_, _) in _ATTRIBUTES.items())]
+)
 """A way to spell a key, and what its descriptors were like. A name with a `known_id` keeps that merchant."""
 
 

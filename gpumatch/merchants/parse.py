@@ -152,6 +152,7 @@ def _type_rule(where: str, parts: list[str]) -> tuple[str, str]:
 
 def _ends_text(text: pa.Array, name: pa.Array) -> Array:
     """Whether the name runs to where a field may have cut it: no suffix, number or web ending follows."""
+
     def tail(strings: pa.Array) -> pa.Array:
         return pc.utf8_slice_codeunits(pc.utf8_rtrim(strings, TRAILING), -4)
 

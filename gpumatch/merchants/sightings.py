@@ -45,7 +45,13 @@ def sight(parsed: pa.Table, settings: Settings, customs: Customs) -> pa.Table:
     match[~is_merchant] = Match.NONE
     named = brands.aliases.select(["key", "product"]).take(pa.array(alias, mask=match >= Match.POSSIBLE))
     keys = pc.if_else(is_merchant, pc.coalesce(named["key"], Words.of(parsed["words"]).joined.to_arrow()), None)
-    added = {"key": keys, "alias": alias, "match": match.astype(np.int8), "product": named["product"], "is_cut": _is_cut(parsed, customs)}
+    added = {
+        "key": keys,
+        "alias": alias,
+        "match": match.astype(np.int8),
+        "product": named["product"],
+        "is_cut": _is_cut(parsed, customs),
+    }
     for column, values in added.items():
         parsed = parsed.append_column(column, values if isinstance(values, pa.ChunkedArray) else [values])
     return parsed.drop_columns(["text", "ends_field", "from_statement"])

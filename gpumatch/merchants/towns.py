@@ -17,7 +17,9 @@ TOWN_LENGTHS = range(3, 20)
 SHORTEST_GLUED_TOWN = 6
 NAME_FIELD = 13
 """A town is glued only to a name that fills its field, and no field is shorter than this."""
-ALSO_ENDS_NAMES = pa.array(["CO", "IN", "ON", "OR", "OK", "ME", "HI", "US", "IT", "AT", "BE", "TV", "ART", "CAR", "SE", "DE"])
+ALSO_ENDS_NAMES = pa.array(
+    ["CO", "IN", "ON", "OR", "OK", "ME", "HI", "US", "IT", "AT", "BE", "TV", "ART", "CAR", "SE", "DE"]
+)
 
 
 class Located(NamedTuple):

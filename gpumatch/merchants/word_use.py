@@ -43,10 +43,18 @@ def _count_words(table: pa.Table) -> pa.Table:
     later = np.flatnonzero(words.places > 0)
     is_name = np.bincount(names.stems[words.offsets[1:] - 1], minlength=len(names.stems)) > 0
     extends = is_name[names.stems[later - 1]]
-    uses = pa.table({"word": words.text.to_arrow().take(later), "block": names.blocks[words.owners[later]], "extends": extends})
+    uses = pa.table(
+        {"word": words.text.to_arrow().take(later), "block": names.blocks[words.owners[later]], "extends": extends}
+    )
     by_block = uses.group_by(["word", "block"], use_threads=False).aggregate([("extends", "any")])
     counts = by_block.group_by("word", use_threads=False).aggregate([("block", "count"), ("extends_any", "sum")])
-    return pa.table({"word": counts["word"], "follows": counts["block_count"], "extends": counts["extends_any_sum"].cast(pa.int64())})
+    return pa.table(
+        {
+            "word": counts["word"],
+            "follows": counts["block_count"],
+            "extends": counts["extends_any_sum"].cast(pa.int64()),
+        }
+    )
 
 
 def _commonest(counts: pa.Table) -> pa.Table:

@@ -1,4 +1,4 @@
-"""The Python interface. Imports wait for the first call, so that `import gpumatch` is instant."""
+"""Similar names, and similar vectors."""
 
 from __future__ import annotations
 
@@ -9,21 +9,6 @@ if TYPE_CHECKING:
 
 TOP_K = 10
 THRESHOLD = 0.8
-
-
-def standardize(names: Any, *, mcc: Any = None, device: str = "auto") -> pa.Table:
-    """The merchant behind each card descriptor.
-
-    `names` is a list or an Arrow, pandas, Polars or cuDF column, and `mcc` an optional one of merchant category codes.
-    The result has a row for each, in order: `descriptor`, `merchant_id`, `merchant_name`, `facilitator`, `confidence`,
-    `stage`, `merchant_type` and `product`.
-    """
-    from gpumatch.engine.device import choose_device
-    from gpumatch.engine.partitions import Runner
-    from gpumatch.jobs.standardize import standardize_column
-    from gpumatch.merchants.settings import Settings
-
-    return standardize_column(Runner(choose_device(device)), names, mcc, Settings())
 
 
 def match(

@@ -1,7 +1,7 @@
 """Derive the long tail of the brand table from OpenStreetMap's name-suggestion-index (NSI, BSD-3-Clause).
 
     npm pack name-suggestion-index && tar xzf name-suggestion-index-*.tgz
-    python tools/build_brands.py package
+    python scripts/build_brands.py package
 
 Writes brands_nsi.csv and its licence, and fills empty website, wikidata and logo cells in the curated brands.csv.
 Exits with 1, writing nothing, if two curated rows claim one spelling.

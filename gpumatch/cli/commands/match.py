@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from gpumatch.api import THRESHOLD, TOP_K
+from gpumatch.api.names import THRESHOLD, TOP_K
 from gpumatch.cli.options import output_option, reading_options, running_options, summarize
 
 if TYPE_CHECKING:
@@ -43,7 +43,9 @@ def match(
     with ExitStack() as stack:
         sides = [stack.enter_context(open_inputs([left], reading))]
         if right is not None:
-            sides.append(stack.enter_context(open_inputs([right], replace(reading, column=right_column or reading.column))))
+            sides.append(
+                stack.enter_context(open_inputs([right], replace(reading, column=right_column or reading.column)))
+            )
         written = stack.enter_context(open_output(output, inputs=sides, ours=["left_name", "right_name"]))
         pairs = match_files(runner, sides[0], None if right is None else sides[1], written, top_k, threshold)
     summarize(runner, pairs=pairs)

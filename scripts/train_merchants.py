@@ -1,8 +1,8 @@
 """Fit the classifier that says whether two names are one merchant.
 
-    python -m tools.train_merchants CARDS_FOLDER [--corpus NAME]... [-o MODEL.json]
+    python -m scripts.train_merchants CARDS_FOLDER [--corpus NAME]... [-o MODEL.json]
 
-The groups in tools/data are model-labelled, and name descriptors by hash, so the folder must hold the corpora. Every
+The groups in scripts/data are model-labelled, and name descriptors by hash, so the folder must hold the corpora. Every
 descriptor in the folder's own `*.labels.csv` is left out of the training pairs, so that those can judge the result.
 """
 
@@ -50,7 +50,10 @@ ALONE = Label("", frozenset())
 
 def read_labels(corpus: str) -> dict[str, Label]:
     with (GROUPS / f"{corpus}.groups.csv").open() as file:
-        return {row["descriptor_sha256"]: Label(row["merchant"], frozenset(row["maybe"].split())) for row in csv.DictReader(file)}
+        return {
+            row["descriptor_sha256"]: Label(row["merchant"], frozenset(row["maybe"].split()))
+            for row in csv.DictReader(file)
+        }
 
 
 def examples(cards: Path, corpus: str) -> Iterator[tuple[dict[str, np.ndarray], np.ndarray, np.ndarray]]:
@@ -79,17 +82,27 @@ def examples(cards: Path, corpus: str) -> Iterator[tuple[dict[str, np.ndarray], 
         joiners, anchors = propose(names, CPU)
         usable = is_usable[joiners] & is_usable[anchors]
         joiners, anchors = joiners[usable], anchors[usable]
-        chances = np.array([of_key[keys[x]].chance_of_same(of_key[keys[y]]) for x, y in zip(joiners, anchors, strict=True)])
+        chances = np.array(
+            [of_key[keys[x]].chance_of_same(of_key[keys[y]]) for x, y in zip(joiners, anchors, strict=True)]
+        )
         # A corner shop counts as much as a chain, so a chain's many pairs share their weight.
-        _, merchant, sizes = np.unique([of_key[key].merchant for key in keys[anchors]], return_inverse=True, return_counts=True)
+        _, merchant, sizes = np.unique(
+            [of_key[key].merchant for key in keys[anchors]], return_inverse=True, return_counts=True
+        )
         weights = np.where(chances > 0, np.minimum(1, (6 / sizes[merchant]) ** 0.5), 1)
-        yield Evidence(names, prepared.use, settings.brands(prepared.customs.countries)).about(joiners, anchors), chances, weights
+        yield (
+            Evidence(names, prepared.use, settings.brands(prepared.customs.countries)).about(joiners, anchors),
+            chances,
+            weights,
+        )
 
 
 def fit(cards: Path, corpora: list[str]) -> Trees:
     evidence, chances, weights = zip(*(sample for corpus in corpora for sample in examples(cards, corpus)), strict=True)
     names = list(evidence[0])
-    table = np.column_stack([np.concatenate([sample[name] for sample in evidence]) for name in names]).astype(np.float32)
+    table = np.column_stack([np.concatenate([sample[name] for sample in evidence]) for name in names]).astype(
+        np.float32
+    )
     chance, weight = np.concatenate(chances), np.concatenate(weights)
     # A doubtful pair stands on both sides, in proportion.
     same, apart = np.flatnonzero(chance > 0), np.flatnonzero(chance < 1)
