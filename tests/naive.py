@@ -8,7 +8,10 @@ import numpy as np
 
 from gpumatch.engine.folding import fold
 
-WORDS = ["north", "star", "auto", "glass", "city", "café", "Ünion", "bank", "76", "b&q", "shell", "shellfish", "老王", "面馆", "магнит", "ltd", "inc", "of", "the", "😀", "a"]
+WORDS = (
+    *("north", "star", "auto", "glass", "city", "café", "Ünion", "bank", "76", "b&q", "shell", "shellfish"),
+    *("老王", "面馆", "магнит", "ltd", "inc", "of", "the", "😀", "a"),
+)
 
 
 def random_names(count, seed):

@@ -15,7 +15,7 @@ from gpumatch.files import Inputs, Output, Piece
 def match_files(runner: Runner, left: Inputs, right: Inputs | None, output: Output, k: int, threshold: float) -> int:
     """Returns how many pairs it wrote."""
     with runner.stage("read"):
-        left_names, right_names = _names(runner, left), right and _names(runner, right)
+        left_names, right_names = _names(runner, left), None if right is None else _names(runner, right)
     matches, pairs = join_names(runner, left_names, right_names, k, threshold), 0
     with runner.stage("write"):
         for part in runner.stream(matches):

@@ -112,7 +112,8 @@ class Brands:
     def trades(self) -> Array:
         """For each brand, which trades suit its category. The last column says whether it has branches."""
         names = [*Lexicon.of(self.files).trade_names, "branches"]
-        suited = dict(reversed(self.files.rows("categories.txt", 2))) | {"": "branches"}
+        suited = {category: trades for category, trades in reversed(self.files.rows("categories.txt", 2))}  # noqa: C416
+        suited = suited | {"": "branches"}
         categories = as_strings(self.table["category"]).dictionary_encode()
         rows = [np.isin(names, suited.get(category, "").split()) for category in categories.dictionary.to_pylist()]
         suits: Array = np.array(rows, bool).reshape(-1, len(names))[categories.indices.to_numpy()]

@@ -118,7 +118,7 @@ class Names:
 
     @cached_property
     def stems(self) -> Array:
-        """For each word, a number for its name up to and including it. Names in a block that start alike share these."""
+        """For each word, a number for its name up to and including it. Names that start alike share these."""
         words = self.words
         starts = self.keys.offsets[words.owners]
         hashes = hash_bytes(words.text.data, starts, words.text.offsets[1:]) ^ (self.blocks[words.owners] >> 1)

@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import lru_cache, reduce
 
 import numpy as np
 import pyarrow as pa
@@ -95,7 +95,7 @@ class Parser:
 
         def found(*fields: str) -> Array:
             masks = [device.to_host(cleaning.found[field]) for field in fields if field in cleaning.found]
-            return np.logical_or.reduce([np.zeros(len(name), bool), *masks])
+            return reduce(np.logical_or, masks, np.zeros(len(name), bool))
 
         values = {field: _first_values(cleaning, field, device) for field in cleaning.wanted if field != "-"}
         parts = {
