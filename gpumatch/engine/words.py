@@ -5,9 +5,10 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
-from gpumatch.engine.text import Text, as_strings
+from gpumatch.engine.text import STRING, Text, as_strings
 from gpumatch_kernels.primitives import Array
 
 
@@ -55,3 +56,8 @@ class Words:
     def any(self, marked: Array) -> Array:
         """Which names have a marked word."""
         return np.bincount(self.owners[marked], minlength=len(self)) > 0
+
+
+def join_words(offsets: Array, words: pa.Array) -> pa.Array:
+    """Each run of words as one string, with spaces."""
+    return pc.binary_join(pa.LargeListArray.from_arrays(offsets, words), pa.scalar(" ", STRING))

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
+from gpumatch.engine.word_lists import word_columns
 from gpumatch.errors import InputError
 
 SHIPPED = Path(__file__).parent / "data"
@@ -36,14 +36,7 @@ class DataFiles:
         return [*added, (name, read_text(SHIPPED / name))]
 
     def columns(self, name: str, count: int = 1) -> list[pa.Array]:
-        """The first few tab-separated fields of a word list. A field that is left out is empty."""
-        lines = pc.split_pattern(pa.array([text for _, text in self.texts(name)], pa.large_string()), "\n").flatten()
-        lines = pc.utf8_trim_whitespace(lines)
-        lines = lines.filter(pc.invert(pc.or_(pc.equal(lines, ""), pc.starts_with(lines, "#"))))
-        fields = pc.split_pattern(lines, "\t")
-        return [
-            pc.list_slice(fields, at, at + 1, return_fixed_size_list=True).values.fill_null("") for at in range(count)
-        ]
+        return word_columns([text for _, text in self.texts(name)], count)
 
     def rows(self, name: str, count: int = 1) -> list[tuple[str, ...]]:
         return list(zip(*(column.to_pylist() for column in self.columns(name, count)), strict=True))
