@@ -36,11 +36,12 @@ def _read_options(**values: Any) -> Any:
     return ReadOptions(**values)
 
 
-def _runner(device: str) -> Runner:
-    from gpumatch.engine.device import choose_device
-    from gpumatch.engine.partitions import Runner
+def _runner(**values: Any) -> Runner:
+    from gpumatch.cluster.start import RunOptions, open_runner
 
-    return Runner(choose_device(device), show_progress=True)
+    runner = click.get_current_context().with_resource(open_runner(RunOptions(**values)))
+    runner.show_progress = True
+    return runner
 
 
 output_option = click.option("-o", "--output", required=True, metavar="OUT", help="The suffix chooses the format.")
@@ -60,6 +61,15 @@ running_options = option_group(
     "runner",
     _runner,
     device={"type": click.Choice(["auto", "cpu", "gpu"]), "default": "auto", "show_default": True},
+    search={
+        "type": click.Choice(["auto", "cuml", "pruned"]),
+        "default": "auto",
+        "help": "On a GPU: cuML's brute force, or the kernel that skips most pairs. The answers are the same.",
+    },
+    workers={"type": click.IntRange(1), "metavar": "N", "help": "Start so many Dask workers, one per GPU if any."},
+    scheduler={"metavar": "ADDRESS", "help": "Use a running Dask cluster, such as tcp://host:8786."},
+    memory_limit={"metavar": "SIZE", "help": "For each of --workers, such as 6GB. The rest spills to disk."},
+    work_dir={"metavar": "FOLDER", "help": "Keep finished stages here, and resume from them."},
 )
 
 

@@ -3,6 +3,8 @@
 import logging
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
 from importlib.util import find_spec
 from typing import Any
 
@@ -14,6 +16,8 @@ from gpumatch.errors import DeviceError, InputError
 from gpumatch_kernels.binding import Kernel
 from gpumatch_kernels.primitives import LANES, Array
 
+DEVICES = ("auto", "cpu", "gpu")
+SEARCHES = ("auto", "cuml", "pruned")
 Advance = Callable[[float], object]
 """Told what share of a job has just been done."""
 
@@ -26,6 +30,12 @@ class Device(ABC):
     """Devices hold no state, so they travel to workers as they are."""
 
     name: str
+    search: str = "pruned"
+    """One of SEARCHES."""
+
+    def has(self, library: str) -> bool:
+        """Whether "cudf" or "cuml" is there to do some of this device's work."""
+        return False
 
     @property
     @abstractmethod
@@ -92,10 +102,16 @@ class Cpu(Device):
         return 1 << 30
 
 
+@dataclass(frozen=True)
 class Gpu(Device):
+    search: str = "auto"
+
     name = "gpu"
     lanes = LANES
     ITEMS_PER_LAUNCH = 1 << 22
+
+    def has(self, library: str) -> bool:
+        return find_spec(library) is not None
 
     @property
     def xp(self) -> Any:
@@ -141,13 +157,37 @@ def why_no_gpu() -> str | None:
         return f"CUDA cannot be used: {' '.join(str(error).split())}"
 
 
-def choose_device(request: str = "auto") -> Device:
-    if request not in ("auto", "cpu", "gpu"):
-        raise InputError(f"device must be auto, cpu or gpu, not {request!r}")
-    if request == "cpu":
-        return CPU
-    obstacle = why_no_gpu()
-    if obstacle and request == "gpu":
+def gpu_count() -> int:
+    return 0 if why_no_gpu() else int(Gpu().xp.cuda.runtime.getDeviceCount())
+
+
+def plan_device(request: str, search: str, obstacle: str | None) -> Device:
+    """The device for a machine where `obstacle`, if any, rules out a GPU."""
+    for option, value, allowed in (("device", request, DEVICES), ("search", search, SEARCHES)):
+        if value not in allowed:
+            raise InputError(f"{option} must be one of {', '.join(allowed)}, not {value!r}")
+    if request == "cpu" and search == "cuml":
+        raise InputError("cuML searches only on a GPU, not on the CPU")
+    if obstacle and (request == "gpu" or search == "cuml"):
         raise DeviceError(f"No usable GPU: {obstacle}")
-    logging.getLogger("gpumatch").info(f"Using the CPU: {obstacle}" if obstacle else "Using the GPU")
-    return CPU if obstacle else Gpu()
+    return CPU if obstacle or request == "cpu" else Gpu(search)
+
+
+@cache
+def check_device(device: Device) -> None:
+    """Once in a process, before its first work on a GPU."""
+    if isinstance(device, Gpu):
+        if device.search == "cuml" and not device.has("cuml"):
+            raise DeviceError("cuML is not installed (it comes with the `gpu` extra)")
+        from gpumatch.engine.parity import compare_with_cpu
+
+        compare_with_cpu(device)
+
+
+def choose_device(request: str = "auto", search: str = "auto") -> Device:
+    obstacle = None if request == "cpu" else why_no_gpu()
+    device = plan_device(request, search, obstacle)
+    if request != "cpu":
+        logging.getLogger("gpumatch").info(f"Using the CPU: {obstacle}" if obstacle else "Using the GPU")
+    check_device(device)
+    return device

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gpumatch.engine import brute_force
 from gpumatch.engine.arrays import offsets_of, place_in_run, starts_run
 from gpumatch.engine.device import Advance, Device, ignore_progress
 from gpumatch.engine.vectors import Vectors
@@ -78,7 +79,7 @@ def _search_in_tiles(queries: Vectors, index: Vectors, k: int, threshold: float,
     for first_query, query_tile in query_tiles:
         parts = []
         for first_row, index_tile in index_tiles:
-            pairs = _search(query_tile, index_tile, k, threshold, lambda done: advance(done * share))
+            pairs = _search_tile(query_tile, index_tile, k, threshold, lambda done: advance(done * share))
             parts.append(Pairs(pairs.queries + first_query, pairs.rows + first_row, pairs.scores))
         found.append(parts[0] if len(parts) == 1 else Pairs.best_of(parts, k))
     return Pairs(*map(np.concatenate, zip(*found, strict=True)))
@@ -92,9 +93,21 @@ def _tiles(vectors: Vectors, k: int) -> Iterator[tuple[int, Vectors]]:
         yield start, vectors.slice(start, start + rows)
 
 
-def _search(queries: Vectors, index: Vectors, k: int, threshold: float, advance: Advance) -> Pairs:
-    device, xp = index.device, index.device.xp
+def _search_tile(queries: Vectors, index: Vectors, k: int, threshold: float, advance: Advance) -> Pairs:
     least = np.float32(max(threshold - TOLERANCE, 1e-30))
+    if not brute_force.suits(queries, index, k, threshold):
+        return _search(queries, index, k, least, advance)
+    slots, unsure = brute_force.fill_slots(queries, index, k, least)
+    pairs = read_slots(index.device, slots, k)
+    advance(1)
+    if not len(unsure):
+        return pairs
+    more = _search(queries.take(unsure), index, k, least, ignore_progress)
+    return Pairs.best_of([pairs, more._replace(queries=unsure[more.queries])], k)
+
+
+def _search(queries: Vectors, index: Vectors, k: int, least: np.float32, advance: Advance) -> Pairs:
+    device, xp = index.device, index.device.xp
     least_floor = floor_of(least)
     tail = min(index.first_common_feature, MAX_LISTS - 2)
     mirror = queries is index

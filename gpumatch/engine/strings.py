@@ -62,4 +62,9 @@ class ArrowStrings(Strings):
 
 
 def strings_on(text: Text) -> Strings:
+    """Without cuDF, a GPU's text comes to the host."""
+    if text.device.has("cudf"):
+        from gpumatch.engine.cudf_strings import CudfStrings
+
+        return CudfStrings.of(text)
     return ArrowStrings.of(text)

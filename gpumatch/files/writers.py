@@ -50,7 +50,7 @@ class ParquetWriter(Writer):
         )
         not_text = [field.name for field in self.schema if not is_text(field.type)]
         self._writer = pq.ParquetWriter(self.sink, self._written, store_schema=False, write_statistics=not_text)
-        self._writer.add_key_value_metadata({"ARROW:schema": base64.b64encode(self.schema.serialize())})
+        self._writer.add_key_value_metadata(stored_schema(self.schema))
 
     def write(self, table: pa.Table) -> None:
         if table.num_rows:
@@ -62,6 +62,11 @@ class ParquetWriter(Writer):
 
     def abandon(self) -> None:
         self._writer.is_open = False  # or it would write its footer when it is collected
+
+
+def stored_schema(schema: pa.Schema) -> dict[str, str]:
+    """The Parquet metadata that gives Arrow's readers their types."""
+    return {"ARROW:schema": base64.b64encode(schema.serialize()).decode()}
 
 
 def _compact(column: pa.ChunkedArray, type_: pa.DataType) -> pa.ChunkedArray:

@@ -6,23 +6,32 @@ from collections.abc import Sequence
 import pyarrow as pa
 
 from gpumatch.engine.columns import as_names
-from gpumatch.engine.join import join_names
+from gpumatch.engine.join import Matches, join_names
 from gpumatch.engine.partitions import Parts, Runner
 from gpumatch.engine.text import STRING
-from gpumatch.files import Inputs, Output, Piece
+from gpumatch.files import Inputs, Output, Part, Piece
+from gpumatch.jobs.rows import write_tables
 
 
 def match_files(runner: Runner, left: Inputs, right: Inputs | None, output: Output, k: int, threshold: float) -> int:
     """Returns how many pairs it wrote."""
     with runner.stage("read"):
         left_names, right_names = _names(runner, left), None if right is None else _names(runner, right)
-    matches, pairs = join_names(runner, left_names, right_names, k, threshold), 0
+    matches = join_names(runner, left_names, right_names, k, threshold)
     with runner.stage("write"):
-        for part in runner.stream(matches):
-            for table in part.batches():
-                output.write(table)
-                pairs += len(table)
-    return pairs
+        if output.is_partitioned:
+            files: Parts[Part] = Parts([output.part(number) for number in range(len(matches))])
+            return sum(runner.fetch(runner.map(_write_part, matches, files)))
+        advance, pairs = runner.advance_here(1 / len(matches)), 0
+        for found in runner.stream(matches):
+            pairs += write_tables(output, found.batches())
+            advance(1)
+        return pairs
+
+
+def _write_part(matches: Matches, part: Part) -> int:
+    with part.open() as output:
+        return write_tables(output, matches.batches())
 
 
 def _names(runner: Runner, inputs: Inputs) -> Parts[pa.ChunkedArray]:

@@ -1,0 +1,110 @@
+"""Starting a Dask cluster on this machine, or joining one."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, Any
+
+import dask
+import distributed
+from dask.utils import parse_bytes
+
+from gpumatch.cluster.fingerprint import code_hash
+from gpumatch.cluster.runner import ClusterRunner
+from gpumatch.engine.device import CPU, check_device, gpu_count, plan_device, why_no_gpu
+from gpumatch.engine.threads import thread_count
+from gpumatch.errors import DeviceError, InputError
+
+if TYPE_CHECKING:
+    from gpumatch.cluster.start import RunOptions
+
+LEAST_MEMORY = "500MB"
+"""A worker with less cannot load its libraries, and would be restarted for ever."""
+SECONDS_TO_CONNECT = 10
+SECONDS_FOR_A_WORKER = 600
+MOST_THREADS_PER_GPU = 4
+"""Some of each stage runs on the host, so one thread would leave a GPU idle."""
+SETTINGS = {
+    # A task needs room to work in, so results go to disk early. A paused worker that cannot spill never goes on.
+    "distributed.worker.memory.target": 0.35,
+    "distributed.worker.memory.spill": 0.55,
+    "distributed.worker.memory.pause": False,
+    "distributed.admin.large-graph-warning-threshold": "1GB",
+    "distributed.worker.profile.enabled": False,
+}
+
+
+@contextmanager
+def local_cluster(options: "RunOptions") -> Iterator[ClusterRunner]:
+    workers, on_gpus = options.workers_here(), plan_device(options.device, options.search, why_no_gpu()) is not CPU
+    arguments: dict[str, Any] = {
+        "n_workers": workers,
+        "threads_per_worker": max(thread_count() // workers, 1),
+        "memory_limit": _bytes_per_worker(options.memory_limit, workers),
+        "local_directory": options.work_dir,
+        "host": "127.0.0.1",
+        "dashboard_address": None,
+        "silence_logs": logging.CRITICAL,
+    }
+    with dask.config.set(SETTINGS):
+        cluster = _cuda_cluster(**arguments) if on_gpus else distributed.LocalCluster(**arguments)
+        with cluster, distributed.Client(cluster, set_as_default=False) as client:
+            yield runner_on(client, options.device, options.search)
+
+
+@contextmanager
+def existing_cluster(options: "RunOptions") -> Iterator[ClusterRunner]:
+    try:
+        client = distributed.Client(options.scheduler, timeout=SECONDS_TO_CONNECT, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise DeviceError(f"cannot reach a Dask scheduler at {options.scheduler}: {error}") from None
+    with client:
+        yield runner_on(client, options.device, options.search)
+
+
+def runner_on(client: Any, device: str = "auto", search: str = "auto") -> ClusterRunner:
+    """The workers decide the device, so this process needs no GPU."""
+    if not client.nthreads():
+        logging.getLogger("gpumatch").warning("Waiting for the cluster's first worker")
+        try:
+            client.wait_for_workers(1, timeout=SECONDS_FOR_A_WORKER)
+        except TimeoutError:
+            raise DeviceError("the cluster has no workers") from None
+    for worker, found in client.run(code_hash, on_error="return").items():
+        if found != code_hash():
+            raise DeviceError(f"the worker at {worker} does not have the same gpumatch installed as this machine")
+    obstacles = [] if device == "cpu" else client.run(why_no_gpu).values()
+    chosen = plan_device(device, search, next(filter(None, obstacles), None))
+    client.run(check_device, chosen)
+    runner = ClusterRunner(chosen, client=client)
+    logging.getLogger("gpumatch").info(f"Using the {chosen.name.upper()} on {len(client.nthreads())} Dask worker(s)")
+    return runner
+
+
+def _bytes_per_worker(limit: str | None, workers: int) -> int:
+    try:
+        size: int = distributed.system.MEMORY_LIMIT // workers if limit is None else parse_bytes(limit)
+    except (ValueError, OverflowError):
+        raise InputError(f"--memory-limit takes a size such as 6GB, not {limit!r}") from None
+    if size < parse_bytes(LEAST_MEMORY):
+        raise InputError(f"each worker needs at least {LEAST_MEMORY} of memory, not {size / 1e6:,.0f}MB")
+    return size
+
+
+def _cuda_cluster(n_workers: int, threads_per_worker: int, **arguments: Any) -> Any:
+    if not find_spec("dask_cuda"):
+        raise DeviceError("workers on GPUs need Dask-CUDA, which comes with the `gpu` extra; or pass --device cpu")
+    if n_workers > gpu_count():
+        raise DeviceError(f"each worker takes a GPU, and there are {gpu_count()}; ask for fewer, or pass --device cpu")
+    import dask_cuda
+
+    return dask_cuda.LocalCUDACluster(
+        n_workers=n_workers,
+        threads_per_worker=min(threads_per_worker, MOST_THREADS_PER_GPU),
+        rmm_pool_size=0.5,
+        rmm_allocator_external_lib_list=["cupy"],
+        device_memory_limit=0.4,
+        enable_cudf_spill=True,
+        **arguments,
+    )

@@ -1,0 +1,128 @@
+"""A `Runner` whose partitions are futures on a Dask cluster.
+
+Every future can be made again from its task, and nothing is scattered, so a lost worker loses only time.
+"""
+
+import math
+import secrets
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import pyarrow as pa
+from distributed import Future, KilledWorker, as_completed
+
+from gpumatch.cluster.held import Held
+from gpumatch.engine.device import Advance, ignore_progress
+from gpumatch.engine.partitions import Parts, Runner, Stored, Value, concatenate, loaded, per_partition
+from gpumatch.errors import DeviceError
+
+SHARED_BYTES = 1 << 16
+"""Larger arguments that every call takes go to each worker once."""
+MOST_PIECES = 4096
+"""An exchange of more pieces than this goes in two rounds, which keeps the number of tasks down."""
+PIECES_PER_SHARE = 12
+"""A piece of Parquet is about a million rows. A task holds the distinct names of its share."""
+NAMES_PER_SHARD = 2_000_000
+
+
+@dataclass(kw_only=True)
+class ClusterRunner(Runner):
+    client: Any
+
+    @cached_property
+    def threads(self) -> int:
+        return max(sum(self.client.nthreads().values()), 1)
+
+    def map(self, function: Callable[..., Value], *arguments: Any) -> Parts[Value]:
+        return self._finished(self._start(function, arguments))
+
+    def fetch(self, parts: Parts[Value]) -> list[Value]:
+        futures = {at: handle for at, handle in enumerate(parts.handles) if isinstance(handle, Future)}
+        values = self.client.gather(futures)
+        return [loaded(values.get(at, handle)) for at, handle in enumerate(parts.handles)]
+
+    def exchange(self, width: int, deal: Callable[..., list[pa.Table]], *arguments: Any) -> Parts[pa.Table]:
+        return self._finished(self._join_pieces(self._start(deal, arguments), width))
+
+    def width_for(self, rows: int, rows_per_partition: int | None) -> int:
+        return super().width_for(rows, rows_per_partition or NAMES_PER_SHARD)
+
+    def advance_by(self, share: float) -> Advance:
+        """Finished tasks move the bar instead."""
+        return ignore_progress
+
+    def _shares_for(self, pieces: int) -> int:
+        return math.ceil(pieces / PIECES_PER_SHARE / self.threads) * self.threads
+
+    def _start(self, function: Callable[..., Any], arguments: Sequence[Any]) -> list[Future]:
+        calls = per_partition([value if isinstance(value, Parts) else self._share(value) for value in arguments])
+        return self._submit(function, calls)
+
+    def _share(self, value: Any) -> Any:
+        held = _handle(value)
+        return self._submit(_itself, [(held,)])[0] if held.__sizeof__() > SHARED_BYTES else held
+
+    def _submit(self, function: Callable[..., Any], calls: Sequence[Sequence[Any]]) -> list[Future]:
+        # The scheduler learns how long tasks take by the start of their keys.
+        name = f"{getattr(function, '__name__', 'task').strip('_<>')}-{secrets.token_hex(16)}"
+        columns = zip(*([Held(function), *map(_handle, call)] for call in calls), strict=True)
+        return list(self.client.map(_call, *columns, key=[(name, at) for at in range(len(calls))]))
+
+    def _join_pieces(self, dealt: list[Future], width: int) -> list[Future]:
+        """From lists of `width` tables to the `width` tables that join them."""
+        fan = math.isqrt(width - 1) + 1
+        if len(dealt) * width <= MOST_PIECES or len(dealt) <= fan:
+            return self._transpose(dealt, range(width), _join)
+        # First, runs of lists trade slices. Each then holds a few targets' rows from the whole of its run.
+        spans = [slice(start, min(start + fan, width)) for start in range(0, width, fan)]
+        runs = [self._transpose(dealt[start : start + fan], spans, _join_each) for start in range(0, len(dealt), fan)]
+        return [
+            joined
+            for span, lists in zip(spans, zip(*runs, strict=True), strict=True)
+            for joined in self._transpose(lists, range(span.stop - span.start), _join)
+        ]
+
+    def _transpose(self, lists: Sequence[Future], picks: Sequence[Any], join: Callable[..., Any]) -> list[Future]:
+        """Pieces are picked where their list is, so that only they travel."""
+        pieces = self._submit(_pick, [(whole, pick) for whole in lists for pick in picks])
+        return self._submit(join, [pieces[at :: len(picks)] for at in range(len(picks))])
+
+    def _finished(self, futures: list[Future]) -> Parts[Any]:
+        self._progress.expect(len(futures))
+        try:
+            for future in as_completed(futures, loop=self.client.loop):
+                if future.status in ("error", "cancelled"):
+                    future.result()
+                self._progress.finish_one()
+        except KilledWorker as error:
+            raise DeviceError(
+                f"workers keep dying on one task ({error.task[0].partition('-')[0]}). "
+                "They may need more memory, or more disk to spill to"
+            ) from None
+        return Parts(futures)
+
+
+def _handle(value: Any) -> Any:
+    return value if isinstance(value, Future | Stored) else Held(value)
+
+
+def _call(function: Held, *arguments: Any) -> Held:
+    return Held(function.load()(*map(loaded, arguments)))
+
+
+def _itself(value: Value) -> Value:
+    return value
+
+
+def _pick(pieces: list[pa.Table], at: int | slice) -> Any:
+    return pieces[at]
+
+
+def _join(*pieces: pa.Table) -> pa.Table:
+    return concatenate(pieces)
+
+
+def _join_each(*lists: list[pa.Table]) -> list[pa.Table]:
+    return [concatenate(pieces) for pieces in zip(*lists, strict=True)]

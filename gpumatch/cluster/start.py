@@ -1,0 +1,51 @@
+"""From a user's options to the runner that they ask for."""
+
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import dataclass
+from importlib.util import find_spec
+
+from gpumatch.engine.device import choose_device, gpu_count
+from gpumatch.engine.partitions import Runner
+from gpumatch.errors import DeviceError, InputError
+
+
+@dataclass(frozen=True)
+class RunOptions:
+    device: str = "auto"
+    search: str = "auto"
+    workers: int | None = None
+    scheduler: str | None = None
+    memory_limit: str | None = None
+    work_dir: str | None = None
+
+    def workers_here(self) -> int:
+        """How many workers to start on this machine. Several GPUs get one each unless told otherwise."""
+        gpus = gpu_count() if self.device != "cpu" and find_spec("dask_cuda") else 0
+        return self.workers or (gpus if gpus > 1 else 0)
+
+
+@contextmanager
+def open_runner(options: RunOptions) -> Iterator[Runner]:
+    keeper = None
+    if options.work_dir is not None:
+        from gpumatch.cluster.work_dir import WorkDir
+
+        keeper = WorkDir(options.work_dir)
+    with _open(options) as runner:
+        runner.keeper = keeper
+        yield runner
+
+
+def _open(options: RunOptions) -> AbstractContextManager[Runner]:
+    if options.scheduler is not None and (options.workers or options.memory_limit):
+        raise InputError("--scheduler uses that cluster's workers, so it takes neither --workers nor --memory-limit")
+    if options.scheduler is None and not options.workers_here():
+        if options.memory_limit:
+            raise InputError("--memory-limit is for each worker, so it needs --workers")
+        return nullcontext(Runner(choose_device(options.device, options.search)))
+    if not find_spec("distributed"):
+        raise DeviceError("a cluster needs Dask, which comes with the `dask` extra")
+    from gpumatch.cluster import connect
+
+    return connect.existing_cluster(options) if options.scheduler is not None else connect.local_cluster(options)

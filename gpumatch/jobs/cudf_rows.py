@@ -1,0 +1,123 @@
+"""The passes over Parquet rows on a GPU. They call pylibcudf, because cuDF's frames would turn dates into times."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import cast
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+import pylibcudf as plc
+
+from gpumatch.engine.device import Advance
+from gpumatch.engine.parity import agree_once
+from gpumatch.files import ParquetPiece, Part, Piece
+from gpumatch.files.columns import is_text, plain_type
+from gpumatch.files.locations import is_url, reading
+from gpumatch.files.output import draft_name, writing
+from gpumatch.files.writers import stored_schema
+from gpumatch.jobs.rows import Rows
+from gpumatch.merchants.annotating import ANSWER_COLUMNS, Annotator
+from gpumatch.merchants.counting import count_descriptors
+
+PLAIN = (
+    pa.types.is_integer,
+    pa.types.is_float32,
+    pa.types.is_float64,
+    pa.types.is_boolean,
+    pa.types.is_date32,
+    is_text,
+)
+"""Types that come through cuDF unchanged."""
+
+
+@dataclass(frozen=True)
+class CudfRows(Rows):
+    """Pieces that cuDF cannot take as they are go through Arrow."""
+
+    def _counts_in(self, piece: Piece) -> Iterator[pa.Table]:
+        names = list(dict.fromkeys([self.columns.descriptor, *self.columns.others]))
+        if not self._suits(piece, names):
+            yield from super()._counts_in(piece)
+            return
+        keys = _read(piece, names)
+        request = plc.groupby.GroupByRequest(keys.columns()[0], [plc.aggregation.count(plc.types.NullPolicy.INCLUDE)])
+        distinct, (sizes,) = plc.groupby.GroupBy(keys, plc.types.NullPolicy.INCLUDE).aggregate([request])
+        # Groups come in any order, but a task that runs twice must give the same.
+        groups = _sorted_by(distinct.columns()[0], plc.Table([*distinct.columns(), *sizes.columns()]))
+        *columns, copies = (pa.chunked_array([column.to_arrow()]) for column in groups.columns())
+        rows = pa.table(columns, names)
+        counts = self.columns.as_counts(rows, rows[self.columns.descriptor])
+        for column in ("rows", "spend"):
+            counts = counts.set_column(counts.column_names.index(column), column, pc.multiply(counts[column], copies))
+
+        def agrees() -> bool:
+            found, expected = map(count_descriptors, ([counts], Rows(self.columns)._counts_in(piece)))
+            return bool(found.sort_by("descriptor") == expected.sort_by("descriptor"))
+
+        agree_once("counting rows", agrees)
+        yield counts
+
+    def write_parts(self, pieces: Sequence[Piece], parts: Sequence[Part], answers: pa.Table, advance: Advance) -> int:
+        is_fit = all(self._suits(piece, piece.schema.names) for piece in pieces) and not is_url(parts[0].path)
+        if not is_fit or not len(answers):
+            return super().write_parts(pieces, parts, answers, advance)
+        written = next(self.annotated(pieces, Annotator(answers[:1]))).schema
+        schema = pa.schema([(field.name, plain_type(field.type)) for field in written])
+        by_descriptor = pa.schema([("descriptor", pa.string()), *list(schema)[-len(ANSWER_COLUMNS) :]])
+        descriptors, *added = plc.Table.from_arrow(answers.cast(by_descriptor).combine_chunks()).columns()
+        for piece, part in zip(pieces, parts, strict=True):
+            rows = _read(piece, piece.schema.names).columns()
+            found = _look_up(rows[piece.schema.names.index(self.columns.descriptor)], descriptors, plc.Table(added))
+            _write(plc.Table([*rows, *found.columns()]), schema, part)
+            advance(rows[0].size())
+        agree_once("writing rows", lambda: self._is_as_arrow_writes(pieces[0], parts[0], answers))
+        return sum(piece.row_count or 0 for piece in pieces)
+
+    def _suits(self, piece: Piece, names: list[str]) -> bool:
+        is_as_stored = isinstance(piece, ParquetPiece) and piece.file_schema == piece.schema
+        return (
+            bool(is_as_stored and piece.row_count and not is_url(piece.path))
+            and is_text(piece.schema.field(self.columns.descriptor).type)
+            and all(any(is_plain(piece.schema.field(name).type) for is_plain in PLAIN) for name in names)
+        )
+
+    def _is_as_arrow_writes(self, piece: Piece, part: Part, answers: pa.Table) -> bool:
+        """Values are compared as text, so that NaN equals NaN."""
+        found, expected = pq.read_table(part.path), pa.concat_tables(self.annotated([piece], Annotator(answers)))
+        as_text = pa.schema([(name, pa.large_string()) for name in expected.column_names])
+        has_types = found.schema.types == [plain_type(type_) for type_ in expected.schema.types]
+        return has_types and bool(found.cast(as_text) == expected.cast(as_text))
+
+
+def _read(piece: Piece, names: list[str]) -> plc.Table:
+    options = (
+        plc.io.parquet.ParquetReaderOptions.builder(plc.io.SourceInfo([piece.path])).use_pandas_metadata(False).build()
+    )
+    options.set_column_names(names)
+    options.set_row_groups([cast(ParquetPiece, piece).row_groups])
+    with reading(piece.location.name):
+        return plc.io.parquet.read_parquet(options).tbl
+
+
+def _look_up(keys: plc.Column, known: plc.Column, values: plc.Table) -> plc.Table:
+    """The values at each key's position among the known, or nulls."""
+    rows, positions = plc.join.left_join(plc.Table([keys]), plc.Table([known]), plc.types.NullEquality.UNEQUAL)
+    (in_order,) = _sorted_by(rows, plc.Table([positions])).columns()
+    return plc.copying.gather(values, in_order, plc.copying.OutOfBoundsPolicy.NULLIFY)
+
+
+def _sorted_by(key: plc.Column, table: plc.Table) -> plc.Table:
+    return plc.sorting.sort_by_key(table, plc.Table([key]), [plc.types.Order.ASCENDING], [plc.types.NullOrder.AFTER])
+
+
+def _write(table: plc.Table, schema: pa.Schema, part: Part) -> None:
+    metadata = plc.io.types.TableInputMetadata(table)
+    for column, name in zip(metadata.column_metadata, schema.names, strict=True):
+        column.set_name(name).set_nullability(True)
+    draft = Path(part.path).with_name(draft_name())
+    with writing(part.name):
+        builder = plc.io.parquet.ParquetWriterOptions.builder(plc.io.SinkInfo([str(draft)]), table)
+        plc.io.parquet.write_parquet(builder.metadata(metadata).key_value_metadata([stored_schema(schema)]).build())
+        draft.replace(part.path)

@@ -1,0 +1,86 @@
+"""The two passes over a share of the rows: counting their descriptors, and writing them with their answers."""
+
+import logging
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+import pyarrow as pa
+
+from gpumatch.engine.device import Advance, ignore_progress
+from gpumatch.engine.threads import in_threads
+from gpumatch.files import Inputs, Output, Part, Piece, parse_amounts, with_columns
+from gpumatch.merchants.annotating import Annotator
+from gpumatch.merchants.counting import as_counts, count_descriptors
+
+MCC_COLUMNS = ("mcc", "mcc code", "merchant category code", "merchant type", "sic", "sic code")
+
+
+@dataclass(frozen=True)
+class Columns:
+    """Which columns of the input say what."""
+
+    descriptor: str
+    mcc: str | None = None
+    amount: str | None = None
+    decimal_mark: str | None = None
+
+    @staticmethod
+    def find(inputs: Inputs, amount: str | None = None) -> "Columns":
+        descriptor, mcc = inputs.name_column(), inputs.find_column(MCC_COLUMNS)
+        logging.getLogger("gpumatch").info(f"Descriptors are in {descriptor!r}" + (f", MCCs in {mcc!r}" if mcc else ""))
+        return Columns(descriptor, mcc, amount, inputs.decimal_mark(amount) if amount else None)
+
+    @property
+    def others(self) -> list[str]:
+        """What is counted beside the descriptor."""
+        return [column for column in (self.mcc, self.amount) if column]
+
+    def as_counts(self, rows: pa.Table, descriptors: pa.ChunkedArray) -> pa.Table:
+        amounts = parse_amounts(rows[self.amount], self.decimal_mark, self.amount) if self.amount else None
+        return as_counts(descriptors, amounts, rows[self.mcc] if self.mcc else None)
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Both passes with Arrow, for any input."""
+
+    columns: Columns
+
+    def count(self, pieces: Sequence[Piece], advance: Advance = ignore_progress) -> pa.Table:
+        def batches() -> Iterator[pa.Table]:
+            for piece in pieces:
+                for batch in self._counts_in(piece):
+                    yield batch
+                    advance(batch["rows"].to_numpy().sum())
+
+        return count_descriptors(batches())
+
+    def annotated(self, pieces: Sequence[Piece], annotator: Annotator) -> Iterator[pa.Table]:
+        """The first table is empty, so that an input with no rows still gives its columns."""
+        yield with_columns(pieces[0].schema.empty_table(), annotator.annotate(pa.chunked_array([], pa.string())))
+        batches = (batch for piece in pieces for batch in piece.batches_with_names(self.columns.descriptor))
+        yield from in_threads(lambda batch: with_columns(batch[0], annotator.annotate(batch[1])), batches)
+
+    def write_parts(self, pieces: Sequence[Piece], parts: Sequence[Part], answers: pa.Table, advance: Advance) -> int:
+        """A part for each piece, so that the files do not depend on the workers. Returns how many rows it wrote."""
+        annotator = Annotator(answers)
+
+        def write(at: int) -> int:
+            with parts[at].open() as output:
+                return write_tables(output, self.annotated([pieces[at]], annotator), advance)
+
+        return sum(in_threads(write, range(len(pieces))))
+
+    def _counts_in(self, piece: Piece) -> Iterator[pa.Table]:
+        for rows, descriptors in piece.batches_with_names(self.columns.descriptor, self.columns.others):
+            yield self.columns.as_counts(rows, descriptors)
+
+
+def write_tables(output: Output, tables: Iterable[pa.Table], advance: Advance = ignore_progress) -> int:
+    """Returns how many rows it wrote."""
+    rows = 0
+    for table in tables:
+        output.write(table)
+        rows += len(table)
+        advance(len(table))
+    return rows
