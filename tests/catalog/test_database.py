@@ -1,0 +1,86 @@
+import sqlite3
+from contextlib import closing
+
+import pyarrow as pa
+import pytest
+import sqlalchemy as sa
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+
+from gpumatch.catalog import bulk, open_catalog, tables
+from gpumatch.errors import GpumatchError, InputError
+
+
+def execute(path, statement):
+    with closing(sqlite3.connect(path)) as connection, connection:
+        connection.execute(statement)
+
+
+def test_the_migrations_make_the_tables_that_the_code_uses(catalog):
+    def is_ours(name, kind, _):
+        return kind != "table" or name in tables.metadata.tables
+
+    with catalog.reading() as connection:
+        context = MigrationContext.configure(connection, opts={"include_name": is_ours})
+        assert compare_metadata(context, tables.metadata) == []
+
+
+def test_tables_make_the_round_trip(catalog):
+    texts = ["a'\"\\\t\n%s?", "東京", "left out"]
+    rows = pa.table({"run_id": [1, 2, 3], "merchant_id": texts, "merchant_name": texts, "digest": [2**63 - 1, 0, 5]})
+    with catalog.writing() as connection:
+        bulk.insert(connection, tables.merchants, rows)
+    with catalog.reading() as connection:
+        for column in ("digest", "merchant_id"):
+            is_wanted = bulk.among(connection, tables.merchants.c[column], rows[column][:2])
+            query = tables.merchants.select().where(is_wanted).order_by("run_id")
+            assert bulk.read(connection, query).to_pylist() == rows[:2].to_pylist()
+
+
+def test_a_failed_transaction_writes_nothing(catalog):
+    with pytest.raises(KeyError), catalog.writing() as connection:
+        connection.execute(tables.runs.insert().values(kind="batch", written_at=0, descriptors=0, merchants=0))
+        raise KeyError
+    with catalog.reading() as connection:
+        assert connection.scalar(sa.select(sa.func.count()).select_from(tables.runs)) == 0
+
+
+def from_a_newer_version(path):
+    open_catalog(path).close()
+    execute(path, "INSERT INTO gpumatch_version VALUES ('from the future')")
+
+
+@pytest.mark.parametrize(
+    ("make", "message"),
+    [
+        (lambda path: path.write_text("descriptor,amount\nSHELL,3\n" * 50), "not a database"),
+        (lambda path: execute(path, "CREATE TABLE recipes (name)"), "not a gpumatch catalog"),
+        (from_a_newer_version, "newer version"),
+    ],
+)
+def test_another_file_is_refused_and_left_untouched(tmp_path, make, message):
+    path = tmp_path / "file"
+    make(path)
+    before = path.read_bytes()
+    with pytest.raises(InputError, match=message):
+        open_catalog(path)
+    assert path.read_bytes() == before
+    assert list(tmp_path.iterdir()) == [path]
+
+
+def test_a_missing_catalog_is_only_created_on_request(tmp_path):
+    with pytest.raises(InputError, match="no catalog at"):
+        open_catalog(tmp_path / "catalog.db", "refuse")
+    open_catalog(tmp_path / "catalog.db", "pretend").close()
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    "location",
+    ["{}", "{}/no/folder.db", "mysql://me:secret@/x", "postgresql://me:secret@/x?host={}&password=secret"],
+)
+def test_a_bad_location_gets_one_line_without_the_password(tmp_path, location):
+    with pytest.raises(GpumatchError) as raised:
+        open_catalog(location.format(tmp_path))
+    assert "secret" not in str(raised.value)
+    assert "\n" not in str(raised.value)
