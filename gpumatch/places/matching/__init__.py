@@ -1,0 +1,7 @@
+"""Which records are the same place. `linking` is the map."""
+
+from gpumatch.places.matching.linking import Linked, link, neighbours
+from gpumatch.places.matching.normalizer import NORMALIZED_FORMAT, normalize
+from gpumatch.places.matching.scoring import load_model, score_pairs
+
+__all__ = ["NORMALIZED_FORMAT", "Linked", "link", "load_model", "neighbours", "normalize", "score_pairs"]

@@ -1,0 +1,177 @@
+"""The few records that each record is compared with.
+
+Records that share a key form a block. A block is sorted, and each record meets only the next few, so that a chain's
+phone or a crowded mall costs linear time. Within a block, names are joined by the overlap of their signatures.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+
+from gpumatch.engine.arrays import starts_run
+from gpumatch.engine.partitions import Parts, Runner, by_number
+from gpumatch.places.matching.seats import by_partition, seats_in
+from gpumatch.places.matching.sketches import METRES_PER_DEGREE, Columns, Pairs
+from gpumatch.places.matching.wording import NO_HOUSE
+from gpumatch_kernels.primitives import Array
+
+WINDOW = 12
+MOST_PER_RECORD = 6
+"""Of the plausible records that follow it in one block."""
+FAR = 3000
+"""In metres."""
+SKETCH = ["record", "source", "signature_low", "signature_high", "house", "postcode_code"]
+FILTER_SLOTS = 1 << 25
+
+Code = Callable[[Columns], Array]
+"""A number for each record, or 0 where it has none."""
+
+
+def _field(name: str) -> Code:
+    return lambda columns: columns[f"{name}_code"]
+
+
+def _house(columns: Columns) -> Array:
+    return columns["house"] - NO_HOUSE
+
+
+def _cell(metres: int, shift: float, columns: Columns) -> Array:
+    """A square of the map. Records either side of its edge meet in a grid with another shift."""
+    cells = METRES_PER_DEGREE / metres
+    row = np.floor(columns["lat"] * cells + shift)
+    squeeze = np.cos(np.radians(np.rint(row / cells), dtype=np.float32))  # by whole degrees, so that columns line up
+    cell = row * (1 << 24) + np.floor(columns["lon"] * squeeze * cells + shift) + (1 << 50)
+    numbers: Array = np.nan_to_num(cell, copy=False).astype(np.int64)
+    return numbers
+
+
+def _everywhere(columns: Columns) -> Array:
+    return np.ones(len(columns.table), np.int64)
+
+
+@dataclass(frozen=True)
+class Key:
+    area: Code
+    within: tuple[Code, ...] = (_everywhere,)
+    """A record is in one block of its area for each of these."""
+    least_overlap: float = 0.4
+    may_have_moved: bool = False
+    """Whether records at different addresses are still worth a look."""
+
+    def of(self, columns: Columns) -> Iterator[tuple[Array, Array]]:
+        """Rows, and the blocks that they are in."""
+        areas = self.area(columns)
+        for code in self.within:
+            codes = code(columns)
+            rows = np.flatnonzero((areas != 0) & (codes != 0))
+            yield rows, _mix(_mix(areas[rows]) + codes[rows])
+
+
+WORDS = (_field("first"), _field("second"))
+KEYS = (
+    Key(_field("phone"), least_overlap=0.15, may_have_moved=True),
+    Key(_field("domain"), least_overlap=0.15),
+    Key(_field("name")),
+    Key(_house, (_field("street"),), least_overlap=0.2),
+    Key(_house, WORDS),
+    Key(_field("street"), WORDS[:1]),
+    Key(_field("postcode"), WORDS),
+    *(Key(partial(_cell, 1500, shift), WORDS) for shift in (0, 0.5)),
+    *(Key(partial(_cell, 120, shift)) for shift in (0, 0.5)),
+)
+
+
+def propose(
+    runner: Runner, records: Parts[pa.Table], distinct_sources: bool, changed: Array | None = None
+) -> Parts[pa.Table]:
+    """Pairs of seats, each once, in the partition of its left one. With `changed`, only those of these records."""
+    width, numbers = len(records), Parts[int](range(len(records)))
+    found = None
+    for number in range(len(KEYS)):
+        wanted = None
+        if changed is not None:
+            wanted = np.concatenate(runner.fetch(runner.map(_blocks_of, records, number, changed)))
+        entries = runner.shuffle(runner.map(_enter, records, numbers, number, wanted), by_number("block"), width)
+        pairs = runner.map(_pair_up, entries, number, distinct_sources, changed)
+        found = runner.map(_unite, found, runner.shuffle(pairs, by_partition("left"), width))
+    assert found is not None
+    return found
+
+
+def _mix(numbers: Array) -> Array:
+    mixed = numbers.astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
+    hashes: Array = ((mixed ^ mixed >> np.uint64(29)) >> np.uint64(1)).view(np.int64)
+    return hashes
+
+
+def _blocks_of(records: pa.Table, key: int, changed: Array) -> Array:
+    chosen = records.filter(np.isin(records["record"].to_numpy(), changed))
+    return np.concatenate([blocks for _, blocks in KEYS[key].of(Columns(chosen))])
+
+
+def _enter(records: pa.Table, partition: int, key: int, wanted: Array | None) -> pa.Table:
+    """A sketch of each record for each block that it is in. A few blocks that are not `wanted` get through."""
+    columns = Columns(records)
+    rows, blocks = map(np.concatenate, zip(*KEYS[key].of(columns), strict=True))
+    if wanted is not None:
+        is_wanted = np.zeros(FILTER_SLOTS, bool)
+        is_wanted[wanted % FILTER_SLOTS] = True
+        kept = is_wanted[blocks % FILTER_SLOTS]
+        rows, blocks = rows[kept], blocks[kept]
+    return pa.table(
+        {
+            "block": blocks,
+            "seat": seats_in(partition, rows),
+            "first_code": columns["first_code"][rows],
+            **{name: columns[name][rows] for name in SKETCH},
+            **{name: columns[name][rows].astype(np.float32) for name in ("lat", "lon")},
+        }
+    )
+
+
+def _sorted_blocks(entries: pa.Table) -> pa.Table:
+    """Without the blocks of one. Where a block is longer than the window, like names at like addresses are adjacent."""
+    columns = Columns(entries)
+    order = np.argsort(columns["block"])
+    starts = np.flatnonzero(starts_run(columns["block"][order]))
+    sizes = np.diff(starts, append=len(order))
+    sizes = np.repeat(sizes, sizes)
+    crowded = order[sizes > MOST_PER_RECORD + 1]
+    by = ("record", "signature_low", "lat", "postcode_code", "house", "first_code", "block")
+    crowded = crowded[np.lexsort([columns[name][crowded] for name in by])]
+    return entries.take(np.concatenate([order[(sizes > 1) & (sizes <= MOST_PER_RECORD + 1)], crowded]))
+
+
+def _pair_up(entries: pa.Table, number: int, distinct_sources: bool, changed: Array | None) -> pa.Table:
+    key, columns = KEYS[number], Columns(_sorted_blocks(entries))
+    blocks = np.append(columns["block"], -1)
+    rows, taken = np.arange(len(blocks) - 1), np.zeros(len(blocks), np.int8)
+    found = []
+    for step in range(1, WINDOW + 1):
+        rows = rows[(blocks[rows] == blocks[rows + step]) & (taken[rows] < MOST_PER_RECORD)]
+        pairs = Pairs(columns, rows, rows + step)
+        pairs = pairs.where(pairs.overlap >= key.least_overlap)
+        is_plausible = np.not_equal(*pairs.both("source" if distinct_sources else "record"))
+        if not key.may_have_moved:
+            is_plausible &= ~_are_apart(pairs)
+        pairs = pairs.where(is_plausible)
+        taken[pairs.left] += 1
+        if changed is not None:
+            pairs = pairs.where(np.isin(pairs.both("record"), changed).any(axis=0))
+        found.append(pairs.both("seat"))
+    left, right = map(np.concatenate, zip(*found, strict=True))
+    return pa.table({"left": np.minimum(left, right), "right": np.maximum(left, right)})
+
+
+def _are_apart(pairs: Pairs) -> Array:
+    houses, postcodes = pairs.agreement("house", NO_HOUSE), pairs.agreement("postcode_code")
+    by_address = (houses < 0) & (postcodes < 0)
+    return np.where(np.isnan(pairs.metres), by_address, (pairs.metres > FAR) & (houses <= 0))
+
+
+def _unite(so_far: pa.Table | None, more: pa.Table) -> pa.Table:
+    pairs = more if so_far is None else pa.concat_tables([so_far, more])
+    return pairs.group_by(["left", "right"], use_threads=False).aggregate([])

@@ -1,0 +1,129 @@
+"""From scored pairs to places. Two groups merge only if their members match across them, so nothing chains."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from gpumatch.engine.arrays import offsets_of, spread
+from gpumatch_kernels.primitives import Array
+
+MATCH = 0.5
+VETO = 0.02
+"""One pair this unlikely keeps two groups apart, however well a vague record matches both."""
+DELEGATES = 4
+"""How many of a group's members are compared with those of another."""
+ACCEPTED = 2.0
+"""Stands for the probability of a pair that a person accepted."""
+
+Score = Callable[[Array, Array], Array]
+
+
+@dataclass(frozen=True)
+class Links:
+    """Pairs of nodes. Nodes are numbered from 0, in an order that does not depend on the partitions."""
+
+    left: Array
+    right: Array
+    probabilities: Array
+
+    def where(self, chosen: Array) -> "Links":
+        return Links(self.left[chosen], self.right[chosen], self.probabilities[chosen])
+
+    def plus(self, left: Array, right: Array, probability: float) -> "Links":
+        more = np.full(len(left), probability, np.float32)
+        return Links(np.append(self.left, left), np.append(self.right, right), np.append(self.probabilities, more))
+
+
+def pair_numbers(left: Array, right: Array) -> Array:
+    numbers: Array = np.minimum(left, right).astype(np.int64) << 32 | np.maximum(left, right)
+    return numbers
+
+
+def cluster(nodes: int, links: Links, score: Score, rejected: Array, sources: Array | None) -> tuple[Array, Array]:
+    """The lowest node of each node's group, and the probability of the weakest merge that the node took part in.
+
+    No group holds both nodes of a `rejected` pair, nor, unless a person accepted it, two nodes of one of `sources`.
+    """
+    groups, scores = np.arange(nodes), np.ones(nodes, np.float32)
+    links = links.where(_best_first(links))
+    recall = _remembering(links, score)
+    while len(links.left):
+        left, right = groups[links.left], groups[links.right]
+        chosen = _first_of_both(left, right, nodes)
+        left, right, is_accepted = left[chosen], right[chosen], links.probabilities[chosen] == ACCEPTED
+        members = _Members(groups, left, right)
+
+        means, weakest = members.compare(recall)
+        is_sound = (means >= MATCH) & (weakest >= VETO)
+        if sources is not None:
+            is_sound &= ~members.share(sources)
+        is_sound |= is_accepted
+        is_sound &= ~np.isin(pair_numbers(left, right), pair_numbers(*groups[rejected]))
+
+        merge, node = members.merges[is_sound[members.merges]], members.nodes[is_sound[members.merges]]
+        refused = pair_numbers(left[~is_sound], right[~is_sound])
+        links = links.where(~np.isin(pair_numbers(groups[links.left], groups[links.right]), refused))
+        groups[node] = np.minimum(left, right)[merge]
+        scores[node] = np.minimum(scores[node], np.where(is_accepted, 1, means)[merge])
+        links = links.where(groups[links.left] != groups[links.right])
+    return groups, scores
+
+
+def _best_first(links: Links) -> Array:
+    """Ties are scrambled, or else a run of equal records would merge one at a time."""
+    scrambled = pair_numbers(links.left, links.right).view(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
+    return np.lexsort((scrambled, -links.probabilities))
+
+
+def _first_of_both(left: Array, right: Array, nodes: int) -> Array:
+    """The links that come before every other link of either of their groups."""
+    positions, first = np.arange(len(left)), np.full(nodes, len(left))
+    np.minimum.at(first, left, positions)
+    np.minimum.at(first, right, positions)
+    return np.flatnonzero((first[left] == positions) & (first[right] == positions))
+
+
+def _remembering(links: Links, score: Score) -> Score:
+    numbers = pair_numbers(links.left, links.right)
+    order = np.argsort(numbers, kind="stable")
+    numbers, known = numbers[order], np.minimum(links.probabilities[order], 1)
+
+    def recall(left: Array, right: Array) -> Array:
+        asked = pair_numbers(left, right)
+        at = np.minimum(np.searchsorted(numbers, asked), len(numbers) - 1)
+        probabilities: Array = known[at]
+        if len(new := np.flatnonzero(numbers[at] != asked)):
+            probabilities[new] = score(left[new], right[new])
+        return probabilities
+
+    return recall
+
+
+class _Members:
+    """The nodes of groups that are about to merge in twos."""
+
+    def __init__(self, groups: Array, left: Array, right: Array) -> None:
+        side_of = np.full(len(groups), -1)
+        side_of[left], side_of[right] = 2 * np.arange(len(left)), 2 * np.arange(len(left)) + 1
+        sides = side_of[groups]
+        members = np.flatnonzero(sides >= 0)
+        members = np.sort(sides[members] << 32 | members)
+        self.sides, self.nodes = members >> 32, members & 0xFFFFFFFF
+        self.merges, self.count = self.sides >> 1, len(left)
+
+    def compare(self, score: Score) -> tuple[Array, Array]:
+        """The mean and least probability of each merge's pairs of delegates."""
+        sizes = np.bincount(self.sides)
+        starts, sizes = offsets_of(sizes)[:-1].reshape(-1, 2).T, np.minimum(sizes, DELEGATES).reshape(-1, 2).T
+        counts = sizes[0] * sizes[1]
+        merge, place = spread(counts)
+        left, right = self.nodes[starts[:, merge] + np.divmod(place, sizes[1][merge])]
+        probabilities, firsts = score(left, right), offsets_of(counts)[:-1]
+        return np.add.reduceat(probabilities, firsts) / counts, np.minimum.reduceat(probabilities, firsts)
+
+    def share(self, sources: Array) -> Array:
+        """Which merges have a source on both sides."""
+        entries = np.sort((self.merges << 32 | sources[self.nodes]) << 1 | self.sides & 1)
+        clashes = entries[1:][entries[1:] ^ entries[:-1] == 1]
+        return np.bincount(clashes >> 33, minlength=self.count) > 0

@@ -1,0 +1,154 @@
+"""The matcher from end to end: candidates, probabilities, places, and pairs for review.
+
+Records stay in their partitions. Only the likely pairs, at 20 bytes each, come to one process to be clustered.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from gpumatch.engine.arrays import best_in_group, offsets_of
+from gpumatch.engine.partitions import Parts, Runner, concatenate, split
+from gpumatch.places.matching.candidates import propose
+from gpumatch.places.matching.census import Census
+from gpumatch.places.matching.clustering import ACCEPTED, MATCH, Links, cluster, pair_numbers
+from gpumatch.places.matching.scoring import Model, Scorer, load_model
+from gpumatch.places.matching.seats import by_partition, partitions_of, rows_of, seats_in
+from gpumatch_kernels.primitives import Array
+
+DOUBTFUL = 0.25
+SURE = 0.7
+"""Pairs between these go to review, as do likelier ones that were kept apart."""
+
+Rulings = Iterable[tuple[int, int]]
+
+
+@dataclass(frozen=True)
+class Linked:
+    clusters: Parts[pa.Table]
+    """Row for row with the records: `record`, `cluster` (its lowest record) and `score`."""
+    review: Parts[pa.Table]
+    """`left` and `right`, which are records, and `probability`."""
+
+
+def link(
+    runner: Runner,
+    normalized: Parts[pa.Table],
+    *,
+    model: Model = None,
+    distinct_sources: bool = False,
+    accepted: Rulings = (),
+    rejected: Rulings = (),
+    corpus: Parts[pa.Table] | None = None,
+) -> Linked:
+    """Where rulings conflict, a rejection wins. Words are weighed by `corpus`, if the records are only part of one."""
+    with runner.stage("candidates"):
+        pairs = propose(runner, normalized, distinct_sources)
+    with runner.stage("score"):
+        scorer = Scorer(load_model(model), Census.take(runner, corpus or normalized))
+        likely = [runner.gather(runner.map(_likely, scored)) for scored in scorer.seats(runner, normalized, pairs)]
+        del pairs
+    with runner.stage("cluster"):
+        roll = _Roll.call(runner, normalized)
+        links = roll.links(concatenate(likely))
+        del likely
+        accepted_nodes, rejected_nodes = roll.nodes_of(accepted), roll.nodes_of(rejected)
+        rulings = np.concatenate([accepted_nodes, rejected_nodes], axis=1)
+        links = links.where(~np.isin(pair_numbers(links.left, links.right), pair_numbers(*rulings)))
+
+        def score(left: Array, right: Array) -> Array:
+            asked = pa.table({"left": roll.seats[left], "right": roll.seats[right], "place": np.arange(len(left))})
+            parts = Parts[pa.Table](split(asked, by_partition("left"), len(normalized)))
+            answers = concatenate([runner.gather(scored) for scored in scorer.seats(runner, normalized, parts)])
+            probabilities = np.empty(len(left), np.float32)
+            probabilities[answers["place"].to_numpy()] = answers["probability"].to_numpy()
+            return probabilities
+
+        matches = links.where(links.probabilities >= MATCH).plus(*accepted_nodes, ACCEPTED)
+        sources = roll.sources if distinct_sources else None
+        groups, scores = cluster(len(roll.records), matches, score, rejected_nodes, sources)
+        review = _for_review(links, groups, rejected_nodes)
+        return Linked(roll.answer(groups, scores), Parts([roll.name(review)]))
+
+
+def neighbours(runner: Runner, normalized: Parts[pa.Table], changed: Array, distinct_sources: bool = False) -> Array:
+    """These records, and those that `link` would compare them with."""
+    with runner.stage("neighbours"):
+        pairs = propose(runner, normalized, distinct_sources, changed)
+        found = [
+            runner.fetch(runner.map(_records_at, normalized, runner.shuffle(pairs, by_partition(end), len(pairs)), end))
+            for end in ("left", "right")
+        ]
+        return np.unique(np.concatenate([changed, *found[0], *found[1]]))
+
+
+def _records_at(records: pa.Table, pairs: pa.Table, end: str) -> Array:
+    found: Array = records["record"].to_numpy()[rows_of(pairs[end].to_numpy())]
+    return found
+
+
+def _likely(scored: pa.Table) -> pa.Table:
+    return scored.filter(scored["probability"].to_numpy() >= DOUBTFUL)
+
+
+def _for_review(links: Links, groups: Array, rejected: Array) -> Links:
+    """The likeliest pair between two places that nobody has ruled on, and weak pairs that hold a place together."""
+    left, right = groups[links.left], groups[links.right]
+    best = np.zeros(len(groups), np.float32)
+    for nodes in (links.left, links.right):
+        np.maximum.at(best, nodes[left == right], links.probabilities[left == right])
+    is_weak = (links.probabilities < SURE) & (links.probabilities == np.minimum(best[links.left], best[links.right]))
+    apart = np.flatnonzero(left != right)
+    between = pair_numbers(left[apart], right[apart])
+    first = best_in_group(between, -links.probabilities[apart], pair_numbers(links.left[apart], links.right[apart]))
+    first = first[~np.isin(between[first], pair_numbers(*groups[rejected]))]
+    review = links.where(np.concatenate([apart[first], np.flatnonzero(is_weak & (left == right))]))
+    return review.where(np.argsort(pair_numbers(review.left, review.right)))
+
+
+@dataclass(frozen=True)
+class _Roll:
+    """All the records, lowest first. A record's position here is its node."""
+
+    records: Array
+    sources: Array
+    seats: Array
+    starts: Array
+    """Of the partitions, were they laid end to end."""
+    nodes: Array
+    """Of the rows of the partitions, laid end to end."""
+
+    @staticmethod
+    def call(runner: Runner, normalized: Parts[pa.Table]) -> "_Roll":
+        tables = runner.fetch(runner.map(pa.Table.select, normalized, ["record", "source"]))
+        records, sources = (column.to_numpy() for column in concatenate(tables).columns)
+        seats = np.concatenate([seats_in(number, np.arange(len(table))) for number, table in enumerate(tables)])
+        order, nodes = np.argsort(records), np.empty(len(records), np.int32)
+        nodes[order] = np.arange(len(order))
+        return _Roll(records[order], sources[order], seats[order], offsets_of(np.array([*map(len, tables)])), nodes)
+
+    def links(self, scored: pa.Table) -> Links:
+        ends = (scored[end].to_numpy() for end in ("left", "right"))
+        left, right = (self.nodes[self.starts[partitions_of(seats)] + rows_of(seats)] for seats in ends)
+        return Links(np.minimum(left, right), np.maximum(left, right), scored["probability"].to_numpy())
+
+    def nodes_of(self, rulings: Rulings) -> Array:
+        """A row of left nodes and one of right, without the pairs that name an absent record."""
+        pairs = np.array(list(rulings), np.int64).reshape(-1, 2).T
+        nodes = np.searchsorted(self.records, pairs)
+        is_present = np.searchsorted(self.records, pairs, "right") > nodes
+        return nodes[:, is_present.all(axis=0) & (pairs[0] != pairs[1])]
+
+    def answer(self, groups: Array, scores: Array) -> Parts[pa.Table]:
+        return Parts(
+            [
+                pa.table({"record": self.records[at], "cluster": self.records[groups[at]], "score": scores[at]})
+                for at in np.split(self.nodes, self.starts[1:-1])
+            ]
+        )
+
+    def name(self, links: Links) -> pa.Table:
+        left, right = self.records[links.left], self.records[links.right]
+        return pa.table({"left": left, "right": right, "probability": links.probabilities})

@@ -1,0 +1,146 @@
+"""Fitting the pair classifier. Only this needs scikit-learn."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+from scipy.special import expit, logit
+
+from gpumatch.engine.trees import Trees
+from gpumatch.errors import InputError
+from gpumatch.places.matching.evidence import Figures, about
+from gpumatch.places.matching.scoring import PAIRS_AT_ONCE, sides_of
+from gpumatch_kernels.primitives import Array
+
+DEPTH = 5
+FOLDS = 5
+FEWEST = 10
+"""Of matches, and of pairs that are not."""
+RISING = (
+    *("_share", "shared", "_word", "overlap", "nearness", "branches"),
+    *("house", "street", "street_start", "numbers", "city", "phone", "domain", "postcode", "unit"),
+)
+"""More of a figure whose name ends so never makes a match less likely. This carries a model to unseen countries."""
+FALLING = ("left_over",)
+
+
+@dataclass(frozen=True)
+class Examples:
+    figures: Figures
+    labels: Array
+    weights: Array
+
+    @staticmethod
+    def of(records: pa.Table, pairs: pa.Table, labels: Array, weight: float = 1) -> "Examples":
+        left, right, census = sides_of(records, pairs)
+        batches = [
+            about(left.slice(start, PAIRS_AT_ONCE), right.slice(start, PAIRS_AT_ONCE), census)
+            for start in range(0, max(len(pairs), 1), PAIRS_AT_ONCE)
+        ]
+        return Examples(_stack(batches), labels, np.full(len(labels), weight))
+
+    @staticmethod
+    def unite(parts: Sequence["Examples"]) -> "Examples":
+        labels, weights = (
+            np.concatenate(column) for column in zip(*((p.labels, p.weights) for p in parts), strict=True)
+        )
+        return Examples(_stack([part.figures for part in parts]), labels, weights)
+
+    def where(self, chosen: Array) -> "Examples":
+        figures = {name: values[chosen] for name, values in self.figures.items()}
+        return Examples(figures, self.labels[chosen], self.weights[chosen])
+
+    def matrix(self) -> Array:
+        return np.column_stack(list(self.figures.values()))
+
+
+def _stack(parts: Sequence[Figures]) -> Figures:
+    return {name: np.concatenate([part[name] for part in parts], dtype=np.float32) for name in parts[0]}
+
+
+def fit(examples: Examples, trees: int = 200) -> Trees:
+    try:
+        from sklearn.ensemble import HistGradientBoostingClassifier
+    except ImportError:
+        raise InputError("Training needs scikit-learn: pip install 'gpumatch[train]'") from None
+    names = list(examples.figures)
+    model = HistGradientBoostingClassifier(
+        max_iter=trees, learning_rate=0.08, max_depth=DEPTH, l2_regularization=10, max_features=0.25,
+        monotonic_cst=[name.endswith(RISING) - name.endswith(FALLING) for name in names],
+        early_stopping=False, random_state=0,
+    )  # fmt: skip
+    return Trees.from_sklearn(model.fit(examples.matrix(), examples.labels, examples.weights), names)
+
+
+@dataclass(frozen=True)
+class Trained:
+    """The figures are from pairs that were held out in turn."""
+
+    model: Trees
+    threshold: float
+    precision: float
+    recall: float
+
+
+def train(examples: Examples, base: Trees, precision: float | None = None) -> Trained:
+    """Trees fitted on the examples, mixed with `base` as far as that helps, so that a few labels do no harm.
+
+    With a `precision`, the odds are shifted so that the threshold which reaches it lies at .5.
+    """
+    labels = examples.labels
+    if min(labels.sum(), (~labels).sum()) < FEWEST:
+        raise InputError(f"Training needs at least {FEWEST} pairs that match and {FEWEST} that do not")
+    folds = np.empty(len(labels), np.int64)
+    folds[np.argsort(labels, kind="stable")] = np.arange(len(labels)) % FOLDS
+    own = np.empty(len(labels))
+    for fold in range(FOLDS):
+        own[folds == fold] = _log_odds(fit(examples.where(folds != fold)), examples.where(folds == fold))
+    held_out = np.column_stack([_log_odds(base, examples), own, np.ones(len(own))])
+    mix = _calibrate(held_out, labels)
+    probabilities = expit(held_out @ mix)
+    threshold = 0.5 if precision is None else threshold_for(probabilities, labels, precision)
+    found = labels[probabilities >= threshold]
+    model = _mixed([base, fit(examples)], mix[:2], mix[2] - logit(threshold))
+    return Trained(model, threshold, found.sum() / max(len(found), 1), found.sum() / labels.sum())
+
+
+def threshold_for(probabilities: Array, labels: Array, precision: float) -> float:
+    """The threshold with the most recall at this precision or better."""
+    values, groups = np.unique(-probabilities, return_inverse=True)
+    right = np.cumsum(np.bincount(groups, labels))
+    precisions = right / np.cumsum(np.bincount(groups))
+    if not (precisions >= precision).any():
+        raise InputError(f"No threshold reaches a precision of {precision}; the best is {precisions.max():.3f}")
+    last = np.argmax(np.where(precisions >= precision, right, -1))
+    return float(-np.append(values, 0)[last : last + 2].mean())
+
+
+def _log_odds(model: Trees, examples: Examples) -> Array:
+    odds: Array = logit(np.clip(model.predict(examples.figures), 1e-12, 1 - 1e-12))
+    return odds
+
+
+def _calibrate(odds: Array, labels: Array) -> Array:
+    """A logistic regression that leans towards the base model as it is, and gives no model a negative weight."""
+    from scipy.optimize import minimize
+
+    prior, signs = np.array([1.0, 0, 0]), 2 * labels - 1
+
+    def loss(mix: Array) -> float:
+        return float(np.logaddexp(0, -signs * (odds @ mix)).sum() + ((mix - prior) ** 2).sum())
+
+    mix: Array = minimize(loss, prior, bounds=[(0, None), (0, None), (None, None)]).x
+    return mix
+
+
+def _mixed(models: list[Trees], shares: Array, shift: float) -> Trees:
+    """One model whose log-odds are a weighted sum of some others'."""
+    names = list(dict.fromkeys(name for model in models for name in model.names))
+    return Trees(
+        names=names,
+        bias=float(shares @ [model.bias for model in models] + shift),
+        features=np.concatenate([np.array([*map(names.index, model.names)])[model.features] for model in models]),
+        splits=np.concatenate([model.splits for model in models]),
+        leaves=np.concatenate([m.leaves * np.float32(share) for m, share in zip(models, shares, strict=True)]),
+    )

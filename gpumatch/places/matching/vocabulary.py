@@ -1,0 +1,107 @@
+"""The word lists, and operations on columns of words."""
+
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from gpumatch.engine.arrays import offsets_of, to_numpy
+from gpumatch.engine.lookup import StringIndex
+from gpumatch.engine.text import STRING
+from gpumatch.engine.words import Words
+from gpumatch_kernels.primitives import Array
+
+DATA = Path(__file__).parent / "data"
+
+
+def _lines(name: str) -> list[str]:
+    return [line for line in (DATA / name).read_text("utf-8").splitlines() if not line.startswith("#")]
+
+
+@cache
+def word_list(name: str) -> StringIndex:
+    return StringIndex(pa.array(" ".join(_lines(name)).split()))
+
+
+def find_words(index: StringIndex, words: Words) -> Array:
+    """Each word's position in the index, or -1."""
+    return index.find_spans(words.text.data, words.text.offsets[:-1], words.text.offsets[1:])
+
+
+@cache
+def _spellings(name: str) -> list[tuple[int, StringIndex, pa.Array]]:
+    """For each number of words, greatest first: the phrases without their spaces, and what each becomes."""
+    by_length: dict[int, dict[str, str]] = {}
+    for line in _lines("words.txt") + _lines(name):
+        spelling, phrases = line.split("\t")
+        for phrase in map(str.split, phrases.split(",")):
+            by_length.setdefault(len(phrase), {})["".join(phrase)] = spelling
+    return [
+        (length, StringIndex(pa.array(list(table))), pa.array(table.values(), STRING))
+        for length, table in sorted(by_length.items(), reverse=True)
+    ]
+
+
+def respell(strings: pa.Array, name: str) -> pa.Array:
+    """Apply a list of spellings, longest phrase first. A string that is all stop words stays as it is."""
+    words = Words.of(strings)
+    text = words.text
+    pool, chosen = [text.to_arrow()], np.arange(len(text))
+    is_free, is_kept = np.ones((2, len(text)), bool)
+    for length, phrases, spellings in _spellings(name):
+        first = words.runs(length)
+        found = phrases.find_spans(text.data, text.offsets[first], text.offsets[first + length])
+        first, found = first[found >= 0], found[found >= 0]
+        usable = is_free[first] & is_free[first + length - 1]
+        first, found = first[usable], found[usable]
+        chosen[first] = sum(map(len, pool)) + found
+        pool.append(spellings)
+        is_kept[first] = to_numpy(pc.not_equal(spellings, ""))[found]
+        for place in range(length):
+            is_free[first + place] = False
+            is_kept[first + place] &= place == 0
+    respelt = join(words, is_kept, pa.concat_arrays(pool).take(chosen))
+    return pc.if_else(pc.equal(respelt, ""), strings, respelt)
+
+
+def join(words: Words, is_kept: Array, spellings: pa.Array | None = None) -> pa.Array:
+    """Each string from its kept words, or from other spellings of them."""
+    kept = (words.text.to_arrow() if spellings is None else spellings).filter(is_kept)
+    lists = pa.LargeListArray.from_arrays(offsets_of(is_kept)[words.offsets], kept)
+    return pc.binary_join(lists, pa.scalar(" ", STRING))
+
+
+def per_distinct(strings: pa.Array, function: Callable[[pa.Array], pa.Array]) -> pa.Array:
+    encoded = strings.dictionary_encode()
+    return function(encoded.dictionary).take(encoded.indices)
+
+
+def replace(strings: pa.Array, pattern: str, replacement: str) -> pa.Array:
+    """For a pattern that few strings hold: finding those is much quicker than replacing in all."""
+    holds = pc.match_substring_regex(strings, pattern).fill_null(False)
+    return pc.replace_with_mask(strings, holds, pc.replace_substring_regex(strings.filter(holds), pattern, replacement))
+
+
+def first_marked(words: Words, is_marked: Array, skip: int = 0) -> Array:
+    """The first marked word of each string, after `skip` others, or -1."""
+    before = offsets_of(is_marked)[words.offsets]
+    marked = np.append(np.flatnonzero(is_marked), -1)
+    return marked[np.where(np.diff(before) > skip, before[:-1] + skip, -1)]
+
+
+def initials(words: Words) -> Array:
+    """Each word's first byte, or 0 for an empty word."""
+    text = words.text
+    first: Array = np.append(text.data, np.uint8(0))[text.offsets[:-1]] * (text.sizes() > 0)
+    return first
+
+
+def is_number(words: Words) -> Array:
+    return initials(words) - np.uint8(ord("0")) < 10
+
+
+def is_syllable(words: Words) -> Array:
+    return initials(words) >= ord("a")

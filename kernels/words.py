@@ -1,0 +1,102 @@
+"""How well each word of one ASCII name is accounted for by another name.
+
+Words are in capitals. A word in small letters is a syllable, as of Chinese, which is too short to be cut or misspelt.
+"""
+
+from .primitives import Array
+
+SMALL = 0x20
+"""The bit that makes a capital a small letter. Digits have it too."""
+SAME, SPELT_OUT, INSIDE, MISSPELT, SHORTENED, INITIAL = 1.0, 0.9, 0.8, 0.75, 0.6, 0.45
+
+
+def align_words(
+    first: int,
+    last: int,
+    rows: Array,
+    offsets: Array,
+    bounds: Array,
+    data: Array,
+    other_rows: Array,
+    other_offsets: Array,
+    other_bounds: Array,
+    other_data: Array,
+    places: Array,
+    likeness: Array,
+) -> None:
+    """Kernel: for each pair of rows, each word's likeness to the best part of the other row, from `places` on."""
+    for pair in range(first, last):
+        head, tail = offsets[rows[pair]], offsets[rows[pair] + 1]
+        other_head, other_tail = other_offsets[other_rows[pair]], other_offsets[other_rows[pair] + 1]
+        shift = places[pair] - head
+        for word in range(head, tail):
+            likeness[word + shift] = 0
+        for word in range(head, tail):
+            start, stop = bounds[word], bounds[word + 1]
+            for other in range(other_head, other_tail):
+                begin, end = other_bounds[other], other_bounds[other + 1]
+                if start == stop or begin == end or data[start] | SMALL != other_data[begin] | SMALL:
+                    continue
+                best, covered = compare_spellings(data, start, stop, other_data, begin, end), 1
+                if best < SAME and not is_digit(data[start]):
+                    run = glued_words(other_data, begin, end, data, bounds, word, tail)
+                    if run > 0:
+                        best, covered = SAME, run
+                    elif glued_words(data, start, stop, other_data, other_bounds, other, other_tail) > 0:
+                        best = SAME
+                    elif is_initialism(data, start, stop, other_data, other_bounds, other, other_tail):
+                        best = SPELT_OUT
+                    elif is_initialism(other_data, begin, end, data, bounds, word, tail):
+                        best, covered = SPELT_OUT, end - begin
+                for at in range(word + shift, word + shift + covered):
+                    likeness[at] = max(likeness[at], best)
+
+
+def is_digit(byte: int) -> bool:
+    return 0x30 <= byte <= 0x39
+
+
+def compare_spellings(left: Array, start: int, stop: int, right: Array, begin: int, end: int) -> float:
+    """Of two words with the same first letter."""
+    shorter, longer = min(stop - start, end - begin), max(stop - start, end - begin)
+    front = back = 0
+    while front < shorter and left[start + front] | SMALL == right[begin + front] | SMALL:
+        front += 1
+    if front == longer:
+        return SAME
+    if (left[start] | right[begin]) & SMALL:
+        return 0.0
+    if front == shorter:
+        return INSIDE if shorter >= 3 else INITIAL
+    while back < shorter - front and left[stop - 1 - back] == right[end - 1 - back]:
+        back += 1
+    if shorter >= 4 and longer - front - back <= 1 + (shorter >= 5) + (shorter >= 9):
+        return MISSPELT
+    kept = 0  # letters of the shorter word that the longer has in the same order
+    for at in range(longer):
+        x, y = (kept, at) if stop - start == shorter else (at, kept)
+        if kept < shorter and left[start + x] == right[begin + y]:
+            kept += 1
+    return SHORTENED if kept == shorter >= 3 else 0.0
+
+
+def glued_words(word: Array, start: int, stop: int, data: Array, bounds: Array, first: int, last: int) -> int:
+    """How many words from `first` on spell this one when they are glued together, or 0."""
+    after = first + 1
+    while after < last and bounds[after] - bounds[first] < stop - start:
+        after += 1
+    if bounds[after] - bounds[first] != stop - start:
+        return 0
+    for at in range(stop - start):
+        if word[start + at] | SMALL != data[bounds[first] + at] | SMALL:
+            return 0
+    return after - first
+
+
+def is_initialism(word: Array, start: int, stop: int, data: Array, bounds: Array, first: int, last: int) -> bool:
+    if not 2 <= stop - start <= last - first or word[start] & SMALL:
+        return False
+    at = 1
+    while at < stop - start and word[start + at] == data[bounds[first + at]]:
+        at += 1
+    return at == stop - start

@@ -1,0 +1,102 @@
+"""Fit the shipped place matcher on labelled sets and invented towns.
+
+    python -m scripts.train_places DATA/places
+
+DATA/places holds NAME.records.parquet and NAME.pairs.parquet for each set. Test splits are never read.
+"""
+
+import argparse
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from gpumatch.engine.arrays import to_numpy
+from gpumatch.engine.partitions import Parts, Runner
+from gpumatch.places.matching.candidates import propose
+from gpumatch.places.matching.clustering import pair_numbers
+from gpumatch.places.matching.normalizer import normalize
+from gpumatch.places.matching.scoring import SHIPPED_MODEL, numbered
+from gpumatch.places.matching.training import Examples, fit
+from gpumatch_kernels.primitives import Array
+from scripts.invented_towns import chinese, latin, listings
+
+SETS = ("fodors-zagats", "pittsburgh", "chicago", "edinburgh", "singapore")
+ONE_TO_ONE = ("fodors-zagats", "pittsburgh")
+TOWNS, TOWN_SIZE, TOWN_WEIGHT = 48, 400, 0.15
+
+
+@dataclass(frozen=True)
+class LabelledSet:
+    name: str
+    records: pa.Table
+    pairs: pa.Table
+
+    @staticmethod
+    def read(folder: Path, name: str) -> "LabelledSet":
+        return LabelledSet(name, *(pq.read_table(folder / f"{name}.{part}.parquet") for part in ("records", "pairs")))
+
+    @property
+    def is_end_to_end(self) -> bool:
+        """Whether `pairs` has every match, and not a sample of pairs in splits."""
+        return bool(pc.all(self.pairs["match"]).as_py())
+
+    def rows(self) -> Array:
+        """The left and the right row of each pair."""
+        return np.array(
+            [pc.index_in(self.pairs[end], self.records["id"].combine_chunks()) for end in ("left_id", "right_id")]
+        )
+
+    def split(self, *names: str) -> Examples:
+        pairs = self.pairs.filter(pc.is_in(self.pairs["split"], pa.array(names)))
+        return Examples.of(self.records, pairs, to_numpy(pairs["match"]))
+
+    def examples(self) -> Examples:
+        if not self.is_end_to_end:
+            return self.split("train", "valid")
+        rows = _candidates(self.records, self.name in ONE_TO_ONE)
+        examples = _examples(self.records, rows, np.isin(pair_numbers(*rows), pair_numbers(*self.rows())), 1)
+        if self.name != "chicago":
+            return examples
+        # Its labels follow the address, which would teach that a shop is its mall. Its many copies count for less.
+        examples.weights[:] = 0.2
+        return examples.where(~examples.labels | (examples.figures["most_name_share"] > 0.6))
+
+
+def _candidates(records: pa.Table, distinct_sources: bool) -> Array:
+    runner = Runner()
+    return np.array(runner.gather(propose(runner, Parts([normalize(numbered(records))]), distinct_sources)).columns)
+
+
+def _examples(records: pa.Table, rows: Array, labels: Array, weight: float) -> Examples:
+    pairs = pa.table([records["id"].take(side) for side in rows], ["left_id", "right_id"])
+    return Examples.of(records, pairs, labels, weight)
+
+
+def invented_examples() -> Examples:
+    """Candidates, with some pairs of neighbours and of strangers, which `score_pairs` may be asked about too."""
+    styles, parts = [latin(), latin(), chinese()], []
+    for seed in range(TOWNS):
+        records = listings(styles[seed % len(styles)], TOWN_SIZE, seed)
+        places, left = records["place"].to_numpy(), np.arange(0, len(records) - 1, 3)
+        others = [left, left + 1], [left[::2], np.random.default_rng(seed).permutation(left[::2] + 1)]
+        rows = np.concatenate([_candidates(records, distinct_sources=True), *others], axis=1)
+        parts.append(_examples(records, rows, np.equal(*places[rows]), TOWN_WEIGHT))
+    return Examples.unite(parts)
+
+
+def read_sets(folder: Path, names: Iterable[str] = SETS) -> list[LabelledSet]:
+    return [LabelledSet.read(folder, name) for name in names]
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("places", type=Path)
+    parser.add_argument("-o", "--output", type=Path, default=SHIPPED_MODEL)
+    options = parser.parse_args()
+    labelled = [labelled.examples() for labelled in read_sets(options.places)]
+    fit(Examples.unite([*labelled, invented_examples()])).save(options.output)
