@@ -1,28 +1,27 @@
-"""Which merchant a person means by an id, a display name or a descriptor."""
+"""Which merchant a person means by an id, a display name, a descriptor or a cleaned name."""
 
-from collections.abc import Iterable
-from enum import IntEnum
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from enum import Enum, auto
 from typing import NamedTuple
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gpumatch.engine.arrays import best_in_group, to_numpy
 from gpumatch.engine.lookup import StringIndex
 from gpumatch.engine.partitions import Parts, Runner
-from gpumatch.engine.text import STRING
+from gpumatch.engine.text import STRING, as_strings
 from gpumatch.merchants.ids import ids_of_named
 from gpumatch.merchants.rules_matching import ID_PATTERN, as_name_ids, name_ids, tidied
 
 
-class By(IntEnum):
+class By(Enum):
     """The ways to mention a merchant. The first that fits counts."""
 
-    ID = 0
-    DISPLAY_NAME = 1
-    DESCRIPTOR = 2
-    CLEANED_NAME = 3
+    ID = auto()
+    DISPLAY_NAME = auto()
+    DESCRIPTOR = auto()
+    CLEANED_NAME = auto()
 
 
 class Mention(NamedTuple):
@@ -30,68 +29,93 @@ class Mention(NamedTuple):
     merchant_name: str | None
     """None for an id that no merchant of this run has."""
     is_present: bool = False
+    namesakes: tuple[str, ...] = ()
+    """The ids of smaller merchants with the same display name, which a person who writes it means as well."""
     descriptor: str | None = None
     """Set if the text is one of the merchant's descriptors."""
     name_id: str | None = None
     name: str | None = None
     """Set, with its id, if the text singles out one of the merchant's cleaned names."""
 
+    @property
+    def ids(self) -> tuple[str, ...]:
+        return self.merchant_id, *self.namesakes
+
+    def nearest_to(self, other: "Mention") -> "Mention":
+        """The namesake that `other` is in, if it is in one."""
+        return Mention(other.merchant_id, other.merchant_name, True) if other.merchant_id in self.namesakes else self
+
+
+class _Hit(NamedTuple):
+    merchant_id: str
+    merchant_name: str
+    descriptor: str
+    name_id: str
+    name: str
+
+
+_COMPARED = {
+    By.ID: (as_strings, "merchant_id", as_strings),
+    By.DISPLAY_NAME: (ids_of_named, "merchant_name", ids_of_named),
+    By.DESCRIPTOR: (tidied, "descriptor", tidied),
+    By.CLEANED_NAME: (as_name_ids, "words", name_ids),
+}
+"""The key of what a person wrote, and the column and key that it is compared with."""
+
 
 def find_mentions(
-    runner: Runner, answers: Parts[pa.Table], texts: Iterable[str], ways: Iterable[By] = By
+    runner: Runner, answers: Parts[pa.Table], texts: Iterable[str], ways: Sequence[By] = tuple(By)
 ) -> dict[str, Mention]:
     """A text that fits no merchant stands for a new one."""
-    distinct = sorted(set(texts))
+    distinct = list(dict.fromkeys(texts))
     asked = pa.array(distinct, STRING)
     is_id = pc.match_substring_regex(asked, ID_PATTERN)
     ids, names = pc.if_else(is_id, asked, ids_of_named(asked)), pc.if_else(is_id, None, asked)
-    mentions = dict(zip(distinct, map(Mention, ids.to_pylist(), names.to_pylist()), strict=True))
-    found = _best(runner.gather(runner.map(_find, answers, asked, tuple(ways)))).to_pydict()
-    fields = (found[field] for field in Mention._fields)
-    return mentions | dict(zip((distinct[at] for at in found["text"]), map(Mention, *fields), strict=True))
-
-
-def _find(answers: pa.Table, asked: pa.Array, ways: tuple[By, ...]) -> pa.Table:
-    """The best row of a partition for each text that has one."""
-    merchants = answers.select(["descriptor", "name", "words", "merchant_id", "merchant_name"])
-    merchants = merchants.filter(merchants["merchant_id"].is_valid())
-    compared = {
-        By.ID: lambda: (asked, merchants["merchant_id"]),
-        By.DISPLAY_NAME: lambda: (ids_of_named(asked), ids_of_named(merchants["merchant_name"])),
-        By.DESCRIPTOR: lambda: (tidied(asked), tidied(merchants["descriptor"])),
-        By.CLEANED_NAME: lambda: (as_name_ids(asked), name_ids(merchants["words"])),
+    hits = {way: _hits(runner, answers, asked, way) for way in ways}
+    return {
+        text: _mention({way: hits[way][at] for way in ways if hits[way][at]}) or Mention(id_, name)
+        for at, (text, id_, name) in enumerate(zip(distinct, ids.to_pylist(), names.to_pylist(), strict=True))
     }
-    tables = []
-    for way in ways:
-        wanted, held = compared[way]()
-        index = StringIndex(wanted)
-        first = index.find(held)
-        best = _best(_describe(merchants.filter(first >= 0), asked, first[first >= 0], way))
-        # Texts that differ only in case or punctuation share a row.
-        row = to_numpy(pc.index_in(index.find(wanted), best["text"]).fill_null(-1))
-        tables.append(best.take(row[row >= 0]).set_column(0, "text", [np.flatnonzero(row >= 0)]))
-    return _best(pa.concat_tables(tables))
 
 
-def _describe(rows: pa.Table, asked: pa.Array, text: np.ndarray, way: By) -> pa.Table:
-    ids = name_ids(rows["words"])
-    is_descriptor = pc.equal(tidied(asked).take(text), tidied(rows["descriptor"]))
-    is_name = pc.or_(is_descriptor, pc.equal(as_name_ids(asked).take(text), ids))
-    return pa.table(
-        {
-            "text": text,
-            "way": np.full(len(rows), way),
-            "merchant_id": rows["merchant_id"],
-            "merchant_name": rows["merchant_name"],
-            "is_present": np.ones(len(rows), bool),
-            "descriptor": pc.if_else(is_descriptor, rows["descriptor"], None),
-            "name_id": pc.if_else(is_name, ids, None),
-            "name": pc.if_else(is_name, rows["name"], None),
-        }
-    )
+def _mention(hits: dict[By, list[_Hit]]) -> Mention | None:
+    if not hits:
+        return None
+    way, (largest, *others) = next(iter(hits.items()))
+    namesakes = tuple(hit.merchant_id for hit in others) if way is By.DISPLAY_NAME else ()
+    mention = Mention(largest.merchant_id, largest.merchant_name, True, namesakes)
+    for way in (By.DESCRIPTOR, By.CLEANED_NAME):
+        for hit in hits.get(way, ()):
+            if hit.merchant_id == mention.merchant_id:
+                descriptor = hit.descriptor if way is By.DESCRIPTOR else None
+                return mention._replace(descriptor=descriptor, name_id=hit.name_id, name=hit.name)
+    return mention
 
 
-def _best(found: pa.Table) -> pa.Table:
-    order = [(column, "ascending") for column in ("text", "way", "merchant_id", "descriptor", "name")]
-    found = found.sort_by(order)  # nulls go last
-    return found.take(best_in_group(to_numpy(found["text"])))
+def _hits(runner: Runner, answers: Parts[pa.Table], asked: pa.Array, way: By) -> list[list[_Hit]]:
+    """For each text, the merchants that it fits in this way, the largest first."""
+    keys = _COMPARED[way][0](asked)
+    found = _by_merchant(runner.gather(runner.map(_fitting, answers, keys, way)))
+    found = found.sort_by([("rows", "descending"), ("merchant_id", "ascending")])
+    columns = found.append_column("name_id", name_ids(found["words"])).to_pydict()
+    by_key = defaultdict(list)
+    for key, hit in zip(columns["key"], map(_Hit, *(columns[field] for field in _Hit._fields)), strict=True):
+        by_key[key].append(hit)
+    return [by_key.get(key, []) for key in keys.to_pylist()]
+
+
+def _fitting(answers: pa.Table, keys: pa.Array, way: By) -> pa.Table:
+    _, column, key_of = _COMPARED[way]
+    rows = answers.select(["descriptor", "rows", "name", "words", "merchant_id", "merchant_name"])
+    rows = rows.filter(rows["merchant_id"].is_valid())
+    held = key_of(rows[column])
+    return _by_merchant(rows.append_column("key", held).filter(StringIndex(keys).find(held) >= 0))
+
+
+def _by_merchant(rows: pa.Table) -> pa.Table:
+    """One row for each key and merchant: that of its first descriptor, with the rows of all."""
+    rows = rows.sort_by("descriptor")
+    pairs = pc.binary_join_element_wise(rows["key"], rows["merchant_id"], pa.scalar("", STRING))
+    totals = pa.table({"first": StringIndex(pairs).find(pairs), "rows": rows["rows"]})
+    totals = totals.group_by("first", use_threads=False).aggregate([("rows", "sum")])
+    return rows.drop_columns("rows").take(totals["first"]).append_column("rows", totals["rows_sum"])

@@ -1,0 +1,105 @@
+"""The small tables that users write: rules, marked review files and merchant lists."""
+
+from collections.abc import Iterator, Sequence
+from itertools import count
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from gpumatch.engine.columns import as_names
+from gpumatch.engine.folding import compact
+from gpumatch.errors import InputError
+from gpumatch.files import Inputs, Piece, unguard_formulas
+from gpumatch.files.header import is_blank
+from gpumatch.files.records import read_records
+from gpumatch.files.text import TextPiece
+from gpumatch.merchants import brands
+from gpumatch.merchants.rules import Rule
+
+RULE_COLUMNS = ("action", "text", "merchant")
+REVIEW_COLUMNS = ("decision", "outcome", "id", "other_id")
+MERGED, NOT_MERGED = "merged", "not merged"
+_RULINGS = {
+    ("same", MERGED): "name",
+    ("same", NOT_MERGED): "merge",
+    ("different", MERGED): "apart",
+    ("different", NOT_MERGED): "apart",
+}
+
+
+def read_rules(inputs: Inputs) -> list[Rule]:
+    """From a rules file, or from the marked rows of a review file."""
+    if inputs.find_column(["decision"]) and not inputs.find_column(["action"]):
+        rows = _rows(inputs, _columns(inputs, REVIEW_COLUMNS))
+        return [_ruling(where, *cells) for where, cells in rows if cells[0]]
+    rows = _rows(inputs, _columns(inputs, RULE_COLUMNS))
+    return [Rule(action.lower(), *rest, where=where) for where, (action, *rest) in rows if not action.startswith("#")]
+
+
+def has_decisions(inputs: Inputs) -> bool:
+    return any(_rows(inputs, [inputs.find_column(["decision"])]))
+
+
+def read_merchants(inputs: Inputs) -> tuple[tuple[str, ...], ...]:
+    """Rows in the order of `brands.COLUMNS`."""
+    name, *others = (inputs.find_column([column]) for column in brands.COLUMNS)
+    if name is None:
+        try:
+            name = inputs.name_column()
+        except InputError:
+            raise _no_column(inputs, "name") from None
+    rows = []
+    for where, cells in _rows(inputs, [name, *others]):
+        if not any(map(compact, cells[0])):
+            raise InputError(f"{where}: a merchant needs a name with a letter or a digit")
+        rows.append(cells)
+    if not rows:
+        raise InputError(f"{inputs.files[0]} lists no merchants")
+    return tuple(rows)
+
+
+def _ruling(where: str, decision: str, outcome: str, id_: str, other_id: str) -> Rule:
+    if outcome not in (MERGED, NOT_MERGED):
+        raise InputError(f"{where}: the outcome must stay {MERGED!r} or {NOT_MERGED!r}, not {outcome!r}")
+    if (action := _RULINGS.get((decision.lower(), outcome))) is None:
+        raise InputError(f"{where}: the decision must be same, different or empty, not {decision!r}")
+    return Rule(action, id_, other_id, where)
+
+
+def _columns(inputs: Inputs, wanted: Sequence[str]) -> list[str | None]:
+    columns = [inputs.find_column([column]) for column in wanted]
+    if None in columns:
+        raise _no_column(inputs, wanted[columns.index(None)])
+    return columns
+
+
+def _no_column(inputs: Inputs, column: str) -> InputError:
+    listed = ", ".join(map(repr, inputs.schema.names))
+    return InputError(f"{inputs.files[0]} has no column {column!r}; its columns are {listed}")
+
+
+def _rows(inputs: Inputs, columns: Sequence[str | None]) -> Iterator[tuple[str, tuple[str, ...]]]:
+    """Where each row is, and its cells as trimmed text. Empty rows and copies of the header are left out."""
+    header = tuple((column or "").strip() for column in columns)
+    for piece in inputs.pieces:
+        places = _places(piece)
+        for batch in piece.batches():
+            texts = [_texts(batch[column]) if column else [""] * len(batch) for column in columns]
+            for cells, place in zip(zip(*texts, strict=True), places, strict=False):
+                if any(cells) and cells != header:
+                    yield f"{piece.location.name}, {place}", cells
+
+
+def _texts(column: pa.ChunkedArray) -> list[str]:
+    texts: list[str] = unguard_formulas(pc.utf8_trim_whitespace(as_names(column).fill_null(""))).to_pylist()
+    return texts
+
+
+def _places(piece: Piece) -> Iterator[str]:
+    if not isinstance(piece, TextPiece):
+        yield from (f"row {number} below the header" for number in count(1))
+        return
+    dialect = piece.layout.dialect
+    for lines, cells in read_records(piece.location, piece.encoding or "utf-8", dialect, piece.layout.skip_lines):
+        if len(cells) > 1 or not is_blank(cells) or not dialect.separator:
+            yield f"line {lines[0]}"
