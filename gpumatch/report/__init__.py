@@ -1,0 +1,8 @@
+"""What standardized transactions reveal. analysis.py is the map, and most definitions are the SQL files in data/."""
+
+from importlib.util import find_spec
+
+from gpumatch.errors import GpumatchError
+
+if not all(map(find_spec, ["duckdb", "iso18245", "jinja2", "matplotlib", "sklearn"])):
+    raise GpumatchError("reports and insights need the report extra: pip install 'gpumatch[report]'")

@@ -1,0 +1,135 @@
+"""The sections of a report, what each needs, and the tables that they give."""
+
+import logging
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import iso18245
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from gpumatch.engine.arrays import starts_run, to_numpy
+from gpumatch.engine.threads import in_threads
+from gpumatch.errors import InputError
+from gpumatch.report.ledger import Ledger, open_ledger
+from gpumatch.report.options import Options
+from gpumatch.report.segments import add_segments
+from gpumatch.report.source import HEADERS, Source
+from gpumatch.report.subscriptions import add_subscriptions
+from gpumatch.report.transactions import add_largest_purchases
+
+
+@dataclass(frozen=True, repr=False)
+class Insights(Mapping[str, pa.Table]):
+    """Arrow tables by name."""
+
+    tables: dict[str, pa.Table]
+    left_out: dict[str, str]
+    """What each missing section needs."""
+    columns: dict[str, str]
+    """The input's column for each role."""
+
+    def __getitem__(self, name: str) -> pa.Table:
+        return self.tables[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.tables)
+
+    def __len__(self) -> int:
+        return len(self.tables)
+
+    def __repr__(self) -> str:
+        return f"Insights({', '.join(self)})"
+
+
+def _add_identical_rows(ledger: Ledger) -> None:
+    def copies(file: Path) -> pa.Table:
+        stored = pq.ParquetFile(file)
+        fingerprints = to_numpy(stored.read(["fingerprint"])[0])
+        if starts_run(np.sort(fingerprints)).all():  # several times quicker than finding their positions
+            return stored.schema_arrow.empty_table().select(["facet", "mills"])
+        order = np.argsort(fingerprints)
+        return stored.read(["facet", "mills"]).take(order[~starts_run(fingerprints[order])])
+
+    ledger.database.run("identical_rows", copies=pa.concat_tables(in_threads(copies, ledger.files)))
+
+
+def _add_categories(ledger: Ledger) -> None:
+    database, peers = ledger.database, [peer.lower() for peer in ledger.options.peers]
+    database.connection.execute("SET VARIABLE peers = ?::VARCHAR[]", [peers])
+    database.run("categories", category_names=_category_names(ledger))
+    found = database.query("SELECT unnest([lower(merchant_name), lower(merchant_id)]) FROM peers")[0].to_pylist()
+    if unknown := [peer for peer in ledger.options.peers if peer.lower() not in found]:
+        raise InputError(f"--peer {unknown[0]!r} is not the name or id of a merchant in the input")
+
+
+def _add_kinds(ledger: Ledger) -> None:
+    ledger.database.run("kinds", category_names=_category_names(ledger))
+
+
+def _category_names(ledger: Ledger) -> pa.Table:
+    def name(code: str) -> str | None:
+        try:
+            entry = iso18245.get_mcc(code)
+        except (KeyError, ValueError):
+            return None
+        return entry.stripe_description or entry.iso_description or entry.usda_description or None
+
+    codes = ledger.database.query("SELECT DISTINCT mcc FROM labels WHERE mcc IS NOT NULL")[0]
+    is_sic = "sic" in ledger.columns.get("mcc", "").lower()  # the same numbers mean other things there
+    return pa.table(
+        {
+            "mcc": codes,
+            "category": pa.array([None if is_sic else name(code) for code in codes.to_pylist()], pa.string()),
+        }
+    )
+
+
+SECTIONS: dict[str, tuple[tuple[str, ...], Callable[[Ledger], None] | None]] = {
+    "overview": ((), None),
+    "totals": (("amount",), None),
+    "identical_rows": ((), _add_identical_rows),
+    "coverage": (("date",), None),
+    "quality": (("stage", "confidence"), None),
+    "concentration": ((), None),
+    "categories": (("mcc",), _add_categories),
+    "kinds": (("kind",), _add_kinds),
+    "facilitators": (("facilitator",), None),
+    "segments": (("account", "amount"), add_segments),
+    "subscriptions": (("account", "date", "amount"), add_subscriptions),
+    "per_transaction": (("account", "amount"), add_largest_purchases),
+}
+"""The columns that each needs, and what computes it, if not just the SQL file of its name."""
+
+
+def analyse(source: Source, options: Options) -> Insights:
+    used = ", ".join(
+        f"{role} in {source.columns[role]!r}" for role in ("descriptor", *HEADERS) if role in source.columns
+    )
+    logging.getLogger("gpumatch").info(f"Columns: {used}")
+    left_out = {}
+    with open_ledger(source, options) as ledger:
+        for section, (needs, compute) in SECTIONS.items():
+            if lack := _lack(ledger, section, needs):
+                left_out[section] = lack
+            elif compute:
+                compute(ledger)
+            else:
+                ledger.database.run(section)
+        return Insights(ledger.database.results(), left_out, source.columns)
+
+
+def _lack(ledger: Ledger, section: str, needs: tuple[str, ...]) -> str | None:
+    if section == "segments" and ledger.options.accounts is not None:
+        needs = ("account",)
+    if missing := [role for role in needs if role not in ledger.columns]:
+        named = [f"{role} (--{role})" if role in HEADERS else role for role in missing]
+        return f"needs a column for {' and '.join(named)}"
+    if (
+        section == "kinds"
+        and ledger.database.value("SELECT count(DISTINCT kind) FROM facets WHERE kind IN ('debit', 'credit')") < 2
+    ):
+        return f"needs both debit and credit in the column {ledger.columns['kind']!r}"
+    return None

@@ -1,0 +1,15 @@
+CREATE TABLE result.subscription_statuses AS
+SELECT status, count(*) AS subscriptions FROM result.subscriptions GROUP BY status ORDER BY subscriptions DESC, status;
+
+CREATE TABLE result.subscriptions_by_merchant AS
+SELECT
+    min(merchant_name) AS merchant_name, currency, period, count(DISTINCT account) AS accounts,
+    count(*) FILTER (next_date IS NOT NULL) AS running, quantile_disc(usual_amount, 0.5) AS usual_amount,
+    sum(price_changes)::BIGINT AS price_changes, sum(paid) AS paid,
+    coalesce(sum(yearly_cost) FILTER (next_date IS NOT NULL), 0) AS yearly_cost
+FROM result.subscriptions GROUP BY merchant_id, currency, period
+ORDER BY accounts DESC, paid DESC, merchant_id, period, currency;
+
+CREATE TABLE result.dearest_subscriptions AS
+FROM result.subscriptions WHERE next_date IS NOT NULL AND currency IS NOT DISTINCT FROM getvariable('currency')
+ORDER BY yearly_cost DESC, account, merchant_id, first_date LIMIT 100;

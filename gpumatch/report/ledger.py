@@ -1,0 +1,140 @@
+"""The one pass over the input. It leaves the rows on disk as integers, in files that each hold whole accounts."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from gpumatch.engine.arrays import extended, offsets_of, to_numpy
+from gpumatch.engine.lookup import StringIndex
+from gpumatch.engine.text import Text, as_strings
+from gpumatch.engine.threads import in_threads
+from gpumatch.errors import InputError
+from gpumatch.files import unguard_formulas
+from gpumatch.files.output import writing
+from gpumatch.merchants.annotating import ANSWER_COLUMNS
+from gpumatch.report.database import Database
+from gpumatch.report.options import Options
+from gpumatch.report.source import LABEL, Source
+from gpumatch_kernels.primitives import Array
+
+ROWS_PER_FILE = 2_000_000
+FILES_IF_UNCOUNTED, MOST_FILES = 16, 200
+ROW = pa.schema(
+    dict.fromkeys(["label", "merchant", "facet", "account"], pa.int32())
+    | {"date": pa.date32(), "mills": pa.int64(), "fingerprint": pa.uint64()}
+)
+"""A label stands for all of a row's `LABEL` columns, and a facet for the few that time series are split by."""
+
+
+@dataclass(frozen=True)
+class Ledger:
+    """The tables of data/ledger.sql, and what they came from."""
+
+    database: Database
+    files: list[Path]
+    columns: dict[str, str]
+    options: Options
+
+
+@contextmanager
+def open_ledger(source: Source, options: Options) -> Iterator[Ledger]:
+    count = FILES_IF_UNCOUNTED if source.row_count is None else min(1 + source.row_count // ROWS_PER_FILE, MOST_FILES)
+    with TemporaryDirectory(prefix="gpumatch-") as folder:
+        files = [Path(folder, f"{number}.parquet") for number in range(count)]
+        database = Database(folder)
+        with database.connection:
+            numbered = _write_rows(source, database, files)
+            currency = options.in_currency and options.in_currency.upper()
+            database.define(files=list(map(str, files)), purchases=options.purchases, currency=currency)
+            database.run("ledger", **numbered)
+            del numbered
+            pa.default_memory_pool().release_unused()
+            if currency and not database.value("SELECT bool_or(is_main) FROM facets"):
+                raise InputError(f"no row has the currency {currency!r} that --in-currency names")
+            yield Ledger(database, files, source.columns, options)
+
+
+def _write_rows(source: Source, database: Database, files: list[Path]) -> dict[str, pa.Table]:
+    """Returns what the numbers stand for."""
+    numbering = _Numbering()
+    with ExitStack() as stack, writing("temporary files under TMPDIR"):
+        plain = {"compression": "none", "use_dictionary": False, "write_statistics": False}
+        writers = [stack.enter_context(pq.ParquetWriter(file, ROW, **plain)) for file in files]
+        for typed, hashed in in_threads(partial(_hash, source, database, len(files)), source.batches()):
+            rows = numbering.number(typed, hashed)
+            starts = offsets_of(np.bincount(to_numpy(hashed["file"]), minlength=len(files)))
+            for writer, start, stop in zip(writers, starts, starts[1:], strict=False):
+                if stop > start:
+                    writer.write_table(rows[start:stop])
+    if not numbering.labels:
+        raise InputError(f"{source.name} has no rows")
+    return {"label_texts": pa.concat_tables(numbering.labels), "account_texts": pa.concat_tables(numbering.accounts)}
+
+
+def _hash(source: Source, database: Database, files: int, batch: pa.Table) -> tuple[pa.Table, pa.Table]:
+    """The typed rows, and their hashes in the order of their files. A fingerprint covers every column."""
+    typed = source.typed(batch)
+    in_label = {source.columns.get(role) for role in LABEL}
+    rest = {f"column_{n}": batch[name] for n, name in enumerate(batch.column_names) if name not in in_label}
+    label = ", ".join(role for role in LABEL if role in source.columns)
+    with database.connection.cursor() as cursor:
+        cursor.register("batch", pa.table(dict(zip(typed.column_names, typed.columns, strict=True)) | rest))
+        hashed = cursor.sql(f"""
+            SELECT hash({label}) AS label, hash({", ".join(["label", *rest])}) AS fingerprint,
+                hash(account) AS holder, (if(account IS NULL, fingerprint, holder) % {files})::UTINYINT AS file,
+                account IS NULL AS has_no_account, date, mills
+            FROM batch""").to_arrow_table()
+    order = np.argsort(to_numpy(hashed["file"]), kind="stable")
+    return typed, hashed.take(order).append_column("position", pa.array(order))
+
+
+class _Numbering:
+    """Gives labels and accounts consecutive numbers, and keeps the text of each from its first row."""
+
+    def __init__(self) -> None:
+        self.labels: list[pa.Table] = []
+        self.accounts: list[pa.Table] = []
+        self._labels, self._accounts, self._merchants, self._facets = (StringIndex() for _ in range(4))
+        self._merchant_and_facet = np.empty(0, [("merchant", np.int32), ("facet", np.int32)])
+
+    def number(self, typed: pa.Table, hashed: pa.Table) -> pa.Table:
+        label, new = _add_hashes(self._labels, hashed["label"])
+        self._keep_labels(typed.select(LABEL).take(hashed["position"].take(new)), label[new])
+        account, new = _add_hashes(self._accounts, hashed["holder"])
+        names = typed["account"].take(hashed["position"].take(new)).cast(pa.string())
+        self.accounts.append(pa.table({"account": account[new], "account_name": names}))
+        implied = self._merchant_and_facet.take(label)
+        merchant = pa.array(implied["merchant"], mask=implied["merchant"] < 0)
+        account = pa.array(account, mask=to_numpy(hashed["has_no_account"]))
+        copied = [hashed[column] for column in ("date", "mills", "fingerprint")]
+        return pa.table([label, merchant, implied["facet"], account, *copied], schema=ROW)
+
+    def _keep_labels(self, new: pa.Table, numbers: Array) -> None:
+        texts = {name: new[name].cast(pa.string()) for name in LABEL if name != "confidence"}
+        texts |= {name: unguard_formulas(texts[name]) for name in ANSWER_COLUMNS if name in texts}
+        is_merchant = pc.and_(
+            texts["merchant_id"].is_valid(), pc.equal(texts["merchant_type"].fill_null("merchant"), "merchant")
+        )
+        facets = [texts["currency"], texts["kind"], texts["facilitator"], is_merchant.cast(pa.string())]
+        facet = self._facets.add(as_strings(pc.binary_join_element_wise(*facets, "\t", null_handling="replace")))
+        merchant = np.where(to_numpy(is_merchant), self._merchants.add(as_strings(texts["merchant_id"])), -1)
+        implied = np.rec.fromarrays([merchant, facet], self._merchant_and_facet.dtype)
+        self._merchant_and_facet = extended(self._merchant_and_facet, len(self._labels) - len(new), implied)
+        numbered = {"label": numbers, "merchant": pa.array(merchant, pa.int32(), mask=merchant < 0), "facet": facet}
+        self.labels.append(pa.table(texts | numbered | {"confidence": new["confidence"]}))
+
+
+def _add_hashes(index: StringIndex, hashes: pa.ChunkedArray) -> tuple[Array, Array]:
+    """Each hash's number, and the first position of each new one."""
+    known = len(index)
+    numbers = index.add(Text(np.arange(len(hashes) + 1) * 8, to_numpy(hashes).view(np.uint8)).to_arrow())
+    unknown = np.flatnonzero(numbers >= known)
+    return numbers.astype(np.int32), unknown[np.unique(numbers[unknown], return_index=True)[1]]

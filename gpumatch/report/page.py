@@ -1,0 +1,101 @@
+"""The page: data/page.html, filled in with the tables."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from decimal import Decimal
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from gpumatch.errors import OutputError
+from gpumatch.files.output import draft_name, writing
+from gpumatch.report import charts
+from gpumatch.report.analysis import Insights, analyse
+from gpumatch.report.database import resource
+from gpumatch.report.options import Options
+from gpumatch.report.source import open_source
+
+LONGEST_TEXT = 120
+NONE = "–"
+
+
+def write_report(data: Any, output: str | os.PathLike[str], options: Options) -> Insights:
+    with _drafting(output) as draft, open_source(data, options) as source:
+        insights = analyse(source, options)
+        page = _render(insights, Path(source.name).name, options)
+        with writing(os.fspath(output)):
+            draft.write_text(page, "utf-8")
+    return insights
+
+
+@contextmanager
+def _drafting(output: str | os.PathLike[str]) -> Iterator[Path]:
+    """A path that cannot be written is refused before the work, and a failed run leaves the earlier page."""
+    name, target = os.fspath(output), Path(output).expanduser().resolve()
+    if target.suffix.lower() not in {".html", ".htm"} or target.is_dir():
+        raise OutputError(f"the report is one page; name a file that ends in .html, not {name!r}")
+    draft = target.with_name(draft_name())
+    with writing(name):
+        draft.touch(target.stat().st_mode if target.exists() else 0o666)
+    try:
+        yield draft
+        with writing(name):
+            draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _render(insights: Insights, title: str, options: Options) -> str:
+    environment = jinja2.Environment(
+        loader=jinja2.FunctionLoader(resource),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= FILTERS
+    return environment.get_template("page.html").render(
+        tables=insights.tables,
+        rows=lambda name, most=None: insights[name].slice(0, most).to_pylist() if name in insights else [],
+        left_out=insights.left_out,
+        columns=insights.columns,
+        options=options,
+        charts=charts,
+        title=title,
+    )
+
+
+def _money(amount: Decimal | float) -> str:
+    """Sums are exact, so a currency with thousandths shows them."""
+    has_mills = isinstance(amount, Decimal) and amount * 100 % 1
+    return f"{amount:z,.{3 if has_mills else 2}f}".replace("-", "−")
+
+
+def _brief(amount: Decimal | int) -> str:
+    for size, suffix in ((1e12, "tn"), (1e9, "bn"), (1e6, "m")):
+        if abs(amount) >= size:
+            return f"{float(amount) / size:,.2f}{suffix}"
+    return f"{amount:,.0f}"
+
+
+def _text(value: object) -> str:
+    text = " · ".join(map(str, value)) if isinstance(value, list) else str(value)
+    return text if len(text) <= LONGEST_TEXT else f"{text[:LONGEST_TEXT]}…"
+
+
+FILTERS: dict[str, Any] = {
+    name: lambda value, spell=spell: NONE if value is None else spell(value)
+    for name, spell in {
+        "text": _text,
+        "money": _money,
+        "brief": _brief,
+        "number": "{:,.0f}".format,
+        "ratio": "{:,.2f}".format,
+        "percent": lambda share: "<0.1%" if 0 < share < 0.0005 else f"{share:.1%}",
+        "day": lambda day: f"{day.day} {day:%b %Y}",
+        "month": "{:%B %Y}".format,
+    }.items()
+}
+"""How the page spells each sort of value."""
