@@ -1,6 +1,6 @@
 """Turn card descriptors and business names into merchants and places, on GPUs or CPUs."""
 
-from gpumatch import insights
+from gpumatch import insights, places
 from gpumatch.api.merchants import standardize
 from gpumatch.api.names import cosine_top_k, match
 from gpumatch.errors import DeviceError, GpumatchError, InputError, OutputError
@@ -13,5 +13,6 @@ __all__ = [
     "cosine_top_k",
     "insights",
     "match",
+    "places",
     "standardize",
 ]

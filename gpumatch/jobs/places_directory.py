@@ -1,0 +1,176 @@
+"""The catalog's places, one at a time: look them up, search them, update them and rule on them."""
+
+import json
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import sqlalchemy as sa
+
+from gpumatch.catalog import Catalog
+from gpumatch.catalog.places import Stored, add_rulings, load
+from gpumatch.catalog.places_posts import Posts, apply, note, shelf_within
+from gpumatch.engine.arrays import to_numpy
+from gpumatch.errors import InputError
+from gpumatch.jobs.places_search import Query, page_of, search, searchable
+from gpumatch.places.config import load_config
+from gpumatch.places.identity import followed, number_of, spelled
+from gpumatch.places.ledger import SHOWN_FIELDS, SIDES, amended
+from gpumatch.places.merger import MERGED_FROM
+from gpumatch.places.pipeline import merger_for
+from gpumatch.places.rulings import Reference, Rulings, keys_of, pair_of, value_of
+from gpumatch.places.shelf import fetch
+from gpumatch.places.sources import posted_record
+from gpumatch.places.tables import rows_among
+
+Answer = dict[str, Any]
+
+
+class RulingConflictError(InputError):
+    """Someone has ruled otherwise."""
+
+
+class Directory:
+    """Threads can share one, and it sees what other processes write. Its answers are ready for JSON."""
+
+    def __init__(self, catalog: Catalog) -> None:
+        self._catalog = catalog
+        self._lock = threading.Lock()
+        self._stored = Stored()
+        self._searched = self._stored.summary
+        self._listings = searchable(self._stored.ledger.places)
+
+    def place(self, id_or_slug: str) -> Answer | None:
+        """An id or slug that was merged away leads to the place that took it in."""
+        with self._opened() as (connection, stored):
+            places, number = stored.ledger.places, number_of(id_or_slug)
+            found = places["place"].filter(pc.equal(places["slug"], id_or_slug)) if number is None else [number]
+            return _detail(connection, stored, followed(np.array(found, np.int64), stored.ledger.retired_places()))
+
+    def place_of(self, source: str, id_: str) -> Answer | None:
+        with self._opened() as (connection, stored):
+            return _detail(connection, stored, _places_of(stored, (source, id_)))
+
+    def search(self, *, limit: int = 20, offset: int = 0, **wanted: Any) -> Answer:
+        """`wanted` are the fields of a `Query`."""
+        query, page = Query(**wanted), page_of(limit, offset)
+        with self._opened(), self._lock:
+            summary, places = self._stored.summary, self._stored.ledger.places
+            if summary.run_claim != self._searched.run_claim:
+                self._listings = amended(self._listings.slice(0, 0), searchable(places))
+            elif summary.version != self._searched.version:
+                changed = places.filter(pc.greater(places["version"], self._searched.version))
+                self._listings = amended(self._listings, searchable(changed))
+            self._searched, listings = summary, self._listings
+        return search(listings, query, page)
+
+    def doubts(self, limit: int = 20, offset: int = 0) -> Answer:
+        """The likeliest first."""
+        with self._opened() as (_, stored):
+            doubts = stored.ledger.ranked_doubts()
+        pairs = [
+            {side: {name: row[f"{side}_{name}"] for name in SHOWN_FIELDS} for side in SIDES}
+            | {"probability": round(row["probability"], 4), "same_place": row["same_place"]}
+            for row in doubts[page_of(limit, offset)].to_pylist()
+        ]
+        return {"total": len(doubts), "pairs": pairs}
+
+    def update(self, source: str, id_: str, fields: Mapping[str, Any]) -> Answer | None:
+        """Add or replace a provider's record, and give its place. The source's next snapshot replaces it in turn."""
+        with self._opened(is_writing=True) as (connection, stored):
+            record = posted_record(source, id_, fields, load_config(stored.summary.config), stored.ledger.fields)
+            _post(connection, stored, {(source, id_): record})
+        return self.place_of(source, id_)
+
+    def delete(self, source: str, id_: str) -> bool:
+        """Whether there was such a record."""
+        with self._opened(is_writing=True) as (connection, stored):
+            if is_known := bool(len(_places_of(stored, (source, id_)))):
+                _post(connection, stored, {(source, id_): None})
+        return is_known
+
+    def rule_pair(
+        self, one: Reference, other: Reference, accepted: bool | None, author: str, *, replace: bool = False
+    ) -> None:
+        """None withdraws a ruling. To reverse one takes `replace`."""
+        with self._opened(is_writing=True) as (connection, stored):
+            pair = pair_of((one[0], one[1]), (other[0], other[1]))
+            for source, id_ in pair:
+                if not len(_places_of(stored, (source, id_))):
+                    raise InputError(f"source {source!r} has no record {id_!r}")
+            _check_conflict(stored.rulings.pairs.get(pair), accepted, replace)
+            _rule(connection, stored, Rulings(pairs={pair: accepted}), author)
+
+    def rule_value(
+        self, place_id: str, field: str, value: str, accepted: bool | None, author: str, *, replace: bool = False
+    ) -> None:
+        """An accepted value wins for as long as a record of the place has it. A rejected one is never chosen."""
+        with self._opened(is_writing=True) as (connection, stored):
+            ruled = value_of(place_id, field, value)
+            if field not in stored.ledger.fields.names:
+                raise InputError(f"places have no field {field!r}")
+            if not len(rows_among(stored.ledger.places, "place", [ruled[0]])):
+                raise InputError(f"there is no place {place_id}")
+            _check_conflict(stored.rulings.values.get(ruled), accepted, replace)
+            _rule(connection, stored, Rulings(values={ruled: accepted}), author)
+
+    @contextmanager
+    def _opened(self, is_writing: bool = False) -> Iterator[tuple[sa.Connection, Stored]]:
+        """A transaction, and the places as it sees them. Readers begin under the lock, so none sees an older state."""
+        with self._catalog.writing() if is_writing else self._catalog.reading() as connection:
+            with self._lock:
+                stored = self._stored = load(connection, shelf_within(connection), self._stored)
+            if is_writing and not stored.summary.version:
+                raise InputError("the catalog has no places yet; fill it with gpumatch places --catalog")
+            yield connection, stored
+
+
+def _post(connection: sa.Connection, stored: Stored, posts: Posts) -> None:
+    note(connection, posts)
+    apply(connection, stored, posts, Rulings())
+
+
+def _rule(connection: sa.Connection, stored: Stored, ruling: Rulings, author: str) -> None:
+    if recent := ruling - stored.rulings:
+        add_rulings(connection, recent, author)
+        apply(connection, stored, {}, recent)
+
+
+def _check_conflict(standing: bool | None, accepted: bool | None, replace: bool) -> None:
+    if not replace and {standing, accepted} == {True, False}:
+        raise RulingConflictError(f"this has already been {'accepted' if standing else 'rejected'}")
+
+
+def _places_of(stored: Stored, reference: Reference) -> Any:
+    return to_numpy(
+        rows_among(stored.ledger.records.select(["record", "place"]), "record", keys_of([reference]))["place"]
+    )
+
+
+def _detail(connection: sa.Connection, stored: Stored, places: Any) -> Answer | None:
+    """Merged afresh from the place's records, by the code that writes places.parquet."""
+    ledger = stored.ledger
+    members = rows_among(ledger.records.select([*MERGED_FROM, "position", "score"]), "place", places)
+    if not len(members):
+        return None
+    ((members, cells),) = fetch(shelf_within(connection), members, ledger.fields, len(members))
+    merger = merger_for(ledger, load_config(stored.summary.config), stored.rulings, ledger.retired_places())
+    (merged,) = merger.merge(members, cells).to_pylist()
+    fields: Answer = {}
+    for origin in merged["provenance"] or []:
+        for name in origin["fields"]:
+            entry = fields.setdefault(name, {"value": merged[name], "rule": origin["rule"], "records": []})
+            entry["records"].append({"source": origin["source"], "id": origin["id"]})
+    records = pa.table({"source": ledger.source_names(members), "id": members["id"], "score": members["score"]})
+    answer = {
+        "place_id": spelled(places)[0].as_py(),
+        "slug": rows_among(ledger.places.select(["place", "slug"]), "place", places)["slug"][0].as_py(),
+        "fields": {name: fields[name] for name in ledger.fields.names if name in fields},
+        "records": records.sort_by([("source", "ascending"), ("id", "ascending")]).to_pylist(),
+    }
+    ready: Answer = json.loads(json.dumps(answer, default=str), parse_constant=lambda _: None)
+    return ready

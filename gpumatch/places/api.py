@@ -1,0 +1,74 @@
+"""Resolving records that are in memory."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import pyarrow as pa
+
+from gpumatch.engine.device import choose_device
+from gpumatch.engine.partitions import Runner
+from gpumatch.errors import InputError
+from gpumatch.places.config import Settings, load_config
+from gpumatch.places.doubts import review_of
+from gpumatch.places.intake import take_snapshots
+from gpumatch.places.ledger import Ledger
+from gpumatch.places.matching import load_model
+from gpumatch.places.pipeline import Pipeline, links_of, places_schema
+from gpumatch.places.results import plain
+from gpumatch.places.rulings import Rulings, read_rulings
+from gpumatch.places.shelf import MemoryShelf
+from gpumatch.places.sources import Reader, feed_of_table
+
+
+@dataclass(frozen=True)
+class Resolved:
+    """The tables that `gpumatch places` writes."""
+
+    links: pa.Table
+    places: pa.Table
+    review: pa.Table
+
+
+def resolve(
+    records: Any,
+    *,
+    config: str | os.PathLike[str] | Mapping[str, Any] | None = None,
+    distinct_sources: bool = False,
+    model: str | os.PathLike[str] | None = None,
+    rulings: Any = None,
+    device: str = "auto",
+) -> Resolved:
+    """Match and merge business records.
+
+    `records` is an Arrow, pandas or Polars table, or a dict from each source's name to its table. `config` is a TOML
+    file or a dict of the same shape, and `rulings` a review table whose `decision` column has been filled in.
+    """
+    is_by_source = isinstance(records, Mapping) and not any(
+        isinstance(rows, list) and not _are_rows(rows) for rows in records.values()
+    )
+    by_source = records if is_by_source else {"records": records}
+    feeds = [feed_of_table(str(source), _as_table(table)) for source, table in by_source.items()]
+    settings = Settings(load_config(config), distinct_sources, load_model(model and os.fspath(model)))
+    decided = Rulings() if rulings is None else read_rulings("the rulings", [_as_table(rulings)])
+    runner, shelf = Runner(choose_device(device)), MemoryShelf()
+
+    intake = take_snapshots(Ledger(), shelf, Reader(settings.config, lasting_ids=False), feeds, max_shrink=1)
+    merged = [places_schema(intake.ledger).empty_table()]
+    ledger, _ = Pipeline(runner, settings, decided, shelf, MemoryShelf(), merged.append).run(intake, decided, None)
+    places = pa.concat_tables(merged)
+    return Resolved(links_of(ledger, ledger.records), places.cast(plain(places.schema)), review_of(ledger, decided))
+
+
+def _are_rows(values: list[Any]) -> bool:
+    return all(isinstance(value, Mapping) for value in values)
+
+
+def _as_table(given: Any) -> pa.Table:
+    try:
+        if isinstance(given, list):
+            return pa.Table.from_struct_array(pa.array(given))
+        return pa.table(given.to_arrow() if hasattr(given, "to_arrow") else given)
+    except (pa.ArrowException, TypeError, ValueError) as error:
+        raise InputError(f"Expected a table, or a dict of tables by source: {error}") from None

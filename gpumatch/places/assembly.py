@@ -1,0 +1,68 @@
+"""Bringing each place's records together for the merger, through the disk when they are many."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+import pyarrow as pa
+
+from gpumatch.engine.arrays import starts_run, to_numpy
+from gpumatch.engine.partitions import split
+from gpumatch.engine.threads import in_threads
+from gpumatch.places.ledger import Ledger
+from gpumatch.places.merger import MERGED_FROM, Merger
+from gpumatch.places.shelf import Shelf, fetch, packed, unpacked
+from gpumatch.places.tables import among, assign
+from gpumatch_kernels.primitives import Array
+
+CELLS_AT_ONCE = 24_000_000
+MOST_ROWS_AT_ONCE = 200_000
+
+Run = tuple[pa.Table, pa.Table]
+"""Ledger entries and their cells."""
+
+
+def rows_at_once(ledger: Ledger) -> int:
+    return min(CELLS_AT_ONCE // len(ledger.fields), MOST_ROWS_AT_ONCE)
+
+
+def runs_of(ledger: Ledger, shelf: Shelf, records: pa.Table, merger: Merger) -> Iterator[Run]:
+    """The records of whole places, each marked if it can pass straight through."""
+    places = to_numpy(records["place"])
+    ruled = np.array([place for verdicts in merger.verdicts.values() for place, _, _ in verdicts], np.int64)
+    marked = assign(records.select([*MERGED_FROM, "position"]), is_alone=_are_alone(places) & ~among(places, ruled))
+    return fetch(shelf, marked, ledger.fields, rows_at_once(ledger))
+
+
+def merged_places(merger: Merger, runs: Iterable[Run], buckets: int, scratch: Shelf) -> Iterator[pa.Table]:
+    """The places of one record come first. The others wait on `scratch`, in buckets by place."""
+    entries = len(MERGED_FROM)
+
+    def deal(run: Run) -> tuple[pa.Table, list[pa.Buffer]]:
+        records, cells = run
+        # Marked, since a field may have the name of a column of the ledger.
+        columns = records.select(MERGED_FROM).columns + cells.columns
+        rows = pa.table(columns, [*MERGED_FROM, *(f"_{name}" for name in cells.column_names)])
+        targets = np.where(to_numpy(records["is_alone"]), buckets, to_numpy(records["place"]) % buckets)
+        *together, alone = split(rows, lambda _: targets, buckets + 1)
+        return merger.pass_through(*apart(alone)), [packed(piece) for piece in together]
+
+    def apart(rows: pa.Table) -> Run:
+        cells = rows.select(range(entries, rows.num_columns))
+        return rows.select(range(entries)), cells.rename_columns([name[1:] for name in cells.column_names])
+
+    def merge(pieces: list[pa.Buffer]) -> pa.Table:
+        return merger.merge(*apart(pa.concat_tables(map(unpacked, pieces)).combine_chunks()))
+
+    waiting = []
+    for alone, pieces in in_threads(deal, runs):
+        waiting.append([scratch.put(piece) for piece in pieces])
+        yield alone
+    yield from in_threads(merge, ([*map(scratch.get, numbers)] for numbers in zip(*waiting, strict=True)))
+
+
+def _are_alone(places: Array) -> Array:
+    order = np.argsort(places)
+    starts = starts_run(places[order])
+    is_alone = np.empty(len(places), bool)
+    is_alone[order] = starts & np.roll(starts, -1)
+    return is_alone

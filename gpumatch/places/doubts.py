@@ -1,0 +1,67 @@
+"""Pairs that a person should look at."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+
+from gpumatch.engine.arrays import to_numpy
+from gpumatch.places.digests import cell_digests
+from gpumatch.places.intake import Intake
+from gpumatch.places.ledger import DOUBTS, SHOWN_FIELDS, SIDES, Ledger, entries, removals
+from gpumatch.places.relinking import Relinked
+from gpumatch.places.rulings import PAIR_COLUMNS, Rulings
+from gpumatch.places.tables import among, as_text, assign, conformed, positions_in
+from gpumatch_kernels.primitives import Array
+
+REVIEW = pa.schema(
+    [*(field for field in DOUBTS if field.name not in ("pair", *SIDES, "gone")), ("decision", pa.string())]
+)
+
+
+def revise(doubts: pa.Table, relinked: Relinked, intake: Intake) -> tuple[pa.Table, pa.Table]:
+    """The removals of doubts that are over, and the pairs that must be described for the first time or again."""
+    raised = relinked.doubts
+    raised = assign(raised, pair=cell_digests(raised["left"]) + cell_digests(raised["right"]))
+    if not len(doubts):
+        return doubts, raised
+
+    def sides_among(records: Array) -> Array:
+        return among(np.concatenate([doubts[side] for side in SIDES]), records).reshape(2, -1)
+
+    was_matched = sides_among(np.append(relinked.scope, intake.deleted)).all(axis=0)
+    is_over = (was_matched | sides_among(intake.deleted).any(axis=0)) & ~among(doubts["pair"], raised["pair"])
+    is_outdated = sides_among(to_numpy(intake.arrivals["record"])).any(axis=0) & ~is_over
+    at = positions_in(raised["pair"], doubts["pair"])
+    is_known = np.append(~is_outdated, False)[at]
+    is_known &= np.append(doubts["same_place"], False)[at] == to_numpy(raised["same_place"])
+    carried = doubts.filter(is_outdated & ~among(doubts["pair"], raised["pair"])).select(raised.column_names)
+    return removals(DOUBTS, doubts["pair"].filter(is_over)), pa.concat_tables(
+        [raised.filter(~is_known), carried.cast(raised.schema)]
+    )
+
+
+def shown(ledger: Ledger, records: pa.Table, cells: pa.Table, wanted: Array) -> pa.Table:
+    """What a reviewer sees of the wanted records."""
+    is_wanted = among(records["record"], wanted)
+    records = records.filter(is_wanted)
+    cells = cells.select([name for name in SHOWN_FIELDS if name in cells.column_names]).filter(is_wanted)
+    cells = assign(cells, source=ledger.source_names(records), id=records["id"])
+    return pa.table({"record": records["record"], **{name: as_text(cells, name) for name in SHOWN_FIELDS}})
+
+
+def describe(pairs: pa.Table, shown_records: Sequence[pa.Table]) -> pa.Table:
+    if not len(pairs):
+        return DOUBTS.empty_table()
+    records = pa.concat_tables(shown_records)
+    sides = {side: records.take(positions_in(pairs[side], records["record"])) for side in SIDES}
+    return entries(DOUBTS, pairs, **{f"{side}_{name}": sides[side][name] for side in SIDES for name in SHOWN_FIELDS})
+
+
+def review_of(ledger: Ledger, carried: Rulings) -> pa.Table:
+    """The likeliest pairs first, and then any rulings that have nowhere else to be kept."""
+    decided = [
+        {**dict(zip(PAIR_COLUMNS, (*left, *right), strict=True)), "decision": "accept" if accepted else "reject"}
+        for (left, right), accepted in carried.pairs.items()
+    ]
+    return pa.concat_tables([conformed(ledger.ranked_doubts(), REVIEW), pa.Table.from_pylist(decided, REVIEW)])

@@ -1,0 +1,131 @@
+"""Place ids and slugs, and how they pass from one run's places to the next's."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from gpumatch.engine.arrays import best_in_group, starts_run, take_or, to_numpy
+from gpumatch.engine.folding import fold
+from gpumatch.engine.lookup import StringIndex
+from gpumatch.engine.text import STRING, Text
+from gpumatch.places.digests import cell_digests
+from gpumatch.places.tables import among, positions_in, rows_among, whole
+from gpumatch_kernels.primitives import Array
+
+ALPHABET = "0123456789abcdefghjkmnpqrstvwxyz"
+DIGITS = 12
+ID_BITS = 5 * DIGITS
+NO_PLACE = -1
+LONGEST_SLUG = 60
+_PLACE_ID = re.compile(f"p[{ALPHABET}]{{{DIGITS}}}")
+
+
+def spelled(numbers: Array, prefix: str = "p") -> pa.Array:
+    """Inside, a place is a number. Users see it in base 32."""
+    alphabet = np.frombuffer(ALPHABET.encode(), np.uint8)
+    letters = np.full((len(numbers), DIGITS + 1), ord(prefix), np.uint8)
+    for digit in range(DIGITS):
+        letters[:, DIGITS - digit] = alphabet[(numbers >> 5 * digit).astype(np.uint8) & 31]
+    return Text(np.arange(len(letters) + 1) * (DIGITS + 1), letters.ravel()).to_arrow().cast(pa.string())
+
+
+def number_of(place_id: str) -> int | None:
+    if not _PLACE_ID.fullmatch(place_id):
+        return None
+    return sum(ALPHABET.index(letter) << 5 * digit for digit, letter in enumerate(reversed(place_id[1:])))
+
+
+@dataclass(frozen=True)
+class Succession:
+    places: Array
+    """Of each record."""
+    merged: Array
+    """The places that became part of another."""
+    successors: Array
+
+
+def assign_places(records: Array, clusters: Array, previous: Array, in_use: pa.ChunkedArray) -> Succession:
+    """A place's id goes to the cluster with most of its records. Any other cluster is named after its least record."""
+    order = np.argsort(clusters)
+    starts = starts_run(clusters[order])
+    cluster_of = np.empty(len(order), np.int64)
+    cluster_of[order] = np.cumsum(starts) - 1
+    founders = np.minimum.reduceat(records[order], np.flatnonzero(starts)) if len(records) else records
+
+    is_old = previous != NO_PLACE
+    old, heirs, sizes, has_founder = _shares(previous[is_old], cluster_of[is_old], records[is_old])
+    claims = best_in_group(old, -sizes, ~has_founder, founders[heirs])
+    granted = claims[best_in_group(heirs[claims], -sizes[claims], old[claims])]
+    places = np.full(len(founders), NO_PLACE)
+    places[heirs[granted]] = old[granted]
+    places[places == NO_PLACE] = _unused(_named_after(founders[places == NO_PLACE]), in_use)
+    merged = np.setdiff1d(claims, granted)
+    return Succession(places[cluster_of], old[merged], places[heirs[merged]])
+
+
+def _named_after(records: Array) -> Array:
+    return records & ((1 << ID_BITS) - 1)
+
+
+def _shares(places: Array, clusters: Array, records: Array) -> tuple[Array, Array, Array, Array]:
+    """For each place and cluster that overlap: by how many records, and whether the place is named after one."""
+    order = np.lexsort((clusters, places))
+    starts = starts_run(places[order], clusters[order])
+    share = np.cumsum(starts) - 1
+    has_founder = np.bincount(share, (_named_after(records) == places)[order]) > 0
+    return places[order][starts], clusters[order][starts], np.bincount(share), has_founder
+
+
+def _unused(wanted: Array, in_use: pa.ChunkedArray) -> Array:
+    while True:
+        ranked = np.sort(wanted)
+        taken = in_use.filter(among(in_use, wanted)) if len(in_use) else ranked[:0]
+        clashes = among(wanted, taken, ranked[~starts_run(ranked)])
+        if not clashes.any():
+            return wanted
+        redrawn = cell_digests(pa.array(wanted[clashes] + np.arange(clashes.sum())))
+        wanted[clashes] = _named_after(redrawn.view(np.int64))
+
+
+def followed(places: Array, retired: pa.Table) -> Array:
+    """Each place, or the one that it was merged into. NO_PLACE if that has lost all its records."""
+    while (found := positions_in(places, retired["place"])).max(initial=-1) >= 0:
+        places = np.where(found < 0, places, take_or(to_numpy(retired["successor"]), found, NO_PLACE))
+    return places
+
+
+class Slugs:
+    """A place keeps the slug that it got first, and no other place ever gets it."""
+
+    def __init__(self, known: pa.Table) -> None:
+        self._known = known.select(["place", "slug"])
+        self._given = StringIndex()
+
+    def of(self, places: Array, names: pa.Array, cities: pa.Array) -> pa.Array:
+        known = rows_among(self._known, "place", places) if len(self._known) else self._known
+        found = positions_in(places, known["place"])
+        is_new = found < 0
+        new = self._new(places[is_new], names.filter(is_new), cities.filter(is_new))
+        found[is_new] = len(known) + np.arange(len(new))
+        return pa.concat_arrays([whole(known["slug"]), new]).take(found)
+
+    def _new(self, places: Array, names: pa.Array, cities: pa.Array) -> pa.Array:
+        words = pc.binary_join_element_wise(names.fill_null("place"), cities.fill_null(""), " ")
+        words = pc.utf8_slice_codeunits(Text.of(words).translate(_slug_letters).to_arrow(), 0, LONGEST_SLUG)
+        plain = pc.replace_substring(pc.ascii_rtrim(words, " "), " ", "-")
+        given_before = len(self._given)
+        numbers = self._given.add(plain)
+        is_free = np.diff(np.maximum.accumulate(np.maximum(numbers, given_before - 1)), prepend=given_before - 1) > 0
+        if len(self._known) and len(plain):
+            used = self._known["slug"].filter(StringIndex(plain).find(self._known["slug"]) >= 0)
+            is_free &= StringIndex(used).find(plain) < 0
+        is_free &= to_numpy(pc.binary_length(plain)) > 0
+        with_id = pc.binary_join_element_wise(plain, spelled(places).cast(STRING), pa.scalar("-", STRING))
+        return pc.if_else(is_free, plain, pc.ascii_ltrim(with_id, "-"))
+
+
+def _slug_letters(character: str) -> str:
+    return fold(character).lower()

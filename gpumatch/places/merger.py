@@ -1,0 +1,201 @@
+"""One record for each place: every field's value, with the record that gave it and the rule that chose it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from gpumatch.engine.arrays import offsets_of, starts_run, to_numpy
+from gpumatch.engine.device import CPU
+from gpumatch.engine.folding import compact
+from gpumatch.engine.text import Text
+from gpumatch.files.columns import is_text
+from gpumatch.places.config import Config, Field
+from gpumatch.places.digests import SALT, cell_digests
+from gpumatch.places.tables import among, as_text, assign, is_list, lists_of, whole
+from gpumatch_kernels.merging import NO_ROW, choose_values
+from gpumatch_kernels.primitives import Array
+
+CRITERIA = ("accepted", "super", "trust", "vote", "newer", "newer")
+"""The first `newer` goes by the field `updated`, and the second by when a record last changed."""
+RULE_NAMES = ("tie", "agreed", "only", *CRITERIA[:-1], "united")
+"""In the order of the kernel's reasons, which start at -3."""
+ONLY, NEWER, UNITED = map(RULE_NAMES.index, ("only", "newer", "united"))
+FOLDED_FIELDS = ("name", "address", "city", "postcode", "phone", "website")
+"""Their votes ignore case, accents, spaces and punctuation."""
+MERGED_FROM = ("place", "record", "source", "id", "version", "phone", "lat", "lon", "bad_phone")
+_WORD = pa.dictionary(pa.int32(), pa.string())
+ORIGIN = pa.struct({"source": _WORD, "id": pa.string(), "rule": _WORD, "fields": pa.list_(_WORD)})
+
+Verdicts = dict[str, list[tuple[int, str, bool]]]
+"""For each field: a place, a value, and whether a person accepted it."""
+
+
+@dataclass(frozen=True)
+class Merger:
+    """Takes ledger entries with their cells, row for row, and gives `place_id` as a number, every field and `provenance`."""
+
+    config: Config
+    sources: Sequence[str]
+    verdicts: Verdicts
+
+    def pass_through(self, records: pa.Table, cells: pa.Table) -> pa.Table:
+        """For places of one record."""
+        ones = np.ones(len(records), np.int32)
+        no_fields = lists_of(ones - 1, pa.array([], pa.string()))
+        origins = self._origins(records, np.arange(len(records)), ones * ONLY, no_fields)
+        return assign(_cleaned(records, cells), place_id=records["place"], provenance=lists_of(ones, origins))
+
+    def merge(self, records: pa.Table, cells: pa.Table) -> pa.Table:
+        """Each place must be whole."""
+        alphabetical = np.argsort(np.argsort(np.array(self.sources, object)))[to_numpy(records["source"])]
+        order = np.lexsort((to_numpy(records["record"]), alphabetical, to_numpy(records["place"])))
+        cells = _cleaned(records, cells)
+        contest = _Contest(self, records.take(order), cells, order)
+        merged, credits = {}, []
+        for name in cells.column_names:
+            merged[name], credit = contest.unite(name) if is_list(cells[name].type) else contest.choose(name)
+            credits.append(credit)
+        provenance = self._provenance(contest, credits, cells.column_names)
+        return pa.table({**merged, "place_id": contest.places[contest.starts[:-1]], "provenance": provenance})
+
+    def _provenance(self, contest: "_Contest", credits: list[Array], names: list[str]) -> pa.Array:
+        """An entry for each record and rule, with the fields that they settled: a counting sort of the credits."""
+        counts = np.zeros(len(contest.places) * len(RULE_NAMES), np.int16)
+        for credit in credits:
+            counts[credit] += 1
+        cursors = offsets_of(counts).astype(np.int32)
+        fields = np.empty(cursors[-1], np.int16)
+        for number, credit in enumerate(credits):
+            at = cursors[credit]
+            fields[at], cursors[credit] = number, at + 1
+        used = np.flatnonzero(counts)
+        rows, rules = np.divmod(used, len(RULE_NAMES))
+        named = lists_of(counts[used], pa.DictionaryArray.from_arrays(fields, names))
+        origins = self._origins(contest.records, rows, rules, named)
+        return lists_of(np.diff(np.searchsorted(rows, contest.starts)), origins)
+
+    def _origins(self, records: pa.Table, rows: Array, rules: Array, fields: pa.Array) -> pa.Array:
+        source = pa.DictionaryArray.from_arrays(to_numpy(records["source"])[rows], pa.array(self.sources, pa.string()))
+        rule = pa.DictionaryArray.from_arrays(rules.astype(np.int32), RULE_NAMES)
+        parts = [source, whole(records["id"]).take(rows), rule, fields]
+        return pa.StructArray.from_arrays(parts, ORIGIN.names).cast(ORIGIN)
+
+
+class _Contest:
+    """The records, sorted by place. Their cells stay as they are, in `order`, and only the winners are copied.
+
+    A credit is a sorted row times the number of rules, plus a rule.
+    """
+
+    def __init__(self, merger: Merger, records: pa.Table, cells: pa.Table, order: Array) -> None:
+        self.merger, self.records, self.cells, self.order = merger, records, cells, order
+        self.places = to_numpy(records["place"])
+        self.starts = np.append(np.flatnonzero(starts_run(self.places)), len(records))
+        self._merits: dict[str | None, Array] = {}
+
+    def choose(self, name: str) -> tuple[pa.Array, Array]:
+        winners, rules = self._coordinates if name in ("lat", "lon") else self._decide(name, self._ballots(name))
+        is_empty = winners == NO_ROW
+        values = whole(self.cells[name]).take(pa.array(self.order[winners], mask=is_empty))
+        return values, (winners * len(RULE_NAMES) + rules)[~is_empty]
+
+    def unite(self, name: str) -> tuple[pa.Array, Array]:
+        """Every record's items, each once."""
+        lists = whole(self.cells[name]).take(self.order)
+        items, rows = lists.flatten(), to_numpy(pc.list_parent_indices(lists))
+        digests = cell_digests(items)
+        is_offered = digests != 0
+        if name in self.merger.verdicts:
+            is_offered &= ~self._ruled(name, False, rows, as_text(pa.table({name: items}), name))
+        offered = np.flatnonzero(is_offered)
+        in_place = digests[offered] + self.places[rows[offered]].view(np.uint64) * np.uint64(SALT)
+        kept = offered[np.sort(np.unique(in_place, return_index=True)[1])]
+        rows = rows[kept]
+        united = lists_of(np.diff(np.searchsorted(rows, self.starts)), items.take(kept))
+        return united, rows[starts_run(rows)] * len(RULE_NAMES) + UNITED
+
+    @cached_property
+    def _coordinates(self) -> tuple[Array, Array]:
+        """They come from one record."""
+        lat, lon = (cell_digests(self.records[name]) for name in ("lat", "lon"))
+        return self._decide("lat", lat + lon * np.uint64(SALT))
+
+    def _ballots(self, name: str) -> Array:
+        """A digest of each value, such that two spellings of one agree."""
+        if name == "phone":
+            return to_numpy(self.records["phone"])
+        column = whole(self.cells[name])
+        ballots = _digests(name, column)
+        if pa.types.is_floating(column.type):
+            ballots[np.isnan(to_numpy(column))] = 0
+        in_order: Array = ballots[self.order]
+        return in_order
+
+    def _decide(self, name: str, ballots: Array) -> tuple[Array, Array]:
+        merits, wanted = self._merits_for(name), self.merger.config.rules_of(name).rules
+        if name in self.merger.verdicts:
+            wanted, everyone = ["accepted", *wanted], np.arange(len(ballots))
+            texts = as_text(self.cells, name).take(self.order)
+            merits[CRITERIA.index("accepted")] = self._ruled(name, True, everyone, texts)
+            ballots = np.where(self._ruled(name, False, everyone, texts), 0, ballots)
+        criteria = np.array([at for rule in wanted for at, named in enumerate(CRITERIA) if named == rule], np.int64)
+        winners, reasons = np.empty((2, len(self.starts) - 1), np.int64)
+        arguments = (self.starts, ballots, merits.ravel(), criteria, CRITERIA.index("vote"), winners, reasons)
+        CPU.launch(choose_values, len(winners), *arguments, grain=1 << 16)
+        return winners, np.minimum(reasons + RULE_NAMES.index(CRITERIA[0]), NEWER)
+
+    def _merits_for(self, name: str) -> Array:
+        """A row for each of CRITERIA. Fields that the config leaves alone share theirs."""
+        config, sources = self.merger.config, self.merger.sources
+        own = None if config.rules_of(name) == Field() else name
+        if own not in self._merits:
+            merits = self._merits[own] = np.zeros((len(CRITERIA), len(self.places)))
+            numbers = to_numpy(self.records["source"])
+            merits[CRITERIA.index("super")] = np.array([config.is_super(source, name) for source in sources])[numbers]
+            merits[CRITERIA.index("trust")] = np.array([config.trust(source, name) for source in sources])[numbers]
+            if "updated" in self.cells.column_names:
+                merits[-2] = _times(self.cells)[self.order]
+            merits[-1] = to_numpy(self.records["version"])
+        return self._merits[own]
+
+    def _ruled(self, name: str, verdict: bool, rows: Array, texts: pa.Array) -> Array:
+        """Marks the texts that got this verdict in the place of their row."""
+        ruled = [(place, text) for place, text, accepted in self.merger.verdicts[name] if accepted == verdict]
+        places = np.array([place for place, _ in ruled], np.uint64)
+        wanted = _digests(name, pa.array([text for _, text in ruled], pa.string())) ^ places
+        return among(_digests(name, texts) ^ self.places[rows].view(np.uint64), wanted)
+
+
+def _digests(name: str, values: pa.Array) -> Array:
+    """A name may be all symbols, so what folds to nothing counts as it is."""
+    digests = cell_digests(values)
+    if name not in FOLDED_FIELDS:
+        return digests
+    folded = cell_digests(Text.of(values).translate(compact).to_arrow())
+    return np.where(folded == 0, digests, folded) if name == "name" else folded
+
+
+def _cleaned(records: pa.Table, cells: pa.Table) -> pa.Table:
+    """Without bad phones, and with the coordinates that the normalizer could read."""
+    cleaned = {name: records[name] for name in ("lat", "lon") if name in cells.column_names}
+    if "phone" in cells.column_names:
+        cleaned["phone"] = pc.if_else(records["bad_phone"], None, cells["phone"])
+    return assign(cells, **cleaned)
+
+
+def _times(cells: pa.Table) -> Array:
+    """Numbers that sort as `updated` does, with the least for a value that is no date."""
+    column = whole(cells["updated"])
+    if is_text(column.type):
+        iso = pc.replace_substring(pc.utf8_slice_codeunits(column, 0, 19), "T", " ")
+        layouts = ("%Y-%m-%d %H:%M:%S", "%Y-%m-%d %H:%M", "%Y-%m-%d")
+        dates = [pc.strptime(iso, layout, "s", error_is_null=True).cast(pa.int64()) for layout in layouts]
+        seconds = pc.if_else(pc.ascii_is_decimal(iso), iso, None).cast(pa.float64())
+        column = pc.coalesce(*dates, seconds)
+    if pa.types.is_nested(column.type) or column.null_count == len(column):
+        return np.zeros(len(column))
+    return to_numpy(pc.rank(column, [("", "ascending", "at_start")], tiebreaker="dense"))

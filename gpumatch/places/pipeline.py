@@ -1,0 +1,146 @@
+"""From records to places. A first run, a daily run and one posted update all go this way.
+
+sources -> intake (what changed) -> scope -> relinking (the matcher, ids) -> assembly -> merger
+"""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from gpumatch.engine.arrays import to_numpy
+from gpumatch.engine.partitions import Runner
+from gpumatch.places.assembly import Run, merged_places, rows_at_once, runs_of
+from gpumatch.places.config import Config, Settings
+from gpumatch.places.doubts import describe, revise, shown
+from gpumatch.places.identity import Slugs, followed, spelled
+from gpumatch.places.intake import Intake
+from gpumatch.places.ledger import LISTED_FIELDS, PLACES, SIDES, Ledger, entries
+from gpumatch.places.merger import ORIGIN, Merger, Verdicts
+from gpumatch.places.relinking import Relinked, normalize_arrivals, normalized_changes, relink
+from gpumatch.places.rulings import Rulings
+from gpumatch.places.shelf import Shelf
+from gpumatch.places.sources import MATCHED_FIELDS
+from gpumatch.places.tables import among, as_text, assign, positions_in, rows_among
+from gpumatch_kernels.primitives import Array
+
+Keep = Callable[[str, pa.Table], object]
+"""Told the changes to one of the ledger's tables. It may be told of a table more than once."""
+
+
+@dataclass(frozen=True)
+class Pipeline:
+    runner: Runner
+    settings: Settings
+    rulings: Rulings
+    shelf: Shelf
+    scratch: Shelf
+    write: Callable[[pa.Table], object] | None = None
+    """Given the merged places, a table at a time."""
+    keep: Keep | None = None
+
+    def run(self, intake: Intake, recent: Rulings, stale: Array | None) -> tuple[Ledger, Array]:
+        """Merge the places that change and those that are `stale`, or all of them if that is None.
+
+        `recent` are the rulings that the ledger does not obey yet. The result is the ledger with its records and
+        doubts brought up to date, and the places that were merged or retired.
+        """
+        relinked = self._relink(intake, recent)
+        ledger = intake.ledger.amended({"records": relinked.records})
+        settled, raised = revise(ledger.doubts, relinked, intake)
+        ends = np.concatenate([to_numpy(raised[side]) for side in SIDES])
+        retired = pa.concat_tables([ledger.retired_places(), relinked.retired])
+        retired = retired.filter(~_reopened(retired, relinked))
+
+        with self.runner.stage("merge"):
+            records = ledger.records
+            if stale is not None:
+                in_doubt = rows_among(records.select(["record", "place"]), "record", ends)["place"]
+                records = rows_among(
+                    records, "place", relinked.altered, stale, in_doubt, followed(recent.places(), retired)
+                )
+            described = self._merge(
+                ledger, records, merger_for(ledger, self.settings.config, self.rulings, retired), ends
+            )
+        doubts = pa.concat_tables([settled, describe(raised, described)])
+        if self.keep:
+            self.keep("places", _retired_listings(ledger, relinked.retired))
+            self.keep("doubts", doubts)
+        return ledger.amended({"doubts": doubts}), np.append(records["place"], relinked.retired["place"])
+
+    def _relink(self, intake: Intake, recent: Rulings) -> Relinked:
+        normalized = normalize_arrivals(self.runner, intake, self.shelf)
+        relinked = relink(self.runner, intake, normalized, self.settings, self.rulings, recent)
+        if self.keep:
+            with self.runner.stage("remember"):
+                self.keep("normalized", normalized_changes(self.runner, intake, normalized))
+                self.keep("records", relinked.records)
+        return relinked
+
+    def _merge(self, ledger: Ledger, records: pa.Table, merger: Merger, ends: Array) -> list[pa.Table]:
+        """While the cells pass by, note those of the records that are `ends` of doubtful pairs."""
+        described, advance = [], self.runner.advance_by(1 / max(len(records), 1))
+
+        def noting(runs: Iterable[Run]) -> Iterator[Run]:
+            for run, cells in runs:
+                described.append(shown(ledger, run, cells, ends))
+                advance(len(run))
+                yield run, cells
+
+        slugs, schema = Slugs(ledger.places), places_schema(ledger)
+        buckets = max(len(records) // rows_at_once(ledger), 1)
+        for merged in merged_places(
+            merger, noting(runs_of(ledger, self.shelf, records, merger)), buckets, self.scratch
+        ):
+            places = to_numpy(merged["place_id"])
+            slug = slugs.of(places, as_text(merged, "name"), as_text(merged, "city"))
+            if self.keep:
+                self.keep("places", _listings(ledger, merged, slug))
+            if self.write:
+                self.write(assign(merged, place_id=spelled(places), slug=slug).select(schema.names).cast(schema))
+        return described
+
+
+def merger_for(ledger: Ledger, config: Config, rulings: Rulings, retired: pa.Table) -> Merger:
+    """A ruling on a value follows its place into a merge."""
+    verdicts: Verdicts = {}
+    heirs = followed(rulings.places(), retired).tolist()
+    for place, ((_, name, value), accepted) in zip(heirs, rulings.values.items(), strict=True):
+        if accepted is not None:
+            verdicts.setdefault(name, []).append((place, value, accepted))
+    return Merger(config, ledger.sources, verdicts)
+
+
+def places_schema(ledger: Ledger) -> pa.Schema:
+    types = dict(zip(ledger.fields.names, ledger.fields.types, strict=True))
+    types |= {name: pa.float64() for name in ("lat", "lon") if name in types}
+    first = {name: types[name] for name in MATCHED_FIELDS if name in types}
+    return pa.schema({"place_id": pa.string(), "slug": pa.string(), **first, **types, "provenance": pa.list_(ORIGIN)})
+
+
+def links_of(ledger: Ledger, records: pa.Table) -> pa.Table:
+    ids, place_ids = records["id"].cast(pa.string()), spelled(to_numpy(records["place"]))
+    return pa.table(
+        {"source": ledger.source_names(records), "id": ids, "place_id": place_ids, "score": records["score"]}
+    )
+
+
+def _reopened(retired: pa.Table, relinked: Relinked) -> Array:
+    """A split can give a retired id its records back."""
+    reopened = rows_among(relinked.records.select(["place"]), "place", retired["place"])
+    return among(retired["place"], reopened["place"])
+
+
+def _listings(ledger: Ledger, merged: pa.Table, slugs: pa.Array) -> pa.Table:
+    listed = {name: as_text(merged, name) for name in LISTED_FIELDS}
+    listed |= {name: merged[name] for name in ("lat", "lon") if name in merged.column_names}
+    versions = np.full(len(merged), ledger.version)
+    return entries(PLACES, pa.table(listed), place=merged["place_id"], slug=slugs, version=versions)
+
+
+def _retired_listings(ledger: Ledger, retired: pa.Table) -> pa.Table:
+    """They keep their slugs, which lead on to their successors."""
+    known = rows_among(ledger.places.select(["place", "slug"]), "place", retired["place"])
+    successors = retired["successor"].take(positions_in(known["place"], retired["place"]))
+    return entries(PLACES, known, successor=successors, version=np.full(len(known), ledger.version))

@@ -1,0 +1,64 @@
+"""places.parquet: writing it, and copying the places that did not change from the last run's."""
+
+import base64
+from collections.abc import Collection, Iterator
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from gpumatch.engine.lookup import StringIndex
+from gpumatch.engine.threads import in_threads
+from gpumatch.files.columns import is_text
+from gpumatch.files.writers import Writer
+from gpumatch.places.identity import spelled
+from gpumatch.places.merger import ORIGIN
+from gpumatch_kernels.primitives import Array
+
+UNIQUE = ("place_id", "slug", "id", "name", "address", "phone", "website")
+_WORDS = [f"provenance.list.element.{leaf}" for leaf in ("source", "rule", "fields.list.element")]
+
+
+def plain(schema: pa.Schema) -> pa.Schema:
+    """Provenance is made of dictionaries, which users get as text."""
+    if "provenance" not in schema.names:
+        return schema
+    origin = pa.struct({**dict.fromkeys(ORIGIN.names, pa.string()), "fields": pa.list_(pa.string())})
+    return schema.set(schema.get_field_index("provenance"), pa.field("provenance", pa.list_(origin)))
+
+
+class ResultWriter(Writer):
+    """Parquet that spends no time on statistics, or on dictionaries for numbers and for text that seldom repeats."""
+
+    def __init__(self, sink: pa.NativeFile, schema: pa.Schema, ours: Collection[str]) -> None:
+        repeating = [field.name for field in schema if is_text(field.type) and field.name not in UNIQUE]
+        self._writer = pq.ParquetWriter(
+            sink, schema, use_dictionary=repeating + _WORDS, write_statistics=False, store_schema=False
+        )
+        self._writer.add_key_value_metadata({"ARROW:schema": base64.b64encode(plain(schema).serialize())})
+
+    def write(self, table: pa.Table) -> None:
+        if len(table):
+            self._writer.write_table(table)
+
+    def finish(self) -> None:
+        self._writer.close()
+
+    def abandon(self) -> None:
+        self._writer.is_open = False
+
+
+def has_schema(path: Path, schema: pa.Schema) -> bool:
+    return bool(pq.read_schema(path) == plain(schema))
+
+
+def places_without(path: Path, schema: pa.Schema, places: Array) -> Iterator[pa.Table]:
+    unwanted = StringIndex(spelled(places))
+    metadata = pq.read_metadata(path)
+
+    def kept(group: int) -> pa.Table:
+        with pq.ParquetFile(path, metadata=metadata, read_dictionary=_WORDS) as file:
+            rows = file.read_row_group(group, use_threads=False)
+        return rows.filter(unwanted.find(rows["place_id"]) < 0).cast(schema)
+
+    return in_threads(kept, range(metadata.num_row_groups))

@@ -1,0 +1,91 @@
+"""What must be matched again: the changed records, their candidates, and the places of both."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from gpumatch.engine.arrays import take_or, to_numpy
+from gpumatch.engine.partitions import Parts, Runner
+from gpumatch.places.identity import NO_PLACE
+from gpumatch.places.intake import Intake
+from gpumatch.places.ledger import RECORDS, entries
+from gpumatch.places.matching import neighbours
+from gpumatch.places.rulings import Rulings
+from gpumatch.places.tables import among, positions_in, rows_among
+from gpumatch_kernels.primitives import Array
+
+PARTITION_ROWS = 400_000
+
+
+@dataclass(frozen=True)
+class Scope:
+    records: pa.Table
+    """With the places that they had."""
+    unchanged: int
+    """How many of them, at the start, are not arrivals."""
+    normalized: Parts[pa.Table]
+    """Row for row with them."""
+    corpus: Parts[pa.Table] | None
+    edited: pa.Table
+    """The other arrivals, which changed in nothing that the matcher reads."""
+    bereft: Array
+    """The places of deleted records."""
+
+
+def scope_of(
+    runner: Runner,
+    intake: Intake,
+    arrivals: pa.Table,
+    normalized: Parts[pa.Table],
+    distinct_sources: bool,
+    rulings: Rulings,
+    recent: Rulings,
+) -> Scope:
+    old, stored = intake.ledger.records, intake.ledger.normalized.drop_columns("gone")
+    replaced = rows_among(old, "record", arrivals["record"], intake.deleted) if len(old) else old
+    arrivals, is_moved = _with_their_past(arrivals, replaced)
+    bereft = to_numpy(rows_among(replaced, "record", intake.deleted)["place"])
+    if not len(stored):
+        return Scope(arrivals, 0, normalized, None, arrivals.slice(0, 0), bereft)
+
+    # A record's old version stays in the corpus, since its old candidates may now be free to join others.
+    corpus = Parts[pa.Table]([*_in_parts(runner, stored).handles, *normalized.handles])
+    ruled = recent.records(True, False, None).ravel()
+    near = np.concatenate([to_numpy(arrivals["record"])[is_moved], intake.deleted, ruled])
+    if len(near):
+        near = neighbours(runner, corpus, near, distinct_sources)
+    accepted = rulings.records(True)
+    near = np.append(near, accepted[among(accepted.ravel(), near).reshape(-1, 2).any(axis=1)])
+    places = rows_among(old.select(["record", "place"]), "record", near)["place"]
+
+    staying = rows_among(old, "place", places)
+    staying = staying.filter(~among(staying["record"], replaced["record"]))
+    stored = rows_among(stored, "record", staying["record"])
+    staying = staying.take(positions_in(stored["record"], staying["record"]))
+    is_in_scope = is_moved | among(arrivals["place"], places)
+    fresh = pa.concat_tables(runner.fetch(normalized)).filter(is_in_scope)
+    records = pa.concat_tables([staying, arrivals.filter(is_in_scope)])
+    subset = _in_parts(runner, pa.concat_tables([stored, fresh]).combine_chunks())
+    return Scope(records, len(staying), subset, corpus, arrivals.filter(~is_in_scope), bereft)
+
+
+def _with_their_past(arrivals: pa.Table, replaced: pa.Table) -> tuple[pa.Table, Array]:
+    """The arrivals as entries in their old places, and which of them the matcher would see as different."""
+    at = positions_in(arrivals["record"], replaced["record"])
+
+    def before(column: str, missing: int = 0) -> Array:
+        return take_or(to_numpy(replaced[column]), at, missing)
+
+    def differs(column: str) -> Array:
+        different: Array = (at < 0) | (before(column) != to_numpy(arrivals[column]))
+        return different
+
+    versions = np.where(differs("digest"), to_numpy(arrivals["version"]), before("version"))
+    placed = entries(RECORDS, arrivals, place=before("place", NO_PLACE), score=before("score"), version=versions)
+    return placed, differs("matched_digest")
+
+
+def _in_parts(runner: Runner, table: pa.Table) -> Parts[pa.Table]:
+    size = len(table) // runner.width_for(len(table), PARTITION_ROWS) + 1
+    return Parts([table.slice(start, size) for start in range(0, max(len(table), 1), size)])

@@ -1,0 +1,111 @@
+"""Small table idioms, and one schema for sources that disagree about a column's type."""
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from gpumatch.engine.arrays import offsets_of, to_numpy
+from gpumatch.errors import InputError
+from gpumatch.files.columns import common_type, key
+from gpumatch_kernels.primitives import Array
+
+
+def whole(column: Any) -> pa.Array:
+    """A column as one array, copied only if it is in several chunks."""
+    if not isinstance(column, pa.ChunkedArray):
+        return column
+    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+
+
+def among(numbers: Any, *wanted: Any) -> Array:
+    """Marks the numbers that are in any of the wanted columns. Quick when those are short."""
+    if not len(numbers) or not any(map(len, wanted)):
+        return np.zeros(len(numbers), bool)
+    return to_numpy(pc.is_in(numbers, pa.array(np.concatenate([np.asarray(part) for part in wanted if len(part)]))))
+
+
+def rows_among(table: pa.Table, column: str, *wanted: Any) -> pa.Table:
+    return table.filter(among(table[column], *wanted))
+
+
+def positions_in(numbers: Any, known: Any) -> Array:
+    """Where each number is among the known, or -1."""
+    if not len(numbers) or not len(known):
+        return np.full(len(numbers), -1)
+    return to_numpy(pc.index_in(numbers, known).fill_null(-1))
+
+
+def assign(table: pa.Table, **columns: Any) -> pa.Table:
+    """The table with these columns replaced or added."""
+    return pa.table(dict(zip(table.column_names, table.columns, strict=True)) | columns)
+
+
+def lists_of(lengths: Array, items: pa.Array) -> pa.Array:
+    """Runs of the items, and null for a run of none."""
+    return pa.ListArray.from_arrays(offsets_of(lengths).astype(np.int32), items, mask=pa.array(lengths == 0))
+
+
+def as_text(rows: pa.Table, name: str) -> pa.Array:
+    """A column for people to read: null where it is absent or nested, and with commas between a list's items."""
+    try:
+        column = whole(rows[name])
+        if is_list(column.type):
+            return pc.binary_join(column.cast(pa.list_(pa.string())), ", ")
+        return column.cast(pa.string())
+    except (KeyError, pa.ArrowNotImplementedError, pa.ArrowInvalid):
+        return pa.nulls(len(rows), pa.string())
+
+
+def is_list(kind: pa.DataType) -> bool:
+    return bool(pa.types.is_list(kind) or pa.types.is_large_list(kind) or pa.types.is_fixed_size_list(kind))
+
+
+def widened(schema: pa.Schema, other: pa.Schema) -> pa.Schema:
+    """A schema that holds the rows of both. Columns line up whatever their case."""
+    types = dict(zip(schema.names, schema.types, strict=True))
+    for name, own_name in _lined_up(other, schema).items():
+        types[name] = _common(types.get(name, pa.null()), other.field(own_name).type)
+    return pa.schema(types.items())
+
+
+def conformed(rows: pa.Table, schema: pa.Schema) -> pa.Table:
+    """The rows under a schema that was widened to hold them."""
+    if rows.schema == schema:
+        return rows
+    own_names = _lined_up(rows.schema, schema)
+    columns = [
+        _cast(rows[own_names[field.name]], field) if field.name in own_names else pa.nulls(len(rows), field.type)
+        for field in schema
+    ]
+    return pa.Table.from_arrays(columns, schema=schema)
+
+
+def _lined_up(own: pa.Schema, shared: pa.Schema) -> dict[str, str]:
+    """From the shared name of each column to its own."""
+    exact = set(own.names) & set(shared.names)
+    unclaimed = {key(name): name for name in shared.names if name not in exact}
+    return {name if name in exact else unclaimed.pop(key(name), name): name for name in own.names}
+
+
+def _common(first: pa.DataType, second: pa.DataType) -> pa.DataType:
+    if is_list(first) or is_list(second):
+        return pa.list_(_common(*(kind.value_type if is_list(kind) else kind for kind in (first, second))))
+    return first if first == second else common_type(first, second)
+
+
+def _cast(column: pa.ChunkedArray, field: pa.Field) -> Any:
+    if column.type == field.type:
+        return column
+    if column.null_count == len(column):
+        return pa.nulls(len(column), field.type)
+    if is_list(field.type) and not is_list(column.type):
+        column = lists_of(to_numpy(column.is_valid()).astype(np.int32), whole(column.drop_null()))
+    try:
+        return column.cast(field.type)
+    except pa.ArrowException:
+        raise InputError(
+            f"column {field.name!r} holds {column.type} in one source, which does not fit the others' {field.type}; "
+            "give it another name under [sources.NAME.columns] in the config"
+        ) from None
