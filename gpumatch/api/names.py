@@ -12,12 +12,19 @@ THRESHOLD = 0.8
 
 
 def match(
-    left: Any, right: Any = None, top_k: int = TOP_K, threshold: float = THRESHOLD, *, device: str = "auto"
+    left: Any,
+    right: Any = None,
+    top_k: int = TOP_K,
+    threshold: float = THRESHOLD,
+    *,
+    rerank: bool = True,
+    device: str = "auto",
 ) -> pa.Table:
     """Each left name's `top_k` most similar right names that score at least `threshold`, best first.
 
     Columns are lists or Arrow, pandas, Polars or cuDF columns. Without `right`, each name is matched with the others.
-    The result has `left_row`, `right_row`, `left_name`, `right_name` and `score`.
+    The result has `left_row`, `right_row`, `left_name`, `right_name` and `score`. The score is the cosine of the
+    names' trigrams, which a model adjusts for what it sees in their words unless `rerank` is false.
     """
     import pyarrow as pa
 
@@ -28,7 +35,7 @@ def match(
 
     runner = Runner(choose_device(device))
     right = None if right is None else Parts([to_arrow(right)])
-    (matches,) = runner.fetch(join_names(runner, Parts([to_arrow(left)]), right, top_k, threshold))
+    (matches,) = runner.fetch(join_names(runner, Parts([to_arrow(left)]), right, top_k, threshold, rerank))
     return pa.concat_tables(matches.batches())
 
 

@@ -78,7 +78,12 @@ class Matches:
 
 
 def join_names(
-    runner: Runner, left: Parts[pa.ChunkedArray], right: Parts[pa.ChunkedArray] | None, k: int, threshold: float
+    runner: Runner,
+    left: Parts[pa.ChunkedArray],
+    right: Parts[pa.ChunkedArray] | None,
+    k: int,
+    threshold: float,
+    rerank: bool = True,
 ) -> Parts[Matches]:
     check_limits(k, threshold)
     wanted = k + 1 if right is None else k  # one may be the row itself

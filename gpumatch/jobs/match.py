@@ -13,11 +13,13 @@ from gpumatch.files import Inputs, Output, Part, Piece
 from gpumatch.jobs.rows import write_tables
 
 
-def match_files(runner: Runner, left: Inputs, right: Inputs | None, output: Output, k: int, threshold: float) -> int:
+def match_files(
+    runner: Runner, left: Inputs, right: Inputs | None, output: Output, k: int, threshold: float, rerank: bool = True
+) -> int:
     """Returns how many pairs it wrote."""
     with runner.stage("read"):
         left_names, right_names = _names(runner, left), None if right is None else _names(runner, right)
-    matches = join_names(runner, left_names, right_names, k, threshold)
+    matches = join_names(runner, left_names, right_names, k, threshold, rerank)
     with runner.stage("write"):
         if output.is_partitioned:
             files: Parts[Part] = Parts([output.part(number) for number in range(len(matches))])

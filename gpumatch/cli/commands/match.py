@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 @output_option
 @click.option("--top-k", type=click.IntRange(1), default=TOP_K, show_default=True, help="Matches to keep per name.")
 @click.option("--threshold", type=click.FloatRange(0, 1), default=THRESHOLD, show_default=True, help="Least score.")
+@click.option("--rerank/--no-rerank", default=True, show_default=True, help="Adjust the cosine for the names' words.")
 @click.option("--right-column", metavar="NAME", help="The column of names in RIGHT, if it differs from --column.")
 @reading_options
 @running_options
@@ -30,6 +31,7 @@ def match(
     output: str,
     top_k: int,
     threshold: float,
+    rerank: bool,
     right_column: str | None,
     reading: ReadOptions,
     runner: Runner,
@@ -47,5 +49,5 @@ def match(
                 stack.enter_context(open_inputs([right], replace(reading, column=right_column or reading.column)))
             )
         written = stack.enter_context(open_output(output, inputs=sides, ours=["left_name", "right_name"]))
-        pairs = match_files(runner, sides[0], None if right is None else sides[1], written, top_k, threshold)
+        pairs = match_files(runner, sides[0], None if right is None else sides[1], written, top_k, threshold, rerank)
     summarize(runner, pairs=pairs)
