@@ -17,7 +17,7 @@ from gpumatch.merchants.names import Names
 UNKNOWN = "unknown"
 STAGES = pa.array(["cleanup", "brand", "fuzzy", "catalog", UNKNOWN], STRING)
 
-SURENESS = {Match.CERTAIN: 0.995, Match.BRANCH: 0.98, Match.WITHIN: 0.93, Match.SPELLING: 0.95}
+SURENESS = {Match.CERTAIN: 0.995, Match.BRANCH: 0.98, Match.WITHIN: 0.93, Match.SPELLING: 0.95, Match.CHAIN: 0.9}
 """How often each kind of brand match is right."""
 CLEANUP_SURENESS = 0.99
 
@@ -61,8 +61,9 @@ def merchants_of_descriptors(sightings: pa.Table, by_key: pa.Table) -> pa.Table:
     has_key = to_numpy(sightings["key"].is_valid())
     found = by_key.drop_columns("key").take(pa.array(StringIndex(by_key["key"]).find(sightings["key"]), mask=~has_key))
     match = to_numpy(sightings["match"])
-    sureness = np.array([SURENESS.get(kind, np.nan) for kind in Match])[match]
-    confidence = np.where(match < Match.POSSIBLE, sureness, to_numpy(found["confidence"].fill_null(CLEANUP_SURENESS)))
+    sureness = np.array([SURENESS.get(kind, 1) for kind in Match])[match]
+    of_name = to_numpy(found["confidence"].fill_null(CLEANUP_SURENESS))
+    confidence = np.where(match < Match.POSSIBLE, sureness, np.minimum(sureness, of_name))
     columns = {
         "confidence": confidence.round(3),
         "stage": found["stage"].fill_null("cleanup"),

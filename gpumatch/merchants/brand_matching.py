@@ -1,15 +1,17 @@
 """Finding a known brand in a descriptor, without swallowing its namesakes."""
 
 from enum import IntEnum
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gpumatch.engine.arrays import best_in_group, offsets_of, spread, to_numpy
+from gpumatch.engine.arrays import best_in_group, offsets_of, spread, take_or, to_numpy
+from gpumatch.engine.lookup import StringIndex
 from gpumatch.engine.text import as_strings
 from gpumatch.engine.words import Words
-from gpumatch.merchants.brands import Brands, Reach, Source
+from gpumatch.merchants.brands import BRANCHES, Brands, Reach, Source
 from gpumatch.merchants.lexicon import NOT_ENGLISH, Lexicon, Meanings
 from gpumatch.merchants.parse import match_words
 from gpumatch_kernels.primitives import Array
@@ -17,7 +19,7 @@ from gpumatch_kernels.primitives import Array
 LONGEST_ALIAS = 6
 """In words."""
 GLUED_LENGTHS = range(7, 15)
-"""An alias this long, and no English word, is still the brand with more letters run on."""
+"""An alias this long is still the brand with more letters run on."""
 
 
 class Match(IntEnum):
@@ -29,117 +31,157 @@ class Match(IntEnum):
     WITHIN = 2
     """After a place or an owner's name."""
     SPELLING = 3
-    """Misspelt, or glued to another word."""
+    """Misspelt, cut short, or glued to another word."""
     POSSIBLE = 4
     """It starts with the brand's name, and fuzzy matching decides."""
-    NONE = 5
+    CHAIN = 5
+    """No brand, but it ends with the name of one of the corpus's chains."""
+    NONE = 6
 
 
-def find_brands(parsed: pa.Table, brands: Brands) -> tuple[Array, Array]:
+class _Runs(NamedTuple):
+    """Runs of words that spell an alias."""
+
+    first: Array
+    stop: Array
+    alias: Array
+
+
+def find_brands(parsed: pa.Table, brands: Brands, chains: StringIndex) -> tuple[Array, Array]:
     """For each descriptor, a row of `brands.aliases` or -1, and the kind of match."""
-    names = as_strings(parsed["words"]).dictionary_encode()
-    alias, match = (found[names.indices.to_numpy()] for found in _find(names.dictionary, brands))
-    # Cleanup can cut off a product or the brand itself: UBER *EATS, 0042 T3 STARBUCKS.
-    cut = np.flatnonzero(to_numpy(pc.not_equal(parsed["text"], parsed["name"])))
-    text_alias, text_match = _find(match_words(as_strings(parsed["text"]).take(cut)), brands, only_certain=True)
-    lengths = np.append(to_numpy(pc.binary_length(brands.aliases["key"])), 0)
-    is_better = (text_alias >= 0) & ((match[cut] > Match.BRANCH) | (lengths[text_alias] > lengths[alias[cut]]))
-    alias[cut[is_better]], match[cut[is_better]] = text_alias[is_better], text_match[is_better]
+    alias, match = np.empty((2, len(parsed)), np.int64)
+    for may_be_cut in (False, True):
+        rows = np.flatnonzero(to_numpy(parsed["is_cut"]) == may_be_cut)
+        names = as_strings(parsed["words"]).take(rows).dictionary_encode()
+        found = _in_names(Meanings(Words.of(names.dictionary), Lexicon.of(brands.files)), brands, chains, may_be_cut)
+        alias[rows], match[rows] = (column[names.indices.to_numpy()] for column in found)
+
+    # Cleanup can take off a product or part of the brand: UBER *EATS, WAL*MART.
+    rows = np.flatnonzero(to_numpy(pc.not_equal(parsed["text"], parsed["name"])))
+    texts = pc.replace_substring_regex(as_strings(parsed["text"]).take(rows), "([A-Z]{3})([0-9]{3})", r"\1 \2")
+    words = Words.of(match_words(texts))
+    runs = _spelled_out(words, brands)
+    matches = np.where(_is_certain(words, brands, runs), Match.CERTAIN, Match.NONE)
+    in_text, _ = _best(words, brands, [(runs, matches)])
+    size, size_in_text = (take_or(brands.column("size"), found, 0) for found in (alias[rows], in_text))
+    is_all_of_name = to_numpy(pc.binary_length(parsed["words"]))[rows] <= size_in_text
+    is_better = (size_in_text > size) & (is_all_of_name | (match[rows] != Match.NONE))
+    is_better |= take_or(brands.column("reach") == Reach.ANYWHERE, in_text, False) & (match[rows] > Match.BRANCH)
+    alias[rows[is_better]], match[rows[is_better]] = in_text[is_better], Match.CERTAIN
     return alias, match
 
 
-def _find(names: pa.Array, brands: Brands, only_certain: bool = False) -> tuple[Array, Array]:
-    words = Words.of(names)
-    first, stop, alias = _spelled_out(words, brands)
-    name, reach = words.owners[first], brands.column("reach")[alias]
-    is_certain = (reach == Reach.ANYWHERE) | ((reach == Reach.LEADING) & (words.places[first] == 0))
-    if only_certain:
-        found = [(name, first, alias, np.where(is_certain, Match.CERTAIN, Match.NONE))]
-    else:
-        meanings = Meanings(words, Lexicon.of(brands.files))
-        match = np.where(is_certain, Match.CERTAIN, _judge(meanings, brands, first, stop, alias))
-        found = [(name, first, alias, match), *_misspelt(meanings, brands)]
-    name, first, alias, match = (np.concatenate(column) for column in zip(*found, strict=True))
+def _in_names(meanings: Meanings, brands: Brands, chains: StringIndex, may_be_cut: bool) -> tuple[Array, Array]:
+    runs = _spelled_out(meanings.words, brands)
+    found = [(runs, _judge(meanings, brands, chains, runs, may_be_cut)), *_misspelt(meanings, brands)]
+    if may_be_cut:
+        runs = _cut_short(meanings, brands)
+        matches = _judge(meanings, brands, chains, runs, may_be_cut)
+        found.append((runs, np.where(matches < Match.POSSIBLE, Match.SPELLING, Match.NONE)))
+    return _best(meanings.words, brands, found)
 
-    lengths = to_numpy(pc.binary_length(brands.aliases["key"]))[alias]
-    best = best_in_group(name, np.maximum(match, Match.BRANCH), first, -lengths)
+
+def _best(words: Words, brands: Brands, found: list[tuple[_Runs, Array]]) -> tuple[Array, Array]:
+    """The surest match; then an outlet rather than the hotel or shop that it is in; then the first and longest."""
+    first, _, alias, match = (
+        np.concatenate(column) for column in zip(*((*runs, match) for runs, match in found), strict=True)
+    )
+    is_outlet = (brands.column("reach")[alias] == Reach.ANYWHERE) & brands.is_in_trade(
+        brands.column("brand")[alias], "cafe"
+    )
+    name = words.owners[first]
+    best = best_in_group(name, np.maximum(match, Match.BRANCH), ~is_outlet, first, -brands.column("size")[alias])
     best = best[match[best] != Match.NONE]
     aliases, matches = np.full(len(words), -1), np.full(len(words), Match.NONE)
     aliases[name[best]], matches[name[best]] = alias[best], match[best]
     return aliases, matches
 
 
-def _spelled_out(words: Words, brands: Brands) -> tuple[Array, Array, Array]:
-    """Every run of words that is an alias: its first word, the word after it, and the alias."""
+def _spelled_out(words: Words, brands: Brands) -> _Runs:
     runs, bounds = [], words.text.offsets
     for length in range(1, LONGEST_ALIAS + 1):
         first = words.runs(length)
         alias = brands.index.find_spans(words.text.data, bounds[first], bounds[first + length])
         runs.append((first[alias >= 0], first[alias >= 0] + length, alias[alias >= 0]))
-    first, stop, alias = map(np.concatenate, zip(*runs, strict=True))
-    return first, stop, alias
+    return _Runs(*map(np.concatenate, zip(*runs, strict=True)))
 
 
-def _judge(meanings: Meanings, brands: Brands, first: Array, stop: Array, alias: Array) -> Array:
+def _cut_short(meanings: Meanings, brands: Brands) -> _Runs:
+    """A name that ends in an ordinary word is taken to be whole."""
+    words, bounds = meanings.words, meanings.words.text.offsets
+    stop = words.offsets[words.owners + 1]
+    first = np.flatnonzero((meanings.band[stop - 1] > 2) | (words.text.sizes()[stop - 1] < 3))
+    alias = brands.truncations.find_spans(words.text.data, bounds[first], bounds[stop[first]])
+    return _Runs(first[alias >= 0], stop[first[alias >= 0]], alias[alias >= 0])
+
+
+def _misspelt(meanings: Meanings, brands: Brands) -> list[tuple[_Runs, Array]]:
+    words, bounds = meanings.words, meanings.words.text.offsets
+    names = np.flatnonzero((meanings.is_coined | meanings.has_digit)[words.offsets[:-1]])
+    first, stop = words.offsets[names], words.offsets[names + 1]
+    found = [(first, brands.misspellings.find_spans(words.text.data, bounds[first], bounds[stop]))]
+    may_run_on = (brands.column("reach") > Reach.ALONE) & (
+        brands.column("is_coined") | (brands.column("word_count") > 1)
+    )
+    for length in GLUED_LENGTHS:
+        longer = first[words.text.sizes()[first] > length]
+        alias = brands.index.find_spans(words.text.data, bounds[longer], bounds[longer] + length)
+        found.append((longer, np.where(take_or(may_run_on, alias, False), alias, -1)))
+    runs = [_Runs(first[alias >= 0], first[alias >= 0] + 1, alias[alias >= 0]) for first, alias in found]
+    return [(run, np.full(len(run.first), Match.SPELLING)) for run in runs]
+
+
+def _is_certain(words: Words, brands: Brands, runs: _Runs) -> Array:
+    reach = brands.column("reach")[runs.alias]
+    is_certain: Array = (reach == Reach.ANYWHERE) | ((reach == Reach.LEADING) & (words.places[runs.first] == 0))
+    return is_certain
+
+
+def _judge(meanings: Meanings, brands: Brands, chains: StringIndex, runs: _Runs, may_be_cut: bool) -> Array:
     """Whether the words around an alias leave it the brand."""
-    words = meanings.words
+    words, (first, stop, alias) = meanings.words, runs
     name_start, name_stop = words.offsets[words.owners[first]], words.offsets[words.owners[first] + 1]
-    suits = brands.trades[brands.column("brand")[alias]]
-    has_branches = suits[:, -1]
-    is_coined, is_long = brands.column("is_coined")[alias], brands.column("word_count")[alias] > 1
-    is_curated = brands.column("source")[alias] < Source.INDEX
+    brand, reach, is_coined, is_personal = (
+        brands.column(name)[alias] for name in ("brand", "reach", "is_coined", "is_personal")
+    )
+    is_long, is_curated = brands.column("word_count")[alias] > 1, brands.column("source")[alias] < Source.INDEX
+    has_branches = brands.is_in_trade(brand, BRANCHES)
+    is_chain = chains.find(brands.aliases["key"].take(alias)) >= 0
 
     run, place = spread(name_stop - stop)
-    word = stop[run] + place
-    is_trade = meanings.trade[word] >= 0
-    is_own_trade = is_trade & suits[run, meanings.trade[word]]
-    # Many ordinary words are also towns, and DELTA TORONTO is not the airline.
-    is_town = meanings.is_place & (meanings.band >= NOT_ENGLISH - 1)
-    is_neutral = (meanings.is_filler | meanings.is_region | meanings.has_digit)[word]
-    is_expected = is_neutral | is_own_trade | (is_town[word] & has_branches[run])
-    rest_fits = np.bincount(run[~is_expected], minlength=len(first)) == 0
-    has_other_trade = np.bincount(run[is_trade & ~is_own_trade & ~is_neutral], minlength=len(first)) > 0
+    word, trade = stop[run] + place, meanings.trade[stop[run] + place]
+
+    def any_after(marked: Array) -> Array:
+        return np.bincount(run[marked], minlength=len(first)) > 0
 
     def all_before(marked: Array) -> Array:
         totals = offsets_of(marked)
         holds: Array = totals[first] - totals[name_start] == first - name_start
         return holds
 
-    is_where = meanings.is_place | meanings.has_digit | (words.text.sizes() < 3)
-    is_whose = is_where | meanings.is_person | meanings.is_coined
-    is_unmistakable = has_branches & is_curated & ~brands.column("is_personal")[alias]
-    is_leading = brands.column("reach")[alias] == Reach.LEADING
-    is_within = is_unmistakable & np.where(
-        is_coined, all_before(is_whose) | (is_leading & all_before(meanings.trade < 0)), is_long & all_before(is_whose)
+    # Many ordinary words are also towns, and DELTA TORONTO is not the airline.
+    is_town = (meanings.is_place & (meanings.band >= NOT_ENGLISH - 1))[word] & has_branches[run]
+    is_expected = (meanings.is_filler | meanings.is_region | meanings.has_digit)[word] | brands.suits(brand[run], trade)
+    rest_fits, has_other_trade = ~any_after(~is_expected & ~is_town), any_after(~is_expected & (trade >= 0))
+    is_namesake = any_after(~is_expected & brands.is_independent(trade) & (word >= name_stop[run] - 2))
+    is_namesake &= (reach < Reach.ANYWHERE) & ~is_chain & ~meanings.is_incidental[name_stop - 1]
+
+    is_whose = (
+        meanings.is_place | meanings.has_digit | (words.text.sizes() < 3) | meanings.is_person | meanings.is_coined
     )
+    is_sure_alone = is_chain | (is_coined & (reach > Reach.ALONE))
+    may_be_fragment = may_be_cut & (stop == name_stop) & (brands.column("size")[alias] < GLUED_LENGTHS[0]) & ~is_chain
+    is_within = has_branches & is_curated & ~may_be_fragment & (rest_fits | (is_sure_alone & ~has_other_trade))
+    is_within &= (is_sure_alone & all_before(meanings.trade < 0)) | (
+        ~is_personal & (is_coined | is_long) & all_before(is_whose)
+    )
+
     starts = first == name_start
-    is_whole = starts & (stop == name_stop)
-    return np.select(
-        [
-            is_whole,
-            starts & rest_fits & (is_curated | is_coined | is_long),
-            starts & ~(has_other_trade & ~is_coined & ~is_long),
-            is_within & (rest_fits | (is_leading & ~has_other_trade)),
-        ],
-        [Match.CERTAIN, Match.BRANCH, Match.POSSIBLE, Match.WITHIN],
-        Match.NONE,
-    )
-
-
-def _misspelt(meanings: Meanings, brands: Brands) -> list[tuple[Array, Array, Array, Array]]:
-    words, joined = meanings.words, meanings.words.joined
-    first = words.offsets[:-1]
-    names = np.flatnonzero(meanings.is_coined[first] | meanings.has_digit[first])
-    starts = joined.offsets[names]
-    index, origins = brands.misspellings
-    found = index.find_spans(joined.data, starts, joined.offsets[names + 1])
-    matches = [(names[found >= 0], origins[found[found >= 0]])]
-    may_run_on = (brands.column("reach") > Reach.ALONE) & (
-        brands.column("is_coined") | (brands.column("word_count") > 1)
-    )
-    for length in GLUED_LENGTHS:
-        longer = np.flatnonzero(words.text.sizes()[first[names]] > length)
-        found = brands.index.find_spans(joined.data, starts[longer], starts[longer] + length)
-        fits = np.append(may_run_on, False)[found]
-        matches.append((names[longer[fits]], found[fits]))
-    return [(name, first[name], alias, np.full(len(name), Match.SPELLING)) for name, alias in matches]
+    kinds = {
+        Match.NONE: is_namesake,
+        Match.CERTAIN: _is_certain(words, brands, runs) | (starts & (stop == name_stop)),
+        Match.BRANCH: starts & ((rest_fits & (is_curated | is_coined | is_long)) | (is_chain & ~has_other_trade)),
+        Match.POSSIBLE: starts & (is_coined | is_long | ~has_other_trade),
+        Match.WITHIN: ~starts & is_within,
+    }
+    return np.select(list(kinds.values()), list(kinds), Match.NONE)

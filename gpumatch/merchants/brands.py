@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
-from gpumatch.engine.arrays import best_in_group, to_numpy
+from gpumatch.engine.arrays import best_in_group, take_or, to_numpy
 from gpumatch.engine.folding import compact
 from gpumatch.engine.lookup import StringIndex
 from gpumatch.engine.partitions import concatenate
@@ -21,7 +21,10 @@ from gpumatch.merchants.parse import match_words
 from gpumatch_kernels.primitives import Array
 
 COLUMNS = ("name", "aliases", "leading", "anywhere", "products", "category", "website", "wikidata", "logo", "countries")
-SHORTEST_MISSPELT = 7
+SHORTEST_VARIANT = 7
+BRANCHES = "branches"
+"""The trade of categories whose outlets are named after where they are."""
+NOTHING = pa.scalar("", STRING)
 
 
 class Source(IntEnum):
@@ -88,36 +91,87 @@ class Brands:
         return StringIndex(self.aliases["key"])
 
     @cached_property
-    def misspellings(self) -> tuple[StringIndex, Array]:
-        """Distinctive aliases with a letter dropped or two swapped, and the alias that each stands for."""
-        keys = as_strings(self.aliases["key"])
-        lengths = to_numpy(pc.utf8_length(keys))
-        is_fit = (self.column("reach") > Reach.ALONE) & self.column("is_coined") & (lengths >= SHORTEST_MISSPELT)
-        spellings, origins = [pa.array([], STRING)], [np.empty(0, np.int64)]
-        for at in range(2, min(lengths.max(initial=0), 16)):
-            rows = np.flatnonzero(is_fit & (lengths > at))
-            head, this, after, tail = (
-                pc.utf8_slice_codeunits(keys.take(rows), *span)
-                for span in ((0, at), (at, at + 1), (at + 1, at + 2), (at + 2,))
-            )
-            nothing = pa.scalar("", STRING)
-            spellings += [pc.binary_join_element_wise(head, after, middle, tail, nothing) for middle in (nothing, this)]
+    def misspellings(self) -> "Variants":
+        """Distinctive aliases with a letter dropped, or two swapped."""
+        is_fit = (self.column("reach") > Reach.ALONE) & self.column("is_coined") & (self._lengths >= SHORTEST_VARIANT)
+        spellings, origins = [], []
+        for at in range(2, 16):
+            rows = np.flatnonzero(is_fit & (self._lengths > at))
+            spans = ((0, at), (at, at + 1), (at + 1, at + 2), (at + 2,))
+            head, this, after, tail = (pc.utf8_slice_codeunits(self._keys.take(rows), *span) for span in spans)
+            spellings += [pc.binary_join_element_wise(head, after, middle, tail, NOTHING) for middle in (NOTHING, this)]
             origins += [rows, rows]
-        return StringIndex(pa.concat_arrays(spellings)), np.concatenate(origins)
-
-    def column(self, name: str) -> Array:
-        return to_numpy(self.aliases[name])
+        return Variants(StringIndex(pa.concat_arrays(spellings)), np.concatenate(origins))
 
     @cached_property
-    def trades(self) -> Array:
-        """For each brand, which trades suit its category. The last column says whether it has branches."""
-        names = [*Lexicon.of(self.files).trade_names, "branches"]
-        suited = {category: trades for category, trades in reversed(self.files.rows("categories.txt", 2))}  # noqa: C416
-        suited = suited | {"": "branches"}
-        categories = as_strings(self.table["category"]).dictionary_encode()
-        rows = [np.isin(names, suited.get(category, "").split()) for category in categories.dictionary.to_pylist()]
-        suits: Array = np.array(rows, bool).reshape(-1, len(names))[categories.indices.to_numpy()]
+    def truncations(self) -> "Variants":
+        """Well-known aliases without their last few letters, those that lose fewest first."""
+        spellings, origins = [], []
+        for lost in range(1, 6):
+            is_fit = self._lengths - lost >= np.maximum(SHORTEST_VARIANT - 1, 0.7 * self._lengths)
+            rows = np.flatnonzero(is_fit & (self.column("source") < Source.INDEX))
+            spellings.append(pc.utf8_slice_codeunits(self._keys.take(rows), 0, -lost))
+            origins.append(rows)
+        return Variants(StringIndex(pa.concat_arrays(spellings)), np.concatenate(origins))
+
+    @cached_property
+    def _keys(self) -> pa.Array:
+        return as_strings(self.aliases["key"])
+
+    @cached_property
+    def _lengths(self) -> Array:
+        return to_numpy(pc.utf8_length(self._keys))
+
+    def column(self, name: str) -> Array:
+        return self._columns[name]
+
+    @cached_property
+    def _columns(self) -> dict[str, Array]:
+        numbers = self.aliases.drop_columns(["words", "product", "key"])
+        columns = {name: to_numpy(numbers[name]) for name in numbers.column_names}
+        return columns | {"size": to_numpy(pc.binary_length(self._keys))}
+
+    def suits(self, brand: Array, trade: Array) -> Array:
+        """Whether each trade is one of its brand's category."""
+        category = take_or(self._category_numbers, brand, 0)
+        suits: Array = self._suited[category, trade] & (brand >= 0) & (trade >= 0)
         return suits
+
+    def is_in_trade(self, brand: Array, trade: str) -> Array:
+        return self.suits(brand, np.full(len(brand), self._trade_names.index(trade)))
+
+    def is_independent(self, trade: Array) -> Array:
+        """Whether each trade is one that brands of other categories keep out of."""
+        return take_or(self._suited[-1], trade, False)
+
+    @cached_property
+    def _trade_names(self) -> list[str]:
+        return [*Lexicon.of(self.files).trade_names, BRANCHES]
+
+    @cached_property
+    def _categories(self) -> pa.DictionaryArray:
+        return as_strings(self.table["category"]).dictionary_encode()
+
+    @cached_property
+    def _category_numbers(self) -> Array:
+        return to_numpy(self._categories.indices)
+
+    @cached_property
+    def _suited(self) -> Array:
+        listed = {"": BRANCHES} | {row[0]: row[1] for row in reversed(self.files.rows("categories.txt", 2))}
+        categories = [*self._categories.dictionary.to_pylist(), "independent"]
+        return np.array([np.isin(self._trade_names, listed.get(category, "").split()) for category in categories])
+
+
+@dataclass(frozen=True)
+class Variants:
+    """Other spellings of some aliases."""
+
+    index: StringIndex
+    aliases: Array
+
+    def find_spans(self, data: Array, starts: Array, stops: Array) -> Array:
+        return take_or(self.aliases, self.index.find_spans(data, starts, stops), -1)
 
 
 @lru_cache(4)
@@ -151,6 +205,11 @@ def _load(own: MerchantList, files: DataFiles) -> tuple[pa.Table, pa.Table]:
         ]
     )
     words = match_words(as_strings(aliases["words"]))
+    # A web address keeps the AND that is dropped from words.
+    has_and = pc.match_substring_regex(aliases["words"], "(?i) (and|&) ")
+    glued = pc.replace_substring(as_strings(aliases["words"].filter(has_and)), "&", "AND")
+    words = pa.concat_arrays([words, match_words(Text.of(glued).translate(compact).to_arrow())])
+    aliases = concatenate([aliases, aliases.filter(has_and)])
     aliases = aliases.set_column(0, "words", words).append_column("key", Text.of(words).translate(compact).to_arrow())
     return table.append_column("source", [sources]), _describe(aliases.filter(pc.not_equal(words, "")), files)
 

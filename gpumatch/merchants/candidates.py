@@ -1,8 +1,12 @@
 """The few names that each name is compared with. Their number is capped, so the work is linear."""
 
-import numpy as np
+from collections.abc import Iterator
 
-from gpumatch.engine.arrays import best_in_group
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from gpumatch.engine.arrays import best_in_group, to_numpy
 from gpumatch.engine.device import Device
 from gpumatch.engine.lookup import shared_prefixes
 from gpumatch.engine.search import top_k
@@ -29,16 +33,16 @@ def propose(names: Names, device: Device) -> tuple[Array, Array]:
     return pairs >> 32, pairs & 0xFFFFFFFF
 
 
-def _adjacent(names: Names) -> list[tuple[Array, Array]]:
-    """In sorted order a cut or glued name lies next to its whole one."""
-    pairs = []
-    for distance in range(1, NEIGHBOURS + 1):
-        left = np.arange(max(len(names) - distance, 0))
-        shared = shared_prefixes(names.keys, left, left + distance)
-        is_near = shared >= np.minimum(SHORTEST_SHARED, names.keys.sizes()[left])
-        left = left[is_near & (names.blocks[left] == names.blocks[left + distance])]
-        pairs.append((left, left + distance))
-    return pairs
+def _adjacent(names: Names) -> Iterator[tuple[Array, Array]]:
+    """In sorted order a cut or glued name lies next to its whole one, and so does an abbreviated one, spelled out."""
+    in_full = pa.table({"block": names.blocks, "key": names.keys_in_full.to_arrow()})
+    by_full_key = to_numpy(pc.sort_indices(in_full, [("block", "ascending"), ("key", "ascending")])).astype(np.int64)
+    for keys, order, reach in ((names.keys, np.arange(len(names)), NEIGHBOURS), (names.keys_in_full, by_full_key, 1)):
+        for distance in range(1, reach + 1):
+            left, right = order[:-distance], order[distance:]
+            is_near = shared_prefixes(keys, left, right) >= np.minimum(SHORTEST_SHARED, keys.sizes()[left])
+            is_near &= names.blocks[left] == names.blocks[right]
+            yield left[is_near], right[is_near]
 
 
 def _by_stem(names: Names) -> tuple[Array, Array]:

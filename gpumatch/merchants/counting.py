@@ -74,6 +74,6 @@ def count_descriptors(batches: Iterable[pa.Table]) -> pa.Table:
 
 def distinct_descriptors(runner: Runner, counts: Parts[pa.Table]) -> Parts[pa.Table]:
     """Each descriptor once, in partitions of a size that the later stages work well in."""
-    width = runner.width_for(runner.count_rows(counts), DESCRIPTORS_PER_PARTITION)
+    width = runner.width_for(runner.estimate_distinct(counts, "descriptor"), DESCRIPTORS_PER_PARTITION)
     shuffled = runner.shuffle(counts, by_text("descriptor"), width)
     return shuffled if len(counts) == 1 else runner.map(lambda table: count_descriptors([table]), shuffled)

@@ -7,15 +7,13 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 from rapidfuzz import fuzz, process
 from rapidfuzz.distance import OSA, JaroWinkler, LCSseq
 
 from gpumatch.engine.arrays import offsets_of, to_numpy
 from gpumatch.engine.lookup import shared_prefixes
-from gpumatch.engine.text import STRING, as_strings
-from gpumatch.merchants.brands import Brands, Source
+from gpumatch.merchants.brands import BRANCHES, Brands, Source
 from gpumatch.merchants.names import NO_MCC, Names
 from gpumatch.merchants.word_use import WordUse
 from gpumatch_kernels.primitives import Array
@@ -41,7 +39,7 @@ class Evidence:
         )
         # A glued name has no word ends to go by, so the stem is read from the name that has more of it in words.
         by_short = short_stem > long_stem
-        return {
+        columns = {
             "shared": shared,
             "shared_share": shared / np.maximum(sizes[short], 1),
             "stem_size": np.minimum(short_stem, long_stem),
@@ -51,6 +49,9 @@ class Evidence:
             **self._agreement(short, long, short_rest, long_rest),
             **self._likeness(short, long, shared),
         }
+        for column in ("rest_telling", "rest_trade", "rest_town", "next_continues_place", "next_follows"):
+            columns[f"both_{column}"] = np.minimum(columns[f"short_{column}"], columns[f"long_{column}"])
+        return columns
 
     def _first_unshared_word(self, name: Array, shared: Array) -> Array:
         word: Array = self._word_at_byte[self.names.keys.offsets[name] + shared]
@@ -80,6 +81,9 @@ class Evidence:
             "region": meanings.is_region,
             "filler": meanings.is_filler,
             "person": meanings.is_person,
+            "continues_place": meanings.continues_place,
+            "naming": ~meanings.is_incidental & ~meanings.is_connective & (meanings.trade < 0) & (meanings.band > 1),
+            "connective": meanings.is_connective,
             "digit": meanings.has_digit,
             "coined": meanings.is_coined,
             "telling": ~meanings.is_incidental & (words.text.sizes() > 2),
@@ -126,8 +130,13 @@ class Evidence:
         stem = self.names.stems[np.maximum(rest - 1, start)]
         return {
             "stem_words": rest - start,
-            **_named("stem", self._sums(start, rest, "rarity", "trade", "town", "person", "coined", "telling")),
-            **_named("stem_last", self._word(rest - 1, exists, "size", "band", "trade", "follows")),
+            **_named(
+                "stem",
+                self._sums(
+                    start, rest, "rarity", "trade", "town", "person", "coined", "telling", "naming", "connective"
+                ),
+            ),
+            **_named("stem_last", self._word(rest - 1, exists, "size", "band", "trade", "connective", "follows")),
             **_named("first", self._word(start, start >= 0, "size", "band", "person", "town", "follows")),
             **{f"family_{column}": values[stem] * exists for column, values in self._families.items()},
             "first_word_names": self._families["names"][self.names.stems[start]],
@@ -139,7 +148,7 @@ class Evidence:
             "left_over": names.keys.sizes()[name] - shared,
             "into_word": shared - stem_size,
             "rest_words": stop - rest,
-            "is_set_off": self._set_off_at[name] == stem_size,
+            "is_set_off": (names.aside_at[name] == stem_size) & (rest < stop),
             "brand": self._brand_standing[name],
             **{
                 column: names[column][name]
@@ -149,30 +158,30 @@ class Evidence:
             **_named(
                 "next",
                 self._word(
-                    rest, rest < stop, "size", "band", "trade", "town", "region", "person", "follows", "extends"
+                    rest,
+                    rest < stop,
+                    "size",
+                    "band",
+                    "trade",
+                    "town",
+                    "region",
+                    "person",
+                    "digit",
+                    "continues_place",
+                    "follows",
+                    "extends",
                 ),
             ),
         }
 
     @cached_property
-    def _set_off_at(self) -> Array:
-        """How much of the key comes before a dash, slash or bracket."""
-        spelled = as_strings(self.names.table["name"])
-        rows = to_numpy(pc.match_substring_regex(spelled, "[-/(@,:|]"))
-        sizes = np.full(len(spelled), -1)
-        before = pc.replace_substring_regex(spelled.filter(rows), r"^THE | AND |[-/(@,:|].*|[^\pL\pN]", "")
-        sizes[rows] = to_numpy(pc.binary_length(before))
-        return sizes
-
-    @cached_property
     def _brand_standing(self) -> Array:
         """0 for no brand, and more for a better known one, and for one with branches."""
-        standing = (
-            2 * (Source.INDEX + 1 - to_numpy(self.brands.table["source"]).clip(Source.CURATED))
-            + self.brands.trades[:, -1]
-        )
-        by_name: Array = np.append(standing, 0)[self.names["brand"]]
-        return by_name
+        is_brand = self.names["brand"] >= 0
+        brand, standing = self.names["brand"][is_brand], np.zeros(len(is_brand), np.int64)
+        is_curated = to_numpy(self.brands.table["source"])[brand] < Source.INDEX
+        standing[is_brand] = 2 + 2 * is_curated + self.brands.is_in_trade(brand, BRANCHES)
+        return standing
 
     def _agreement(self, short: Array, long: Array, short_rest: Array, long_rest: Array) -> Columns:
         """1 where both say and agree, -1 where they differ, and 0 where one is silent."""
@@ -187,23 +196,31 @@ class Evidence:
         for name, rest in ((short, short_rest), (long, long_rest)):
             word = trade_words[self._totals["trade"][rest]]
             trades.append(np.where(word < names.words.offsets[name + 1], np.append(names.meanings.trade, -1)[word], -1))
+        last_words = names.meanings.in_full.indices.to_numpy()[names.words.offsets[1:] - 1]
+        brand = names["brand"][short]
+        is_foreign = (brand >= 0) & (trades[1] >= 0) & ~self.brands.suits(brand, trades[1])
         return {
+            "same_last_word": last_words[short] == last_words[long],
+            "foreign_trade": is_foreign * (1 + self.brands.is_independent(trades[1])),
             "same_mcc": (2 * same_code - 1) * (np.minimum(short_low, long_low) != NO_MCC),
             "same_trade": (2 * (trades[0] == trades[1]) - 1) * (np.minimum(*trades) >= 0),
         }
 
     @cached_property
     def _spellings(self) -> tuple[Array, Array]:
-        """Each key, and each name with its abbreviations spelled out, as the Python strings that rapidfuzz needs."""
-        words = pa.LargeListArray.from_arrays(self.names.words.offsets, self.names.meanings.in_full.dictionary_decode())
-        return self.names["key"], to_numpy(pc.binary_join(words, pa.scalar(" ", STRING)))
+        """As the Python strings that rapidfuzz needs."""
+        return self.names["key"], to_numpy(self.names.in_full)
 
     def _likeness(self, short: Array, long: Array, shared: Array) -> Columns:
         keys, in_full = ((spellings[short], spellings[long]) for spellings in self._spellings)
+        full_keys = self.names.keys_in_full
+        shared_in_full = shared_prefixes(full_keys, short, long)
         lengths = to_numpy(pc.utf8_length(self.names.table["key"]))
         in_order = process.cpdist(*keys, scorer=LCSseq.similarity, dtype=np.int32)
         edits = process.cpdist(*keys, scorer=OSA.distance, dtype=np.int32)
         return {
+            "left_over_in_full": np.minimum(full_keys.sizes()[short], full_keys.sizes()[long]) - shared_in_full,
+            "gained_in_full": shared_in_full - shared,
             "edits": edits,
             "edits_beyond_length": edits - np.abs(lengths[long] - lengths[short]),
             "letters_missing": lengths[short] - in_order,

@@ -6,13 +6,16 @@ import numpy as np
 
 from gpumatch.engine.arrays import best_in_group
 from gpumatch.engine.trees import Trees
-from gpumatch.merchants.evidence import Evidence
+from gpumatch.merchants.contradictions import contradictions
+from gpumatch.merchants.evidence import Columns, Evidence
 from gpumatch_kernels.primitives import Array
 
 JOIN = 0.6
 """Above even odds, because a wrong merge is worse than a missed one."""
 STAY = 0.3
 """A name that came in through a neighbour must be at least this likely to be the centre's merchant too."""
+CONTRADICTED = 0.1
+"""The share of its probability that a pair keeps when something tells against it outright."""
 PAIRS_AT_ONCE = 1 << 15
 
 
@@ -27,8 +30,14 @@ class Links:
     @staticmethod
     def score(joiners: Array, anchors: Array, evidence: Evidence, model: Trees) -> "Links":
         batches = [slice(start, start + PAIRS_AT_ONCE) for start in range(0, len(joiners), PAIRS_AT_ONCE)]
-        probabilities = [model.predict(evidence.about(joiners[batch], anchors[batch])) for batch in batches]
+        probabilities = [_judge(evidence.about(joiners[batch], anchors[batch]), model) for batch in batches]
         return Links(joiners, anchors, np.concatenate([np.empty(0), *probabilities]))
+
+
+def _judge(columns: Columns, model: Trees) -> Array:
+    is_contradicted = np.any(list(contradictions(columns).values()), axis=0)
+    probabilities: Array = model.predict(columns) * np.where(is_contradicted, CONTRADICTED, 1)
+    return probabilities
 
 
 @dataclass(frozen=True)
@@ -44,21 +53,41 @@ class Groups:
 
 
 def group(links: Links, evidence: Evidence, model: Trees) -> Groups:
-    everyone = np.arange(len(evidence.names))
-    best = best_in_group(links.joiners, -links.probabilities)
-    best = best[links.probabilities[best] >= JOIN]
-    parents, probabilities = everyone.copy(), np.ones(len(everyone))
-    parents[links.joiners[best]], probabilities[links.joiners[best]] = links.anchors[best], links.probabilities[best]
+    parents, probabilities = np.arange(len(evidence.names)), np.ones(len(evidence.names))
+    centres = parents
+    for round_ in range(2):
+        offers = _between_groups(links, centres, evidence) if round_ else links
+        best = best_in_group(offers.joiners, -offers.probabilities)
+        best = best[offers.probabilities[best] >= JOIN]
+        parents = centres.copy()
+        parents[offers.joiners[best]] = offers.anchors[best]
+        probabilities[offers.joiners[best]] = offers.probabilities[best]
+        centres = _settle(parents, evidence, model)
+    probabilities[centres == np.arange(len(centres))] = 1
+    return Groups(centres, probabilities, *_rivals(links, centres))
 
-    # Names settle a generation at a time: each takes its parent's centre if it is close to that too.
+
+def _settle(parents: Array, evidence: Evidence, model: Trees) -> Array:
+    """A generation at a time, each name takes its parent's centre if it is close to that too, or becomes one."""
     centres, is_settled = parents.copy(), parents[parents] == parents
     while len(ready := np.flatnonzero(~is_settled & is_settled[parents])):
         centres[ready] = centres[parents[ready]]
         indirect = ready[centres[ready] != parents[ready]]
         strays = indirect[Links.score(indirect, centres[indirect], evidence, model).probabilities < STAY]
-        centres[strays], probabilities[strays] = strays, 1
+        centres[strays] = strays
         is_settled[ready] = True
-    return Groups(centres, probabilities, *_rivals(links, centres))
+    return centres
+
+
+def _between_groups(links: Links, centres: Array, evidence: Evidence) -> Links:
+    """Links from centre to centre, each the mean of those between their groups."""
+    left, right, names = centres[links.joiners], centres[links.anchors], evidence.names
+    swap = names.rank[left] < names.rank[right]
+    joiners, anchors = np.where(swap, right, left), np.where(swap, left, right)
+    across = (left != right) & ~names.is_fixed[joiners]
+    pairs, pair, counts = np.unique((joiners << 32 | anchors)[across], return_inverse=True, return_counts=True)
+    means = np.bincount(pair, links.probabilities[across], len(pairs)) / counts
+    return Links(pairs >> 32, pairs & 0xFFFFFFFF, means)
 
 
 def _rivals(links: Links, centres: Array) -> tuple[Array, Array]:

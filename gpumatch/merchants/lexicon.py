@@ -33,8 +33,8 @@ class Lexicon:
         self.trades, self.trade_names = encoded.indices.to_numpy(), encoded.dictionary.to_pylist()
         short, self.expansions = files.columns("abbreviations.txt", 2)
         self.abbreviations = index(short)
-        self.people, self.filler, self.regions, self.towns = (
-            index(*files.columns(f"{name}.txt")) for name in ("people", "filler", "regions", "towns")
+        self.people, self.filler, self.connectives, self.regions, self.towns = (
+            index(*files.columns(f"{name}.txt")) for name in ("people", "filler", "connectives", "regions", "towns")
         )
         self.spaced_towns = StringIndex(Text.of(*files.columns("towns.txt")).translate(fold).to_arrow())
 
@@ -92,18 +92,22 @@ class Meanings:
         return self.find(self.lexicon.filler) >= 0
 
     @cached_property
+    def is_connective(self) -> Array:
+        return self.find(self.lexicon.connectives) >= 0
+
+    @cached_property
     def has_digit(self) -> Array:
         has: Array = self.words.text.first_bytes(_IS_DIGIT)[:, 1] >= 0
         return has
 
     @cached_property
     def is_region(self) -> Array:
-        return self._within(self.lexicon.regions)
+        return self._regions[0]
 
     @cached_property
     def is_place(self) -> Array:
         """A trade is taken at its word, though there are towns called Cars and Bar."""
-        is_place: Array = (self._within(self.lexicon.towns) | self.is_region) & (self.trade < 0)
+        is_place: Array = (self._towns[0] | self.is_region) & (self.trade < 0)
         return is_place
 
     @cached_property
@@ -116,16 +120,32 @@ class Meanings:
     def is_coined(self) -> Array:
         """In no list, as invented names are."""
         is_coined: Array = (self.band == NOT_ENGLISH) & (self.trade < 0) & ~self.is_person & ~self.is_incidental
+        is_coined &= self.find(self.lexicon.abbreviations) < 0
         return is_coined
 
-    def _within(self, places: StringIndex) -> Array:
+    @cached_property
+    def continues_place(self) -> Array:
+        """Marks ROSA in SANTA ROSA."""
+        continues: Array = self._towns[1] | self._regions[1]
+        return continues
+
+    @cached_property
+    def _towns(self) -> tuple[Array, Array]:
+        return self._within(self.lexicon.towns)
+
+    @cached_property
+    def _regions(self) -> tuple[Array, Array]:
+        return self._within(self.lexicon.regions)
+
+    def _within(self, places: StringIndex) -> tuple[Array, Array]:
+        """Which words are part of a place, and which of those are not its first."""
         text = self.words.text
-        within: Array = self.find(places) >= 0
+        starts, continues = self.find(places) >= 0, np.zeros(len(text), bool)
         for length in range(2, LONGEST_PLACE + 1):
             firsts = self.words.runs(length)
             firsts = firsts[places.find_spans(text.data, text.offsets[firsts], text.offsets[firsts + length]) >= 0]
-            within[firsts[:, None] + np.arange(length)] = True
-        return within
+            starts[firsts], continues[firsts[:, None] + np.arange(1, length)] = True, True
+        return starts | continues, continues
 
 
 _IS_DIGIT = np.isin(np.arange(256), list(b"0123456789")).astype(np.uint8)

@@ -11,14 +11,16 @@ import pyarrow.compute as pc
 from gpumatch.engine.arrays import best_in_group, to_numpy
 from gpumatch.engine.lookup import hash_bytes, hash_strings
 from gpumatch.engine.text import STRING, Text, as_strings
-from gpumatch.engine.words import Words
+from gpumatch.engine.words import Words, join_words
 from gpumatch.merchants.data_files import DataFiles
 from gpumatch.merchants.lexicon import Lexicon, Meanings
+from gpumatch.merchants.parse import match_words
 from gpumatch_kernels.primitives import Array
 
 BLOCK = 3
 """Only names that start with the same few characters are compared, and those always share a partition."""
 NO_MCC = -1
+ASIDE = r"( -|- | ?[(@,:|]| /|/[^/]{3})"
 
 _ATTRIBUTES = {
     "descriptors": (pa.int64(), "sum"),
@@ -70,12 +72,15 @@ def one_per_key(spellings: pa.Table) -> pa.Table:
 class Names:
     table: pa.Table
     files: DataFiles = field(default_factory=DataFiles)
+    _columns: dict[str, Array] = field(default_factory=dict, init=False, repr=False)
 
     def __len__(self) -> int:
         return len(self.table)
 
     def __getitem__(self, column: str) -> Array:
-        return to_numpy(self.table[column])
+        if column not in self._columns:
+            self._columns[column] = to_numpy(self.table[column])
+        return self._columns[column]
 
     @property
     def lexicon(self) -> Lexicon:
@@ -92,6 +97,24 @@ class Names:
     @cached_property
     def keys(self) -> Text:
         return self.words.joined
+
+    @cached_property
+    def in_full(self) -> pa.Array:
+        """With abbreviations spelled out."""
+        return join_words(self.words.offsets, self.meanings.in_full.dictionary_decode())
+
+    @cached_property
+    def keys_in_full(self) -> Text:
+        return Text.of(pc.replace_substring(pc.replace_substring(self.in_full, " ", ""), "AND", ""))
+
+    @cached_property
+    def aside_at(self) -> Array:
+        """How much of each key comes before a dash, slash or bracket that sets the rest off."""
+        spelled, sizes = as_strings(self.table["name"]), self.keys.sizes()
+        has_aside = to_numpy(pc.match_substring_regex(spelled, ASIDE))
+        before = pc.replace_substring_regex(spelled.filter(has_aside), f"{ASIDE}.*", "")
+        sizes[has_aside] = Words.of(match_words(before)).joined.sizes()
+        return sizes
 
     @cached_property
     def blocks(self) -> Array:

@@ -24,6 +24,7 @@ from gpumatch_kernels.primitives import Array
 
 MERCHANT = "merchant"
 TYPES = ("fee", "cash", "transfer", "repayment", "redacted")
+IS_SPACE = (np.arange(256) == ord(" ")).astype(np.uint8)
 TRAILING = " ,.:;&/(*#@_-"
 Prefix = tuple[str, str, str]
 """A line of facilitators.txt."""
@@ -46,9 +47,11 @@ def tidy(character: str) -> str:
 def match_words(names: pa.Array) -> pa.Array:
     """Names as they are compared: folded, without the words that come and go."""
     words = Text.of(names).translate(fold).to_arrow()
-    words = pc.replace_substring_regex(words, r"^THE (\S)", r"\1")
-    words = pc.replace_substring(words, " AND ", " ")
-    return pc.replace_substring_regex(words, r"(\S\S) S\b", r"\1S")  # where a publisher blanks apostrophes
+    has_any = pc.match_substring_regex(words, r"^THE| (AND|S)( |$)")
+    rest = pc.replace_substring_regex(words.filter(has_any), r"^THE(?: |([B-DF-HJ-LNPQS-TV-X]\S\S))", r"\1")
+    rest = pc.replace_substring_regex(rest, " AND( |$)", r"\1")
+    rest = pc.replace_substring_regex(rest, r"(\S\S) S( |$)", r"\1S\2")  # where a publisher blanks apostrophes
+    return pc.replace_with_mask(words, has_any, rest)
 
 
 class Parser:
@@ -79,7 +82,7 @@ class Parser:
 
     def parse(self, descriptors: pa.Array, device: Device, in_detail: bool = False) -> pa.Table:
         """`text` is what the merchant sent, without the bank's or a facilitator's additions; `name` is cut from it."""
-        descriptors = self._restore_stars(as_strings(descriptors))
+        descriptors = self._restore_stars(_composed(as_strings(descriptors)))
         tidied = strings_on(Text.of(descriptors, device).translate(tidy))
         cleaning = Cleaning(tidied, Features.of(tidied, self.lists["suffix"]), FIELDS if in_detail else ["facilitator"])
         cleaning.apply(self.rules["statement"])
@@ -88,7 +91,7 @@ class Parser:
         is_long = device.to_host(cleaning.features.have("long"))
         located = split_towns(cleaning.strings.text().to_arrow(), is_long, self.lexicon)
         name = self._trim(located.names)
-        words = match_words(name)
+        words = self._spell_out_first_word(match_words(name))
         if (is_empty := pc.equal(words, "")).true_count:  # nothing but punctuation, or a rule took all
             name = pc.if_else(is_empty, text, name)
             words = pc.if_else(is_empty, pc.coalesce(_null_if_empty(match_words(text)), text), words)
@@ -132,12 +135,29 @@ class Parser:
         trimmed = pc.replace_substring_regex(names.filter(has_suffix), pattern, r"\1")
         return pc.replace_with_mask(names, has_suffix, pc.utf8_rtrim(trimmed, TRAILING))
 
+    def _spell_out_first_word(self, names: pa.Array) -> pa.Array:
+        """Only names that start alike are compared, and NATL must meet NATIONAL."""
+        text = Text.of(names)
+        starts, space = text.offsets[:-1], text.first_bytes(IS_SPACE)[:, 1]
+        found = self.lexicon.abbreviations.find_spans(text.data, starts, starts + np.maximum(space, 0))
+        is_short = found >= 0
+        rests = text.spans((starts + space)[is_short], text.offsets[1:][is_short])
+        spelled = pc.binary_join_element_wise(
+            self.lexicon.expansions.take(found[is_short]), rests, pa.scalar("", STRING)
+        )
+        return pc.replace_with_mask(names, pa.array(is_short), spelled)
+
     def _types(self, tidied: pa.Array) -> pa.Array:
         suspects = np.flatnonzero(to_numpy(pc.match_substring_regex(tidied, "|".join(p for _, p in self.types))))
         kinds = np.zeros(len(tidied), np.int8)
         for kind, pattern in reversed(self.types):
             kinds[suspects[to_numpy(pc.match_substring_regex(tidied.take(suspects), pattern))]] = 1 + TYPES.index(kind)
         return pa.DictionaryArray.from_arrays(kinds, pa.array([MERCHANT, *TYPES]))
+
+
+def _composed(descriptors: pa.Array) -> pa.Array:
+    has_accents = pc.invert(pc.string_is_ascii(descriptors))
+    return pc.replace_with_mask(descriptors, has_accents, pc.utf8_normalize(descriptors.filter(has_accents), "NFC"))
 
 
 def _type_rule(where: str, parts: list[str]) -> tuple[str, str]:

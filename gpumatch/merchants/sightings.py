@@ -7,11 +7,14 @@ import pyarrow.compute as pc
 from gpumatch.engine.arrays import to_numpy
 from gpumatch.engine.device import Device
 from gpumatch.engine.partitions import concatenate
+from gpumatch.engine.text import as_strings
 from gpumatch.engine.words import Words
 from gpumatch.merchants.brand_matching import Match, find_brands
 from gpumatch.merchants.brands import Brands, Source
+from gpumatch.merchants.chains import chains_within
 from gpumatch.merchants.cleanup import any_of
 from gpumatch.merchants.corpus import Customs, field_lengths
+from gpumatch.merchants.lexicon import Lexicon
 from gpumatch.merchants.names import SPELLINGS, merge_spellings
 from gpumatch.merchants.parse import MERCHANT, Parser
 from gpumatch.merchants.settings import Settings
@@ -40,9 +43,11 @@ def parse_again(parsed: pa.Table, settings: Settings, customs: Customs, device: 
 def sight(parsed: pa.Table, settings: Settings, customs: Customs) -> pa.Table:
     """Adds each descriptor's `key`, `alias`, `match`, `product` and `is_cut`. One that names a brand takes its key."""
     brands = settings.brands(customs.countries)
-    alias, match = find_brands(parsed, brands)
+    parsed = parsed.append_column("is_cut", [_is_cut(parsed, customs)])
+    alias, match = find_brands(parsed, brands, customs.chain_index)
     is_merchant = to_numpy(pc.equal(parsed["merchant_type"], MERCHANT)) & to_numpy(pc.not_equal(parsed["words"], ""))
     match[~is_merchant] = Match.NONE
+    parsed, match = _take_chains_names(parsed, match, settings, customs)
     named = brands.aliases.select(["key", "product"]).take(pa.array(alias, mask=match >= Match.POSSIBLE))
     keys = pc.if_else(is_merchant, pc.coalesce(named["key"], Words.of(parsed["words"]).joined.to_arrow()), None)
     added = {
@@ -50,11 +55,19 @@ def sight(parsed: pa.Table, settings: Settings, customs: Customs) -> pa.Table:
         "alias": alias,
         "match": match.astype(np.int8),
         "product": named["product"],
-        "is_cut": _is_cut(parsed, customs),
     }
     for column, values in added.items():
         parsed = parsed.append_column(column, values if isinstance(values, pa.ChunkedArray) else [values])
     return parsed.drop_columns(["text", "ends_field", "from_statement"])
+
+
+def _take_chains_names(parsed: pa.Table, match: Array, settings: Settings, customs: Customs) -> tuple[pa.Table, Array]:
+    chains = chains_within(as_strings(parsed["words"]), customs.chain_index, Lexicon.of(settings.files))
+    is_renamed = (match == Match.NONE) & to_numpy(chains.is_valid())
+    for column in ("name", "words"):
+        renamed = pc.if_else(is_renamed, chains, parsed[column])
+        parsed = parsed.set_column(parsed.column_names.index(column), column, renamed)
+    return parsed, np.where(is_renamed, Match.CHAIN, match)
 
 
 def _is_cut(parsed: pa.Table, customs: Customs) -> Array:

@@ -30,3 +30,11 @@ def test_shared_prefixes_equal_commonprefix():
     rows = np.arange(len(names) - 1)
     lengths = shared_prefixes(Text.of(pa.array(names)), rows, rows + 1)
     assert lengths.tolist() == [len(os.path.commonprefix(names[row : row + 2])) for row in rows]  # noqa: RUF071
+
+
+def test_a_growing_index_numbers_strings_as_they_come():
+    index, numbers = StringIndex(), {}
+    for seed in range(6):
+        names = [name or "" for name in random_names(3**seed, seed)]
+        assert index.add(pa.array(names)).tolist() == [numbers.setdefault(name, len(numbers)) for name in names]
+    assert index.keys().to_pylist() == list(numbers)

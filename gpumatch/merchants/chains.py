@@ -1,0 +1,76 @@
+"""One-word names that a corpus shows to be chains, so that their branches are theirs wherever the word stands."""
+
+import numpy as np
+import pyarrow as pa
+
+from gpumatch.engine.arrays import offsets_of, take_or, to_numpy
+from gpumatch.engine.lookup import StringIndex
+from gpumatch.engine.partitions import Parts, Runner, total_by
+from gpumatch.engine.text import as_strings
+from gpumatch.engine.words import Words
+from gpumatch.merchants.brands import BRANCHES, Source
+from gpumatch.merchants.lexicon import Lexicon, Meanings
+from gpumatch.merchants.settings import Settings
+
+MOST_CHAINS = 50_000
+SHORTEST_COINED = 6
+
+
+def learn_chains(runner: Runner, parsed: Parts[pa.Table], settings: Settings) -> tuple[str, ...]:
+    counts = runner.total(runner.map(_count_uses, parsed, settings), "word", len(parsed))
+    return tuple(_commonest(runner.gather(runner.map(_chains, counts)))["word"].to_pylist())
+
+
+def _count_uses(parsed: pa.Table, settings: Settings) -> pa.Table:
+    """For each word that is a brand with branches, or invented: in how many descriptors it is used in each way."""
+    names = as_strings(parsed["words"]).dictionary_encode()
+    words, brands = Words.of(names.dictionary), settings.brands()
+    meanings = Meanings(words, Lexicon.of(settings.files))
+    alias = meanings.find(brands.index)
+    brand = take_or(np.where(brands.column("source") < Source.INDEX, brands.column("brand"), -1), alias, -1)
+    is_brand = (brand >= 0) & brands.is_in_trade(brand, BRANCHES)
+
+    is_first, is_later = words.places == 0, words.places > 0
+    trade = meanings.trade
+    is_foreign = is_later & (trade >= 0) & ~brands.suits(brand[words.offsets[words.owners]], trade)
+    has_foreign, has_more = (
+        words.any(marked)[words.owners] for marked in (is_foreign, is_later & ~meanings.is_incidental)
+    )
+    uses = {
+        "as_brand": is_brand,
+        "alone": is_first & ~has_more,
+        "branches": is_first & has_more & ~has_foreign,
+        "namesakes": is_first & has_foreign,
+        "later": is_later,
+    }
+    kept = np.flatnonzero(is_brand | (meanings.is_coined & (words.text.sizes() >= SHORTEST_COINED) & (alias < 0)))
+    descriptors = np.bincount(names.indices.to_numpy())[words.owners[kept]]
+    counts = {use: marked[kept] * descriptors for use, marked in uses.items()}
+    return total_by(pa.table({"word": words.text.to_arrow().take(kept), **counts}), "word")
+
+
+def _chains(counts: pa.Table) -> pa.Table:
+    """A brand is one if few who start with its name are namesakes. Another word is if it mostly stands alone."""
+    as_brand, alone, branches, namesakes, later = (to_numpy(column) for column in counts.drop_columns("word").columns)
+    is_brand_chain = (branches >= 5) & (branches >= 5 * namesakes)
+    stands_alone = (alone >= 4) & (alone >= branches + namesakes) & (alone >= 2 * later) & (later > 0)
+    return _commonest(counts.filter(np.where(as_brand > 0, is_brand_chain, stands_alone)))
+
+
+def _commonest(chains: pa.Table) -> pa.Table:
+    return chains.sort_by([("as_brand", "descending"), ("alone", "descending"), ("word", "ascending")])[:MOST_CHAINS]
+
+
+def chains_within(names: pa.Array, chains: StringIndex, lexicon: Lexicon) -> pa.Array:
+    """The invented name of a chain that ends each name, as in AIRPORT T2 ZORBLAX, or null."""
+    words = Words.of(names)
+    tokens = words.text.to_arrow()
+    suspects = np.flatnonzero(words.any((chains.find(tokens) >= 0) & (words.places > 0)))
+    words = Words.of(names.take(suspects))
+    meanings = Meanings(words, lexicon)
+    telling, trades = offsets_of(~meanings.is_incidental), words.any(meanings.trade >= 0)
+    ends_name = telling[1:] == telling[words.offsets[words.owners + 1]]
+    word = np.flatnonzero((meanings.find(chains) >= 0) & meanings.is_coined & ends_name & ~trades[words.owners])
+    found = np.full(len(names), -1)
+    found[suspects[words.owners[word]]] = word
+    return words.text.to_arrow().take(pa.array(found, mask=found < 0))

@@ -1,0 +1,58 @@
+import pyarrow as pa
+import pytest
+
+from gpumatch import InputError
+from gpumatch.engine.device import CPU
+from gpumatch.merchants.data_files import DataFiles
+from gpumatch.merchants.parse import Parser
+
+
+def parse(descriptor, files=None):
+    return Parser(files or DataFiles(), ()).parse(pa.array([descriptor]), CPU, in_detail=True).to_pylist()[0]
+
+
+@pytest.mark.parametrize(
+    ("descriptor", "parts"),
+    [
+        (
+            "CHECKCARD 0921 APPLE PAY: SQ *FERN BAKERY PORTLAND OR",
+            {
+                "bank": "CHECKCARD 0921",
+                "wallet": "APPLE PAY",
+                "facilitator": "Square",
+                "town": "PORTLAND",
+                "region": "OR",
+            },
+        ),
+        ("FERN BAKERY #0412", {"store": "0412", "facilitator": None}),
+        ("FERN BAKERY 503-555-0142 TX", {"phone": "503-555-0142", "region": "TX"}),
+        ("FERN BAKERY*A7K2Q9", {"reference": "A7K2Q9"}),
+        ("Fern Bakery, L.L.C.", {"suffix": "L.L.C."}),
+        ("www.fern bakery.co.uk/shop", {"domain": ".CO.UK/SHOP"}),
+        ("CARD PAYMENT TO FERN BAKERY,4.20 GBP, RATE 1.00/GBP ON 01-02-2024", {"bank": "CARD PAYMENT TO"}),
+    ],
+)
+def test_parts(descriptor, parts):
+    found = parse(descriptor)
+    assert {field: found[field] for field in ["name", *parts]} == {"name": "FERN BAKERY", **parts}
+
+
+def test_features():
+    found = parse("AB&C 12 LTD")
+    assert [found[f"at_{name}"] for name in ("length", "space", "digit", "special", "suffix")] == [11, 4, 5, 2, 8]
+
+
+def test_users_add_words_and_rules(tmp_path):
+    (tmp_path / "facilitators.txt").write_text("\ufeffFOOPAY\tFooPay\tspace\r\n", "utf-8")
+    (tmp_path / "cleanup.txt").write_text("[name]\nreference space ' BATCH [A-Z]+$' ''\n")
+    found = parse("FOOPAY FERN BAKERY BATCH QX", DataFiles.with_folder(tmp_path))
+    assert (found["name"], found["facilitator"]) == ("FERN BAKERY", "FooPay")
+
+
+@pytest.mark.parametrize(
+    "line", [r"store digit '\d+' ''", "store digit '[0-9]+'", "shop digit 'A' ''", "store digit 'A ''"]
+)
+def test_a_bad_rule_is_refused_with_its_file_and_line(tmp_path, line):
+    (tmp_path / "cleanup.txt").write_text(f"# mine\n{line}\n")
+    with pytest.raises(InputError, match=r"cleanup\.txt, line 2: "):
+        parse("A", DataFiles.with_folder(tmp_path))

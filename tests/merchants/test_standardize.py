@@ -1,0 +1,248 @@
+"""What an analyst can count on, through the Python interface."""
+
+import csv
+import random
+from collections import defaultdict
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+
+from gpumatch import InputError, standardize
+from gpumatch.engine.partitions import Parts, Runner
+from gpumatch.merchants import candidates
+from gpumatch.merchants.counting import as_counts, count_descriptors
+from gpumatch.merchants.pipeline import resolve
+from gpumatch.merchants.settings import Settings
+
+with (Path(__file__).parent / "statements.csv").open(encoding="utf-8") as file:
+    STATEMENTS = list(csv.DictReader(file))
+DESCRIPTORS = [row["descriptor"] for row in STATEMENTS]
+
+
+def column(names, name="merchant_id", **options):
+    return standardize(names, **options)[name].to_pylist()
+
+
+def merchant_count(*names):
+    return len(set(column(list(names))))
+
+
+@pytest.fixture(scope="module")
+def statements():
+    return [expected | found for expected, found in zip(STATEMENTS, standardize(DESCRIPTORS).to_pylist(), strict=True)]
+
+
+def test_statements_have_their_type_and_facilitator(statements):
+    for row in statements:
+        assert (row["merchant_type"], row["facilitator"] or "") == (
+            row["expected_type"],
+            row["expected_facilitator"],
+        ), row
+        assert (row["merchant_id"] is None) == (row["expected_type"] != "merchant"), row
+
+
+def test_statements_are_never_merged_wrongly_and_seldom_split(statements):
+    found, expected = defaultdict(set), defaultdict(set)
+    for row in statements:
+        if row["merchant_id"]:
+            found[row["expected_merchant"]].add(row["merchant_id"])
+            expected[row["merchant_id"]].add(row["expected_merchant"])
+    assert [merchants for merchants in expected.values() if len(merchants) > 1] == []
+    assert np.mean([len(ids) == 1 for ids in found.values()]) >= 0.95
+
+
+@pytest.mark.parametrize(
+    ("descriptor", "name"),
+    [
+        ("WM SUPERCENTER #0917", "Walmart"),
+        ("WAL*MART CANADA INC", "Walmart"),
+        ("cvs/pharmacy #04471", "CVS"),
+        ("AT&T*BILL PAYMENT", "AT&T"),
+        ("TERMINAL 2 STARBUCKS", "Starbucks"),
+        ("HILTON STARBUCKS KIOSK", "Starbucks"),
+        ("STARBUKS 00417", "Starbucks"),
+        ("STARBUCKSCARD.COM", "Starbucks"),
+        ("www.hollandandbarrett.com", "Holland & Barrett"),
+        ("ALI AND MIRA'S NO FRIL", "No Frills"),
+        ("7-ELEVEN 10021", "7-Eleven"),
+        ("76 - 0412", "76"),
+        ("STUDIO 54", "Studio 54"),
+        ("1234567 ONTARIO INC", "1234567 Ontario"),
+        ("KJR HEATING & AIR LLC", "KJR Heating & Air"),
+        ("MCALLISTER'S HOUSE OF PIE", "McAllister's House of Pie"),
+        ("CRE\u0302PERIE ANDRE\u0301", "Crêperie André"),
+        ("ЗОЛОТОЙ ЧАЙНИК 0412", "Золотой Чайник"),
+    ],
+)
+def test_display_name_in_a_file_of_one_row(descriptor, name):
+    assert column([descriptor], "merchant_name") == [name]
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ("DELTA AIR 0061234567890", "DELTA DENTAL OF OHIO", "DELTA PLUMBING"),
+        ("UPS*1Z9041X7", "UPS BATTERY CENTER"),
+        ("SHELL 0417", "SHELLFISH SHACK", "SHELL POINT MARINA"),
+        ("AMAZON.COM*1X2Y3Z", "AMAZON ROOFING"),
+        ("SAFEWAY #0412", "SAFEWAY DRIVING SCHOOL"),
+        ("MOBIL 04471", "SQ *BRIGHTWHEEL & MOBIL"),
+        ("BRITISH A 1252190844", "BRITISH AMATEUR ROWING"),
+        ("CITY OF MARLOW", "CITY OF MARION"),
+        ("CITY OF SANTA ROSA", "CITY OF SANTA CRUZ"),
+        ("STUDIO 12 NAILS", "STUDIO 47 NAILS"),
+        ("HOTEL AURORA", "HOTEL AUGUSTA"),
+        ("老王面馆", "小李茶庄", "МАГНИТ", "!!!", "???"),
+        ("APPLE.COM/BILL", "APPLE PAY QUILL CAFE", "APPLE PAY: SQ *FERN BAKERY"),
+    ],
+)
+def test_namesakes_stay_apart(names):
+    assert merchant_count(*names) == len(names)
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ("THORNBURY FARMERS MARK", "THORNBURY FARMERS MARKET", "Thornbury-Farmers Market"),
+        ("PAYPAL *QUILLFEATHE", "QUILLFEATHER PRESS LTD", "www.quillfeatherpress.co.uk"),
+        ("NATL BEEKEEPERS ASSN", "NATIONAL BEEKEEPERS ASSOCIATION"),
+        ("VELTRANO #12", "VELTRANO DAYTON", "VELTRANO - TULSA", "SQ *VELTRANO"),
+        ("IN *FERN PRINTS", "IN  FERN PRINTS", "INT*IN *FERN PRINTS", "XQZ*FERN PRINTS", "amzfern prints"),
+        ("thefernshop.com", "THE FERN SHOP", "fernshopltd"),
+        ("BP", "bp", "BP#9531047"),
+    ],
+)
+def test_variants_meet(names):
+    assert merchant_count(*names) == 1
+
+
+def test_a_product_is_kept_under_its_brand():
+    result = standardize(["AMAZON PRIME*2K4LT0Y93", "AMZN Mktp US*1X2Y3", "UBER *EATS", "GOOGLE *ADS7152572"])
+    assert result["merchant_name"].to_pylist() == ["Amazon", "Amazon", "Uber", "Google"]
+    assert result["product"].to_pylist() == ["Amazon Prime", None, "Uber Eats", "Google Ads"]
+
+
+def test_an_unknown_country_teaches_its_own_prefixes_and_chains():
+    shops = ["PIEKARNIA ZLOTOKLOS", "KWIACIARNIA STOKROTEK", "KSIEGARNIA SOWINSKA", "CUKIERNIA MALINOWA"]
+    chain = [f"ZABKOMAT {number}" for number in range(101, 106)]
+    names = [*shops, *(f"PLATNOSC {shop}" for shop in shops), *(f"PRZELEWO*{shop}" for shop in shops)]
+    result = standardize([*names, *chain, "LOTNISKO ZABKOMAT"])
+    ids = result["merchant_id"].to_pylist()
+    assert ids[:4] == ids[4:8] == ids[8:12]
+    assert result["facilitator"].to_pylist()[:12] == [None] * 8 + ["PRZELEWO"] * 4
+    assert len(set(ids)) == 5
+
+
+def test_a_brand_with_many_branches_takes_unknown_places():
+    branches = [f"SHELL {place}" for place in ("AQUEDUCT", "HIGHLAND", "FIVEWAYS", "MAGNA", "TOTHILL", "LANTERN")]
+    assert set(column([*branches, "SHELL DENTAL"], "merchant_name")) == {"Shell", "Shell Dental"}
+
+
+def test_mcc_is_evidence():
+    names = ["NORVALE SUPPLY", "NORVALE SERVICES"]
+
+    def is_one(mcc):
+        result = standardize(names, mcc=mcc)
+        return (
+            result["confidence"][1].as_py()
+            if result["stage"][1].as_py() == "fuzzy"
+            else 1 - result["confidence"][1].as_py()
+        )
+
+    assert is_one([5085, 5085]) > is_one(["5085", "8021 dentists"]) + 0.05
+
+
+def test_no_chaining():
+    start, end = "VERDANTIA BOTANICAL SUPPLY", "VERMOUTHS HISTORIC TAPROOM"
+    steps = [end[:at] + start[at:] for at in range(len(start) + 1)]
+    ids = column(steps)
+    assert ids[0] != ids[-1]
+    assert len(set(ids)) < len(set(steps))
+
+
+def test_copies_and_row_order_change_nothing(statements):
+    rng = random.Random(0)
+    shuffled = DESCRIPTORS + rng.choices(DESCRIPTORS[::9], k=200_000)
+    rng.shuffle(shuffled)
+    result = standardize(shuffled).to_pandas().drop_duplicates().set_index("descriptor").sort_index()
+    pd.testing.assert_frame_equal(result, standardize(DESCRIPTORS).to_pandas().set_index("descriptor").sort_index())
+
+
+def test_one_and_seven_partitions_agree(tmp_path):
+    from benchmarks.generate import generate
+
+    truth = pd.read_parquet(generate(20_000, 8000, tmp_path / "rows.parquet"))
+    descriptors = np.array([*truth["descriptor"], *DESCRIPTORS, *DESCRIPTORS], object)
+
+    def answers(partitions):
+        runner = Runner(partitions=partitions)
+        shares = [
+            count_descriptors([as_counts(pa.chunked_array([share]))])
+            for share in np.array_split(descriptors, partitions)
+        ]
+        return runner.gather(resolve(runner, Parts(shares), Settings())).sort_by("descriptor")
+
+    assert answers(1).equals(answers(7))
+
+
+def test_a_shared_prefix_keeps_the_work_linear(monkeypatch):
+    proposed, propose = [], candidates.propose
+    monkeypatch.setattr(
+        "gpumatch.merchants.pipeline.propose", lambda *args: proposed.append(propose(*args)) or proposed[-1]
+    )
+    rng = random.Random(0)
+    names = [f"GLOBAL MERCHANT SERVICES {''.join(rng.choices('BCDFGKLMNPRST', k=8))}" for _ in range(5000)]
+    standardize(names)
+    assert len(names) <= sum(len(joiners) for joiners, _ in proposed) < 12 * len(names)
+
+
+@pytest.mark.parametrize("names", [[], [None], ["", " ", None, "\t"], pa.array([None, None])])
+def test_null_in_null_out(names):
+    result = standardize(names)
+    assert len(result) == len(names)
+    assert all(result[name].null_count == len(names) for name in result.column_names[1:])
+
+
+NAMES = ["SQ *FERN BAKERY", None, "TESCO 0412"]
+
+
+@pytest.mark.parametrize(
+    "names", [pa.array(["x", *NAMES, "y"])[1:4], pd.Series(NAMES, index=[7, 7, 0]), pl.Series(NAMES), iter(NAMES)]
+)
+def test_results_are_aligned_to_the_input(names):
+    assert column(names, "merchant_name") == ["Fern Bakery", None, "Tesco"]
+
+
+def test_ids_are_the_same_in_every_run():
+    assert column(["FERN BAKERY", "TESCO"]) == ["ms3qzdr1yref138qz", "me3rz1t37rzdd6x2n"]
+
+
+def test_odd_characters_raise_nothing():
+    rng = random.Random(0)
+    pieces = [
+        *" *#.-_/,&'(0é老\n\0\u200b\u0301",
+        "THE",
+        "AND",
+        "S",
+        "LTD",
+        "SQ",
+        "PAYPAL",
+        "COM",
+        "123",
+        "TX",
+        "CO",
+        "OF",
+    ]
+    names = ["".join(rng.choices(pieces, k=rng.randint(1, 7))) for _ in range(5000)] + ["A " * 2000, "x" * 4000]
+    result = standardize(names)
+    assert result["merchant_id"].is_valid().equals(result["merchant_name"].is_valid())
+    assert "" not in result["merchant_name"].to_pylist()
+
+
+def test_mccs_must_line_up():
+    with pytest.raises(InputError, match="2 names but 1 MCCs"):
+        standardize(["a", "b"], mcc=[1])
