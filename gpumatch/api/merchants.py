@@ -25,6 +25,7 @@ def standardize(
     dry_run: bool = False,
     merchants: AnyPath | None = None,
     review: AnyPath | None = None,
+    changes: AnyPath | None = None,
     amounts: Any = None,
     currencies: Any = None,
     device: str = "auto",
@@ -39,14 +40,13 @@ def standardize(
     keywords are the options of `gpumatch standardize`. The logger "gpumatch" reports rules that matched nothing, and
     what changed in a catalog.
     """
-    from gpumatch.jobs.overview_files import check_outputs, with_overviews
+    from gpumatch.jobs.overview_files import with_overviews
     from gpumatch.jobs.resolving import Guidance, Resolution
     from gpumatch.jobs.spending import spending_in_columns
     from gpumatch.jobs.standardize import standardize_column
 
     paths = [rules] if isinstance(rules, str | os.PathLike) else rules
-    resolution = Resolution(Guidance(paths, merchant_list, list_only, words, catalog, dry_run))
-    check_outputs([merchants, review], resolution)
+    resolution = Resolution(Guidance(paths, merchant_list, list_only, words, catalog), dry_run)
     spending = partial(spending_in_columns, names=names, amounts=amounts, currencies=currencies)
-    with with_overviews(resolution, merchants, review, spending) as resolve:
+    with with_overviews(resolution, spending, merchants=merchants, review=review, changes=changes) as resolve:
         return standardize_column(names, mcc, resolve, device)

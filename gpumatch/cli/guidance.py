@@ -5,19 +5,18 @@ from typing import Any
 from gpumatch.cli.options import option_group
 
 
-def _resolution(**values: Any) -> Any:
-    from gpumatch.jobs.resolving import Guidance, Resolution
+def _guidance(**values: Any) -> Any:
+    from gpumatch.jobs.resolving import Guidance
 
-    return Resolution(Guidance(**values))
+    return Guidance(**values)
 
 
 guidance_options = option_group(
-    "resolution",
-    _resolution,
+    "guidance",
+    _guidance,
     rules={"metavar": "FILE", "multiple": True, "help": "Manual rules, or a marked review file. May be repeated."},
     merchant_list={"metavar": "FILE", "help": "Your own merchants, which win over the built-in brands."},
     list_only={"is_flag": True, "help": "Answer 'unknown' for every merchant that is not in --merchant-list."},
     words={"metavar": "DIR", "help": "A folder of word lists that add to the built-in ones."},
     catalog={"metavar": "PATH", "help": "Keep merchants, ids and rulings here between runs."},
-    dry_run={"is_flag": True, "help": "List what would change in --catalog, and store nothing."},
 )

@@ -24,7 +24,6 @@ NEAR = 0.15
 """Two merchants that are at least this likely to be one are a near miss."""
 EXAMPLES = 3
 BRAND_DETAILS = ("category", "website", "wikidata", "logo")
-TEXT_COLUMNS = ("merchant_name", "name", "other_name", "examples", "other_examples", *BRAND_DETAILS)
 _NEEDED = (
     *("descriptor", "rows", "name", "words", "merchant_id", "merchant_name", "confidence", "stage"),
     *("rival_id", "rival_name", "rival_probability"),
@@ -55,6 +54,9 @@ class Overview:
 
 
 def _of_merchants(answers: pa.Table) -> pa.Table:
+    if "first_stage" in answers.column_names:  # what a catalog recalls stays doubtful until a person has ruled
+        stage = pc.if_else(pc.equal(answers["stage"], "catalog"), answers["first_stage"], answers["stage"])
+        answers = answers.drop_columns("stage").append_column("stage", pc.coalesce(stage, answers["stage"]))
     return answers.select(_NEEDED).filter(answers["merchant_id"].is_valid())
 
 

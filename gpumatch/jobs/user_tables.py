@@ -33,7 +33,11 @@ def read_rules(inputs: Inputs) -> list[Rule]:
         rows = _rows(inputs, _columns(inputs, REVIEW_COLUMNS))
         return [_ruling(where, *cells) for where, cells in rows if cells[0]]
     rows = _rows(inputs, _columns(inputs, RULE_COLUMNS))
-    return [Rule(action.lower(), *rest, where=where) for where, (action, *rest) in rows if not action.startswith("#")]
+    return [
+        Rule(action.lower(), text, merchant, where)
+        for where, (action, text, merchant) in rows
+        if not action.startswith("#")
+    ]
 
 
 def has_decisions(inputs: Inputs) -> bool:

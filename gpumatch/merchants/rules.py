@@ -62,7 +62,8 @@ class _Ruling:
             if not (left.is_present and right.is_present):
                 continue
             self.matched.add(rule)
-            left, right = left.nearest_to(right), right.nearest_to(left)
+            left = left.nearest_to(right)
+            right = right.nearest_to(left)
             if left.merchant_id != right.merchant_id:
                 continue
             if left.name_id == right.name_id:
@@ -78,7 +79,7 @@ class _Ruling:
                 names.append((leaver.name_id, own_id, leaver.name, rule.where))
                 if leaver.name_id == shown and stayer.name:
                     remainders.append((stayer.merchant_id, stayer.merchant_id, stayer.name, None))
-        self._edit(edits.split_off, *map(edits.as_moves, (names, descriptors, remainders)))
+        self._edit(edits.split_off, edits.as_moves(names), edits.as_moves(descriptors), edits.as_moves(remainders))
 
     def assign(self) -> None:
         if not (rules := self._with(*ASSIGNMENTS)):

@@ -10,8 +10,8 @@ import pyarrow.compute as pc
 from gpumatch.engine.arrays import to_numpy
 from gpumatch.engine.lookup import StringIndex
 from gpumatch.engine.text import STRING
+from gpumatch.merchants.casing import title_case
 from gpumatch.merchants.data_files import DataFiles
-from gpumatch.merchants.display import title_case
 from gpumatch.merchants.ids import ids_of_named
 from gpumatch.merchants.lexicon import Lexicon
 from gpumatch.merchants.parse import MERCHANT

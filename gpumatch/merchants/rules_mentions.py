@@ -36,13 +36,17 @@ class Mention(NamedTuple):
     name_id: str | None = None
     name: str | None = None
     """Set, with its id, if the text singles out one of the merchant's cleaned names."""
+    name_holders: tuple[str, ...] = ()
+    """The ids of all merchants that have that name: a brand can claim some of its descriptors and not others."""
 
     @property
     def ids(self) -> tuple[str, ...]:
         return self.merchant_id, *self.namesakes
 
     def nearest_to(self, other: "Mention") -> "Mention":
-        """The namesake that `other` is in, if it is in one."""
+        """This mention within the merchant of `other`, if it reaches there."""
+        if other.merchant_id in self.name_holders:
+            return self._replace(merchant_id=other.merchant_id, merchant_name=other.merchant_name)
         return Mention(other.merchant_id, other.merchant_name, True) if other.merchant_id in self.namesakes else self
 
 
@@ -87,8 +91,10 @@ def _mention(hits: dict[By, list[_Hit]]) -> Mention | None:
     for way in (By.DESCRIPTOR, By.CLEANED_NAME):
         for hit in hits.get(way, ()):
             if hit.merchant_id == mention.merchant_id:
-                descriptor = hit.descriptor if way is By.DESCRIPTOR else None
-                return mention._replace(descriptor=descriptor, name_id=hit.name_id, name=hit.name)
+                mention = mention._replace(name_id=hit.name_id, name=hit.name)
+                if way is By.DESCRIPTOR:
+                    return mention._replace(descriptor=hit.descriptor)
+                return mention._replace(name_holders=tuple(hit.merchant_id for hit in hits[way]))
     return mention
 
 

@@ -1,5 +1,7 @@
 import csv
 import logging
+import shlex
+import shutil
 import signal
 import sys
 from dataclasses import dataclass
@@ -20,29 +22,27 @@ class Result:
 
 
 class Shell:
-    """Runs the command's entry point in an empty folder."""
-
-    examples = EXAMPLES
+    """Runs the command's entry point in a folder that holds only the examples."""
 
     def __init__(self, folder, monkeypatch, capfd):
         self.folder, self._monkeypatch, self._capfd = folder, monkeypatch, capfd
 
-    def run(self, *arguments):
-        self._monkeypatch.setattr(sys, "argv", ["gpumatch", *map(str, arguments)])
+    def run(self, command):
+        self._monkeypatch.setattr(sys, "argv", ["gpumatch", *shlex.split(command)])
         self._monkeypatch.setattr(logging.getLogger("gpumatch"), "handlers", [])
         with pytest.raises(SystemExit) as stop:
             main()
         return Result(stop.value.code or 0, *self._capfd.readouterr())
 
-    def succeeds(self, *arguments):
-        result = self.run(*arguments)
+    def succeeds(self, command):
+        result = self.run(command)
         assert result.status == 0, result.err
         return result
 
-    def fails(self, *arguments):
+    def fails(self, command):
         """The one line of error. Nothing may be left behind or changed."""
         before = self.contents()
-        result = self.run(*arguments)
+        result = self.run(command)
         assert result.status != 0
         assert self.contents() == before
         errors = [line for line in result.err.splitlines() if line.startswith("gpumatch: error: ")]
@@ -54,7 +54,6 @@ class Shell:
 
     def write(self, name, *lines):
         (self.folder / name).write_text("".join(f"{line}\n" for line in lines), "utf-8")
-        return name
 
     def read(self, name):
         with (self.folder / name).open(encoding="utf-8", newline="") as file:
@@ -64,6 +63,7 @@ class Shell:
 @pytest.fixture
 def shell(tmp_path, monkeypatch, capfd):
     logger = logging.getLogger("gpumatch")
+    shutil.copytree(EXAMPLES, tmp_path / "examples")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(logger, "propagate", logger.propagate)
     level, on_terminate = logger.level, signal.getsignal(signal.SIGTERM)

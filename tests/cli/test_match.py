@@ -12,7 +12,7 @@ def pairs(rows):
 
 
 def test_a_self_join_gives_both_directions_and_not_the_row_itself(shell):
-    result = shell.succeeds("match", "left.csv", "-o", "out.csv")
+    result = shell.succeeds("match left.csv -o out.csv")
     rows = shell.read("out.csv")
     assert pairs(rows) == [(0, 2), (2, 0)]
     assert (rows[0]["left_name"], rows[0]["right_name"], rows[0]["score"]) == ("Acme Widgets", "ACME WIDGETS", "1")
@@ -21,7 +21,7 @@ def test_a_self_join_gives_both_directions_and_not_the_row_itself(shell):
 
 @pytest.mark.parametrize(("k", "expected"), [(10, [(0, 1), (0, 0), (2, 1), (2, 0)]), (1, [(0, 1), (2, 1)])])
 def test_a_join_gives_the_best_first(shell, k, expected):
-    shell.succeeds(*"match left.csv right.csv -o out.csv --right-column firm --threshold 0.5 --top-k".split(), k)
+    shell.succeeds(f"match left.csv right.csv -o out.csv --right-column firm --threshold 0.5 --top-k {k}")
     assert pairs(shell.read("out.csv")) == expected
 
 
@@ -36,4 +36,4 @@ def test_a_join_gives_the_best_first(shell, k, expected):
     ],
 )
 def test_a_mistake_gets_one_line_and_changes_nothing(shell, arguments, message):
-    assert message in shell.fails("match", *arguments.split())
+    assert message in shell.fails(f"match {arguments}")

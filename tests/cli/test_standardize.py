@@ -10,9 +10,8 @@ ADDED = ["merchant_id", "merchant_name", "facilitator", "confidence", "stage", "
 
 
 def test_rows_come_out_in_order_with_their_own_columns(shell):
-    source = shell.examples / "transactions.csv"
-    result = shell.succeeds("standardize", source, "-o", "out.csv")
-    given, rows = shell.read(source), shell.read("out.csv")
+    result = shell.succeeds("standardize examples/transactions.csv -o out.csv")
+    given, rows = shell.read("examples/transactions.csv"), shell.read("out.csv")
     assert list(rows[0]) == [*given[0], *ADDED]
     assert [{column: row[column] for column in given[0]} for row in rows] == given
     assert rows[0]["merchant_name"] == "Walmart"
@@ -25,7 +24,7 @@ def test_parquet_keeps_its_types_and_nulls_and_follows_another_file(shell):
     table = pa.table({"payee": ["STARBUCKS #1", None], "cents": pa.array([5, None], pa.int16())})
     pq.write_table(table, "a.parquet")
     pq.write_table(table.take([1, 0]), "b.parquet")
-    shell.succeeds("standardize", "a.parquet", "b.parquet", "-o", "out.parquet")
+    shell.succeeds("standardize a.parquet b.parquet -o out.parquet")
     written = pq.read_table("out.parquet")
     assert written.select(["payee", "cents"]) == table.take([0, 1, 1, 0])
     assert written["merchant_name"].to_pylist() == ["Starbucks", None, None, "Starbucks"]
@@ -33,8 +32,7 @@ def test_parquet_keeps_its_types_and_nulls_and_follows_another_file(shell):
 
 def test_a_file_with_no_rows_gives_every_file_with_its_columns(shell):
     shell.write("in.csv", "descriptor,amount")
-    rules = shell.examples / "rules.csv"
-    shell.succeeds(*"standardize in.csv -o out.csv --merchants m.csv --review r.csv --rules".split(), rules)
+    shell.succeeds("standardize in.csv -o out.csv --merchants m.csv --review r.csv --rules examples/rules.csv")
     for name, column in (("out.csv", "merchant_id"), ("m.csv", "spend"), ("r.csv", "decision")):
         assert shell.read(name) == []
         assert column in (shell.folder / name).read_text()
@@ -59,6 +57,10 @@ def test_a_file_with_no_rows_gives_every_file_with_its_columns(shell):
         ("in.csv -o out.csv --rules in.csv", "in.csv has no column 'action'"),
         ("in.csv -o out.csv --list-only", "needs a --merchant-list"),
         ("in.csv -o out.csv --dry-run", "needs a --catalog"),
+        ("in.csv -o out.csv --changes c.csv", "needs a --catalog"),
+        ("in.csv -o out.csv --catalog out.csv", "out.csv"),
+        ("in.csv -o out.csv --catalog nowhere/catalog.db", "nowhere"),
+        ("broken.csv -o out.csv --catalog catalog.db", "line 3"),
         ("in.csv -o out.csv --words nowhere", "must hold word lists"),
         ("in.csv -o out.csv --merchants m.csv --review r.csv", "'much' in column 'amount' is not an amount"),
         ("broken.csv -o out.csv", "line 3"),
@@ -69,11 +71,12 @@ def test_a_mistake_gets_one_line_and_changes_nothing(shell, arguments, message):
     shell.write("broken.csv", "descriptor,amount", "SHELL 12,1", "SHELL 13,1,2,3")
     shell.write("rules.csv", "action,text,merchant")
     shell.write("out.csv", "an earlier result")
-    assert message in shell.fails("standardize", *arguments.split())
+    assert message in shell.fails(f"standardize {arguments}")
 
 
 def test_amounts_are_not_read_unless_a_file_needs_them(shell):
-    shell.succeeds("standardize", shell.write("in.csv", "descriptor,amount", "SHELL 12,much"), "-o", "out.csv")
+    shell.write("in.csv", "descriptor,amount", "SHELL 12,much")
+    shell.succeeds("standardize in.csv -o out.csv")
     assert shell.read("out.csv")[0]["amount"] == "much"
 
 

@@ -147,6 +147,11 @@ def test_when_the_shown_name_leaves_the_rest_takes_another():
     assert (called("Luna Bar", rows), called("Luna Bakery", rows)) == (BAR, BAKERY)
 
 
+def test_apart_reaches_a_name_that_is_in_two_merchants():
+    rows, _ = apply(("apart", id_of("LUNA BAR"), "Luna Bakery"), answers=[*ANSWERS, answer("LUNA BAR", rows=50)])
+    assert called("Luna Bar", rows) == ["LUNA BAR", *BAR]
+
+
 def test_apart_settles_a_near_miss():
     rows, unmatched = apply(("apart", "Luna Bakery", "Lunar Bakes"), ("apart", "Inkwell", "Nobody"))
     assert (rows["LUNAR BAKES"]["confidence"], rows["LUNAR BAKES"]["rival_id"], unmatched) == (1, None, [2])

@@ -14,7 +14,7 @@ from gpumatch.cli.options import output_option, reading_options, running_options
 if TYPE_CHECKING:
     from gpumatch.engine.partitions import Runner
     from gpumatch.files import ReadOptions
-    from gpumatch.jobs.resolving import Resolution
+    from gpumatch.jobs.resolving import Guidance
 
 
 @click.command()
@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 @click.option("--amount-column", metavar="NAME", help="For the spend in those two files, if it is not obvious.")
 @click.option("--currency-column", metavar="NAME", help="The currency of each amount, if it is not obvious.")
 @guidance_options
+@click.option("--dry-run", is_flag=True, help="List what would change in --catalog, and store nothing there.")
+@click.option("--changes", metavar="FILE", help="Also write every change to --catalog.")
 @reading_options
 @running_options
 def standardize(
@@ -34,24 +36,28 @@ def standardize(
     review: str | None,
     amount_column: str | None,
     currency_column: str | None,
-    resolution: Resolution,
+    guidance: Guidance,
+    dry_run: bool,
+    changes: str | None,
     reading: ReadOptions,
     runner: Runner,
 ) -> None:
     """Add each transaction's merchant to its row."""
     from gpumatch.files import open_inputs, open_output
-    from gpumatch.jobs.overview_files import check_outputs, with_overviews
+    from gpumatch.jobs.overview_files import with_overviews
+    from gpumatch.jobs.resolving import Resolution
     from gpumatch.jobs.spending import Money
     from gpumatch.jobs.standardize import Columns, standardize_files
     from gpumatch.merchants.annotating import ANSWER_COLUMNS
 
-    check_outputs([output, merchants, review], resolution)
+    resolution = Resolution(guidance, dry_run)
     with ExitStack() as stack:
         inputs = stack.enter_context(open_inputs(paths, reading))
         columns = Columns.find(inputs)
         money = Money.find(inputs, amount_column, currency_column)
         spending = partial(money.spending, inputs=inputs, descriptor=columns.descriptor)
-        resolve = stack.enter_context(with_overviews(resolution, merchants, review, spending, [inputs]))
+        files = {"merchants": merchants, "review": review, "changes": changes, "rows": output}
+        resolve = stack.enter_context(with_overviews(resolution, spending, inputs=[inputs], **files))
         # The rows are finished first, since they are the likeliest to fail, on a full disk or Excel's limit.
         rows = stack.enter_context(open_output(output, inputs=inputs, ours=ANSWER_COLUMNS))
         summary = standardize_files(runner, inputs, columns, rows, resolve)

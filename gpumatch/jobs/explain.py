@@ -1,0 +1,152 @@
+"""How one descriptor came by its merchant, from the same steps as a run."""
+
+from dataclasses import fields
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from gpumatch.engine.arrays import to_numpy
+from gpumatch.engine.columns import to_arrow
+from gpumatch.engine.device import Device
+from gpumatch.engine.partitions import Parts, Runner
+from gpumatch.engine.trees import Trees
+from gpumatch.errors import InputError
+from gpumatch.files import Inputs
+from gpumatch.jobs.resolving import Resolution
+from gpumatch.jobs.rows import Columns, Rows
+from gpumatch.merchants.annotating import ANSWER_COLUMNS
+from gpumatch.merchants.brand_matching import Match
+from gpumatch.merchants.candidates import propose
+from gpumatch.merchants.cleanup import FIELDS
+from gpumatch.merchants.corpus import Customs
+from gpumatch.merchants.counting import as_counts, count_descriptors, distinct_descriptors
+from gpumatch.merchants.evidence import Evidence
+from gpumatch.merchants.features import Features
+from gpumatch.merchants.grouping import JOIN, Links
+from gpumatch.merchants.names import Names
+from gpumatch.merchants.parse import MERCHANT, Parser
+from gpumatch.merchants.pipeline import Prepared, decide, prepare
+from gpumatch.merchants.rules import Rule, apply_rules
+from gpumatch.merchants.settings import Settings
+from gpumatch.merchants.word_use import WordUse
+
+CANDIDATES_SHOWN = 10
+Explanation = dict[str, Any]
+"""A section for each stage, ready for JSON."""
+
+
+def explain_descriptor(
+    runner: Runner, resolution: Resolution, descriptor: str, mcc: str | None = None, among: Inputs | None = None
+) -> Explanation:
+    """`among` holds the other rows of the run, since a name can only join one that is there."""
+    if not descriptor.strip():
+        raise InputError("the descriptor is empty")
+    asked = to_arrow([descriptor])
+    counts = [as_counts(asked, codes=None if mcc is None else to_arrow([mcc]))]
+    if among is not None:
+        if resolution.catalog is not None:
+            raise InputError("a descriptor is explained either --among other rows or against a --catalog, not both")
+        counts.append(Rows(Columns.find(among)).count(among.pieces))
+    corpus, answers = _decide(runner, resolution, Parts([count_descriptors(counts)]), descriptor)
+    sighting, answer = (_row_of(runner, tables, descriptor) for tables in (corpus.sightings, answers))
+    settings = resolution.settings
+    (parts,) = Parser.of(settings.files, corpus.customs.prefixes).parse(asked, runner.device, True).to_pylist()
+    candidates = _candidates(runner, corpus, settings, sighting["key"]) if sighting["key"] else []
+    features = {field.name: parts[f"at_{field.name}"] for field in fields(Features)}
+    brand = _brand(sighting, settings, corpus.customs)
+    return {
+        "descriptor": descriptor,
+        "features": {feature: value for feature, value in features.items() if value >= 0},
+        "cleanup": {field: parts[field] for field in (*FIELDS, "region", "name", "words") if parts.get(field)},
+        "brand": brand,
+        "candidates": candidates,
+        "rules": [f"{rule.where}: {rule}" for rule in resolution.rules if _has_shaped(rule, answer)],
+        "answer": {column: answer[column] for column in ANSWER_COLUMNS if answer[column] is not None},
+        "why": _why(answer, brand, candidates),
+    }
+
+
+def _decide(
+    runner: Runner, resolution: Resolution, counts: Parts[pa.Table], descriptor: str
+) -> tuple[Prepared, Parts[pa.Table]]:
+    """The answers, and the names that they were chosen among."""
+    settings, rules = resolution.settings, resolution.rules
+    if resolution.catalog is None:
+        corpus = prepare(runner, distinct_descriptors(runner, counts), settings)
+        return corpus, apply_rules(runner, decide(runner, corpus, settings), rules)[0]
+
+    from gpumatch.catalog.database import open_catalog
+    from gpumatch.catalog.live import LiveMatcher
+    from gpumatch.catalog.run import CatalogRun
+
+    with open_catalog(resolution.catalog, "refuse") as catalog:
+        answers = CatalogRun(catalog, settings, rules, dry_run=True).resolve(runner, counts)
+        return LiveMatcher(catalog, settings).corpus([descriptor]), answers
+
+
+def _row_of(runner: Runner, tables: Parts[pa.Table], descriptor: str) -> dict[str, Any]:
+    rows = runner.gather(runner.map(pa.Table.filter, tables, pc.field("descriptor") == descriptor))
+    return dict(rows.to_pylist()[0])
+
+
+def _has_shaped(rule: Rule, answer: dict[str, Any]) -> bool:
+    return rule.where == answer.get("rule") or (rule.action == "rename" and rule.merchant == answer["merchant_name"])
+
+
+def _brand(sighting: dict[str, Any], settings: Settings, customs: Customs) -> dict[str, str]:
+    if sighting["match"] == Match.NONE:
+        return {}
+    brands = settings.brands(customs.countries)
+    (alias,) = brands.aliases.take([sighting["alias"]]).to_pylist()
+    name = brands.table["name"][alias["brand"]].as_py()
+    return {"name": name, "spelling": alias["words"], "match": Match(sighting["match"]).name.lower()}
+
+
+def _candidates(runner: Runner, corpus: Prepared, settings: Settings, key: str) -> list[dict[str, Any]]:
+    found = runner.fetch(
+        runner.map(_compared_with, corpus.names, key, settings, corpus.customs, corpus.use, runner.device)
+    )
+    candidates = [candidate for part in found for candidate in part]
+    return sorted(candidates, key=lambda candidate: (-candidate["probability"], candidate["name"]))[:CANDIDATES_SHOWN]
+
+
+def _compared_with(
+    table: pa.Table, key: str, settings: Settings, customs: Customs, use: WordUse, device: Device
+) -> list[dict[str, Any]]:
+    is_own = to_numpy(pc.equal(table["key"], key))
+    if not is_own.any():
+        return []
+    names = Names(table, settings.files)
+    evidence = Evidence(names, use, settings.brands(customs.countries))
+    links = Links.score(*propose(names, device), evidence, Trees.load(settings.model))
+    candidates = []
+    for at in np.flatnonzero(is_own[links.joiners] | is_own[links.anchors]):
+        is_anchor = bool(is_own[links.joiners[at]])
+        name = table["name"][int((links.anchors if is_anchor else links.joiners)[at])].as_py()
+        candidates.append(
+            {"name": name, "probability": round(float(links.probabilities[at]), 3), "is_anchor": is_anchor}
+        )
+    return candidates
+
+
+def _why(answer: dict[str, Any], brand: dict[str, str], candidates: list[dict[str, Any]]) -> str:
+    if answer["stage"] == "rule":
+        return f"A rule decided ({answer['rule']}), and rules always win."
+    if answer["merchant_type"] != MERCHANT:
+        return f"It is no purchase: its wording is that of the type {answer['merchant_type']!r}."
+    if answer["stage"] == "catalog":
+        return "The catalog already holds this descriptor or its cleaned name."
+    if answer["stage"] == "unknown":
+        return "It matches no merchant of the list."
+    if answer["stage"] == "brand" and brand:
+        return f"It has a spelling of the known merchant {brand['name']}."
+    best = next((candidate for candidate in candidates if candidate["is_anchor"]), None)
+    likeliest = f"{best['name']} is the likeliest name to join, at {best['probability']}. " if best else ""
+    if answer["stage"] == "fuzzy":
+        return f"{likeliest}It joined {answer['merchant_name']} at {answer['confidence']}; a merge needs {JOIN}."
+    if best is None:
+        return "It found no name to join, so its cleaned name stands as a merchant."
+    reason = f"A merge needs {JOIN}" if best["probability"] < JOIN else "But it is not close to that name's merchant"
+    return f"{likeliest}{reason}, so its cleaned name stands as a merchant."

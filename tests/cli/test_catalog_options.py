@@ -1,0 +1,52 @@
+import json
+from pathlib import Path
+
+import gpumatch
+
+FIRST = "standardize examples/transactions.csv -o first.csv --catalog catalog.db"
+NEXT = "standardize next.csv -o out.csv --catalog catalog.db"
+NEXT_ROWS = ("descriptor", "QUILLFEATHER STATIONER", "VELLUTO WINE BAR", "ZORBO TOOLS")
+
+
+def ids(shell, name):
+    return {row["descriptor"]: row["merchant_id"] for row in shell.read(name)}
+
+
+def test_ids_and_rulings_last_and_changes_are_listed(shell):
+    shell.succeeds(f"{FIRST} --rules examples/rules.csv")
+    shell.write("next.csv", *NEXT_ROWS)
+    result = shell.succeeds(f"{NEXT} --changes changes.csv --merchants m.csv")
+    before, after = ids(shell, "first.csv"), ids(shell, "out.csv")
+    assert after["QUILLFEATHER STATIONER"] == before["QUILLFEATHER STATIONERS LLC"]
+    assert after["VELLUTO WINE BAR"] == before["TST* OSTERIA VELLUTO"]
+    assert "new merchant: Zorbo Tools" in result.err
+    assert {row["merchant_name"] for row in shell.read("changes.csv")} == {"Zorbo Tools", "Quillfeather Stationers"}
+    assert [row["rows"] for row in shell.read("m.csv")] == ["1", "1", "1"]
+
+
+def test_a_dry_run_and_explain_store_nothing(shell):
+    shell.succeeds(f"{FIRST} --dry-run")
+    assert not Path("catalog.db").exists()
+    shell.succeeds(FIRST)
+    shell.write("next.csv", *NEXT_ROWS)
+    found = json.loads(shell.succeeds("explain 'QUILLFEATHER STATIONER' --catalog catalog.db --json").out)
+    assert found["answer"]["merchant_id"] == ids(shell, "first.csv")["QUILLFEATHER STATIONERS LLC"]
+    assert found["candidates"][0]["probability"] == found["answer"]["confidence"]
+    gpumatch.standardize(["ZORBO TOOLS"], catalog=Path("catalog.db"), dry_run=True)
+    assert "1 known and 2 new" in shell.succeeds(f"{NEXT} --dry-run --rules examples/rules.csv").err
+    assert "1 known and 2 new" in shell.succeeds(NEXT).err
+    assert shell.read("out.csv")[1]["merchant_name"] == "Velluto Wine Bar"
+    assert "3 known and 0 new" in shell.succeeds(NEXT).err
+
+
+def test_a_doubt_is_asked_until_it_is_settled_once(shell):
+    shell.succeeds(f"{FIRST} --review review.csv")
+    asked = shell.read("review.csv")
+    shell.succeeds(f"{FIRST} --review review.csv")
+    assert asked
+    assert shell.read("review.csv") == asked
+    marks = [f"different,{row['outcome']},{row['id']},{row['other_id']}" for row in asked]
+    shell.write("marked.csv", "decision,outcome,id,other_id", *marks)
+    shell.succeeds(f"{FIRST} --rules marked.csv")
+    shell.succeeds(f"{FIRST} --review review.csv")
+    assert shell.read("review.csv") == []
