@@ -7,7 +7,8 @@ DATA/places holds NAME.records.parquet and NAME.pairs.parquet for each set. Test
 
 import argparse
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -17,10 +18,11 @@ import pyarrow.parquet as pq
 
 from gpumatch.engine.arrays import to_numpy
 from gpumatch.engine.partitions import Parts, Runner
-from gpumatch.places.matching.candidates import propose
+from gpumatch.places.matching.candidates import pairs_with
 from gpumatch.places.matching.clustering import pair_numbers
 from gpumatch.places.matching.normalizer import normalize
-from gpumatch.places.matching.scoring import SHIPPED_MODEL, numbered
+from gpumatch.places.matching.pairs import GivenPairs, numbered
+from gpumatch.places.matching.scoring import SHIPPED_MODEL
 from gpumatch.places.matching.training import Examples, fit
 from gpumatch_kernels.primitives import Array
 from scripts.invented_towns import chinese, latin, listings
@@ -45,21 +47,19 @@ class LabelledSet:
         """Whether `pairs` has every match, and not a sample of pairs in splits."""
         return bool(pc.all(self.pairs["match"]).as_py())
 
-    def rows(self) -> Array:
-        """The left and the right row of each pair."""
-        return np.array(
-            [pc.index_in(self.pairs[end], self.records["id"].combine_chunks()) for end in ("left_id", "right_id")]
-        )
+    @cached_property
+    def given(self) -> GivenPairs:
+        return GivenPairs.of(self.records, self.pairs)
 
     def split(self, *names: str) -> Examples:
         pairs = self.pairs.filter(pc.is_in(self.pairs["split"], pa.array(names)))
-        return Examples.of(self.records, pairs, to_numpy(pairs["match"]))
+        return Examples.of(GivenPairs.of(self.records, pairs), to_numpy(pairs["match"]))
 
     def examples(self) -> Examples:
         if not self.is_end_to_end:
             return self.split("train", "valid")
-        rows = _candidates(self.records, self.name in ONE_TO_ONE)
-        examples = _examples(self.records, rows, np.isin(pair_numbers(*rows), pair_numbers(*self.rows())), 1)
+        found = replace(self.given, rows=_candidates(self.given.records, self.name in ONE_TO_ONE))
+        examples = Examples.of(found, np.isin(pair_numbers(*found.rows), pair_numbers(*self.given.rows)))
         if self.name != "chicago":
             return examples
         # Its labels follow the address, which would teach that a shop is its mall. Its many copies count for less.
@@ -68,24 +68,19 @@ class LabelledSet:
 
 
 def _candidates(records: pa.Table, distinct_sources: bool) -> Array:
-    runner = Runner()
-    return np.array(runner.gather(propose(runner, Parts([normalize(numbered(records))]), distinct_sources)).columns)
-
-
-def _examples(records: pa.Table, rows: Array, labels: Array, weight: float) -> Examples:
-    pairs = pa.table([records["id"].take(side) for side in rows], ["left_id", "right_id"])
-    return Examples.of(records, pairs, labels, weight)
+    return pairs_with(Runner(), Parts([records]), records["record"].to_numpy(), distinct_sources)
 
 
 def invented_examples() -> Examples:
     """Candidates, with some pairs of neighbours and of strangers, which `score_pairs` may be asked about too."""
     styles, parts = [latin(), latin(), chinese()], []
     for seed in range(TOWNS):
-        records = listings(styles[seed % len(styles)], TOWN_SIZE, seed)
-        places, left = records["place"].to_numpy(), np.arange(0, len(records) - 1, 3)
+        listed = listings(styles[seed % len(styles)], TOWN_SIZE, seed)
+        records, places = normalize(numbered(listed)), listed["place"].to_numpy()
+        left = np.arange(0, len(records) - 1, 3)
         others = [left, left + 1], [left[::2], np.random.default_rng(seed).permutation(left[::2] + 1)]
         rows = np.concatenate([_candidates(records, distinct_sources=True), *others], axis=1)
-        parts.append(_examples(records, rows, np.equal(*places[rows]), TOWN_WEIGHT))
+        parts.append(Examples.of(GivenPairs(records, rows), np.equal(*places[rows]), TOWN_WEIGHT))
     return Examples.unite(parts)
 
 

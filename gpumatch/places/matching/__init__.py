@@ -2,6 +2,7 @@
 
 from gpumatch.places.matching.linking import Linked, link, neighbours
 from gpumatch.places.matching.normalizer import NORMALIZED_FORMAT, normalize
-from gpumatch.places.matching.scoring import load_model, score_pairs
+from gpumatch.places.matching.pairs import score_pairs
+from gpumatch.places.matching.scoring import load_model
 
 __all__ = ["NORMALIZED_FORMAT", "Linked", "link", "load_model", "neighbours", "normalize", "score_pairs"]

@@ -14,7 +14,7 @@ import pyarrow as pa
 from gpumatch.engine.arrays import starts_run
 from gpumatch.engine.partitions import Parts, Runner, by_number
 from gpumatch.places.matching.seats import by_partition, seats_in
-from gpumatch.places.matching.sketches import METRES_PER_DEGREE, Columns, Pairs
+from gpumatch.places.matching.sketches import METRES_PER_DEGREE, Columns, Pairs, is_among
 from gpumatch.places.matching.wording import NO_HOUSE
 from gpumatch_kernels.primitives import Array
 
@@ -24,7 +24,9 @@ MOST_PER_RECORD = 6
 FAR = 3000
 """In metres."""
 SKETCH = ["record", "source", "signature_low", "signature_high", "house", "postcode_code"]
-FILTER_SLOTS = 1 << 25
+FILTER_SLOTS = 32
+"""For each chosen record."""
+CHOSEN_PER_PARTITION = 25_000
 
 Code = Callable[[Columns], Array]
 """A number for each record, or 0 where it has none."""
@@ -84,21 +86,31 @@ KEYS = (
 )
 
 
-def propose(
-    runner: Runner, records: Parts[pa.Table], distinct_sources: bool, changed: Array | None = None
-) -> Parts[pa.Table]:
-    """Pairs of seats, each once, in the partition of its left one. With `changed`, only those of these records."""
+def propose(runner: Runner, records: Parts[pa.Table], distinct_sources: bool) -> Parts[pa.Table]:
+    """Pairs of seats, each once, in the partition of its left one. Keys take turns, to bound the memory."""
     width, numbers = len(records), Parts[int](range(len(records)))
     found = None
-    for number in range(len(KEYS)):
-        wanted = None
-        if changed is not None:
-            wanted = np.concatenate(runner.fetch(runner.map(_blocks_of, records, number, changed)))
-        entries = runner.shuffle(runner.map(_enter, records, numbers, number, wanted), by_number("block"), width)
-        pairs = runner.map(_pair_up, entries, number, distinct_sources, changed)
+    for key in KEYS:
+        entries = runner.shuffle(runner.map(_enter, records, numbers, key), by_number("block"), width)
+        pairs = runner.map(_pair_seats, entries, key, distinct_sources)
         found = runner.map(_unite, found, runner.shuffle(pairs, by_partition("left"), width))
     assert found is not None
     return found
+
+
+def pairs_with(runner: Runner, records: Parts[pa.Table], chosen: Array, distinct_sources: bool = False) -> Array:
+    """The pairs that `propose` would give these records: a row of left records and one of right."""
+    theirs = Columns(runner.gather(runner.map(_among, records, chosen)))
+    width, numbers = len(chosen) // CHOSEN_PER_PARTITION + 1, Parts[int](range(len(records)))
+    found = None
+    for key in KEYS:
+        wanted = np.zeros(FILTER_SLOTS << len(chosen).bit_length(), bool)
+        for _, blocks in key.of(theirs):
+            wanted[blocks >> 16 & len(wanted) - 1] = True
+        entries = runner.shuffle(runner.map(_enter, records, numbers, key, wanted), by_number("block"), width)
+        found = _unite(found, runner.gather(runner.map(_pair_records, entries, key, distinct_sources, chosen)))
+    assert found is not None
+    return np.array([ends.to_numpy() for ends in found.columns])
 
 
 def _mix(numbers: Array) -> Array:
@@ -107,19 +119,16 @@ def _mix(numbers: Array) -> Array:
     return hashes
 
 
-def _blocks_of(records: pa.Table, key: int, changed: Array) -> Array:
-    chosen = records.filter(np.isin(records["record"].to_numpy(), changed))
-    return np.concatenate([blocks for _, blocks in KEYS[key].of(Columns(chosen))])
+def _among(records: pa.Table, chosen: Array) -> pa.Table:
+    return records.take(np.flatnonzero(is_among(records["record"], chosen)))
 
 
-def _enter(records: pa.Table, partition: int, key: int, wanted: Array | None) -> pa.Table:
-    """A sketch of each record for each block that it is in. A few blocks that are not `wanted` get through."""
+def _enter(records: pa.Table, partition: int, key: Key, wanted: Array | None = None) -> pa.Table:
+    """A sketch of each record for each block that it is in. `wanted` marks blocks by some bits of their numbers."""
     columns = Columns(records)
-    rows, blocks = map(np.concatenate, zip(*KEYS[key].of(columns), strict=True))
+    rows, blocks = map(np.concatenate, zip(*key.of(columns), strict=True))
     if wanted is not None:
-        is_wanted = np.zeros(FILTER_SLOTS, bool)
-        is_wanted[wanted % FILTER_SLOTS] = True
-        kept = is_wanted[blocks % FILTER_SLOTS]
+        kept = np.flatnonzero(wanted[blocks >> 16 & len(wanted) - 1])
         rows, blocks = rows[kept], blocks[kept]
     return pa.table(
         {
@@ -145,8 +154,22 @@ def _sorted_blocks(entries: pa.Table) -> pa.Table:
     return entries.take(np.concatenate([order[(sizes > 1) & (sizes <= MOST_PER_RECORD + 1)], crowded]))
 
 
-def _pair_up(entries: pa.Table, number: int, distinct_sources: bool, changed: Array | None) -> pa.Table:
-    key, columns = KEYS[number], Columns(_sorted_blocks(entries))
+def _pair_seats(entries: pa.Table, key: Key, distinct_sources: bool) -> pa.Table:
+    return _in_order(*_pair_up(entries, key, distinct_sources).both("seat"))
+
+
+def _pair_records(entries: pa.Table, key: Key, distinct_sources: bool, chosen: Array) -> pa.Table:
+    pairs = _pair_up(entries, key, distinct_sources)
+    is_chosen = is_among(pairs.columns["record"], chosen)
+    return _in_order(*pairs.where(is_chosen[pairs.left] | is_chosen[pairs.right]).both("record"))
+
+
+def _in_order(left: Array, right: Array) -> pa.Table:
+    return pa.table({"left": np.minimum(left, right), "right": np.maximum(left, right)})
+
+
+def _pair_up(entries: pa.Table, key: Key, distinct_sources: bool) -> Pairs:
+    columns = Columns(_sorted_blocks(entries))
     blocks = np.append(columns["block"], -1)
     rows, taken = np.arange(len(blocks) - 1), np.zeros(len(blocks), np.int8)
     found = []
@@ -159,11 +182,8 @@ def _pair_up(entries: pa.Table, number: int, distinct_sources: bool, changed: Ar
             is_plausible &= ~_are_apart(pairs)
         pairs = pairs.where(is_plausible)
         taken[pairs.left] += 1
-        if changed is not None:
-            pairs = pairs.where(np.isin(pairs.both("record"), changed).any(axis=0))
-        found.append(pairs.both("seat"))
-    left, right = map(np.concatenate, zip(*found, strict=True))
-    return pa.table({"left": np.minimum(left, right), "right": np.maximum(left, right)})
+        found.append((pairs.left, pairs.right))
+    return Pairs(columns, *map(np.concatenate, zip(*found, strict=True)))
 
 
 def _are_apart(pairs: Pairs) -> Array:

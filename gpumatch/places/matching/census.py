@@ -25,12 +25,16 @@ class Census:
     name: Array
     address: Array
     """Weights from 0 to 1, by a word's slot."""
+    whole: Array
+    """The same for whole names, by the slot of their code. A chain's weighs little."""
 
     @staticmethod
     def take(runner: Runner, records: Parts[pa.Table]) -> "Census":
         one_in = 1 << (runner.count_rows(records) // (2 * SAMPLE)).bit_length()
         samples = runner.gather(runner.map(_sample, records, one_in))
-        return Census(_weights(samples["name"]), _weights(samples["address"]))
+        names, addresses = (_slots(Words.of(samples[field])) for field in ("name", "address"))
+        counted = (names, addresses, samples["name_code"].to_numpy() % SLOTS)
+        return Census(*(_weights(used, len(samples)) for used in counted))
 
 
 def weigh(words: Words, weights: Array) -> Array:
@@ -43,16 +47,16 @@ def _sample(records: pa.Table, one_in: int) -> pa.Table:
     """By content, so that it depends on neither the partitions nor the records' numbers."""
     draws = records["name_code"].to_numpy() ^ records["street_code"].to_numpy() ^ records["phone_code"].to_numpy()
     draws = draws + np.nan_to_num(records["lat"].to_numpy() * 1e5).astype(np.int32)
-    return records.select(["name", "address"]).filter(draws % one_in == 0)
+    return records.select(["name", "address", "name_code"]).filter(draws % one_in == 0)
 
 
 def _slots(words: Words) -> Array:
     return hash_bytes(words.text.data, words.text.offsets[:-1], words.text.offsets[1:]) % SLOTS
 
 
-def _weights(strings: pa.ChunkedArray) -> Array:
+def _weights(used: Array, records: int) -> Array:
     # A place's own few records do not make its words common.
-    counts = np.maximum(np.bincount(_slots(Words.of(strings)), minlength=SLOTS) - 2, 1e-3)
-    rarity = np.log((len(strings) + RARE / 10) / counts) / np.log(RARE)
+    counts = np.maximum(np.bincount(used, minlength=SLOTS) - 2, 1e-3)
+    rarity = np.log((records + RARE / 10) / counts) / np.log(RARE)
     weights: Array = (np.clip(np.rint(rarity * STEPS), 1, STEPS) / STEPS).astype(np.float32)
     return weights

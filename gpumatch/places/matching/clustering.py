@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gpumatch.engine.arrays import offsets_of, spread
+from gpumatch.places.matching.sketches import is_among
 from gpumatch_kernels.primitives import Array
 
 MATCH = 0.5
@@ -59,11 +60,11 @@ def cluster(nodes: int, links: Links, score: Score, rejected: Array, sources: Ar
         if sources is not None:
             is_sound &= ~members.share(sources)
         is_sound |= is_accepted
-        is_sound &= ~np.isin(pair_numbers(left, right), pair_numbers(*groups[rejected]))
+        is_sound &= ~is_among(pair_numbers(left, right), pair_numbers(*groups[rejected]))
 
         merge, node = members.merges[is_sound[members.merges]], members.nodes[is_sound[members.merges]]
         refused = pair_numbers(left[~is_sound], right[~is_sound])
-        links = links.where(~np.isin(pair_numbers(groups[links.left], groups[links.right]), refused))
+        links = links.where(~is_among(pair_numbers(groups[links.left], groups[links.right]), refused))
         groups[node] = np.minimum(left, right)[merge]
         scores[node] = np.minimum(scores[node], np.where(is_accepted, 1, means)[merge])
         links = links.where(groups[links.left] != groups[links.right])

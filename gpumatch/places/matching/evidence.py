@@ -17,9 +17,9 @@ from gpumatch.engine.device import CPU
 from gpumatch.engine.lookup import shared_prefixes
 from gpumatch.engine.text import Text
 from gpumatch.engine.words import Words
-from gpumatch.places.matching.census import Census, weigh
+from gpumatch.places.matching.census import SLOTS, Census, weigh
 from gpumatch.places.matching.sketches import Columns, Pairs
-from gpumatch.places.matching.vocabulary import is_number, is_syllable
+from gpumatch.places.matching.vocabulary import find_words, is_number, is_syllable, word_list
 from gpumatch.places.matching.wording import NO_HOUSE
 from gpumatch_kernels.primitives import Array
 from gpumatch_kernels.words import align_words
@@ -28,7 +28,7 @@ Figures = dict[str, Array]
 
 FIELDS = [
     *("name", "branch", "address", "city", "lat", "lon", "house", "signature_low", "signature_high"),
-    *("unit_code", "street_code", "phone_code", "domain_code", "postcode_code"),
+    *("name_code", "unit_code", "street_code", "phone_code", "domain_code", "postcode_code"),
 ]
 """What is read of a normalized record."""
 MISSING = -1
@@ -77,6 +77,11 @@ class Field:
         mass = self.mass if among is True else self.total(weights)
         return np.where(mass > 0, self.total(weights * likeness) / np.maximum(mass, 1e-9), MISSING)
 
+    def parts_left_over(self, likeness: Array) -> Array:
+        """How many words such as LOBBY only one of the two has."""
+        count: Array = self.total((find_words(word_list("parts.txt"), self.words) >= 0) & (likeness < 0.5)).sum(axis=0)
+        return count
+
 
 def about(left: pa.Table, right: pa.Table, census: Census) -> Figures:
     """Of the records in the same row of two tables."""
@@ -87,6 +92,8 @@ def about(left: pa.Table, right: pa.Table, census: Census) -> Figures:
     address, city = (Field.of(records[field], census.address) for field in ("address", "city"))
     return {
         **_names(name, branch, address, city),
+        **_ordered("uniqueness", census.whole[np.array(pairs.both("name_code")) % SLOTS]),
+ "addresses": (address.mass > 0).sum(axis=0),
         **_letters(name.words.joined, pairs),
         **_branches(name, branch, address),
         **_addresses(address, city, pairs),
@@ -119,6 +126,8 @@ def _names(name: Field, branch: Field, address: Field, city: Field) -> Figures:
         **_ordered("first_word", name.total(found * is_first)),
         **_ordered("last_word", name.total(found * is_last)),
         **_ordered("numbers_left_over", name.total(numbers & (found < 1))),
+        **_ordered("mass", name.mass),
+        "parts_left_over": name.parts_left_over(found),
         "shared": name.total(name.weights * in_name).min(axis=0),
         "what_shared": name.total(name.weights * in_name * ~is_where).min(axis=0),
         "rarest_shared": name.greatest(name.weights * in_name).min(axis=0),
@@ -150,6 +159,8 @@ def _branches(name: Field, branch: Field, address: Field) -> Figures:
     are_both = shares.min(axis=0) > MISSING
     return {
         "branches": np.where(are_both, 2 * shares.max(axis=0) - 1, 0),
+        "branch_parts_left_over": branch.parts_left_over(found),
+        "branch_left_over": branch.total(branch.weights * (1 - found)).max(axis=0),
         "lone_branch": np.where(are_both, MISSING, shares.max(axis=0)),
     }
 

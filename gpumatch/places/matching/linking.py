@@ -11,11 +11,12 @@ import pyarrow as pa
 
 from gpumatch.engine.arrays import best_in_group, offsets_of
 from gpumatch.engine.partitions import Parts, Runner, concatenate, split
-from gpumatch.places.matching.candidates import propose
+from gpumatch.places.matching.candidates import pairs_with, propose
 from gpumatch.places.matching.census import Census
 from gpumatch.places.matching.clustering import ACCEPTED, MATCH, Links, cluster, pair_numbers
 from gpumatch.places.matching.scoring import Model, Scorer, load_model
 from gpumatch.places.matching.seats import by_partition, partitions_of, rows_of, seats_in
+from gpumatch.places.matching.sketches import is_among
 from gpumatch_kernels.primitives import Array
 
 DOUBTFUL = 0.25
@@ -56,7 +57,7 @@ def link(
         del likely
         accepted_nodes, rejected_nodes = roll.nodes_of(accepted), roll.nodes_of(rejected)
         rulings = np.concatenate([accepted_nodes, rejected_nodes], axis=1)
-        links = links.where(~np.isin(pair_numbers(links.left, links.right), pair_numbers(*rulings)))
+        links = links.where(~is_among(pair_numbers(links.left, links.right), pair_numbers(*rulings)))
 
         def score(left: Array, right: Array) -> Array:
             asked = pa.table({"left": roll.seats[left], "right": roll.seats[right], "place": np.arange(len(left))})
@@ -76,17 +77,7 @@ def link(
 def neighbours(runner: Runner, normalized: Parts[pa.Table], changed: Array, distinct_sources: bool = False) -> Array:
     """These records, and those that `link` would compare them with."""
     with runner.stage("neighbours"):
-        pairs = propose(runner, normalized, distinct_sources, changed)
-        found = [
-            runner.fetch(runner.map(_records_at, normalized, runner.shuffle(pairs, by_partition(end), len(pairs)), end))
-            for end in ("left", "right")
-        ]
-        return np.unique(np.concatenate([changed, *found[0], *found[1]]))
-
-
-def _records_at(records: pa.Table, pairs: pa.Table, end: str) -> Array:
-    found: Array = records["record"].to_numpy()[rows_of(pairs[end].to_numpy())]
-    return found
+        return np.union1d(changed, pairs_with(runner, normalized, changed, distinct_sources))
 
 
 def _likely(scored: pa.Table) -> pa.Table:
@@ -103,7 +94,7 @@ def _for_review(links: Links, groups: Array, rejected: Array) -> Links:
     apart = np.flatnonzero(left != right)
     between = pair_numbers(left[apart], right[apart])
     first = best_in_group(between, -links.probabilities[apart], pair_numbers(links.left[apart], links.right[apart]))
-    first = first[~np.isin(between[first], pair_numbers(*groups[rejected]))]
+    first = first[~is_among(between[first], pair_numbers(*groups[rejected]))]
     review = links.where(np.concatenate([apart[first], np.flatnonzero(is_weak & (left == right))]))
     return review.where(np.argsort(pair_numbers(review.left, review.right)))
 

@@ -7,17 +7,13 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from gpumatch.engine.columns import as_names
-from gpumatch.engine.lookup import StringIndex
 from gpumatch.engine.partitions import Parts, Runner
 from gpumatch.engine.threads import in_threads
 from gpumatch.engine.trees import Trees
 from gpumatch.errors import InputError
 from gpumatch.places.matching.census import Census
 from gpumatch.places.matching.evidence import FIELDS, about
-from gpumatch.places.matching.normalizer import normalize
 from gpumatch.places.matching.seats import by_partition, rows_of
 from gpumatch.places.matching.vocabulary import DATA
 from gpumatch_kernels.primitives import Array
@@ -52,6 +48,17 @@ def _shipped() -> Trees:
     return Trees.load(SHIPPED_MODEL)
 
 
+def chance(odds: Array) -> Array:
+    probabilities: Array = 1 / (1 + np.exp(-odds))
+    return probabilities
+
+
+def log_odds(probabilities: Array) -> Array:
+    clipped = np.clip(probabilities, 1e-12, 1 - 1e-12)
+    odds: Array = np.log(clipped / (1 - clipped))
+    return odds
+
+
 @dataclass(frozen=True)
 class Scorer:
     model: Trees
@@ -82,35 +89,3 @@ def _pack(records: pa.Table, pairs: pa.Table, turn: int, rounds: int) -> pa.Tabl
     pairs = pairs.take(np.arange(turn, len(pairs), rounds))
     left = records.select(FIELDS).take(rows_of(pairs["left"].to_numpy()))
     return pa.table([*pairs.columns, *left.columns], [*pairs.column_names, *FIELDS])
-
-
-def sides_of(records: pa.Table, pairs: pa.Table) -> tuple[pa.Table, pa.Table, Census]:
-    """The normalized left and right records of given pairs."""
-    for what, table, needed in (("records", records, ("id", "name")), ("pairs", pairs, ("left_id", "right_id"))):
-        if absent := [name for name in needed if name not in table.column_names]:
-            raise InputError(f"The {what} have no column {absent[0]!r}")
-    ids = as_names(records["id"])
-    index = StringIndex(ids)
-    if len(repeated := ids.filter(index.find(ids) != np.arange(len(ids)))):
-        raise InputError(f"The id {repeated[0].as_py()!r} is repeated; ids must be unique across sources")
-    sides = []
-    for column in ("left_id", "right_id"):
-        rows = index.find(as_names(pairs[column]))
-        if len(unknown := pc.filter(pairs[column], rows < 0)):
-            raise InputError(f"The {column} {unknown[0].as_py()!r} is not the id of a record")
-        sides.append(rows)
-    normalized = normalize(numbered(records))
-    return normalized.take(sides[0]), normalized.take(sides[1]), Census.take(Runner(), Parts([normalized]))
-
-
-def numbered(records: pa.Table) -> pa.Table:
-    """With `record` and `source` as the integers that `normalize` takes."""
-    columns = dict(zip(records.column_names, records.columns, strict=True))
-    sources = as_names(columns.get("source", pa.nulls(len(records)))).fill_null("").dictionary_encode().indices
-    return pa.table(columns | {"record": np.arange(len(records)), "source": sources})
-
-
-def score_pairs(records: pa.Table, pairs: pa.Table, model: Model = None) -> Array:
-    """The probability that each pair of `left_id` and `right_id` is one place. .5 or more means a match."""
-    left, right, census = sides_of(records, pairs)
-    return Scorer(load_model(model), census).rows(left, right)

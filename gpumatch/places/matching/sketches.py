@@ -2,15 +2,22 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from gpumatch.engine.arrays import to_numpy
 from gpumatch.places.matching.normalizer import SIGNATURE_BITS
 from gpumatch_kernels.primitives import Array
 
 METRES_PER_DEGREE = 111_195
+
+
+def is_among(numbers: Any, chosen: Array) -> Array:
+    """By hashing, where `np.isin` would sort."""
+    return to_numpy(pc.is_in(numbers, pa.array(chosen)))
 
 
 class Columns(dict[str, Array]):

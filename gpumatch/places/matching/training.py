@@ -4,13 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import pyarrow as pa
+from scipy.optimize import minimize
 from scipy.special import expit, logit
 
 from gpumatch.engine.trees import Trees
 from gpumatch.errors import InputError
 from gpumatch.places.matching.evidence import Figures, about
-from gpumatch.places.matching.scoring import PAIRS_AT_ONCE, sides_of
+from gpumatch.places.matching.pairs import GivenPairs
+from gpumatch.places.matching.scoring import PAIRS_AT_ONCE, log_odds
 from gpumatch_kernels.primitives import Array
 
 DEPTH = 5
@@ -32,13 +33,10 @@ class Examples:
     weights: Array
 
     @staticmethod
-    def of(records: pa.Table, pairs: pa.Table, labels: Array, weight: float = 1) -> "Examples":
-        left, right, census = sides_of(records, pairs)
-        batches = [
-            about(left.slice(start, PAIRS_AT_ONCE), right.slice(start, PAIRS_AT_ONCE), census)
-            for start in range(0, max(len(pairs), 1), PAIRS_AT_ONCE)
-        ]
-        return Examples(_stack(batches), labels, np.full(len(labels), weight))
+    def of(given: GivenPairs, labels: Array, weight: float = 1) -> "Examples":
+        batches = np.array_split(given.rows, len(labels) // PAIRS_AT_ONCE + 1, axis=1)
+        figures = [about(given.records.take(left), given.records.take(right), given.census) for left, right in batches]
+        return Examples(_stack(figures), labels, np.full(len(labels), float(weight)))
 
     @staticmethod
     def unite(parts: Sequence["Examples"]) -> "Examples":
@@ -95,8 +93,8 @@ def train(examples: Examples, base: Trees, precision: float | None = None) -> Tr
     folds[np.argsort(labels, kind="stable")] = np.arange(len(labels)) % FOLDS
     own = np.empty(len(labels))
     for fold in range(FOLDS):
-        own[folds == fold] = _log_odds(fit(examples.where(folds != fold)), examples.where(folds == fold))
-    held_out = np.column_stack([_log_odds(base, examples), own, np.ones(len(own))])
+        own[folds == fold] = log_odds(fit(examples.where(folds != fold)).predict(examples.where(folds == fold).figures))
+    held_out = np.column_stack([log_odds(base.predict(examples.figures)), own, np.ones(len(own))])
     mix = _calibrate(held_out, labels)
     probabilities = expit(held_out @ mix)
     threshold = 0.5 if precision is None else threshold_for(probabilities, labels, precision)
@@ -116,15 +114,8 @@ def threshold_for(probabilities: Array, labels: Array, precision: float) -> floa
     return float(-np.append(values, 0)[last : last + 2].mean())
 
 
-def _log_odds(model: Trees, examples: Examples) -> Array:
-    odds: Array = logit(np.clip(model.predict(examples.figures), 1e-12, 1 - 1e-12))
-    return odds
-
-
 def _calibrate(odds: Array, labels: Array) -> Array:
     """A logistic regression that leans towards the base model as it is, and gives no model a negative weight."""
-    from scipy.optimize import minimize
-
     prior, signs = np.array([1.0, 0, 0]), 2 * labels - 1
 
     def loss(mix: Array) -> float:

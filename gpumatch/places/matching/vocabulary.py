@@ -11,19 +11,22 @@ import pyarrow.compute as pc
 from gpumatch.engine.arrays import offsets_of, to_numpy
 from gpumatch.engine.lookup import StringIndex
 from gpumatch.engine.text import STRING
-from gpumatch.engine.words import Words
+from gpumatch.engine.word_lists import word_columns
+from gpumatch.engine.words import Words, join_words
 from gpumatch_kernels.primitives import Array
 
 DATA = Path(__file__).parent / "data"
+STOP = "-"
+"""The spelling of words that are dropped."""
 
 
-def _lines(name: str) -> list[str]:
-    return [line for line in (DATA / name).read_text("utf-8").splitlines() if not line.startswith("#")]
+def _entries(*names: str, fields: int = 1) -> list[pa.Array]:
+    return word_columns([(DATA / name).read_text("utf-8") for name in names], fields)
 
 
 @cache
 def word_list(name: str) -> StringIndex:
-    return StringIndex(pa.array(" ".join(_lines(name)).split()))
+    return StringIndex(pc.ascii_split_whitespace(*_entries(name)).flatten())
 
 
 def find_words(index: StringIndex, words: Words) -> Array:
@@ -35,10 +38,10 @@ def find_words(index: StringIndex, words: Words) -> Array:
 def _spellings(name: str) -> list[tuple[int, StringIndex, pa.Array]]:
     """For each number of words, greatest first: the phrases without their spaces, and what each becomes."""
     by_length: dict[int, dict[str, str]] = {}
-    for line in _lines("words.txt") + _lines(name):
-        spelling, phrases = line.split("\t")
+    spellings, variants = (column.to_pylist() for column in _entries("words.txt", name, fields=2))
+    for spelling, phrases in zip(spellings, variants, strict=True):
         for phrase in map(str.split, phrases.split(",")):
-            by_length.setdefault(len(phrase), {})["".join(phrase)] = spelling
+            by_length.setdefault(len(phrase), {})["".join(phrase)] = spelling.removeprefix(STOP)
     return [
         (length, StringIndex(pa.array(list(table))), pa.array(table.values(), STRING))
         for length, table in sorted(by_length.items(), reverse=True)
@@ -70,8 +73,7 @@ def respell(strings: pa.Array, name: str) -> pa.Array:
 def join(words: Words, is_kept: Array, spellings: pa.Array | None = None) -> pa.Array:
     """Each string from its kept words, or from other spellings of them."""
     kept = (words.text.to_arrow() if spellings is None else spellings).filter(is_kept)
-    lists = pa.LargeListArray.from_arrays(offsets_of(is_kept)[words.offsets], kept)
-    return pc.binary_join(lists, pa.scalar(" ", STRING))
+    return join_words(offsets_of(is_kept)[words.offsets], kept)
 
 
 def per_distinct(strings: pa.Array, function: Callable[[pa.Array], pa.Array]) -> pa.Array:

@@ -1,0 +1,87 @@
+"""Scoring the pairs that a user names."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+
+from gpumatch.engine.arrays import best_in_group, take_or
+from gpumatch.engine.columns import as_names
+from gpumatch.engine.lookup import StringIndex
+from gpumatch.engine.partitions import Parts, Runner
+from gpumatch.errors import InputError
+from gpumatch.places.matching.candidates import pairs_with
+from gpumatch.places.matching.census import Census
+from gpumatch.places.matching.normalizer import normalize
+from gpumatch.places.matching.scoring import Model, Scorer, chance, load_model, log_odds
+from gpumatch_kernels.primitives import Array
+
+RIVAL_PULL, TWIN_PULL = 0.75, 0.25
+"""The share of a rival's lead in log-odds that a pair loses; less if the rival is a copy of the record it beats."""
+
+
+def score_pairs(records: pa.Table, pairs: pa.Table, model: Model = None) -> Array:
+    """The probability that each pair of `left_id` and `right_id` is one place. .5 or more means a match.
+
+    As in `link`, a pair is marked down if one of its records has a better match in the other's source.
+    """
+    given = GivenPairs.of(records, pairs)
+    scorer = Scorer(load_model(model), given.census)
+
+    def odds_of(left: Array, right: Array) -> Array:
+        return log_odds(scorer.rows(given.records.take(left), given.records.take(right)))
+
+    odds, ends = odds_of(*given.rows), given.rows.ravel()
+    candidates = pairs_with(Runner(), Parts([given.records]), np.unique(ends))
+    others = given.rows[::-1].ravel()
+    rivals, rival_odds = _rivals(ends, others, given.records["source"].to_numpy(), candidates, odds_of(*candidates))
+    losses = np.maximum(rival_odds - np.tile(odds, 2), 0)
+    beaten = np.flatnonzero(losses)
+    losses[beaten] *= RIVAL_PULL - (RIVAL_PULL - TWIN_PULL) * chance(odds_of(others[beaten], rivals[beaten]))
+    return chance(odds - losses.reshape(2, -1).max(axis=0))
+
+
+def _rivals(rows: Array, others: Array, sources: Array, candidates: Array, odds: Array) -> tuple[Array, Array]:
+    """Each row's best candidate in the source of its other, and their log-odds, or minus infinity for none."""
+    rivals, odds = candidates[::-1].ravel(), np.tile(odds, 2)
+    keys, asked = candidates.ravel() << 32 | sources[rivals], rows << 32 | sources[others]
+    best = best_in_group(keys, -odds, rivals)
+    at = np.searchsorted(keys[best], asked)
+    at[np.append(keys[best], -1)[at] != asked] = -1
+    found = take_or(rivals[best], at, -1)
+    return found, np.where(found == others, -np.inf, take_or(odds[best], at, -np.inf))
+
+
+@dataclass(frozen=True)
+class GivenPairs:
+    records: pa.Table
+    """Normalized. A record's number is its row."""
+    rows: Array
+    """A row of left records and one of right."""
+
+    @staticmethod
+    def of(records: pa.Table, pairs: pa.Table) -> "GivenPairs":
+        for what, table, needed in (("records", records, ("id", "name")), ("pairs", pairs, ("left_id", "right_id"))):
+            if absent := [name for name in needed if name not in table.column_names]:
+                raise InputError(f"The {what} have no column {absent[0]!r}")
+        ids = as_names(records["id"])
+        index = StringIndex(ids)
+        if len(repeated := ids.filter(index.find(ids) != np.arange(len(ids)))):
+            raise InputError(f"The id {repeated[0].as_py()!r} is repeated; ids must be unique across sources")
+        asked = pa.concat_arrays([as_names(pairs["left_id"]), as_names(pairs["right_id"])])
+        rows = index.find(asked)
+        if len(unknown := asked.filter(rows < 0)):
+            raise InputError(f"A pair names the id {unknown[0].as_py()!r}, which no record has")
+        return GivenPairs(normalize(numbered(records)), rows.reshape(2, -1))
+
+    @cached_property
+    def census(self) -> Census:
+        return Census.take(Runner(), Parts([self.records]))
+
+
+def numbered(records: pa.Table) -> pa.Table:
+    """With `record` and `source` as the integers that `normalize` takes."""
+    columns = dict(zip(records.column_names, records.columns, strict=True))
+    sources = as_names(columns.get("source", pa.nulls(len(records)))).fill_null("").dictionary_encode().indices
+    return pa.table(columns | {"record": np.arange(len(records)), "source": sources})
