@@ -6,6 +6,7 @@ from contextlib import closing
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import sqlalchemy as sa
 
 from gpumatch.engine.text import STRING
@@ -57,8 +58,15 @@ def insert_tuples(connection: sa.Connection, table: sa.Table, columns: list[str]
             copy.write_row(row)
 
 
+def storable(texts: Any) -> Any:
+    """PostgreSQL cannot hold NUL, so another control character stands for it."""
+    return pc.replace_substring(texts, "\0", "\x1a")
+
+
 def _as_list(column: pa.ChunkedArray) -> list[Any]:
     """NumPy makes Python values faster than Arrow does, but turns a null number into NaN."""
+    if column.type == STRING:
+        column = storable(column)
     is_safe = column.type == STRING or not column.null_count
     values: list[Any] = column.to_numpy().tolist() if is_safe else column.to_pylist()
     return values

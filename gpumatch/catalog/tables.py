@@ -96,6 +96,12 @@ rulings = Table(
 )
 
 
-def is_live(table: Table) -> sa.ColumnElement[bool]:
-    """Every query of a run's table needs this: rows that a run has only staged are not in the catalog."""
-    return table.c.run_id.not_in(sa.select(runs.c.id).where(runs.c.revision.is_(None)))
+def finished(table: Table, *columns: str) -> sa.Select[Any]:
+    """The rows of finished runs, with their `revision`. Where two runs added the same thing, the lower one counts."""
+    return (
+        sa.select(*table.c[columns], runs.c.revision)
+        .join_from(table, runs, runs.c.id == table.c.run_id)
+        .where(
+            runs.c.revision + 0 > 0  # the sum keeps a planner from starting at this index
+        )
+    )

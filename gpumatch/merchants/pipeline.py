@@ -42,14 +42,24 @@ def prepare(runner: Runner, descriptors: Parts[pa.Table], settings: Settings) ->
     with runner.stage("learn"):
         customs = learn_customs(runner, parsed, settings)
     sightings = runner.keep("brands", lambda: runner.map(_sight, parsed, settings, customs, runner.device))
-
-    def collapse() -> Parts[pa.Table]:
-        spellings = runner.map(spellings_in, sightings, settings, customs)
-        return runner.map(one_per_key, runner.shuffle(spellings, by_block, len(spellings)))
-
-    names = runner.keep("names", collapse)
+    names = runner.keep("names", lambda: collapse(runner, sightings, settings, customs))
     with runner.stage("learn"):
         return Prepared(sightings, names, customs, learn_word_use(runner, names))
+
+
+def prepare_as_before(
+    runner: Runner, descriptors: Parts[pa.Table], settings: Settings, customs: Customs, use: WordUse
+) -> Prepared:
+    """For a few more descriptors, with what an earlier corpus taught."""
+    with runner.stage("clean"):
+        parsed = runner.map(parse, descriptors, settings, customs, runner.device)
+        sightings = runner.map(sight, parsed, settings, customs)
+        return Prepared(sightings, collapse(runner, sightings, settings, customs), customs, use)
+
+
+def collapse(runner: Runner, sightings: Parts[pa.Table], settings: Settings, customs: Customs) -> Parts[pa.Table]:
+    spellings = runner.map(spellings_in, sightings, settings, customs)
+    return runner.map(one_per_key, runner.shuffle(spellings, by_block, len(spellings)))
 
 
 def decide(runner: Runner, corpus: Prepared, settings: Settings) -> Parts[pa.Table]:

@@ -1,0 +1,122 @@
+"""What runs have stored, before any ruling: answers by descriptor, names by block, and merchants by id."""
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import sqlalchemy as sa
+
+from gpumatch.catalog import bulk, tables
+from gpumatch.engine.lookup import StringIndex, hash_strings
+from gpumatch.engine.text import STRING, as_strings
+from gpumatch.merchants.counting import COUNTS
+from gpumatch.merchants.ids import ids_of_named
+from gpumatch.merchants.rules_matching import tidied
+from gpumatch_kernels.primitives import Array
+
+ANSWERS = pa.schema(
+    [
+        *COUNTS,
+        *((column, STRING) for column in ("name", "words", "merchant_id", "merchant_name", "facilitator")),
+        *((column, STRING) for column in ("stage", "first_stage", "merchant_type", "product", "rule")),
+        *((column, STRING) for column in ("rival_id", "rival_name")),
+        ("confidence", pa.float64()),
+        ("rival_probability", pa.float64()),
+        ("match", pa.int8()),
+    ]
+)
+"""`first_stage` is the stage that decided a descriptor when it was new."""
+KEPT = tuple(column for column in tables.descriptors.c.keys() if column in ANSWERS.names)  # noqa: SIM118
+CATALOG = "catalog"
+"""The stage."""
+
+
+def as_answers(table: pa.Table, **columns: Any) -> pa.Table:
+    """In the form of ANSWERS, with some columns replaced by an array or by one value. What is missing is null."""
+    given = dict(zip(table.column_names, table.columns, strict=True))
+    given = {"first_stage": given.get("stage")} | given | columns
+
+    def column(field: pa.Field) -> Any:
+        values = given.get(field.name)
+        is_array = isinstance(values, pa.Array | pa.ChunkedArray | np.ndarray)
+        return values if is_array else pa.repeat(pa.scalar(values, field.type), len(table))
+
+    return pa.table(list(map(column, ANSWERS)), ANSWERS.names).cast(ANSWERS)
+
+
+def descriptor_digests(descriptors: Any) -> Array:
+    return hash_strings(tidied(as_strings(descriptors)))
+
+
+def name_digests(merchant_names: Any) -> Array:
+    return hash_strings(ids_of_named(merchant_names))
+
+
+def earliest(rows: pa.Table, column: str) -> pa.Table:
+    """Of the rows of `tables.finished`, the one that counts for each value of a column."""
+    return distinct(rows.sort_by("revision").drop_columns("revision"), column)
+
+
+def distinct(rows: pa.Table, column: str) -> pa.Table:
+    return rows.filter(StringIndex(rows[column]).find(rows[column]) == np.arange(len(rows)))
+
+
+def look_up(rows: pa.Table, column: str, wanted: Any) -> pa.Table:
+    """The first row that holds each wanted text, or nulls."""
+    found = StringIndex(rows[column]).find(wanted)
+    return rows.take(pa.array(found, mask=found < 0))
+
+
+def revision(connection: sa.Connection) -> int:
+    return connection.scalar(sa.select(sa.func.max(tables.runs.c.revision))) or 0
+
+
+def recall(connection: sa.Connection, counts: pa.Table) -> tuple[pa.Table, pa.Table]:
+    """The answers for the descriptors that the catalog knows, and the counts of the rest."""
+    rows = with_digests(connection, descriptor_digests(counts["descriptor"]))
+    found = StringIndex(rows["descriptor"]).find(bulk.storable(counts["descriptor"]))
+    known = counts.filter(found >= 0)
+    answers = as_answers(rows.take(found[found >= 0]), **{column: known[column] for column in COUNTS.names})
+    return answers, counts.filter(found < 0)
+
+
+def with_digests(connection: sa.Connection, digests: Array) -> pa.Table:
+    return answers_where(connection, bulk.among(connection, tables.descriptors.c.digest, np.unique(digests)))
+
+
+def owned_by(connection: sa.Connection, owners: Array) -> pa.Table:
+    """The answers of some merchants or cleaned names, given the digests of their ids."""
+    members = tables.members.c
+    query = sa.select(members.digest).where(bulk.among(connection, members.owner, np.unique(owners)))
+    return with_digests(connection, bulk.read(connection, query)["digest"].to_numpy())
+
+
+def answers_where(connection: sa.Connection, *conditions: sa.ColumnElement[bool]) -> pa.Table:
+    rows = earliest(bulk.read(connection, tables.finished(tables.descriptors, *KEPT).where(*conditions)), "descriptor")
+    names = merchant_names(
+        connection, pa.chunked_array([*rows["merchant_id"].chunks, *rows["rival_id"].chunks], STRING)
+    )
+    merchant, rival = names[: len(rows)], names[len(rows) :]
+    has_rival = rival.is_valid()  # a brand can be a rival without ever having been seen
+    return as_answers(
+        rows,
+        rows=0,
+        stage=CATALOG,
+        merchant_name=merchant,
+        rival_name=rival,
+        rival_id=pc.if_else(has_rival, rows["rival_id"], None),
+        rival_probability=pc.if_else(has_rival, rows["rival_probability"], 0.0),
+    )
+
+
+def merchants_where(connection: sa.Connection, *conditions: sa.ColumnElement[bool]) -> pa.Table:
+    query = tables.finished(tables.merchants, "merchant_id", "merchant_name").where(*conditions)
+    return earliest(bulk.read(connection, query), "merchant_id")
+
+
+def merchant_names(connection: sa.Connection, ids: Any) -> pa.ChunkedArray:
+    """The name that each id was first given. Null for one that is not in use."""
+    distinct = pc.unique(ids).drop_null().sort()
+    merchants = merchants_where(connection, bulk.among(connection, tables.merchants.c.merchant_id, distinct))
+    return look_up(merchants, "merchant_id", ids)["merchant_name"]

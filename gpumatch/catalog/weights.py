@@ -1,0 +1,66 @@
+"""What was learned from the catalog's descriptors, and when to learn it again."""
+
+import hashlib
+import json
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+import pyarrow as pa
+import sqlalchemy as sa
+
+from gpumatch.catalog import tables
+from gpumatch.engine.text import STRING
+from gpumatch.merchants.corpus import Customs
+from gpumatch.merchants.data_files import SHIPPED
+from gpumatch.merchants.settings import Settings
+from gpumatch.merchants.word_use import WordUse
+
+GROWTH = 1.25
+"""A refit reads every descriptor, so refitting at this much growth keeps the total work linear."""
+NO_WORDS = pa.schema({"word": STRING, "follows": pa.int64(), "extends": pa.int64()}).empty_table()
+
+
+@dataclass(frozen=True)
+class Weights:
+    customs: Customs = field(default_factory=Customs)
+    use: WordUse = field(default_factory=lambda: WordUse(NO_WORDS))
+    descriptors: int = 0
+    fingerprint: str = ""
+    """Of the brands, word lists and model that they were fitted with."""
+
+    def as_row(self) -> dict[str, Any]:
+        sink = pa.BufferOutputStream()
+        with pa.ipc.new_stream(sink, self.use.table.schema) as writer:
+            writer.write_table(self.use.table)
+        return {
+            "customs": json.dumps(asdict(self.customs)),
+            "word_use": sink.getvalue().to_pybytes(),
+            "descriptors": self.descriptors,
+            "fingerprint": self.fingerprint,
+        }
+
+
+def last_fit(connection: sa.Connection) -> int | None:
+    """The run whose weights are in use."""
+    query = tables.finished(tables.weights, "run_id").order_by(tables.runs.c.revision.desc()).limit(1)
+    run_id: int | None = connection.scalar(query)
+    return run_id
+
+
+def load_weights(connection: sa.Connection) -> Weights:
+    row = connection.execute(tables.weights.select().where(tables.weights.c.run_id == last_fit(connection))).first()
+    if row is None:
+        return Weights()
+    customs = Customs(**{name: _as_tuples(value) for name, value in json.loads(row.customs).items()})
+    return Weights(customs, WordUse(pa.ipc.open_stream(row.word_use).read_all()), row.descriptors, row.fingerprint)
+
+
+def fingerprint_of(settings: Settings) -> str:
+    digest = hashlib.sha256(repr(([text for _, text in settings.files.added], settings.own)).encode())
+    for path in (*sorted(SHIPPED.glob("*.*")), settings.model):
+        digest.update(path.read_bytes())
+    return digest.hexdigest()
+
+
+def _as_tuples(value: Any) -> Any:
+    return tuple(map(_as_tuples, value)) if isinstance(value, list) else value

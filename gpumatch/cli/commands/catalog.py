@@ -1,0 +1,152 @@
+"""`gpumatch catalog`."""
+
+from __future__ import annotations
+
+import functools
+import getpass
+import sys
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import click
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+    from sqlalchemy import Connection
+
+    from gpumatch.catalog.decisions import Desk
+
+location_argument = click.argument("location", metavar="CATALOG")
+
+
+@click.group()
+def catalog() -> None:
+    """Look into a catalog of merchants, and rule on them."""
+
+
+def listing(function: Callable[..., pa.Table]) -> click.Command:
+    """A command that writes a table from the catalog."""
+
+    @functools.wraps(function)
+    def command(location: str, output: str | None, **values: Any) -> None:
+        from pyarrow import csv
+
+        from gpumatch.catalog import open_catalog
+        from gpumatch.files import open_output
+
+        with open_catalog(location, "refuse") as opened, opened.reading() as connection:
+            table = function(connection, **values)
+        if output is None:
+            csv.write_csv(table, sys.stdout.buffer)
+        else:
+            with open_output(output) as file:
+                file.write(table)
+
+    output_option = click.option("-o", "--output", metavar="OUT", help="A file, instead of CSV on standard output.")
+    return catalog.command()(location_argument(output_option(command)))
+
+
+def ruling(function: Callable[..., int | None]) -> click.Command:
+    """A command that makes one ruling."""
+
+    @functools.wraps(function)
+    def command(location: str, who: str | None, **values: Any) -> None:
+        from gpumatch.catalog import open_catalog
+        from gpumatch.catalog.decisions import Desk
+
+        with open_catalog(location, "refuse") as opened, opened.writing() as connection:
+            decision = function(Desk(connection, who or getpass.getuser()), **values)
+        click.echo("Undone" if decision is None else f"Ruling {decision}")
+
+    who_option = click.option("--who", metavar="NAME", help="For the history. By default, your user name.")
+    return catalog.command()(location_argument(who_option(command)))
+
+
+@listing
+def merchants(connection: Connection) -> pa.Table:
+    """List the merchants, the largest first."""
+    from gpumatch.catalog.merchants import list_merchants
+
+    return list_merchants(connection)
+
+
+@listing
+@click.argument("merchant_id")
+def descriptors(connection: Connection, merchant_id: str) -> pa.Table:
+    """List a merchant's descriptors. A merged id gives those of its successor."""
+    from gpumatch.catalog.merchants import descriptors_of, merchant_of
+
+    answers = descriptors_of(connection, merchant_of(connection, merchant_id).merchant_id)
+    return answers.select(["descriptor", "merchant_id", "merchant_name", "confidence", "first_stage", "rule"])
+
+
+@listing
+def changes(connection: Connection) -> pa.Table:
+    """List what the last run that changed anything changed."""
+    from gpumatch.catalog.changes import last_changes
+
+    return last_changes(connection)
+
+
+@listing
+def proposals(connection: Connection) -> pa.Table:
+    """List the merges that await a ruling."""
+    from gpumatch.catalog.proposals import open_proposals
+
+    return open_proposals(connection)
+
+
+@listing
+def history(connection: Connection) -> pa.Table:
+    """List who decided what and when, the latest first."""
+    from gpumatch.catalog.decisions import history
+
+    return history(connection)
+
+
+@ruling
+@click.argument("descriptor")
+@click.argument("merchant_id")
+def assign(desk: Desk, descriptor: str, merchant_id: str) -> int:
+    """Give a descriptor to a merchant."""
+    return desk.assign(descriptor, merchant_id)
+
+
+@ruling
+@click.argument("merchant_id")
+@click.argument("into_id")
+def merge(desk: Desk, merchant_id: str, into_id: str) -> int:
+    """Merge a merchant into another."""
+    return desk.merge(merchant_id, into_id)
+
+
+@ruling
+@click.argument("merchant_id")
+@click.argument("other_id")
+def apart(desk: Desk, merchant_id: str, other_id: str) -> int:
+    """Keep two merchants apart, so that their merge is never proposed."""
+    return desk.keep_apart(merchant_id, other_id)
+
+
+@ruling
+@click.argument("merchant_id")
+@click.argument("descriptors", nargs=-1, required=True)
+@click.option("--name", help="For the merchant of these descriptors.")
+def split(desk: Desk, merchant_id: str, descriptors: tuple[str, ...], name: str | None) -> int:
+    """Part some descriptors from the rest. The larger part keeps the id."""
+    return desk.split(merchant_id, descriptors, name)
+
+
+@ruling
+@click.argument("merchant_id")
+@click.argument("name")
+def rename(desk: Desk, merchant_id: str, name: str) -> int:
+    """Give a merchant another display name."""
+    return desk.rename(merchant_id, name)
+
+
+@ruling
+@click.argument("number", type=click.IntRange(1))
+def undo(desk: Desk, number: int) -> None:
+    """Undo the ruling with this number."""
+    desk.undo(number)
