@@ -48,10 +48,11 @@ def _add_identical_rows(ledger: Ledger) -> None:
     def copies(file: Path) -> pa.Table:
         stored = pq.ParquetFile(file)
         fingerprints = to_numpy(stored.read(["fingerprint"])[0])
-        if starts_run(np.sort(fingerprints)).all():  # several times quicker than finding their positions
-            return stored.schema_arrow.empty_table().select(["facet", "mills"])
-        order = np.argsort(fingerprints)
-        return stored.read(["facet", "mills"]).take(order[~starts_run(fingerprints[order])])
+        rows = stored.schema_arrow.empty_table()
+        if not starts_run(np.sort(fingerprints)).all():  # several times quicker than finding their positions
+            order = np.argsort(fingerprints)
+            rows = stored.read(["facet", "mills"]).take(order[~starts_run(fingerprints[order])])
+        return rows.group_by("facet").aggregate([([], "count_all"), ("mills", "sum")])
 
     ledger.database.run("identical_rows", copies=pa.concat_tables(in_threads(copies, ledger.files)))
 

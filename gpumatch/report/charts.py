@@ -9,6 +9,7 @@ import matplotlib
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from cycler import cycler
 from markupsafe import Markup
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap, Normalize
@@ -34,7 +35,7 @@ STYLE: Any = {
     "axes.grid": True,
     "axes.grid.axis": "y",
     "axes.labelcolor": GREY,
-    "axes.prop_cycle": matplotlib.rcsetup.cycler(color=SERIES),
+    "axes.prop_cycle": cycler(color=SERIES),
     "grid.color": RULE,
     "legend.frameon": False,
     **{f"axes.spines.{side}": False for side in ("left", "right", "top")},
@@ -43,17 +44,17 @@ STYLE: Any = {
 }
 
 
-def months(table: pa.Table) -> Markup:
+def months(table: pa.Table, measure: str) -> Markup:
     def draw(axes: Axes) -> None:
         middles = table["month"].to_numpy() + np.timedelta64(14, "D")
-        axes.bar(middles, table["transactions"].to_numpy(), 24, color=BLUE)
+        axes.bar(middles, table[measure].cast(pa.float64()).to_numpy(), 25, color=BLUE)
         for gap in middles[table["is_gap"].to_numpy()]:
             axes.axvspan(gap - 15, gap + 15, color=ORANGE, alpha=0.25, linewidth=0)
         axes.yaxis.set_major_formatter(EngFormatter(sep=""))
         axes.margins(x=0.005)
         _date_axis(axes)
 
-    return _svg(draw, FULL, 2.0)
+    return _svg(draw, HALF, 2.1)
 
 
 def lorenz(table: pa.Table) -> Markup:
@@ -85,12 +86,12 @@ def columns(table: pa.Table, across: str, height: str, label: str, spelling: str
 def shares_over_time(table: pa.Table, facilitators: Sequence[str], measure: str) -> Markup:
     def draw(axes: Axes) -> None:
         periods, names, shares = _grid(table, "period", "facilitator", measure)
-        for name in facilitators:
-            if name in names:
-                axes.plot(periods, np.nan_to_num(shares[:, names.index(name)]), ".-", label=f" {_short(name)}")
+        shown = [name for name in facilitators if name in names]
+        lines = axes.plot(periods, np.nan_to_num(shares[:, list(map(names.index, shown))]), ".-")
         axes.yaxis.set_major_formatter(PercentFormatter(1))
-        axes.set_ylim(bottom=0)
-        axes.legend(ncols=4, loc="lower left", bbox_to_anchor=(0, 1), handlelength=1, handletextpad=0, borderpad=0)
+        axes.axhline(0, color=GREY, linewidth=0.6)
+        labels = [_short(name, 14) for name in shown]
+        axes.legend(lines, labels, ncols=4, loc="lower left", bbox_to_anchor=(0, 1), handlelength=1, borderpad=0)
         _date_axis(axes)
 
     return _svg(draw, HALF, 2.7)

@@ -6,6 +6,8 @@ from typing import Any
 import duckdb
 import pyarrow as pa
 
+from gpumatch.errors import GpumatchError
+
 MEMORY_LIMIT = "2500MB"
 """Beyond it DuckDB spills to disk."""
 
@@ -34,8 +36,11 @@ class Database:
 
     def query(self, sql: str, *parameters: Any) -> pa.Table:
         """Empty, if the last statement is no query."""
-        relation = self.connection.sql(sql, params=parameters or None)
-        return pa.table({}) if relation is None else relation.to_arrow_table()
+        try:
+            relation = self.connection.sql(sql, params=parameters or None)
+            return pa.table({}) if relation is None else relation.to_arrow_table()
+        except (duckdb.OutOfMemoryException, duckdb.IOException) as error:
+            raise GpumatchError(f"no room in memory or under TMPDIR: {str(error).splitlines()[0]}") from error
 
     def value(self, sql: str, *parameters: Any) -> Any:
         """The first cell, or None."""

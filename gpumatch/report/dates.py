@@ -17,6 +17,7 @@ LAYOUTS = (
 UNMISTAKABLE = ("%Y-%m-%d", "%d-%b-%y", "%d-%b-%Y", "%d-%B-%Y", "%b-%d-%Y", "%B-%d-%Y")
 TIME_OF_DAY = r"[T ,]+\d\d?:\d\d.*$"
 WEEKDAY_OR_ORDINAL = r"(?i)^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? |(\d)(?:st|nd|rd|th)\b"
+FIRST_YEAR, LAST_YEAR = 1900, 2200
 MISSING = pa.array(["", "n/a", "#n/a", "na", "nat", "null", "none", "-"])
 
 
@@ -51,7 +52,14 @@ class DateReader:
         if pa.types.is_timestamp(column.type):
             column = pc.local_timestamp(column)
         if is_typed(column.type):
-            return column.cast(pa.date32(), safe=False)
+            dates = column.cast(pa.date32(), safe=False)
+            for extreme in pc.min_max(dates).values():
+                if extreme.is_valid and not FIRST_YEAR <= pc.year(extreme).as_py() <= LAST_YEAR:
+                    raise InputError(
+                        f"column {self._name!r} holds {extreme.cast(pa.string())}; "
+                        f"years must be from {FIRST_YEAR} to {LAST_YEAR}"
+                    )
+            return dates
         encoded = column.combine_chunks().dictionary_encode()
         texts = _texts(encoded.dictionary)
         dates = self._parse(texts, self._layouts[0])
@@ -69,7 +77,9 @@ class DateReader:
         readings = ", ".join(f"plausible(try_strptime(text, ${number + 1}))" for number in range(len(layout)))
         with duckdb.connect() as connection:
             connection.register("texts", pa.table({"text": texts}))
-            connection.execute("CREATE MACRO plausible(t) AS if(year(t) BETWEEN 1900 AND 2200, t::DATE, NULL)")
+            connection.execute(
+                f"CREATE MACRO plausible(t) AS if(year(t) BETWEEN {FIRST_YEAR} AND {LAST_YEAR}, t::DATE, NULL)"
+            )
             try:
                 dates = connection.sql(f"SELECT coalesce({readings}) FROM texts", params=layout).to_arrow_table()
             except duckdb.InvalidInputException:
@@ -79,7 +89,7 @@ class DateReader:
     def _refuse_unread(self, texts: pa.Array, dates: pa.Array) -> None:
         for text in texts.filter(dates.is_null()).drop_null()[:1].to_pylist():
             raise InputError(
-                f"{text[:60]!r} in column {self._name!r} is not a date like the others; correct it, or pass --date-format"
+                f"{text[:60]!r} in column {self._name!r} is not a date like the others; fix it, or pass --date-format"
             )
 
 

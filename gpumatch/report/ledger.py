@@ -17,7 +17,7 @@ from gpumatch.engine.lookup import StringIndex
 from gpumatch.engine.text import Text, as_strings
 from gpumatch.engine.threads import in_threads
 from gpumatch.errors import InputError
-from gpumatch.files import unguard_formulas
+from gpumatch.files import unguard_formulas, with_columns
 from gpumatch.files.output import writing
 from gpumatch.merchants.annotating import ANSWER_COLUMNS
 from gpumatch.report.database import Database
@@ -36,7 +36,7 @@ ROW = pa.schema(
 
 @dataclass(frozen=True)
 class Ledger:
-    """The tables of data/ledger.sql, and what they came from."""
+    """The tables of data/rows.sql and data/ledger.sql, and what they came from."""
 
     database: Database
     files: list[Path]
@@ -51,32 +51,34 @@ def open_ledger(source: Source, options: Options) -> Iterator[Ledger]:
         files = [Path(folder, f"{number}.parquet") for number in range(count)]
         database = Database(folder)
         with database.connection:
-            numbered = _write_rows(source, database, files)
+            labels, accounts = _write_rows(source, database, files)
+            pa.default_memory_pool().release_unused()
             currency = options.in_currency and options.in_currency.upper()
             database.define(files=list(map(str, files)), purchases=options.purchases, currency=currency)
-            database.run("ledger", **numbered)
-            del numbered
-            pa.default_memory_pool().release_unused()
+            database.connection.register("labels", with_columns(labels, database.run("rows")))
+            database.connection.from_arrow(accounts.drop_null()).create("accounts")
+            database.run("ledger")
             if currency and not database.value("SELECT bool_or(is_main) FROM facets"):
                 raise InputError(f"no row has the currency {currency!r} that --in-currency names")
             yield Ledger(database, files, source.columns, options)
 
 
-def _write_rows(source: Source, database: Database, files: list[Path]) -> dict[str, pa.Table]:
-    """Returns what the numbers stand for."""
+def _write_rows(source: Source, database: Database, files: list[Path]) -> tuple[pa.Table, pa.Table]:
+    """Returns the labels and the accounts that the numbers stand for."""
     numbering = _Numbering()
-    with ExitStack() as stack, writing("temporary files under TMPDIR"):
-        plain = {"compression": "none", "use_dictionary": False, "write_statistics": False}
+    with ExitStack() as stack:
+        plain = {"compression": "none", "use_dictionary": False, "write_statistics": ["label", "facet", "date"]}
         writers = [stack.enter_context(pq.ParquetWriter(file, ROW, **plain)) for file in files]
         for typed, hashed in in_threads(partial(_hash, source, database, len(files)), source.batches()):
             rows = numbering.number(typed, hashed)
             starts = offsets_of(np.bincount(to_numpy(hashed["file"]), minlength=len(files)))
             for writer, start, stop in zip(writers, starts, starts[1:], strict=False):
                 if stop > start:
-                    writer.write_table(rows[start:stop])
+                    with writing("temporary files under TMPDIR"):
+                        writer.write_table(rows[start:stop])
     if not numbering.labels:
         raise InputError(f"{source.name} has no rows")
-    return {"label_texts": pa.concat_tables(numbering.labels), "account_texts": pa.concat_tables(numbering.accounts)}
+    return pa.concat_tables(numbering.labels), pa.concat_tables(numbering.accounts)
 
 
 def _hash(source: Source, database: Database, files: int, batch: pa.Table) -> tuple[pa.Table, pa.Table]:
@@ -129,7 +131,7 @@ class _Numbering:
         implied = np.rec.fromarrays([merchant, facet], self._merchant_and_facet.dtype)
         self._merchant_and_facet = extended(self._merchant_and_facet, len(self._labels) - len(new), implied)
         numbered = {"label": numbers, "merchant": pa.array(merchant, pa.int32(), mask=merchant < 0), "facet": facet}
-        self.labels.append(pa.table(texts | numbered | {"confidence": new["confidence"]}))
+        self.labels.append(pa.table(texts | numbered | {"confidence": new["confidence"].cast(pa.float64())}))
 
 
 def _add_hashes(index: StringIndex, hashes: pa.ChunkedArray) -> tuple[Array, Array]:

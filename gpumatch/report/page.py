@@ -80,6 +80,10 @@ def _brief(amount: Decimal | int) -> str:
     return f"{amount:,.0f}"
 
 
+def _percent(share: float) -> str:
+    return "<0.1%" if 0 < share < 0.0005 else f"{share:z.1%}".replace("-", "−")
+
+
 def _text(value: object) -> str:
     text = " · ".join(map(str, value)) if isinstance(value, list) else str(value)
     return text if len(text) <= LONGEST_TEXT else f"{text[:LONGEST_TEXT]}…"
@@ -93,7 +97,7 @@ FILTERS: dict[str, Any] = {
         "brief": _brief,
         "number": "{:,.0f}".format,
         "ratio": "{:,.2f}".format,
-        "percent": lambda share: "<0.1%" if 0 < share < 0.0005 else f"{share:.1%}",
+        "percent": _percent,
         "day": lambda day: f"{day.day} {day:%b %Y}",
         "month": "{:%B %Y}".format,
     }.items()

@@ -66,7 +66,7 @@ class Recurring:
 
 
 def find_recurring(payer: Array, day: Array, size: Array) -> Recurring:
-    """`payer` is one integer for each account, merchant and currency. Sizes are positive, and days up to LAST_DAY."""
+    """`payer` is an integer for each account, merchant and currency. Sizes are positive, and days from 1970."""
     rows = _frequent(payer, FEWEST_CHARGES)
     payer = np.unique(payer[rows], return_inverse=True)[1]
     by_day = np.argsort(payer << DAY_BITS | day[rows])
@@ -159,7 +159,7 @@ def _fixed_prices(payer: Array, price: Array, day: Array, size: Array, period: P
 
 
 def _link(series: Array, day: Array, sources: Array, targets: Array, period: Period) -> Array:
-    """Columns of earlier row, later row and periods apart, with no row twice on a side. Targets are by series and day."""
+    """The earlier row, later row and periods apart of each link. Targets come by series, then day."""
     keys = np.concatenate([[-LAST_DAY], series[targets] << DAY_BITS + 1 | day[targets], [1 << 62]])
     found = []
     for apart in range(1, MOST_PERIODS_APART + 1):
@@ -188,9 +188,10 @@ class _Chains:
         lateness = np.empty(len(day))
         lateness[order] = day[order] - period.after(day[order[first]], periods - periods[first])
         self.wobble = np.sqrt(self.mean((lateness - self.mean(lateness)) ** 2))
-        # The shorter the chain, the likelier that chance made it.
-        allowed = np.minimum(period.tolerance / 2, 0.6 * (self.charges - period.fewest + 1))
-        most_skips = (self.charges - 1) * (0.5 if period.months else 0.2)
+        # The shorter the chain and its period, the likelier that chance made it.
+        evidence = (self.charges - period.fewest + 1) * max(period.months, 1) ** 0.5
+        allowed = np.minimum(period.tolerance / 2, 0.6 * evidence)
+        most_skips = (self.charges - 1) * (0.25 if 0 < period.days < 28 else 0.5)
         self.is_regular = (self.charges >= period.fewest) & (self.wobble <= allowed) & (self.skips <= most_skips)
 
     def total(self, by_link: Array) -> Array:

@@ -11,6 +11,7 @@ from gpumatch.errors import InputError
 from gpumatch.files import ReadOptions, open_inputs, parse_amounts
 from gpumatch.report.dates import DateReader
 from gpumatch.report.ledger import Ledger
+from gpumatch.report.options import Options
 from gpumatch.report.source import HEADERS
 
 MOST_STEPS = 100_000
@@ -27,7 +28,7 @@ def add_segments(ledger: Ledger) -> None:
             SELECT account_name, period, sum(spend)::DOUBLE AS value FROM activity JOIN accounts USING (account)
             WHERE period IS NOT NULL OR (SELECT count(period) = 0 FROM activity) GROUP BY ALL""")
     else:
-        worth = _read_worth(ledger.options.accounts, ledger.columns["account"], ledger.options.date_format)
+        worth = _read_worth(ledger.options.accounts, ledger.columns["account"], ledger.options)
         if not pc.any(pc.is_in(database.query("SELECT account_name FROM accounts")[0], worth["account_name"])).as_py():
             raise InputError(f"none of the accounts in {ledger.options.accounts} has a transaction")
     database.run("segments", worth=worth)
@@ -40,8 +41,8 @@ def add_segments(ledger: Ledger) -> None:
         database.publish("moving_up", _test_model(earlier, later))
 
 
-def _read_worth(path: str | os.PathLike[str], account_header: str, date_format: str | None) -> pa.Table:
-    with open_inputs([path], ReadOptions()) as inputs:
+def _read_worth(path: str | os.PathLike[str], account_header: str, options: Options) -> pa.Table:
+    with open_inputs([path], ReadOptions(decimal=options.reading.decimal)) as inputs:
         account = inputs.find_column([account_header, *HEADERS["account"]])
         value = inputs.find_column(["value", "balance"])
         period = inputs.find_column(["period", "month", "quarter", "year", "date"])
@@ -55,7 +56,7 @@ def _read_worth(path: str | os.PathLike[str], account_header: str, date_format: 
         if pc.all(pc.match_substring_regex(periods.cast(pa.string()), r"^\d{1,3}$")).as_py():
             periods = periods.cast(pa.int64())
         elif not pc.all(pc.match_substring_regex(periods.cast(pa.string()), ORDERED_AS_TEXT)).as_py():
-            periods = DateReader(period, date_format, [periods]).read(periods)
+            periods = DateReader(period, options.date_format, [periods]).read(periods)
     worth = pa.table({"account_name": table[account].cast(pa.string()), "period": periods, "value": values})
     worth = worth.drop_null().filter(pc.is_finite(pc.field("value")))
     counts = worth.group_by(["account_name", "period"]).aggregate([([], "count_all")])

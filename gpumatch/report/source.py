@@ -1,7 +1,7 @@
 """Standardized transactions, from files or a table, under the names and types that the definitions use."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -64,14 +64,11 @@ class Source:
         found = {role: batch[column] for role, column in self.columns.items()}
         absent = pa.nulls(len(batch), pa.string())
         columns = {role: found.get(role, absent) for role in (*LABEL, "account")}
-        for role, case in {"currency": pc.utf8_upper, "kind": pc.utf8_lower}.items():
-            if role in found:
-                values = case(pc.utf8_trim_whitespace(found[role].cast(pa.string())))
-                columns[role] = pc.if_else(pc.equal(values, ""), None, values)
+        columns |= {role: _by_value(tidy, found[role]) for role, tidy in TIDY.items() if role in found}
         if "date" in found:
             dates = self._dates.read(self._dates_of(batch))
         else:
-            dates = _new_years(found["year"]) if "year" in found else pa.nulls(len(batch), pa.date32())
+            dates = _by_value(_new_year, found["year"]) if "year" in found else pa.nulls(len(batch), pa.date32())
         mills = self._mills(found["amount"]) if "amount" in found else pa.nulls(len(batch), pa.int64())
         return pa.table(columns | {"date": dates, "mills": mills})
 
@@ -135,16 +132,37 @@ def _find_columns(schema: pa.Schema, options: Options, source: str) -> dict[str,
     own = pa.schema([field for field in schema if field.name not in found])
     for role, headers in HEADERS.items():
         named = getattr(options, role)
-        if column := (name_column(own, named, source) if named else find_column(own.names, headers)):
-            found[role] = column
+        if header := (name_column(own, named, source) if named else find_column(own.names, headers)):
+            found[role] = header
     if "date" not in found and (year := find_column(own.names, ["year"])):
         found["year"] = year
+    for role, column in found.items():
+        if pa.types.is_nested(kind := schema.field(column).type):
+            raise InputError(f"column {column!r} holds {kind}, so it cannot be the {role}")
     others = pa.schema([field for field in own if field.name not in found.values()])
     displaced = find_column(others.names, ["merchant_name_input"])
     return found | {"descriptor": name_column(others, options.reading.column or displaced, source)}
 
 
-def _new_years(years: pa.ChunkedArray) -> pa.ChunkedArray:
-    encoded = years.combine_chunks().dictionary_encode()
-    starts = pc.strptime(encoded.dictionary.cast(pa.string()), "%Y", "s", error_is_null=True).cast(pa.date32())
-    return starts.take(encoded.indices)
+def _by_value(function: Callable[[pa.Array], pa.Array], column: pa.ChunkedArray) -> pa.Array:
+    """Apply a function to the text of each distinct value, trimmed, and null if that leaves nothing."""
+    encoded = column.combine_chunks().dictionary_encode()
+    texts = pc.utf8_trim_whitespace(encoded.dictionary.cast(pa.string()))
+    return function(pc.if_else(pc.equal(texts, ""), None, texts)).take(encoded.indices)
+
+
+def _category_code(codes: pa.Array) -> pa.Array:
+    """Spreadsheets turn 0742 into 742 or 742.0, and feeds write 0 for "none"."""
+    codes = pc.replace_substring_regex(pc.replace_substring_regex(codes, r"\.0+$", ""), r"^(\d{3})$", r"0\1")
+    return pc.if_else(pc.match_substring_regex(codes, "^0+$"), None, codes)
+
+
+def _new_year(years: pa.Array) -> pa.Array:
+    return pc.strptime(years, "%Y", "s", error_is_null=True).cast(pa.date32())
+
+
+def _confidence(texts: pa.Array) -> pa.Array:
+    return parse_amounts(texts, ".", "confidence")
+
+
+TIDY = {"currency": pc.utf8_upper, "kind": pc.utf8_lower, "mcc": _category_code, "confidence": _confidence}

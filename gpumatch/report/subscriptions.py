@@ -11,35 +11,32 @@ import pyarrow.parquet as pq
 
 from gpumatch.engine.arrays import to_numpy
 from gpumatch.engine.threads import in_threads
+from gpumatch.files import with_columns
 from gpumatch.report.database import Database
 from gpumatch.report.ledger import Ledger
-from gpumatch.report.recurrence import LAST_DAY, PERIODS, find_recurring
-
-PERIOD_TABLE = pa.Table.from_pylist(
-    list(map(asdict, PERIODS)),
-    pa.schema({"name": pa.string()} | dict.fromkeys(["months", "days", "tolerance"], pa.int32())),
-).rename_columns({"name": "period"})
+from gpumatch.report.recurrence import PERIODS, find_recurring
 
 
-def recurring_charges(rows: pa.Table, sign: int = 1) -> pa.Table:
-    """The rows that recur, each with its subscription and period. Accounts, merchants and currencies are numbers."""
+def recurring_charges(rows: pa.Table, sign: int) -> pa.Table:
+    """The rows that recur, each with its `subscription` and the number of its `period`.
 
-    def numbers(column: pa.ChunkedArray) -> np.ndarray:
-        return to_numpy(column.cast(pa.int64()).fill_null(-1))
-
-    account, merchant, currency = (numbers(rows[name]) for name in ("account", "merchant", "currency"))
-    day, size = numbers(rows["date"].cast(pa.int32())), sign * to_numpy(rows["mills"].fill_null(0))
-    usable = np.flatnonzero((account >= 0) & (merchant >= 0) & (day >= 0) & (day <= LAST_DAY) & (size > 0))
+    `rows` has `date` and `mills`, and integers for `account`, `merchant` and `currency`.
+    """
+    rows = rows.set_column(rows.column_names.index("mills"), "mills", pc.multiply(rows["mills"], sign))
+    numbers = [rows["account"], rows["merchant"], rows["currency"], rows["date"].cast(pa.int32()), rows["mills"]]
+    account, merchant, currency, day, size = (to_numpy(column.cast(pa.int64()).fill_null(-1)) for column in numbers)
+    usable = np.flatnonzero((account >= 0) & (merchant >= 0) & (day >= 0) & (size > 0))
     payer = (account * (merchant.max(initial=0) + 1) + merchant) * (currency.max(initial=0) + 2) + currency + 1
     found = find_recurring(payer[usable], day[usable], size[usable])
-    periods = PERIOD_TABLE.take(found.period)
-    charges = rows.take(usable[found.rows]).append_column("subscription", pa.array(found.subscription))
-    return pa.table(charges.columns + periods.columns, charges.column_names + periods.column_names)
+    recurring = rows.select(["label", "account", "date", "mills"]).take(usable[found.rows])
+    return with_columns(recurring, pa.table({"subscription": found.subscription, "period": found.period}))
 
 
-def describe(database: Database, charges: pa.Table, holders: pa.Table, gaps: pa.Table, as_of: date | None) -> pa.Table:
+def describe(database: Database, as_of: date | None, **tables: pa.Table) -> pa.Table:
+    """One row for each subscription. data/subscriptions.sql says which tables it needs."""
+    periods = pa.Table.from_pylist([{"period": number, **asdict(period)} for number, period in enumerate(PERIODS)])
     database.connection.execute("SET VARIABLE as_of = ?::DATE", [as_of])
-    return database.run("subscriptions", charges=charges, holders=holders, gaps=gaps)
+    return database.run("subscriptions", periods=periods, **tables)
 
 
 def add_subscriptions(ledger: Ledger) -> None:
@@ -51,15 +48,14 @@ def add_subscriptions(ledger: Ledger) -> None:
         rows = pq.ParquetFile(file).read(["label", "merchant", "facet", "account", "date", "mills"], use_threads=False)
         return recurring_charges(rows.append_column("currency", pc.take(currencies, rows["facet"])), sign)
 
-    database.connection.register("found", pa.concat_tables(in_threads(search, ledger.files)))
-    charges = database.query("""
-        SELECT account::BIGINT << 32 | subscription AS subscription, account_name AS account, merchant_id, merchant_name,
-            product, descriptor, labels.currency, date, money(abs(mills)) AS amount, period, months, days, tolerance
-        FROM found JOIN labels USING (label) JOIN accounts USING (account)""")
-    holders = database.query("""
-        SELECT account_name AS account, max(last_date) AS last_seen
-        FROM activity JOIN accounts USING (account) GROUP BY account_name""")
-    gaps = database.query("SELECT month FROM result.months WHERE is_gap")
-    as_of = database.value("SELECT last_date FROM result.summary")
-    database.publish("subscriptions", describe(database, charges, holders, gaps, as_of))
+    subscriptions = describe(
+        database,
+        database.value("SELECT last_date FROM result.summary"),
+        charges=pa.concat_tables(in_threads(search, ledger.files)),
+        holders=database.query(
+            "SELECT account, account_name, max(last_date) AS last_seen FROM activity NATURAL JOIN accounts GROUP BY ALL"
+        ),
+        gaps=database.query("SELECT month FROM result.months WHERE is_gap"),
+    )
+    database.publish("subscriptions", subscriptions)
     database.run("subscription_totals")

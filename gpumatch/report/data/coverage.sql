@@ -1,4 +1,4 @@
--- The feed all but misses a month that has under a fifth of the usual rows, where 20 or more are usual.
+-- The feed all but misses a month that has under a fifth of the usual rows, where five or more are usual.
 CREATE TABLE result.months AS
 WITH
     seen AS (
@@ -9,7 +9,7 @@ WITH
     typical AS (SELECT median(transactions) AS usual FROM seen)
 SELECT
     month, coalesce(transactions, 0) AS transactions, coalesce(net, 0) AS net,
-    usual >= 20 AND coalesce(transactions, 0) < usual / 5 AS is_gap
+    usual >= 5 AND coalesce(transactions, 0) < usual / 5 AS is_gap
 FROM calendar LEFT JOIN seen USING (month), typical ORDER BY month;
 
 CREATE TABLE result.years AS

@@ -1,22 +1,26 @@
 -- The largest purchase at each of ten merchants, with every row that its figures depend on.
--- Merchants and accounts of more than 100,000 rows are passed over, to keep this small.
+-- Merchants and accounts of more than 50,000 rows are passed over, to keep this small.
 WITH
+    candidates AS (
+        SELECT label, merchant_id, descriptor, maximum AS amount FROM names
+        WHERE is_main AND maximum > 0 AND merchant IN (SELECT merchant FROM merchants WHERE transactions <= 50000)
+        ORDER BY amount DESC, descriptor LIMIT 1000
+    ),
     chosen AS (
-        SELECT arg_max(label, (maximum, descriptor)) AS label, max(maximum) AS amount
-        FROM names JOIN merchants USING (merchant)
-        WHERE is_main AND maximum > 0 AND merchants.transactions <= 100000
-        GROUP BY merchants.merchant_id ORDER BY amount DESC, merchants.merchant_id LIMIT 10
+        FROM candidates QUALIFY row_number() OVER (PARTITION BY merchant_id ORDER BY amount DESC, descriptor) = 1
+        ORDER BY amount DESC, merchant_id LIMIT 10
     ),
     shown AS MATERIALIZED (
         SELECT DISTINCT ON (merchant) merchant, account, fingerprint
         FROM rows JOIN chosen USING (label, amount) JOIN accounts USING (account)
-        WHERE account IN (SELECT account FROM activity GROUP BY account HAVING sum(transactions) <= 100000)
+        WHERE account IN (SELECT account FROM activity GROUP BY account HAVING sum(transactions) <= 50000)
         ORDER BY date, account_name
     ),
     related AS MATERIALIZED (
-        FROM rows WHERE merchant IN (SELECT merchant FROM shown) OR account IN (SELECT account FROM shown)
+        FROM rows SEMI JOIN shown USING (merchant)
+        UNION ALL FROM (FROM rows SEMI JOIN shown USING (account)) ANTI JOIN shown USING (merchant)
     )
 SELECT
     account_name AS account, date, descriptor, merchant_id, merchant_name, mcc, currency, amount,
     fingerprint IN (SELECT fingerprint FROM shown) AND row_number() OVER (PARTITION BY fingerprint) = 1 AS is_shown
-FROM related JOIN labels USING (label) LEFT JOIN accounts USING (account);
+FROM related JOIN (FROM labels SEMI JOIN related USING (label)) USING (label) LEFT JOIN accounts USING (account);

@@ -1,26 +1,4 @@
--- What every section builds on. Only `rows` is as long as the input.
-
-CREATE VIEW stored_rows AS FROM read_parquet(getvariable('files'));
-
--- Bank statements write purchases as negative amounts.
-SET VARIABLE sign = (
-    SELECT CASE getvariable('purchases') WHEN 'positive' THEN 1 WHEN 'negative' THEN -1 ELSE (
-        SELECT if(avg((mills < 0)::INTEGER) >= 0.8, -1, 1) FROM stored_rows WHERE merchant IS NOT NULL AND mills != 0
-    ) END
-);
-CREATE VIEW rows AS SELECT * EXCLUDE (mills), money(mills * getvariable('sign')) AS amount FROM stored_rows;
-
-CREATE TABLE labels AS
-SELECT
-    label_texts.* REPLACE (TRY_CAST(confidence AS DOUBLE) AS confidence, category_code(mcc) AS mcc),
-    sums.* EXCLUDE (label)
-FROM label_texts JOIN (
-    SELECT
-        label, count(*) AS transactions, count(amount) AS amounts,
-        sum(greatest(amount, 0)) AS gross, coalesce(sum(amount), 0) AS net,
-        min(amount) AS minimum, max(amount) AS maximum, var_pop(amount) AS variance
-    FROM rows GROUP BY label
-) AS sums USING (label);
+-- What the sections build on, besides `rows` and `labels`.
 
 -- Spend is ranked in one currency, by default the commonest. Counts take in all rows.
 SET VARIABLE currency = coalesce(
@@ -45,8 +23,6 @@ SELECT
     merchant, min(merchant_id) AS merchant_id, min(merchant_name) AS merchant_name,
     sum(transactions)::BIGINT AS transactions, sum(spend) AS spend
 FROM names WHERE merchant IS NOT NULL GROUP BY merchant;
-
-CREATE TABLE accounts AS FROM account_texts WHERE account_name IS NOT NULL;
 
 CREATE TABLE days AS
 SELECT facets.*, date, transactions, if(is_main, net, 0) AS spend

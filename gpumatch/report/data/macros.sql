@@ -3,8 +3,8 @@ CREATE SCHEMA result;
 
 CREATE MACRO money(mills) AS mills::DECIMAL(15, 0) * 0.001;
 CREATE MACRO share(part, whole) AS part::DOUBLE / nullif(whole::DOUBLE, 0);
--- Spreadsheets turn 0742 into 742 or 742.0, and feeds write 0 for "none".
-CREATE MACRO category_code(mcc) AS
-    nullif(nullif(regexp_replace(regexp_replace(trim(mcc::VARCHAR), '\.0+$', ''), '^(\d{3})$', '0\1'), ''), '0');
+-- Bank statements write purchases as negative amounts.
+CREATE MACRO sign_of_purchases(stated, mills) AS CASE stated WHEN 'positive' THEN 1 WHEN 'negative' THEN -1 ELSE
+    if(count_if(mills < 0) >= greatest(5, 4 * count_if(mills > 0)), -1, 1) END;
 -- Equal values share a decile. 10 is the highest.
 CREATE MACRO decile(rank, population) AS (1 + 10 * (rank - 1) // population)::INTEGER;

@@ -3,7 +3,8 @@ SELECT status, count(*) AS subscriptions FROM result.subscriptions GROUP BY stat
 
 CREATE TABLE result.subscriptions_by_merchant AS
 SELECT
-    min(merchant_name) AS merchant_name, currency, period, count(DISTINCT account) AS accounts,
+    min(merchant_name) AS merchant_name, mode(product ORDER BY product) AS product, currency, period,
+    count(DISTINCT account) AS accounts,
     count(*) FILTER (next_date IS NOT NULL) AS running, quantile_disc(usual_amount, 0.5) AS usual_amount,
     sum(price_changes)::BIGINT AS price_changes, sum(paid) AS paid,
     coalesce(sum(yearly_cost) FILTER (next_date IS NOT NULL), 0) AS yearly_cost

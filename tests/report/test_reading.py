@@ -1,0 +1,98 @@
+from datetime import date, datetime
+from decimal import Decimal as Money
+from zoneinfo import ZoneInfo
+
+import pyarrow as pa
+import pytest
+
+from gpumatch import InputError, insights
+from gpumatch.report.dates import DateReader
+from gpumatch.report.options import Options
+from gpumatch.report.source import Source
+from tests.report.rows import cells, standardized
+
+
+def read_dates(*batches, date_format=None):
+    columns = [pa.chunked_array([batch]) for batch in batches]
+    reader = DateReader("date", date_format, columns)
+    return [day for column in columns for day in reader.read(column).to_pylist()]
+
+
+def read_mills(amounts):
+    table = standardized("descriptor", *[("Aldi",)] * len(amounts)).append_column("amount", pa.array(amounts))
+    return Source(table, Options()).typed(table)["mills"].to_pylist()
+
+
+@pytest.mark.parametrize(
+    "spelling",
+    [
+        *("2024-03-25", "2024/3/25", "20240325", 20240325, "2024-03-25T23:30:00-08:00", "25/03/2024", "25.03.24"),
+        *("03-25-2024", " 3/25/24 1:05 PM", "25-Mar-24", "Monday, March 25th, 2024"),
+        datetime(2024, 3, 25, 23, 30, tzinfo=ZoneInfo("America/Vancouver")),
+    ],
+)
+def test_dates(spelling):
+    assert read_dates([spelling, None]) == [date(2024, 3, 25), None]
+
+
+def test_a_later_row_or_a_format_settles_the_order():
+    assert read_dates(["01/02/2024"], ["13/02/2024"])[0] == date(2024, 2, 1)
+    assert read_dates(["01/02/2024"], ["02/13/2024"])[0] == date(2024, 1, 2)
+    assert read_dates(["01/02/2024 10:00"], date_format="%m/%d/%Y") == [date(2024, 1, 2)]
+
+
+@pytest.mark.parametrize(
+    ("batches", "message"),
+    [
+        ([["01/02/2024", "03/04/2024"]], "'01/02/2024' in column 'date' is ambiguous"),
+        ([["2024-01-05"], ["01/02/2024"]], "'01/02/2024' in column 'date' is"),
+        ([["13/02/2024"], ["02/13/2024"]], "'02/13/2024' in column 'date' is not a date"),
+        ([["2024-02-31"]], "'2024-02-31' in column 'date' is not a date"),
+        ([[date(9999, 12, 31)]], "holds 9999-12-31; years must be"),
+        ([[45376]], "'45376' in column 'date' is not a date"),
+    ],
+)
+def test_doubtful_dates_are_refused_by_name(batches, message):
+    with pytest.raises(InputError, match=message):
+        read_dates(*batches)
+
+
+def test_amounts():
+    assert read_mills(["1.234,56", "$1,200.00", "(45.10)", "n/a"]) == [1234560, 1200000, -45100, None]
+    assert read_mills(pa.array([12345.67, float("nan")], pa.float32())) == [12345670, None]
+    assert read_mills([Money("999999999999.99"), Money("0.125")]) == [999999999999990, 125]
+
+
+@pytest.mark.parametrize(
+    ("amounts", "message"),
+    [
+        (["1.234"], "ambiguous"),
+        (["ten"], "'ten'"),
+        (["$5", "€5"], r"mixes \$ and €"),
+        ([float("inf")], "must be below"),
+    ],
+)
+def test_doubtful_amounts_are_refused(amounts, message):
+    with pytest.raises(InputError, match=message):
+        read_mills(amounts)
+
+
+def test_a_statement_with_negative_purchases():
+    statement = standardized("descriptor amount", *[("Aldi", -10.0)] * 5, ("Aldi", 4.0), ("PAYMENT", 46.0))
+    found = insights.tables(statement)
+    assert cells(found["top_by_spend"], "merchant_name spend") == [("Aldi", 46)]
+    assert found["summary"]["signs_reversed"].to_pylist() == [True]
+    assert insights.tables(statement, purchases="positive")["top_by_spend"]["spend"].to_pylist() == [-46]
+
+
+def test_options_name_columns():
+    table = standardized("descriptor paid", ("Aldi", 2.5))
+    assert insights.tables(table, amount="Paid")["totals"]["net"].to_pylist() == [Money("2.5")]
+    for data, options, message in [
+        (table, {"date": "when"}, "no column 'when'"),
+        (table, {"in_currency": "EUR"}, "no row has the currency 'EUR'"),
+        (table.drop_columns("merchant_id"), {}, "run gpumatch standardize"),
+        (table.slice(0, 0), {}, "has no rows"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            insights.tables(data, **options)

@@ -1,0 +1,80 @@
+from datetime import date, timedelta
+from decimal import Decimal as Money
+
+from benchmarks.report import score_subscriptions
+from gpumatch import insights
+from tests.report.rows import cells, standardized
+
+HEADER = "descriptor amount account date"
+
+
+def monthly(account, months, amount=9.99, day=15, merchant="Netflix"):
+    return [(merchant, amount, account, date(2024, month, day)) for month in months]
+
+
+def shopping(account, months):
+    return [
+        ("Aldi", 3.0 + month + day / 100, account, date(2024, month, day)) for month in months for day in range(1, 29)
+    ]
+
+
+def test_precision_and_recall(generated):
+    score = score_subscriptions(*generated)
+    assert score["planted"] > 300
+    assert min(score["precision"], score["recall"]) >= 0.95
+
+
+def test_a_price_change_and_a_lapse():
+    rows = monthly("a", [1, 2, 3, 6]) + monthly("a", [7, 8], 11.49)
+    (found,) = insights.subscriptions(standardized(HEADER, *rows)).to_pylist()
+    expected = {
+        "period": "monthly",
+        "usual_amount": Money("11.49"),
+        "yearly_cost": Money("137.88"),
+        "paid": Money("62.94"),
+        "status": "active",
+        "next_date": date(2024, 9, 15),
+        "price_changes": 1,
+        "previous_amount": Money("9.99"),
+        "price_changed_on": date(2024, 7, 15),
+        "lapses": 1,
+        "missed": 2,
+    }
+    assert {name: found[name] for name in expected} == expected
+
+
+def test_why_the_charges_stopped():
+    covered = [1, 2, 3, 5, 6, 7, 8, 9]
+    rows = shopping("cancels", covered) + monthly("cancels", [1, 2, 3, 5])
+    rows += shopping("silent", [1, 2, 3, 5]) + monthly("silent", [1, 2, 3, 5])
+    rows += shopping("stays", covered) + monthly("stays", covered) + [("Aldi", 1.0, "stays", date(2024, 10, 28))]
+    found = insights.tables(standardized(HEADER, *rows))["subscriptions"]
+    assert cells(found, "account status missed next_date") == [
+        ("cancels", "cancelled", 0, None),
+        ("silent", "card silent", 0, None),
+        ("stays", "feed gap", 0, date(2024, 11, 15)),
+    ]
+
+
+def test_among_other_purchases_at_the_brand():
+    others = [("Amazon", 5.0 + day / 7, "a", date(2024, 1, 1) + timedelta(day)) for day in range(0, 200, 3)]
+    rows = others + monthly("a", range(1, 7), 7.99, merchant="Amazon") + [("Amazon", 7.99, "a", date(2024, 3, 2))]
+    table = standardized(HEADER, *rows, *monthly("b", [1], merchant="Amazon"))
+    assert cells(insights.subscriptions(table), "usual_amount charges") == [(Money("7.99"), 6)]
+    assert insights.subscriptions(table, as_of=date(2024, 7, 17))["status"].to_pylist() == ["active"]
+    feed = insights.feed(table, "a")
+    assert feed["date"].to_pylist() == sorted((row[3] for row in rows), reverse=True)
+    assert [day.day for day, period in cells(feed, "date subscription") if period == "monthly"] == [15] * 6
+
+
+def test_month_ends_and_a_daily_habit():
+    ends = [("Gym", 30.0, "a", date(2024, month + 1, 1) - timedelta(1)) for month in range(1, 5)]
+    coffee = [("Cafe", 3.5, "a", date(2024, 1, 1) + timedelta(day)) for day in range(200) if day % 7 < 5]
+    assert cells(insights.subscriptions(standardized(HEADER, *ends, *coffee)), "merchant_name period") == [
+        ("Gym", "monthly")
+    ]
+
+
+def test_no_rows():
+    table = standardized(HEADER, *monthly("a", [1])).slice(0, 0)
+    assert len(insights.subscriptions(table)) == len(insights.feed(table, "a")) == 0
