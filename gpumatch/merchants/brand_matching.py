@@ -169,12 +169,17 @@ def _judge(meanings: Meanings, brands: Brands, chains: StringIndex, runs: _Runs,
     is_whose = (
         meanings.is_place | meanings.has_digit | (words.text.sizes() < 3) | meanings.is_person | meanings.is_coined
     )
-    is_sure_alone = is_chain | (is_coined & (reach > Reach.ALONE))
+    is_sure_alone = is_coined & (is_chain | (reach > Reach.ALONE))
     may_be_fragment = may_be_cut & (stop == name_stop) & (brands.column("size")[alias] < GLUED_LENGTHS[0]) & ~is_chain
-    is_within = has_branches & is_curated & ~may_be_fragment & (rest_fits | (is_sure_alone & ~has_other_trade))
-    is_within &= (is_sure_alone & all_before(meanings.trade < 0)) | (
-        ~is_personal & (is_coined | is_long) & all_before(is_whose)
+    is_within = (
+        has_branches
+        & is_curated
+        & ~may_be_fragment
+        & ~meanings.is_filler[first]
+        & (rest_fits | (is_sure_alone & ~has_other_trade))
     )
+    is_recognizable = is_chain | (~is_personal & (is_coined | is_long))
+    is_within &= (is_sure_alone & all_before(meanings.trade < 0)) | (is_recognizable & all_before(is_whose))
 
     starts = first == name_start
     kinds = {

@@ -44,6 +44,12 @@ def contradictions(pair: Columns) -> dict[str, Array]:
         & (pair["long_into_word"] > 0)
         & (pair["long_next_band"] < 3)
         & (pair["long_rest_words"] > 1),
+        # AMERICAN, AMERICAN EAGLE
+        "the brand only starts with that word": (pair["long_brand"] > 0)
+        & is_one_word
+        & is_plain
+        & (pair["short_rest_telling"] == 0)
+        & (pair["long_rest_telling"] > 0),
         # SAFEWAY, SAFEWAY DRIVING SCHOOL
         "the brand is not in that trade": pair["foreign_trade"] > 1,
     }

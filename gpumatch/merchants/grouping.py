@@ -10,7 +10,7 @@ from gpumatch.merchants.contradictions import contradictions
 from gpumatch.merchants.evidence import Columns, Evidence
 from gpumatch_kernels.primitives import Array
 
-JOIN = 0.6
+JOIN = 0.65
 """Above even odds, because a wrong merge is worse than a missed one."""
 STAY = 0.3
 """A name that came in through a neighbour must be at least this likely to be the centre's merchant too."""
