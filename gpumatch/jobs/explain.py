@@ -1,5 +1,6 @@
 """How one descriptor came by its merchant, from the same steps as a run."""
 
+from collections.abc import Sequence
 from dataclasses import fields
 from typing import Any
 
@@ -62,7 +63,7 @@ def explain_descriptor(
         "cleanup": {field: parts[field] for field in (*FIELDS, "region", "name", "words") if parts.get(field)},
         "brand": brand,
         "candidates": candidates,
-        "rules": [f"{rule.where}: {rule}" for rule in resolution.rules if _has_shaped(rule, answer)],
+        "rules": _rules_behind(answer, resolution.rules),
         "answer": {column: answer[column] for column in ANSWER_COLUMNS if answer[column] is not None},
         "why": _why(answer, brand, candidates),
     }
@@ -91,8 +92,13 @@ def _row_of(runner: Runner, tables: Parts[pa.Table], descriptor: str) -> dict[st
     return dict(rows.to_pylist()[0])
 
 
-def _has_shaped(rule: Rule, answer: dict[str, Any]) -> bool:
-    return rule.where == answer.get("rule") or (rule.action == "rename" and rule.merchant == answer["merchant_name"])
+def _rules_behind(answer: dict[str, Any], rules: Sequence[Rule]) -> list[str]:
+    """The deciding rule, which may be a ruling in the catalog, and any that gave the merchant its name."""
+    renames = [rule.where for rule in rules if rule.action == "rename" and rule.merchant == answer["merchant_name"]]
+    given = {rule.where: rule for rule in rules}
+    return [
+        f"{where}: {given[where]}" if where in given else where for where in [answer.get("rule"), *renames] if where
+    ]
 
 
 def _brand(sighting: dict[str, Any], settings: Settings, customs: Customs) -> dict[str, str]:
@@ -137,7 +143,7 @@ def _why(answer: dict[str, Any], brand: dict[str, str], candidates: list[dict[st
     if answer["merchant_type"] != MERCHANT:
         return f"It is no purchase: its wording is that of the type {answer['merchant_type']!r}."
     if answer["stage"] == "catalog":
-        return "The catalog already holds this descriptor or its cleaned name."
+        return "The catalog already holds this descriptor or its cleaned name, and only a ruling changes its merchant."
     if answer["stage"] == "unknown":
         return "It matches no merchant of the list."
     if answer["stage"] == "brand" and brand:

@@ -21,6 +21,7 @@ def test_ids_and_rulings_last_and_changes_are_listed(shell):
     assert after["VELLUTO WINE BAR"] == before["TST* OSTERIA VELLUTO"]
     assert "new merchant: Zorbo Tools" in result.err
     assert {row["merchant_name"] for row in shell.read("changes.csv")} == {"Zorbo Tools", "Quillfeather Stationers"}
+    assert "4. Rules\n   catalog, ruling" in shell.succeeds("explain 'VELLUTO WINE BAR' --catalog catalog.db").out
     assert [row["rows"] for row in shell.read("m.csv")] == ["1", "1", "1"]
 
 
