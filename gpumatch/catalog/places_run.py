@@ -24,7 +24,7 @@ from gpumatch.catalog.places_posts import replay, shelf_within
 from gpumatch.engine.arrays import to_numpy
 from gpumatch.errors import GpumatchError, OutputError
 from gpumatch.places.config import Settings
-from gpumatch.places.intake import Intake, take_snapshots, with_every_record
+from gpumatch.places.intake import Intake, take_changes, take_snapshots, with_every_record
 from gpumatch.places.ledger import TABLES, Ledger
 from gpumatch.places.rulings import Rulings
 from gpumatch.places.shelf import BLOCK_ROWS
@@ -56,11 +56,14 @@ class PlacesRun:
         self._delete(sorted(set(earlier_blocks) - set(in_use.tolist()) - {row.block for row in self._segments}))
         self._is_rewritten, self._shelved = False, self.stored.summary.shelved
 
-    def take(self, feeds: Sequence[Feed], max_shrink: float) -> Intake:
+    def take(self, feeds: Sequence[Feed], max_shrink: float, are_changes: bool) -> Intake:
         ledger, summary = self.stored.ledger, self.stored.summary
-        reshelve = summary.shelved > 2 * len(ledger.records)
+        reshelve = not are_changes and summary.shelved > 2 * len(ledger.records)
         reader = Reader(self._settings.config, lasting_ids=True)
-        intake = take_snapshots(ledger, self.shelf, reader, feeds, max_shrink, reshelve=reshelve)
+        if are_changes:
+            intake = take_changes(ledger, self.shelf, reader.read(feeds))
+        else:
+            intake = take_snapshots(ledger, self.shelf, reader, feeds, max_shrink, reshelve)
         self._shelved = len(ledger.records) if reshelve else summary.shelved + len(intake.arrivals)
         if is_rematched := len(ledger.records) and summary.matcher != matcher_of(self._settings):
             logging.getLogger("gpumatch").info(
@@ -72,10 +75,10 @@ class PlacesRun:
         self._draft.is_base = not self._segments
         return intake
 
-    def stale_since(self, published: str) -> Array | None:
-        """The places that differ from those in a places.parquet, or None if it cannot be built on."""
+    def stale_places(self) -> Array | None:
+        """Those that posts have changed since the last batch run, or None if a new config may change any."""
         summary, places = self.stored.summary, self.stored.ledger.places
-        if published != summary.published or summary.config != self._settings.config.written:
+        if summary.config != self._settings.config.written:
             return None
         return to_numpy(places["place"].filter(to_numpy(places["version"]) > summary.run_version))
 

@@ -32,8 +32,8 @@ segments = _numbered(
     Column("is_base", Boolean),
 )
 """The blocks that make up the ledger's tables: a base, and changes in the order of their ids."""
-posts = _numbered("place_posts", Column("reference", Text), Column("block", BigInteger))
-"""Updates since the last batch run. A deletion has no block."""
+posts = _numbered("place_posts", Column("data", LargeBinary))
+"""Updates since the last batch run."""
 rulings = _numbered(
     "place_rulings", Column("about", Text), Column("accepted", Boolean), Column("who", Text), Column("made_at", Float)
 )

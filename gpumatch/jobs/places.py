@@ -13,20 +13,22 @@ import pyarrow.compute as pc
 
 from gpumatch.engine.arrays import starts_run, to_numpy
 from gpumatch.engine.partitions import Runner
-from gpumatch.errors import OutputError
+from gpumatch.errors import InputError, OutputError
 from gpumatch.files import Inputs, Output, ReadOptions, open_inputs
 from gpumatch.files.locations import STANDARD_STREAM, Location, canonical, is_url
 from gpumatch.files.output import draft_name, open_file, writing
 from gpumatch.places.config import Settings, load_config
 from gpumatch.places.doubts import review_of
-from gpumatch.places.intake import take_snapshots
+from gpumatch.places.identity import spelled
+from gpumatch.places.intake import Intake, take_snapshots
 from gpumatch.places.ledger import Ledger
 from gpumatch.places.matching import load_model
-from gpumatch.places.pipeline import Pipeline, links_of, places_schema
+from gpumatch.places.pipeline import Outcome, Pipeline, links_of, places_schema
 from gpumatch.places.results import ResultWriter, has_schema, places_without
 from gpumatch.places.rulings import Rulings, read_rulings, warn_of_strays
 from gpumatch.places.shelf import FileShelf
 from gpumatch.places.sources import Reader, feeds_of_files
+from gpumatch.places.tables import conformed, rows_among
 
 if TYPE_CHECKING:
     from gpumatch.catalog.places_run import PlacesRun
@@ -47,54 +49,80 @@ class Job:
     model: str | None = None
     rulings: Sequence[str] = ()
     allow_shrink: bool = False
+    changes: bool = False
     reading: ReadOptions = field(default_factory=ReadOptions)
 
 
 def resolve_files(runner: Runner, job: Job) -> dict[str, int]:
     """The result is the counts for a summary. Nothing changes unless all goes well."""
-    config = load_config(job.config)
-    if job.reading.column:
-        config = load_config({**config.written, "columns": {**config.columns, "name": job.reading.column}})
-    settings = Settings(config, job.distinct_sources, load_model(job.model))
+    settings = _settings(job)
     with ExitStack() as stack:
         inputs = stack.enter_context(open_inputs(job.paths, job.reading))
         folder = stack.enter_context(_staged(job.output, inputs))
         marked = _read_marks([*map(str, Path(job.output).glob(REVIEW)), *job.rulings])
-        run = stack.enter_context(_catalog_run(job.catalog, settings)) if job.catalog else None
+        run = stack.enter_context(_catalog_run(job, settings)) if job.catalog else None
         shelf = run.shelf if run else FileShelf(folder / "records")
 
         with runner.stage("read"):
             feeds = feeds_of_files(inputs, settings.config)
             if run:
-                intake = run.take(feeds, 1 if job.allow_shrink else settings.config.max_shrink)
+                intake = run.take(feeds, 1 if job.allow_shrink else settings.config.max_shrink, job.changes)
             else:
-                intake = take_snapshots(Ledger(), shelf, Reader(settings.config, lasting_ids=False), feeds, 1)
+                intake = take_snapshots(Ledger(), shelf, Reader(settings.config, lasting_ids=False), feeds)
+        settings.config.warn_of_strays(intake.ledger.sources, intake.ledger.fields.names)
         standing = run.stored.rulings if run else Rulings()
         recent, schema, earlier = marked - standing, places_schema(intake.ledger), Path(job.output, PLACES)
-        stale = run.stale_since(_stamp(earlier)) if run and earlier.exists() else None
-        if stale is not None and not has_schema(earlier, schema):
-            stale = None
+        stale = run.stale_places() if run and (job.changes or _can_build_on(earlier, run, schema)) else None
 
         with _result(job, folder, PLACES) as places:
             places.write(schema.empty_table())
             scratch, keep = FileShelf(folder / "scratch"), run.keep if run else None
             pipeline = Pipeline(runner, settings, standing | recent, shelf, scratch, places.write, keep)
-            ledger, redone = pipeline.run(intake, recent, stale)
-            if stale is not None:
-                with runner.stage("write"):
-                    for unchanged in places_without(earlier, schema, np.append(redone, stale)):
+            outcome = pipeline.run(intake, recent, stale)
+            with runner.stage("write"):
+                if job.changes:
+                    places.write(conformed(pa.table({"place_id": spelled(outcome.retired)}), schema))
+                elif stale is not None:
+                    for unchanged in places_without(
+                        earlier, schema, np.append(outcome.merged["place"], outcome.retired)
+                    ):
                         places.write(unchanged)
         with runner.stage("write"):
+            ledger = outcome.ledger
             with _result(job, folder, LINKS) as links:
-                for start in range(0, len(ledger.records) + 1, LINKS_AT_ONCE):
-                    links.write(links_of(ledger, ledger.records.slice(start, LINKS_AT_ONCE)))
+                for table in _links(intake, outcome, job.changes):
+                    links.write(table)
             with _result(job, folder, REVIEW) as review:
                 review.write(review_of(ledger, Rulings() if run else marked))
             warn_of_strays(recent, ledger)
             counts = _counts(ledger) | (intake.counts() if run else {})
             if run:
-                run.commit(ledger, recent, job.model and Path(job.model).read_text(), _stamp(folder / PLACES))
+                published = "" if job.changes else _stamp(folder / PLACES)
+                run.commit(ledger, recent, job.model and Path(job.model).read_text(), published)
     return counts
+
+
+def _settings(job: Job) -> Settings:
+    if job.changes and not job.catalog:
+        raise InputError("--changes needs the --catalog that they apply to")
+    config = load_config(job.config)
+    if job.reading.column:
+        config = load_config({**config.written, "columns": {**config.columns, "name": job.reading.column}})
+    return Settings(config, job.distinct_sources, load_model(job.model))
+
+
+def _can_build_on(earlier: Path, run: "PlacesRun", schema: pa.Schema) -> bool:
+    """Only on the very file that the catalog's last run wrote."""
+    return earlier.exists() and _stamp(earlier) == run.stored.summary.published and has_schema(earlier, schema)
+
+
+def _links(intake: Intake, outcome: Outcome, only_changes: bool) -> Iterator[pa.Table]:
+    records = outcome.merged if only_changes else outcome.ledger.records
+    for start in range(0, len(records) + 1, LINKS_AT_ONCE):
+        yield links_of(outcome.ledger, records.slice(start, LINKS_AT_ONCE))
+    if only_changes:
+        deleted = links_of(outcome.ledger, rows_among(intake.ledger.records, "record", intake.deleted))
+        yield conformed(deleted.select(["source", "id"]), deleted.schema)
 
 
 @contextmanager
@@ -122,11 +150,11 @@ def _staged(output: str, inputs: Inputs) -> Iterator[Path]:
 
 
 @contextmanager
-def _catalog_run(location: str, settings: Settings) -> Iterator["PlacesRun"]:
+def _catalog_run(job: Job, settings: Settings) -> Iterator["PlacesRun"]:
     from gpumatch.catalog import open_catalog
     from gpumatch.catalog.places_run import PlacesRun
 
-    with open_catalog(location) as catalog:
+    with open_catalog(str(job.catalog), "refuse" if job.changes else "create") as catalog:
         run = PlacesRun(catalog, settings)
         try:
             yield run

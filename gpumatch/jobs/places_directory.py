@@ -13,19 +13,21 @@ import sqlalchemy as sa
 
 from gpumatch.catalog import Catalog
 from gpumatch.catalog.places import Stored, add_rulings, load
-from gpumatch.catalog.places_posts import Posts, apply, note, shelf_within
+from gpumatch.catalog.places_posts import apply, note, shelf_within
 from gpumatch.engine.arrays import to_numpy
 from gpumatch.errors import InputError
 from gpumatch.jobs.places_search import Query, page_of, search, searchable
 from gpumatch.places.config import load_config
 from gpumatch.places.identity import followed, number_of, spelled
+from gpumatch.places.intake import DELETED
 from gpumatch.places.ledger import SHOWN_FIELDS, SIDES, amended
 from gpumatch.places.merger import MERGED_FROM
 from gpumatch.places.pipeline import merger_for
+from gpumatch.places.posted import posted_record
 from gpumatch.places.rulings import Reference, Rulings, keys_of, pair_of, value_of
 from gpumatch.places.shelf import fetch
-from gpumatch.places.sources import posted_record
 from gpumatch.places.tables import rows_among
+from gpumatch_kernels.primitives import Array
 
 Answer = dict[str, Any]
 
@@ -83,14 +85,14 @@ class Directory:
         """Add or replace a provider's record, and give its place. The source's next snapshot replaces it in turn."""
         with self._opened(is_writing=True) as (connection, stored):
             record = posted_record(source, id_, fields, load_config(stored.summary.config), stored.ledger.fields)
-            _post(connection, stored, {(source, id_): record})
+            _post(connection, stored, record)
         return self.place_of(source, id_)
 
     def delete(self, source: str, id_: str) -> bool:
         """Whether there was such a record."""
         with self._opened(is_writing=True) as (connection, stored):
             if is_known := bool(len(_places_of(stored, (source, id_)))):
-                _post(connection, stored, {(source, id_): None})
+                _post(connection, stored, pa.table({"source": [source], "id": [id_], DELETED: [True]}))
         return is_known
 
     def rule_pair(
@@ -129,15 +131,15 @@ class Directory:
             yield connection, stored
 
 
-def _post(connection: sa.Connection, stored: Stored, posts: Posts) -> None:
-    note(connection, posts)
-    apply(connection, stored, posts, Rulings())
+def _post(connection: sa.Connection, stored: Stored, post: pa.Table) -> None:
+    note(connection, post)
+    apply(connection, stored, [post], Rulings())
 
 
 def _rule(connection: sa.Connection, stored: Stored, ruling: Rulings, author: str) -> None:
     if recent := ruling - stored.rulings:
         add_rulings(connection, recent, author)
-        apply(connection, stored, {}, recent)
+        apply(connection, stored, [], recent)
 
 
 def _check_conflict(standing: bool | None, accepted: bool | None, replace: bool) -> None:
@@ -145,13 +147,13 @@ def _check_conflict(standing: bool | None, accepted: bool | None, replace: bool)
         raise RulingConflictError(f"this has already been {'accepted' if standing else 'rejected'}")
 
 
-def _places_of(stored: Stored, reference: Reference) -> Any:
+def _places_of(stored: Stored, reference: Reference) -> Array:
     return to_numpy(
         rows_among(stored.ledger.records.select(["record", "place"]), "record", keys_of([reference]))["place"]
     )
 
 
-def _detail(connection: sa.Connection, stored: Stored, places: Any) -> Answer | None:
+def _detail(connection: sa.Connection, stored: Stored, places: Array) -> Answer | None:
     """Merged afresh from the place's records, by the code that writes places.parquet."""
     ledger = stored.ledger
     members = rows_among(ledger.records.select([*MERGED_FROM, "position", "score"]), "place", places)

@@ -50,13 +50,14 @@ def resolve(
     )
     by_source = records if is_by_source else {"records": records}
     feeds = [feed_of_table(str(source), _as_table(table)) for source, table in by_source.items()]
-    settings = Settings(load_config(config), distinct_sources, load_model(model and os.fspath(model)))
+    settings = Settings(load_config(config), distinct_sources, load_model(None if model is None else os.fspath(model)))
     decided = Rulings() if rulings is None else read_rulings("the rulings", [_as_table(rulings)])
     runner, shelf = Runner(choose_device(device)), MemoryShelf()
 
-    intake = take_snapshots(Ledger(), shelf, Reader(settings.config, lasting_ids=False), feeds, max_shrink=1)
+    intake = take_snapshots(Ledger(), shelf, Reader(settings.config, lasting_ids=False), feeds)
+    settings.config.warn_of_strays(intake.ledger.sources, intake.ledger.fields.names)
     merged = [places_schema(intake.ledger).empty_table()]
-    ledger, _ = Pipeline(runner, settings, decided, shelf, MemoryShelf(), merged.append).run(intake, decided, None)
+    ledger = Pipeline(runner, settings, decided, shelf, MemoryShelf(), merged.append).run(intake, decided, None).ledger
     places = pa.concat_tables(merged)
     return Resolved(links_of(ledger, ledger.records), places.cast(plain(places.schema)), review_of(ledger, decided))
 
@@ -69,6 +70,8 @@ def _as_table(given: Any) -> pa.Table:
     try:
         if isinstance(given, list):
             return pa.Table.from_struct_array(pa.array(given))
+        if hasattr(given, "reset_index"):  # or pandas' index would become a column
+            given = given.reset_index(drop=True)
         return pa.table(given.to_arrow() if hasattr(given, "to_arrow") else given)
     except (pa.ArrowException, TypeError, ValueError) as error:
         raise InputError(f"Expected a table, or a dict of tables by source: {error}") from None

@@ -1,8 +1,9 @@
 """What a user says about sources and fields, in a TOML file or a dict of the same shape."""
 
+import logging
 import os
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -59,6 +60,16 @@ class Config:
 
     def rules_of(self, name: str) -> Field:
         return self.fields.get(name, Field())
+
+    def warn_of_strays(self, sources: Collection[str], fields: Collection[str]) -> None:
+        """A typing error would otherwise switch a rule off unseen."""
+        named = {
+            *self.sources,
+            *(name for rules in self.fields.values() for name in (*(rules.super or ()), *rules.trust)),
+        }
+        for kind, strays in (("source", named - set(sources)), ("field", set(self.fields) - set(fields))):
+            for name in sorted(strays):
+                logging.getLogger("gpumatch").warning(f"The config names the {kind} {name!r}, which no record has")
 
     def trust(self, source: str, name: str) -> float:
         return self.rules_of(name).trust.get(source, self.source(source).trust)

@@ -9,10 +9,9 @@ import pyarrow.compute as pc
 
 from gpumatch.engine.arrays import best_in_group, starts_run, take_or, to_numpy
 from gpumatch.engine.folding import fold
-from gpumatch.engine.lookup import StringIndex
 from gpumatch.engine.text import STRING, Text
 from gpumatch.places.digests import cell_digests
-from gpumatch.places.tables import among, positions_in, rows_among, whole
+from gpumatch.places.tables import among, positions_in, whole
 from gpumatch_kernels.primitives import Array
 
 ALPHABET = "0123456789abcdefghjkmnpqrstvwxyz"
@@ -97,34 +96,14 @@ def followed(places: Array, retired: pa.Table) -> Array:
     return places
 
 
-class Slugs:
-    """A place keeps the slug that it got first, and no other place ever gets it."""
-
-    def __init__(self, known: pa.Table) -> None:
-        self._known = known.select(["place", "slug"])
-        self._given = StringIndex()
-
-    def of(self, places: Array, names: pa.Array, cities: pa.Array) -> pa.Array:
-        known = rows_among(self._known, "place", places) if len(self._known) else self._known
-        found = positions_in(places, known["place"])
-        is_new = found < 0
-        new = self._new(places[is_new], names.filter(is_new), cities.filter(is_new))
-        found[is_new] = len(known) + np.arange(len(new))
-        return pa.concat_arrays([whole(known["slug"]), new]).take(found)
-
-    def _new(self, places: Array, names: pa.Array, cities: pa.Array) -> pa.Array:
-        words = pc.binary_join_element_wise(names.fill_null("place"), cities.fill_null(""), " ")
-        words = pc.utf8_slice_codeunits(Text.of(words).translate(_slug_letters).to_arrow(), 0, LONGEST_SLUG)
-        plain = pc.replace_substring(pc.ascii_rtrim(words, " "), " ", "-")
-        given_before = len(self._given)
-        numbers = self._given.add(plain)
-        is_free = np.diff(np.maximum.accumulate(np.maximum(numbers, given_before - 1)), prepend=given_before - 1) > 0
-        if len(self._known) and len(plain):
-            used = self._known["slug"].filter(StringIndex(plain).find(self._known["slug"]) >= 0)
-            is_free &= StringIndex(used).find(plain) < 0
-        is_free &= to_numpy(pc.binary_length(plain)) > 0
-        with_id = pc.binary_join_element_wise(plain, spelled(places).cast(STRING), pa.scalar("-", STRING))
-        return pc.if_else(is_free, plain, pc.ascii_ltrim(with_id, "-"))
+def slugs_of(places: Array, names: pa.Array, cities: pa.Array, known: pa.Table) -> pa.Array:
+    """A place keeps its first slug. It ends in the id's digits, so that no two share one, whichever came first."""
+    words = pc.binary_join_element_wise(names.fill_null(""), cities.fill_null(""), " ")
+    words = pc.utf8_slice_codeunits(Text.of(words).translate(_slug_letters).to_arrow(), 0, LONGEST_SLUG)
+    words = pc.replace_substring(pc.ascii_rtrim(words, " "), " ", "-").cast(pa.string())
+    slugs = pc.ascii_ltrim(pc.binary_join_element_wise(words, spelled(places, "-"), ""), "-").cast(STRING)
+    at = positions_in(places, known["place"])
+    return pc.coalesce(whole(known["slug"]).take(pa.array(at, mask=at < 0)), slugs)
 
 
 def _slug_letters(character: str) -> str:

@@ -1,6 +1,6 @@
 """Comparing snapshots with the ledger, and shelving the records that are new or changed."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -12,14 +12,16 @@ from gpumatch.engine.lookup import StringIndex
 from gpumatch.engine.text import Text
 from gpumatch.engine.threads import in_threads
 from gpumatch.errors import InputError
+from gpumatch.files.columns import find_column
 from gpumatch.places.digests import row_digests
 from gpumatch.places.ledger import Ledger
 from gpumatch.places.shelf import BLOCK_ROWS, Shelf, packed
 from gpumatch.places.sources import MATCHED_FIELDS, Feed, Reader, record_keys
-from gpumatch.places.tables import among, assign, positions_in, rows_among, whole, widened
+from gpumatch.places.tables import among, as_text, assign, positions_in, rows_among, whole, widened
 from gpumatch_kernels.primitives import Array
 
 ARRIVALS = ("record", "source", "id", "position", "digest", "matched_digest", "version")
+DELETED = "deleted"
 
 
 @dataclass(frozen=True)
@@ -38,32 +40,48 @@ class Intake:
 
 
 def take_snapshots(
-    ledger: Ledger, shelf: Shelf, reader: Reader, feeds: Sequence[Feed], max_shrink: float, *, reshelve: bool = False
+    ledger: Ledger, shelf: Shelf, reader: Reader, feeds: Sequence[Feed], max_shrink: float = 1, reshelve: bool = False
 ) -> Intake:
     """A source's records that its snapshot lacks are deleted. `reshelve` moves unchanged records to new blocks too."""
-    old = ledger.records
-    known = _Known(old)
-    intake = take_records(ledger, shelf, (rows for feed in feeds for rows in reader.read(feed)), known, reshelve)
-    sources = [*intake.ledger.sources, *sorted(reader.sources - set(intake.ledger.sources))]
-    ledger = replace(intake.ledger, sources=sources)
-    _refuse_repeats(ledger, intake.arrivals, np.concatenate([np.empty(0, np.int64), *known.met]))
+    roll = _RollCall(ledger.records, reshelve)
+    intake = _shelve(ledger, shelf, reader.read(feeds), roll.meet)
+    _refuse_repeats(intake, np.concatenate([np.empty(0, np.int64), *roll.met]))
 
+    sources = intake.ledger.sources
+    old_sources = to_numpy(ledger.records["source"])
     is_present = np.array([source in reader.sources for source in sources], bool)
-    old_sources = to_numpy(old["source"])
-    before, after = np.bincount(old_sources, minlength=len(sources)), known.counts(sources)
-    for source in np.flatnonzero(is_present & (after < before * (1 - max_shrink)) & (after < before - 1)):
+    is_deleted = is_present[old_sources] & ~roll.was_met[:-1]
+    before = np.bincount(old_sources, minlength=len(sources))
+    added = to_numpy(intake.arrivals["source"])[roll.find(to_numpy(intake.arrivals["record"])) < 0]
+    after = before - np.bincount(old_sources[is_deleted], minlength=len(sources))
+    after += np.bincount(added, minlength=len(sources))
+    for source in np.flatnonzero(before - after > np.maximum(before * max_shrink, 1)).tolist():
         raise InputError(
             f"source {sources[source]!r} shrank from {before[source]:,} to {after[source]:,} records, so its file "
             "may be cut off. Nothing was changed. If the file is right, pass --allow-shrink"
         )
-    deleted = to_numpy(old["record"].filter(is_present[old_sources] & ~known.was_met))
-    return Intake(ledger, intake.arrivals, deleted)
+    return replace(intake, deleted=to_numpy(ledger.records["record"].filter(is_deleted)))
 
 
-def take_records(
-    ledger: Ledger, shelf: Shelf, tables: Iterable[pa.Table], known: "_Known | None" = None, reshelve: bool = False
-) -> Intake:
-    """Shelve tables that a `Reader` gave, without the rows that are known as they are."""
+def take_changes(ledger: Ledger, shelf: Shelf, tables: Iterable[pa.Table]) -> Intake:
+    """Each row adds or replaces a record, or deletes it if its column `deleted` is true."""
+    flagged = [np.empty(0, np.int64)]
+
+    def not_deleted(rows: pa.Table) -> pa.Table:
+        if (column := find_column(rows.column_names, [DELETED])) is None:
+            return rows
+        is_deleted = _is_true(as_text(rows, column))
+        flagged.append(record_keys(rows["source"], rows["id"])[is_deleted])
+        return rows.drop_columns(column).filter(~is_deleted)
+
+    intake = _shelve(ledger, shelf, map(not_deleted, tables), lambda records: np.ones(len(records), bool))
+    deleted = np.unique(np.concatenate(flagged))
+    _refuse_repeats(intake, np.append(to_numpy(intake.arrivals["record"]), deleted))
+    return replace(intake, deleted=to_numpy(rows_among(ledger.records.select(["record"]), "record", deleted)["record"]))
+
+
+def _shelve(ledger: Ledger, shelf: Shelf, tables: Iterable[pa.Table], choose: Callable[[pa.Table], Array]) -> Intake:
+    """Of the tables that a `Reader` gave, the rows that `choose` marks by their keys and digests."""
     version, sources, fields = ledger.version + 1, StringIndex(pa.array(ledger.sources, pa.string())), ledger.fields
 
     def with_fields_noted() -> Iterator[pa.Table]:
@@ -74,10 +92,8 @@ def take_records(
 
     def sift(rows: pa.Table) -> list[tuple[pa.Table, pa.Buffer]]:
         cells, records = rows.drop_columns(["source", "id"]), _described(rows)
-        if known:
-            is_changed = known.meet(records) | reshelve
-            if not is_changed.all():
-                cells, records = cells.filter(is_changed), records.filter(is_changed)
+        if len(chosen := np.flatnonzero(choose(records))) < len(records):
+            cells, records = cells.take(chosen), records.take(chosen)
         starts = range(0, len(records), BLOCK_ROWS)
         return [(records.slice(at, BLOCK_ROWS), packed(cells.slice(at, BLOCK_ROWS))) for at in starts]
 
@@ -107,35 +123,27 @@ def _described(rows: pa.Table) -> pa.Table:
     return assign(rows.select(["source", "id"]), record=keys, digest=matched + others, matched_digest=matched)
 
 
-class _Known:
-    """The ledger's records, ticked off by any thread as the snapshots are read."""
+class _RollCall:
+    """The ledger's records, ticked off by any thread as the snapshots are read. A spare last one stands for the new."""
 
-    def __init__(self, records: pa.Table) -> None:
+    def __init__(self, records: pa.Table, wants_all: bool) -> None:
         self._index = StringIndex(_as_strings(to_numpy(records["record"])))
         self._digests = np.append(to_numpy(records["digest"]), np.uint64(0))
-        self._was_met = np.zeros(len(self._digests), bool)
-        self._tallies: list[pa.StructArray] = []
+        self._wants_all = wants_all
+        self.was_met = np.zeros(len(self._digests), bool)
         self.met: list[Array] = []
 
-    @property
-    def was_met(self) -> Array:
-        return self._was_met[:-1]
+    def find(self, keys: Array) -> Array:
+        return self._index.find(_as_strings(keys))
 
     def meet(self, records: pa.Table) -> Array:
         """Marks the records that are new or changed."""
         keys = to_numpy(records["record"])
-        found = self._index.find(_as_strings(keys))
-        self._was_met[found] = True
+        found = self.find(keys)
+        self.was_met[found] = True
         self.met.append(keys)
-        self._tallies.append(pc.value_counts(records["source"]))
         is_changed: Array = (found < 0) | (self._digests[found] != to_numpy(records["digest"]))
-        return is_changed
-
-    def counts(self, sources: Sequence[str]) -> Array:
-        counts, index = np.zeros(len(sources), np.int64), StringIndex(pa.array(sources, pa.string()))
-        for tally in self._tallies:
-            counts[index.find(tally.field("values"))] += to_numpy(tally.field("counts"))
-        return counts
+        return is_changed | self._wants_all
 
 
 def _as_strings(numbers: Array) -> pa.Array:
@@ -143,11 +151,18 @@ def _as_strings(numbers: Array) -> pa.Array:
     return Text(np.arange(len(numbers) + 1) * 8, numbers.view(np.uint8)).to_arrow()
 
 
-def _refuse_repeats(ledger: Ledger, arrivals: pa.Table, met: Array) -> None:
+def _is_true(texts: pa.Array) -> Array:
+    try:
+        return to_numpy(pc.if_else(pc.equal(texts, ""), None, texts).cast(pa.bool_()).fill_null(False))
+    except pa.ArrowInvalid as error:
+        raise InputError(f"the column {DELETED!r} must be true, false, 1, 0 or empty: {error}") from None
+
+
+def _refuse_repeats(intake: Intake, met: Array) -> None:
     met.sort()
     repeated = np.unique(met[~starts_run(met)])
     if len(repeated):
-        named = pa.concat_tables([arrivals, ledger.records.select(ARRIVALS)])
+        named = pa.concat_tables([intake.arrivals, intake.ledger.records.select(ARRIVALS)])
         first = rows_among(named, "record", repeated).slice(0, 1).to_pylist()[0]
         others = f", and {len(repeated) - 1:,} other ids are repeated too" if len(repeated) > 1 else ""
-        raise InputError(f"source {ledger.sources[first['source']]!r} has the id {first['id']!r} twice{others}")
+        raise InputError(f"source {intake.ledger.sources[first['source']]!r} has the id {first['id']!r} twice{others}")

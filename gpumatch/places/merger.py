@@ -36,7 +36,7 @@ Verdicts = dict[str, list[tuple[int, str, bool]]]
 
 @dataclass(frozen=True)
 class Merger:
-    """Takes ledger entries with their cells, row for row, and gives `place_id` as a number, every field and `provenance`."""
+    """From ledger entries and their cells to `place_id` (as a number), every field and `provenance`."""
 
     config: Config
     sources: Sequence[str]

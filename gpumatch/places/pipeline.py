@@ -14,7 +14,7 @@ from gpumatch.engine.partitions import Runner
 from gpumatch.places.assembly import Run, merged_places, rows_at_once, runs_of
 from gpumatch.places.config import Config, Settings
 from gpumatch.places.doubts import describe, revise, shown
-from gpumatch.places.identity import Slugs, followed, spelled
+from gpumatch.places.identity import followed, slugs_of, spelled
 from gpumatch.places.intake import Intake
 from gpumatch.places.ledger import LISTED_FIELDS, PLACES, SIDES, Ledger, entries
 from gpumatch.places.merger import ORIGIN, Merger, Verdicts
@@ -30,6 +30,16 @@ Keep = Callable[[str, pa.Table], object]
 
 
 @dataclass(frozen=True)
+class Outcome:
+    ledger: Ledger
+    """With its records and doubts brought up to date."""
+    merged: pa.Table
+    """The records of the places that were merged."""
+    retired: Array
+    """The places that are no more, of those that were stale or had records before."""
+
+
+@dataclass(frozen=True)
 class Pipeline:
     runner: Runner
     settings: Settings
@@ -40,11 +50,10 @@ class Pipeline:
     """Given the merged places, a table at a time."""
     keep: Keep | None = None
 
-    def run(self, intake: Intake, recent: Rulings, stale: Array | None) -> tuple[Ledger, Array]:
+    def run(self, intake: Intake, recent: Rulings, stale: Array | None) -> Outcome:
         """Merge the places that change and those that are `stale`, or all of them if that is None.
 
-        `recent` are the rulings that the ledger does not obey yet. The result is the ledger with its records and
-        doubts brought up to date, and the places that were merged or retired.
+        `recent` are the rulings that the ledger does not obey yet.
         """
         relinked = self._relink(intake, recent)
         ledger = intake.ledger.amended({"records": relinked.records})
@@ -67,7 +76,8 @@ class Pipeline:
         if self.keep:
             self.keep("places", _retired_listings(ledger, relinked.retired))
             self.keep("doubts", doubts)
-        return ledger.amended({"doubts": doubts}), np.append(records["place"], relinked.retired["place"])
+        newly_retired = rows_among(retired, "place", relinked.retired["place"], () if stale is None else stale)
+        return Outcome(ledger.amended({"doubts": doubts}), records, to_numpy(newly_retired["place"]))
 
     def _relink(self, intake: Intake, recent: Rulings) -> Relinked:
         normalized = normalize_arrivals(self.runner, intake, self.shelf)
@@ -88,13 +98,16 @@ class Pipeline:
                 advance(len(run))
                 yield run, cells
 
-        slugs, schema = Slugs(ledger.places), places_schema(ledger)
+        slugs = rows_among(ledger.places.select(["place", "slug"]), "place", records["place"]).combine_chunks()
+        schema = places_schema(ledger)
         buckets = max(len(records) // rows_at_once(ledger), 1)
         for merged in merged_places(
             merger, noting(runs_of(ledger, self.shelf, records, merger)), buckets, self.scratch
         ):
             places = to_numpy(merged["place_id"])
-            slug = slugs.of(places, as_text(merged, "name"), as_text(merged, "city"))
+            slug = slugs_of(
+                places, as_text(merged, "name"), as_text(merged, "city"), rows_among(slugs, "place", places)
+            )
             if self.keep:
                 self.keep("places", _listings(ledger, merged, slug))
             if self.write:

@@ -1,7 +1,7 @@
 """Reading sources: each row gets a source and an id, and its columns get their common names."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatch
 from functools import reduce
@@ -20,7 +20,7 @@ from gpumatch.files.columns import find_column, is_text, key, plain_type
 from gpumatch.places.config import Config
 from gpumatch.places.digests import row_digests
 from gpumatch.places.identity import spelled
-from gpumatch.places.tables import assign, conformed, lists_of, whole
+from gpumatch.places.tables import assign, lists_of, whole
 from gpumatch_kernels.primitives import Array
 
 TEXT_FIELDS = ("name", "address", "city", "postcode", "phone", "website")
@@ -64,30 +64,6 @@ def feed_of_table(source: str, table: pa.Table) -> Feed:
     return Feed(source, source, schema, (pa.table(batch).cast(schema) for batch in table.to_batches(1 << 16)))
 
 
-def posted_record(source: str, id_: str, fields: Mapping[str, Any], config: Config, known: pa.Schema) -> pa.Table:
-    """One record as a `Reader` gives it. It cannot add a field or change the type of one."""
-    if not source or not id_:
-        raise InputError("a record needs a source and an id")
-    headers = {**config.columns, **config.source(source).columns}
-    cells = {headers.get(name, name): value for name, value in fields.items()}
-    cells = dict.fromkeys(config.source(source).columns.values()) | cells
-    cells |= {headers.get("source", "source"): source, headers.get("id", "id"): id_}
-    try:
-        given = pa.Table.from_pylist([cells])
-    except (pa.ArrowException, OverflowError, UnicodeError) as error:
-        raise InputError(f"the record cannot be stored: {error}") from None
-    (record,) = filter(len, Reader(config, lasting_ids=True).read(feed_of_table(source, given)))
-    if "name" not in record.column_names or record["name"].null_count:
-        raise InputError("a record needs a name")
-    typed = {"source": record["source"], "id": record["id"]}
-    for header in record.drop_columns(list(typed)).column_names:
-        name = find_column(known.names, [header])
-        if name is None and header not in KNOWN_FIELDS:
-            raise InputError(f"places have no field {header!r}")
-        typed[name or header] = record[header] if name is None else _typed(record.select([header]), known.field(name))
-    return pa.table(typed)
-
-
 def record_keys(sources: Any, ids: Any) -> Array:
     """A number for each record that is the same in every run."""
     return hash_strings(pc.binary_join_element_wise(sources.cast(pa.string()), ids.cast(pa.string()), "\x1f"))
@@ -103,14 +79,21 @@ class Reader:
         self._lasting_ids = lasting_ids
         self._kinds, self._numbered = StringIndex(), np.zeros(0, np.int64)
 
-    def read(self, feed: Feed) -> Iterator[pa.Table]:
+    def read(self, feeds: Sequence[Feed]) -> Iterator[pa.Table]:
+        for feed in feeds:
+            yield from self._read(feed)
+        for name, header in self._config.columns.items():
+            if not any(find_column(feed.schema.names, [header]) for feed in feeds):
+                raise InputError(f"no source has the column {header!r}, which the config gives for {name}")
+
+    def _read(self, feed: Feed) -> Iterator[pa.Table]:
         """The first table may be empty, so that a feed with no rows still gives its columns."""
         source_column = self._source_column(feed)
         if source_column is None:
             self.sources.add(feed.source)
             yield self._standardized(feed, feed.source, feed.schema.empty_table(), pa.array([], pa.string()))
         for batch in feed.batches:
-            rows = _without_blank_rows(batch)
+            rows = _without_headers(_without_blank_rows(batch))
             if source_column is None:
                 yield self._standardized(feed, feed.source, rows, pa.repeat(feed.source, len(rows)))
             else:
@@ -187,13 +170,6 @@ class Reader:
         return pa.array(take_or(before, found, 0) + numbers + 1).cast(pa.string())
 
 
-def _typed(cell: pa.Table, field: pa.Field) -> pa.ChunkedArray:
-    try:
-        return conformed(cell, pa.schema([field])).column(0)
-    except InputError:
-        raise InputError(f"{field.name} must be {field.type}, not {cell.column(0)[0].as_py()!r:.60}") from None
-
-
 def _fits(file: str, pattern: str) -> bool:
     return fnmatch(file, pattern) or fnmatch(file, f"*/{pattern}")
 
@@ -209,6 +185,15 @@ def _without_blank_rows(rows: pa.Table) -> pa.Table:
     if any(not column.null_count for column in rows.columns):
         return rows
     return rows.filter(reduce(pc.or_, (column.is_valid() for column in rows.columns)))
+
+
+def _without_headers(rows: pa.Table) -> pa.Table:
+    """Files that were joined end to end repeat theirs."""
+    if rows.num_columns < 2 or not all(map(is_text, rows.schema.types)):
+        return rows
+    first, second = (pc.equal(rows[name], name) for name in rows.column_names[:2])
+    is_header = pc.and_(first, second).fill_null(False)
+    return rows.filter(pc.invert(is_header)) if pc.any(is_header).as_py() else rows
 
 
 def _renamed(rows: pa.Table, headers: Mapping[str, str]) -> pa.Table:

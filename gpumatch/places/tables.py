@@ -1,5 +1,6 @@
 """Small table idioms, and one schema for sources that disagree about a column's type."""
 
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,8 @@ from gpumatch.engine.arrays import offsets_of, to_numpy
 from gpumatch.errors import InputError
 from gpumatch.files.columns import common_type, key
 from gpumatch_kernels.primitives import Array
+
+_key = lru_cache(10_000)(key)
 
 
 def whole(column: Any) -> pa.Array:
@@ -85,8 +88,10 @@ def conformed(rows: pa.Table, schema: pa.Schema) -> pa.Table:
 def _lined_up(own: pa.Schema, shared: pa.Schema) -> dict[str, str]:
     """From the shared name of each column to its own."""
     exact = set(own.names) & set(shared.names)
-    unclaimed = {key(name): name for name in shared.names if name not in exact}
-    return {name if name in exact else unclaimed.pop(key(name), name): name for name in own.names}
+    if len(exact) == len(own):
+        return {name: name for name in own.names}
+    unclaimed = {_key(name): name for name in shared.names if name not in exact}
+    return {name if name in exact else unclaimed.pop(_key(name), name): name for name in own.names}
 
 
 def _common(first: pa.DataType, second: pa.DataType) -> pa.DataType:

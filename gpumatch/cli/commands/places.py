@@ -23,6 +23,9 @@ if TYPE_CHECKING:
 @click.option("--model", metavar="FILE", help="From `gpumatch places-train`, in place of the shipped one.")
 @click.option("--rulings", metavar="FILE", multiple=True, help="A review file whose decisions are filled in.")
 @click.option("--allow-shrink", is_flag=True, help="Confirm that a source has really lost many records.")
+@click.option(
+    "--changes", is_flag=True, help="The inputs hold only changed records, and DIR gets only what they change."
+)
 @reading_options
 @running_options
 def places(runner: Runner, **options: Any) -> None:

@@ -1,5 +1,7 @@
 """Places: blocks of records, the segments of their ledger, posted updates and rulings."""
 
+from typing import Any
+
 import sqlalchemy as sa
 from alembic import op
 
@@ -10,7 +12,7 @@ SERIAL = sa.BigInteger().with_variant(sa.Integer, "sqlite")
 
 
 def upgrade() -> None:
-    columns = {
+    columns: dict[str, dict[str, sa.types.TypeEngine[Any]]] = {
         "place_head": {"summary": sa.Text(), "fields": sa.LargeBinary(), "model": sa.Text(), "claim": sa.Text()},
         "place_blocks": {"data": sa.LargeBinary()},
         "place_segments": {
@@ -19,7 +21,7 @@ def upgrade() -> None:
             "rows": sa.BigInteger(),
             "is_base": sa.Boolean(),
         },
-        "place_posts": {"reference": sa.Text(), "block": sa.BigInteger()},
+        "place_posts": {"data": sa.LargeBinary()},
         "place_rulings": {"about": sa.Text(), "accepted": sa.Boolean(), "who": sa.Text(), "made_at": sa.Float()},
     }
     for table, types in columns.items():
