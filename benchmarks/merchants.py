@@ -56,7 +56,7 @@ class Cards:
                 yield {"corpus": corpus, "model": model} | {name: f"{score:.3f}" for name, score in scores.items()}
 
     def calibration(self) -> Iterator[Row]:
-        """A descriptor is right when it lies in its merchant's largest piece, and that piece is mostly the merchant's."""
+        """A descriptor is right when it is in its merchant's largest piece, and that is mostly the merchant's."""
         outcomes = []
         for corpus in REAL:
             answers = (

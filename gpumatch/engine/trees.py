@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -39,6 +40,11 @@ class Trees:
 
     @staticmethod
     def load(path: Path) -> "Trees":
+        return Trees._load(path, path.stat().st_mtime_ns)
+
+    @staticmethod
+    @lru_cache(8)
+    def _load(path: Path, _modified: int) -> "Trees":
         saved = json.loads(path.read_text())
         if saved.get("format") != FORMAT:
             raise InputError(f"{path} is not a model of format {FORMAT}")

@@ -24,7 +24,7 @@ CLEANUP_SURENESS = 0.99
 
 def merchants_of_names(names: Names, groups: Groups, brands: Brands) -> pa.Table:
     """One row per key. The `rival` is the merchant that it came nearest to joining instead."""
-    centres, displayed = display_names(names, groups.centres)
+    centres, displayed = display_names(names, groups.centres, brands)
     heads = names.table.take(centres)
     brand = to_numpy(heads["brand"])
     brand_names = as_strings(brands.table["name"]).take(pa.array(brand, mask=brand < 0))

@@ -6,12 +6,13 @@ import pyarrow.compute as pc
 
 from gpumatch.engine.arrays import best_in_group, offsets_of, to_numpy
 from gpumatch.engine.folding import compact
-from gpumatch.engine.lookup import shared_prefixes
+from gpumatch.engine.lookup import hash_bytes, shared_prefixes
 from gpumatch.engine.text import Text, as_strings
 from gpumatch.engine.words import Words, join_words
+from gpumatch.merchants.brands import Brands
 from gpumatch.merchants.casing import title_case
 from gpumatch.merchants.lexicon import NOT_ENGLISH
-from gpumatch.merchants.names import Names
+from gpumatch.merchants.names import BLOCK, Names
 from gpumatch.merchants.parse import TRAILING
 from gpumatch_kernels.primitives import Array
 
@@ -19,13 +20,17 @@ LONG_NAME = 22
 """From here on a closing letter or two is a cut word, whatever the corpus's widths."""
 
 
-def display_names(names: Names, centres: Array) -> tuple[Array, pa.Array]:
-    """The centres, in order, and the display name of each."""
+def display_names(names: Names, centres: Array, brands: Brands) -> tuple[Array, pa.Array]:
+    """The centres, in order, and the display name of each. Totals go by name, so no two may be trimmed to one."""
     cores = _core_sizes(names)
     spokesmen = _spokesmen(names, centres, cores)
     sizes = np.minimum(_agreed_sizes(names, centres, spokesmen), cores[spokesmen])
     spelled = as_strings(names.table["name"]).take(spokesmen)
-    is_trimmed = sizes < names.keys.sizes()[spokesmen]
+    starts = names.keys.offsets[spokesmen]
+    hashes = hash_bytes(names.keys.data, starts, starts + sizes)
+    _, alike, counts = np.unique(hashes, return_inverse=True, return_counts=True)
+    is_taken = (counts[alike] > 1) | (brands.index.find_spans(names.keys.data, starts, starts + sizes) >= 0)
+    is_trimmed = (sizes < names.keys.sizes()[spokesmen]) & ~is_taken & (sizes >= BLOCK)
     spelled = pc.replace_with_mask(spelled, pa.array(is_trimmed), _trim(spelled.filter(is_trimmed), sizes[is_trimmed]))
     spelled = pc.if_else(pc.equal(spelled, ""), as_strings(names.table["key"]).take(spokesmen), spelled)
     return centres[spokesmen], title_case(spelled, names.lexicon)

@@ -138,8 +138,23 @@ def test_an_unknown_country_teaches_its_own_prefixes_and_chains():
 
 
 def test_a_brand_with_many_branches_takes_unknown_places():
-    branches = [f"SHELL {place}" for place in ("AQUEDUCT", "HIGHLAND", "FIVEWAYS", "MAGNA", "TOTHILL", "LANTERN")]
+    branches = [
+        f"SHELL {place}" for place in ("AQUEDUCT", "HIGHLAND", "FIVEWAYS", "TOTHILL", "LANTERN", "OSPREY", "CAUSEWAY")
+    ]
     assert set(column([*branches, "SHELL DENTAL"], "merchant_name")) == {"Shell", "Shell Dental"}
+
+
+def test_two_merchants_never_share_a_name():
+    names = [
+        "ZORBLAX - DENTAL OFFICE",
+        "ZORBLAX - TIRE AND LUBE",
+        "TESCO 0412",
+        "NORWYN (TAXI)",
+        "NORWYN (PLUMBING)",
+        *DESCRIPTORS,
+    ]
+    merchants = standardize(names).select(["merchant_id", "merchant_name"]).drop_null().to_pandas().drop_duplicates()
+    assert merchants["merchant_name"].is_unique
 
 
 def test_mcc_is_evidence():
