@@ -38,7 +38,7 @@ def list_changes(
         first = pc.coalesce(stored.merchant_names(connection, ids), stored.look_up(merchants, "merchant_id", ids)[1])
         return [rulings.names.get(id_, name) for id_, name in zip(ids.to_pylist(), first.to_pylist(), strict=True)]
 
-    rows = [
+    rows: list[tuple[str | None, ...]] = [
         (PROPOSED_MERGE, row["merchant_id"], name, None, f"into {into} ({row['into_id']}): {row['reason']}")
         for row, name, into in zip(proposals.to_pylist(), names("merchant_id"), names("into_id"), strict=True)
     ]

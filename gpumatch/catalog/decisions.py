@@ -127,11 +127,12 @@ class Desk:
         return self._record(*rulings)
 
     def undo(self, decision: int) -> None:
-        is_it = sa.and_(_ruling.decision == min(decision, 1 << 62), _ruling.action != "create")
+        is_it = sa.and_(_ruling.decision == min(decision, 1 << 62), _ruling.action.not_in(("create", "undo")))
         if not (rulings := read_rulings(self.connection, is_it)):
             raise InputError(f"there is no ruling {decision} to undo")
         self._check(rulings.values())
         self.connection.execute(tables.rulings.update().where(is_it).values(undone_by=self.who, undone_at=time.time()))
+        record(self.connection, [[Ruling("undo", str(decision))]], self.who)  # so that `last_decision` moves on
 
     def _merchant(self, merchant_id: str) -> Merchant:
         found = merchant_of(self.connection, merchant_id)

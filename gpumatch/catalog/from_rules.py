@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import astuple
+from dataclasses import astuple, replace
 
 import numpy as np
 import pyarrow as pa
@@ -73,7 +73,9 @@ class Plan:
 
     def _awakened(self) -> list[Rule]:
         """The waiting rules that mention a merchant of this run."""
-        rules = [Rule(*json.loads(ruling.rule), ruling.where) for ruling in self.rulings.with_action(WAITING)]
+        rules = [
+            replace(Rule(*json.loads(ruling.rule)), where=ruling.where) for ruling in self.rulings.with_action(WAITING)
+        ]
         if not rules:
             return []
         mentions = find_mentions(self._runner, self._pool, _texts(rules))
@@ -139,10 +141,8 @@ class Plan:
         if absent := [text for text in texts if not mentions[text].is_present]:
             mentions |= find_mentions(runner, self._pool, absent, ways)
         for rule in rules:
-            if rule.action == "rename" and not mentions[rule.merchant].is_present:
-                mentions[rule.merchant] = (
-                    mentions[rule.text] if mentions[rule.text].is_present else mentions[rule.merchant]
-                )
+            if rule.action == "rename" and mentions[rule.text].is_present and not mentions[rule.merchant].is_present:
+                mentions[rule.merchant] = mentions[rule.text]
         for mention in mentions.values():
             for merchant_id in mention.ids if mention.is_present else ():
                 self.rulings.names.setdefault(merchant_id, mention.merchant_name or "")

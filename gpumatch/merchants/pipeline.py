@@ -12,7 +12,7 @@ from gpumatch.merchants.candidates import propose
 from gpumatch.merchants.corpus import Customs, learn_customs
 from gpumatch.merchants.counting import distinct_descriptors
 from gpumatch.merchants.evidence import Evidence
-from gpumatch.merchants.grouping import Links, group
+from gpumatch.merchants.grouping import Judge, group
 from gpumatch.merchants.names import Names, by_block, one_per_key
 from gpumatch.merchants.settings import Settings
 from gpumatch.merchants.sightings import parse, parse_again, sight, spellings_in
@@ -82,7 +82,6 @@ def _distinct_keys(sightings: pa.Table) -> pa.Table:
 
 
 def _group_names(table: pa.Table, settings: Settings, customs: Customs, use: WordUse, device: Device) -> pa.Table:
-    names, brands, model = Names(table, settings.files), settings.brands(customs.countries), Trees.load(settings.model)
-    evidence = Evidence(names, use, brands)
-    links = Links.score(*propose(names, device), evidence, model)
-    return merchants_of_names(names, group(links, evidence, model), brands)
+    judge = Judge.of(table, settings, customs, use)
+    names = judge.evidence.names
+    return merchants_of_names(names, group(judge.score(*propose(names, device)), judge), judge.evidence.brands)

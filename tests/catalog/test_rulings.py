@@ -29,8 +29,8 @@ def test_a_merged_id_still_resolves_and_undo_brings_it_back(catalog, ids):
     decide(catalog, "undo", first, who="second")
     assert members(catalog, ids[ZORBA]) == {ZORBA, f"{ZORBA} 123"}
     assert ask(catalog, history).select(["who", "undone_by"]).to_pydict() == {
-        "who": ["tester", "tester"],
-        "undone_by": [None, "second"],
+        "who": ["second", "tester", "tester"],
+        "undone_by": [None, None, "second"],
     }
 
 

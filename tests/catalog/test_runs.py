@@ -10,7 +10,7 @@ from gpumatch.catalog.live import LiveMatcher
 from gpumatch.catalog.proposals import open_proposals
 from gpumatch.catalog.weights import load_weights
 from gpumatch.engine.partitions import Runner
-from gpumatch.merchants.brands import COLUMNS, MerchantList
+from gpumatch.merchants.brand_table import COLUMNS, MerchantList
 from gpumatch.merchants.pipeline import resolve
 from gpumatch.merchants.settings import Settings
 from tests.catalog.helpers import JANUARY, LUNA, QUILL, WALMART, ZORBA, ask, counts_of, decide, run
@@ -97,8 +97,7 @@ def test_a_new_brand_list_proposes_a_merge_and_changes_no_id(catalog):
 
 def test_a_name_that_bridges_two_merchants_proposes_their_merge(catalog):
     left, right = "QUILLFEATHER BOOKS LEEDS", "QUILLFEATHER BOOKS YORK"
-    first = run(catalog, [left, right, *STATEMENTS[:30]])
-    decide(catalog, "undo", decide(catalog, "split", first.ids[left], [right]))
+    run(catalog, [left, right, *STATEMENTS[:30]])
     decide(catalog, "assign", right, decide(catalog, "create", "Other Shop"), "name")
     known = run(catalog, [left, right]).ids
     second = run(catalog, [left, right, QUILL])

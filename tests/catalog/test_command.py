@@ -1,0 +1,42 @@
+import csv
+import re
+from pathlib import Path
+
+from click.testing import CliRunner
+
+from gpumatch.catalog import open_catalog
+from gpumatch.cli import gpumatch
+from tests.catalog.helpers import JANUARY, LUNA, QUILL, WALMART, ZORBA, run
+
+
+def test_listing_and_ruling(tmp_path):
+    path = str(tmp_path / "catalog.db")
+    with open_catalog(path) as catalog:
+        ids = run(catalog, JANUARY).ids
+
+    def invoke(command, *arguments):
+        return CliRunner().invoke(gpumatch, ["catalog", command, path, *arguments], catch_exceptions=False).stdout
+
+    def listed(column, *arguments):
+        return [row[column] for row in csv.DictReader(invoke(*arguments).splitlines())]
+
+    assert listed("change", "changes") == ["new merchant"] * 4
+    assert listed("merchant_id", "proposals") == []
+    assert invoke("merge", ids[ZORBA], ids[QUILL], "--who", "ops") == "Ruling 1\n"
+    assert listed("descriptor", "descriptors", ids[ZORBA]) == [QUILL, ZORBA]
+    invoke("undo", "1")
+    invoke("apart", ids[ZORBA], ids[QUILL])
+    invoke("assign", ZORBA, ids[WALMART])
+    invoke("rename", ids[QUILL], "Quill")
+    invoke("split", ids[LUNA[0]], LUNA[0], "--name", "Stall")
+    assert sorted(listed("merchant_name", "merchants")) == ["Lunaria Bakery", "Quill", "Stall", "Walmart"]
+    assert listed("action", "history") == ["split", "rename", "exact", "apart", "undo", "merge"]
+    invoke("history", "-o", str(tmp_path / "history.csv"))
+    assert "ops" in (tmp_path / "history.csv").read_text()
+
+
+def test_the_manuals_example(tmp_path, monkeypatch):
+    manual = (Path(__file__).parents[2] / "docs" / "catalog.md").read_text()
+    monkeypatch.chdir(tmp_path)
+    exec(re.search(r"```python\n(.*?)```", manual, re.DOTALL)[1], names := {})
+    assert names["answer"]["facilitator"] == "Square"
