@@ -183,6 +183,8 @@ class Plan:
         left, right = mentions[rule.text], mentions[rule.merchant]
         if not (left.is_present and right.is_present):
             return None
+        left = left.nearest_to(right)
+        right = right.nearest_to(left)
         merchant_id, other_id = self.rulings.current(left.merchant_id), self.rulings.current(right.merchant_id)
         if merchant_id != other_id:
             return [Ruling("apart", "", merchant_id, other_id)]
