@@ -1,0 +1,42 @@
+"""Profiles: entities, facilitators and locations, with their details."""
+
+from typing import Any
+
+import pyarrow as pa
+import sqlalchemy as sa
+
+from gpumatch.catalog.merchants import find_merchants
+from gpumatch.catalog.service_tables import connections, profiles
+from gpumatch.engine.text import STRING
+from gpumatch.merchants.ids import ids_of_named
+
+ENTITY, FACILITATOR, LOCATION = "entity", "facilitator", "location"
+DETAILS = ("logo", "website", "category", "address", "city", "region", "postcode", "lat", "lon")
+
+
+def profile_id(kind: str, name: str) -> str:
+    """For a facilitator or a location. It starts with f or l, where an entity's starts with m."""
+    merchant_id: str = ids_of_named(pa.array([name], STRING))[0].as_py()
+    return kind[0] + merchant_id[1:]
+
+
+def plain_postcode(postcode: str | None) -> str | None:
+    return "".join(filter(str.isalnum, postcode or "")).upper() or None
+
+
+def read_profile(connection: sa.Connection, id_: str) -> dict[str, Any] | None:
+    """With the ids of its `parents`. A merged id gives the survivor, and an entity without a row has version 0."""
+    if not (id_.isascii() and id_.isalnum()):
+        return None
+    merchant = find_merchants(connection, [id_]).get(id_)
+    query = sa.select(profiles).where(profiles.c.id == (merchant.merchant_id if merchant else id_))
+    profile = dict(connection.execute(query).mappings().first() or {})
+    if survivor := profile.pop("merged_into", None):
+        return read_profile(connection, survivor)
+    if merchant:
+        blank = dict.fromkeys(DETAILS) | {"kind": ENTITY, "source": "catalog", "is_temporary": False, "version": 0}
+        profile = blank | profile | {"id": merchant.merchant_id, "name": merchant.merchant_name}
+    if not profile:
+        return None
+    parents = sa.select(connections.c.parent_id).where(connections.c.profile_id == profile["id"])
+    return profile | {"parents": sorted(connection.scalars(parents))}
