@@ -83,6 +83,7 @@ class Spot:
     road: str
     kind: str
     house: int
+    city: str
     district: str
     postcode: str
     north: float
@@ -135,7 +136,7 @@ class Town:
         house = self.random.randrange(1, 400)
         district = self.districts[int(4 * north / self.width) * 4 + int(4 * east / self.width)]
         return Spot(
-            road, kind, house, *district, north + 5 * house * math.cos(bearing), east + 5 * house * math.sin(bearing)
+            road, kind, house, self.city, *district, north + 5 * house * math.cos(bearing), east + 5 * house * math.sin(bearing)
         )
 
     def _independent(self, spot: Spot) -> Place:
@@ -152,9 +153,24 @@ class Town:
 
     def _open(self, chains: list[Place]) -> None:
         spot = self._spot()
-        if self.chance(0.96):
+        if self.places and self.chance(0.1):
+            self.places.append(self._namesake(self.random.choice(self.places), spot))
+        elif self.chance(0.96):
             self.places.append(self._tenant(spot, chains))
-            return
+        else:
+            self._open_mall(spot, chains)
+
+    def _namesake(self, place: Place, spot: Spot) -> Place:
+        """A second branch, a stranger in another town, or a neighbour whose name starts the same."""
+        if self.chance(0.4):
+            return replace(place, spot=spot, phone=self._phone(), is_branch=True)
+        if self.chance(0.6):
+            away = replace(spot, city=self.word(), postcode=self._phone()[:5], north=spot.north + 90_000)
+            return replace(self._independent(away), name=place.name, trade=place.trade)
+        door = replace(place.spot, unit=place.spot.unit + 9) if place.spot.unit else replace(place.spot, house=place.spot.house + 30, east=place.spot.east + 150)
+        return replace(self._independent(door), name=place.name)
+
+    def _open_mall(self, spot: Spot, chains: list[Place]) -> None:
         mall = replace(self._independent(spot), trade=self.random.choice(self.style.malls))
         title = mall.name + self.style.space + mall.trade
         inside = {title: mall}
@@ -185,7 +201,7 @@ class Provider:
         error = self.error * (8 if self.chance(0.04) else 1)
         values = {
             "address": self._address(spot),
-            "city": spot.district if self.slips(0.1) else self.town.city,
+            "city": spot.district if self.slips(0.1) else spot.city,
             "postcode": self.random.choice(self.town.districts)[1] if self.slips(0.04) else spot.postcode,
             "phone": str(int(place.phone) + self.random.randrange(1, 9999)) if self.slips(0.12) else place.phone,
             "website": "other" + place.website if self.slips(0.05) else place.website,
@@ -198,7 +214,7 @@ class Provider:
 
     def _name(self, place: Place) -> str:
         space, spot, words = self.style.space, place.spot, [place.name, place.trade]
-        if place.name != spot.mall and place.name not in (spot.road, spot.district, self.town.city):
+        if place.name != spot.mall and place.name not in (spot.road, spot.district, spot.city):
             if self.slips(0.13) and place.trade not in self.style.malls:
                 words[1] = self.random.choice(self.style.trades) if self.chance(0.25) else ""
             if " " in place.name and self.slips(0.08):
@@ -207,7 +223,7 @@ class Provider:
         if self.slips(0.12):
             words.append(self.random.choice(self.style.extras))
         if self.slips(0.04 if space else 0.1):
-            words.insert(0, self.town.city)
+            words.insert(0, spot.city)
         if not space and self.slips(0.05):
             words.insert(self.random.randrange(2), self.town.word() if self.chance(0.6) else "VEGA")
         name = self._mistyped(space.join(filter(None, words)), 0.1 if space else 0.04)
@@ -216,7 +232,7 @@ class Provider:
         usual = spot.mall or spot.road + space + spot.kind
         where = self.random.choice([spot.district, spot.road, self.town.word()]) if self.slips(0.2) else usual
         return self.random.choice(self.style.branches).format(
-            name=name, where=where, city=self.town.city, house=spot.house
+            name=name, where=where, city=spot.city, house=spot.house
         )
 
     def _address(self, spot: Spot) -> str:
@@ -226,7 +242,7 @@ class Provider:
         house = abs(spot.house + self.random.choice([-4, -2, -1, 1, 2, 10])) if self.slips(0.04) else spot.house
         road = self._mistyped(spot.road, 0.05) + ("" if space and self.slips(0.15) else space + spot.kind)
         address = self.random.choice(self.style.addresses)
-        address = address.format(house=house, road=road, district=spot.district, city=self.town.city)
+        address = address.format(house=house, road=road, district=spot.district, city=spot.city)
         if spot.mall and self.chance(0.3 if space else 0.8):
             address += space + spot.mall
         if spot.unit and self.chance(0.6):

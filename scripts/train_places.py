@@ -19,7 +19,7 @@ import pyarrow.parquet as pq
 from gpumatch.engine.arrays import to_numpy
 from gpumatch.engine.partitions import Parts, Runner
 from gpumatch.places.matching.candidates import pairs_with
-from gpumatch.places.matching.clustering import pair_numbers
+from gpumatch.places.matching.seats import pair_numbers
 from gpumatch.places.matching.normalizer import normalize
 from gpumatch.places.matching.pairs import GivenPairs, numbered
 from gpumatch.places.matching.scoring import SHIPPED_MODEL
@@ -72,13 +72,15 @@ def _candidates(records: pa.Table, distinct_sources: bool) -> Array:
 
 
 def invented_examples() -> Examples:
-    """Candidates, with some pairs of neighbours and of strangers, which `score_pairs` may be asked about too."""
+    """Candidates, with some pairs of namesakes, of neighbours and of strangers, which `score_pairs` may be asked about too."""
     styles, parts = [latin(), latin(), chinese()], []
     for seed in range(TOWNS):
         listed = listings(styles[seed % len(styles)], TOWN_SIZE, seed)
         records, places = normalize(numbered(listed)), listed["place"].to_numpy()
         left = np.arange(0, len(records) - 1, 3)
-        others = [left, left + 1], [left[::2], np.random.default_rng(seed).permutation(left[::2] + 1)]
+        by_name = np.argsort(records["name_code"].to_numpy(), kind="stable")
+        namesakes = [by_name[:-2], by_name[2:]]
+        others = np.compress(np.equal(*records["name_code"].to_numpy()[namesakes]), namesakes, axis=1), [left, left + 1], [left[::2], np.random.default_rng(seed).permutation(left[::2] + 1)]
         rows = np.concatenate([_candidates(records, distinct_sources=True), *others], axis=1)
         parts.append(Examples.of(GivenPairs(records, rows), np.equal(*places[rows]), TOWN_WEIGHT))
     return Examples.unite(parts)

@@ -10,10 +10,11 @@ from functools import partial
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from gpumatch.engine.arrays import starts_run
-from gpumatch.engine.partitions import Parts, Runner, by_number
-from gpumatch.places.matching.seats import by_partition, seats_in
+from gpumatch.engine.partitions import Parts, Runner, by_number, concatenate
+from gpumatch.places.matching.seats import lower_ends, pair_numbers, seats_of
 from gpumatch.places.matching.sketches import METRES_PER_DEGREE, Columns, Pairs, is_among
 from gpumatch.places.matching.wording import NO_HOUSE
 from gpumatch_kernels.primitives import Array
@@ -21,9 +22,13 @@ from gpumatch_kernels.primitives import Array
 WINDOW = 12
 MOST_PER_RECORD = 6
 """Of the plausible records that follow it in one block."""
-FAR = 3000
+FEW = MOST_PER_RECORD + 1
+ALIKE, FAINTLY_ALIKE = 0.4, 0.15
+"""Overlaps of names."""
+NEAR, FAR = 400, 3000
 """In metres."""
-SKETCH = ["record", "source", "signature_low", "signature_high", "house", "postcode_code"]
+SKETCH = ["record", "source", "signature_low", "signature_high", "house", "first_code", "street_code", "postcode_code"]
+CROWD_ORDER = ["block", "first_code", "house", "postcode_code", "lat", "signature_low", "record"]
 FILTER_SLOTS = 32
 """For each chosen record."""
 CHOSEN_PER_PARTITION = 25_000
@@ -59,9 +64,8 @@ class Key:
     area: Code
     within: tuple[Code, ...] = (_everywhere,)
     """A record is in one block of its area for each of these."""
-    least_overlap: float = 0.4
-    may_have_moved: bool = False
-    """Whether records at different addresses are still worth a look."""
+    is_telling: bool = False
+    """Whether few records sharing it is reason enough to forgive them a different name, or a different address."""
 
     def of(self, columns: Columns) -> Iterator[tuple[Array, Array]]:
         """Rows, and the blocks that they are in."""
@@ -74,10 +78,10 @@ class Key:
 
 WORDS = (_field("first"), _field("second"))
 KEYS = (
-    Key(_field("phone"), least_overlap=0.15, may_have_moved=True),
-    Key(_field("domain"), least_overlap=0.15),
+    Key(_field("phone"), is_telling=True),
+    Key(_field("domain"), is_telling=True),
     Key(_field("name")),
-    Key(_house, (_field("street"),), least_overlap=0.2),
+    Key(_house, (_field("street"),), is_telling=True),
     Key(_house, WORDS),
     Key(_field("street"), WORDS[:1]),
     Key(_field("postcode"), WORDS),
@@ -87,13 +91,13 @@ KEYS = (
 
 
 def propose(runner: Runner, records: Parts[pa.Table], distinct_sources: bool) -> Parts[pa.Table]:
-    """Pairs of seats, each once, in the partition of its left one. Keys take turns, to bound the memory."""
+    """Each `pair` of seats once, in the partition of its lower seat. Keys take turns, to bound the memory."""
     width, numbers = len(records), Parts[int](range(len(records)))
     found = None
     for key in KEYS:
-        entries = runner.shuffle(runner.map(_enter, records, numbers, key), by_number("block"), width)
+        entries = runner.shuffle(runner.map(_enter, records, numbers, width, key), by_number("block"), width)
         pairs = runner.map(_pair_seats, entries, key, distinct_sources)
-        found = runner.map(_unite, found, runner.shuffle(pairs, by_partition("left"), width))
+        found = runner.map(_unite, found, runner.shuffle(pairs, lower_ends, width))
     assert found is not None
     return found
 
@@ -102,15 +106,16 @@ def pairs_with(runner: Runner, records: Parts[pa.Table], chosen: Array, distinct
     """The pairs that `propose` would give these records: a row of left records and one of right."""
     theirs = Columns(runner.gather(runner.map(_among, records, chosen)))
     width, numbers = len(chosen) // CHOSEN_PER_PARTITION + 1, Parts[int](range(len(records)))
-    found = None
+    found = []
     for key in KEYS:
         wanted = np.zeros(FILTER_SLOTS << len(chosen).bit_length(), bool)
         for _, blocks in key.of(theirs):
             wanted[blocks >> 16 & len(wanted) - 1] = True
-        entries = runner.shuffle(runner.map(_enter, records, numbers, key, wanted), by_number("block"), width)
-        found = _unite(found, runner.gather(runner.map(_pair_records, entries, key, distinct_sources, chosen)))
-    assert found is not None
-    return np.array([ends.to_numpy() for ends in found.columns])
+        entries = runner.map(_enter, records, numbers, len(records), key, wanted)
+        entries = runner.shuffle(entries, by_number("block"), width)
+        found += runner.fetch(runner.map(_pair_records, entries, key, distinct_sources, chosen))
+    pairs = concatenate(found).group_by(["left", "right"], use_threads=False).aggregate([])
+    return np.array([ends.to_numpy() for ends in pairs.columns])
 
 
 def _mix(numbers: Array) -> Array:
@@ -123,7 +128,7 @@ def _among(records: pa.Table, chosen: Array) -> pa.Table:
     return records.take(np.flatnonzero(is_among(records["record"], chosen)))
 
 
-def _enter(records: pa.Table, partition: int, key: Key, wanted: Array | None = None) -> pa.Table:
+def _enter(records: pa.Table, partition: int, width: int, key: Key, wanted: Array | None = None) -> pa.Table:
     """A sketch of each record for each block that it is in. `wanted` marks blocks by some bits of their numbers."""
     columns = Columns(records)
     rows, blocks = map(np.concatenate, zip(*key.of(columns), strict=True))
@@ -133,65 +138,64 @@ def _enter(records: pa.Table, partition: int, key: Key, wanted: Array | None = N
     return pa.table(
         {
             "block": blocks,
-            "seat": seats_in(partition, rows),
-            "first_code": columns["first_code"][rows],
+            "seat": seats_of(rows, partition, width),
             **{name: columns[name][rows] for name in SKETCH},
             **{name: columns[name][rows].astype(np.float32) for name in ("lat", "lon")},
         }
     )
 
 
-def _sorted_blocks(entries: pa.Table) -> pa.Table:
-    """Without the blocks of one. Where a block is longer than the window, like names at like addresses are adjacent."""
-    columns = Columns(entries)
-    order = np.argsort(columns["block"])
-    starts = np.flatnonzero(starts_run(columns["block"][order]))
-    sizes = np.diff(starts, append=len(order))
-    sizes = np.repeat(sizes, sizes)
-    crowded = order[sizes > MOST_PER_RECORD + 1]
-    by = ("record", "signature_low", "lat", "postcode_code", "house", "first_code", "block")
-    crowded = crowded[np.lexsort([columns[name][crowded] for name in by])]
-    return entries.take(np.concatenate([order[(sizes > 1) & (sizes <= MOST_PER_RECORD + 1)], crowded]))
-
-
 def _pair_seats(entries: pa.Table, key: Key, distinct_sources: bool) -> pa.Table:
-    return _in_order(*_pair_up(entries, key, distinct_sources).both("seat"))
+    return pa.table({"pair": pair_numbers(*_pair_up(entries, key, distinct_sources).both("seat"))})
 
 
 def _pair_records(entries: pa.Table, key: Key, distinct_sources: bool, chosen: Array) -> pa.Table:
     pairs = _pair_up(entries, key, distinct_sources)
     is_chosen = is_among(pairs.columns["record"], chosen)
-    return _in_order(*pairs.where(is_chosen[pairs.left] | is_chosen[pairs.right]).both("record"))
-
-
-def _in_order(left: Array, right: Array) -> pa.Table:
+    left, right = pairs.where(is_chosen[pairs.left] | is_chosen[pairs.right]).both("record")
     return pa.table({"left": np.minimum(left, right), "right": np.maximum(left, right)})
 
 
 def _pair_up(entries: pa.Table, key: Key, distinct_sources: bool) -> Pairs:
-    columns = Columns(_sorted_blocks(entries))
-    blocks = np.append(columns["block"], -1)
-    rows, taken = np.arange(len(blocks) - 1), np.zeros(len(blocks), np.int8)
+    columns = Columns(entries)
+    order, is_crowded = _sort_blocks(columns)
+    blocks = np.append(columns["block"][order], -1)
+    at, taken = np.arange(len(order)), np.zeros(len(order), np.int8)
     found = []
     for step in range(1, WINDOW + 1):
-        rows = rows[(blocks[rows] == blocks[rows + step]) & (taken[rows] < MOST_PER_RECORD)]
-        pairs = Pairs(columns, rows, rows + step)
-        pairs = pairs.where(pairs.overlap >= key.least_overlap)
-        is_plausible = np.not_equal(*pairs.both("source" if distinct_sources else "record"))
-        if not key.may_have_moved:
-            is_plausible &= ~_are_apart(pairs)
-        pairs = pairs.where(is_plausible)
-        taken[pairs.left] += 1
-        found.append((pairs.left, pairs.right))
+        at = at[(blocks[at] == blocks[at + step]) & (taken[at] < MOST_PER_RECORD)]
+        pairs = Pairs(columns, order[at], order[at + step])
+        is_alike, is_near = pairs.overlap >= ALIKE, ~_are_apart(pairs)
+        is_plausible = is_alike & is_near
+        if key.is_telling:
+            is_plausible |= ~is_crowded[at] & (is_alike | (is_near & (pairs.overlap >= FAINTLY_ALIKE)))
+        is_plausible &= np.not_equal(*pairs.both("source" if distinct_sources else "seat"))
+        taken[at] += is_plausible
+        found.append((pairs.left[is_plausible], pairs.right[is_plausible]))
+        if not len(at):
+            break
     return Pairs(columns, *map(np.concatenate, zip(*found, strict=True)))
 
 
+def _sort_blocks(columns: Columns) -> tuple[Array, Array]:
+    """The entries block by block, and which are in a crowd. There, like names at like addresses are adjacent."""
+    order = np.argsort(columns["block"])
+    sizes = np.diff(np.flatnonzero(starts_run(columns["block"][order])), append=len(order))
+    is_crowded = np.repeat(sizes > FEW, sizes)
+    crowd = pa.table({name: columns[name][order[is_crowded]] for name in CROWD_ORDER})
+    within = pc.sort_indices(crowd, [(name, "ascending") for name in CROWD_ORDER])
+    order[is_crowded] = order[is_crowded][within]
+    return order, is_crowded
+
+
 def _are_apart(pairs: Pairs) -> Array:
-    houses, postcodes = pairs.agreement("house", NO_HOUSE), pairs.agreement("postcode_code")
-    by_address = (houses < 0) & (postcodes < 0)
-    return np.where(np.isnan(pairs.metres), by_address, (pairs.metres > FAR) & (houses <= 0))
+    houses, streets = pairs.agreement("house", NO_HOUSE), pairs.agreement("street_code")
+    postcodes = pairs.agreement("postcode_code")
+    differ = (houses < 0).astype(np.int8) + (streets < 0) + (postcodes < 0)
+    are_apart: Array = ((differ > 1) & ~(pairs.metres < NEAR)) | ((pairs.metres > FAR) & ((houses <= 0) | (differ > 0)))
+    return are_apart
 
 
 def _unite(so_far: pa.Table | None, more: pa.Table) -> pa.Table:
-    pairs = more if so_far is None else pa.concat_tables([so_far, more])
-    return pairs.group_by(["left", "right"], use_threads=False).aggregate([])
+    pairs = np.sort((more if so_far is None else pa.concat_tables([so_far, more]))["pair"].to_numpy())
+    return pa.table({"pair": pairs[starts_run(pairs)]})

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gpumatch.engine.arrays import offsets_of, spread
+from gpumatch.places.matching.seats import pair_numbers
 from gpumatch.places.matching.sketches import is_among
 from gpumatch_kernels.primitives import Array
 
@@ -34,11 +35,6 @@ class Links:
     def plus(self, left: Array, right: Array, probability: float) -> "Links":
         more = np.full(len(left), probability, np.float32)
         return Links(np.append(self.left, left), np.append(self.right, right), np.append(self.probabilities, more))
-
-
-def pair_numbers(left: Array, right: Array) -> Array:
-    numbers: Array = np.minimum(left, right).astype(np.int64) << 32 | np.maximum(left, right)
-    return numbers
 
 
 def cluster(nodes: int, links: Links, score: Score, rejected: Array, sources: Array | None) -> tuple[Array, Array]:

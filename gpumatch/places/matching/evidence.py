@@ -28,7 +28,7 @@ Figures = dict[str, Array]
 
 FIELDS = [
     *("name", "branch", "address", "city", "lat", "lon", "house", "signature_low", "signature_high"),
-    *("name_code", "unit_code", "street_code", "phone_code", "domain_code", "postcode_code"),
+    *("name_code", "branch_code", "unit_code", "street_code", "phone_code", "domain_code", "postcode_code"),
 ]
 """What is read of a normalized record."""
 MISSING = -1
@@ -83,9 +83,8 @@ class Field:
         return count
 
 
-def about(left: pa.Table, right: pa.Table, census: Census) -> Figures:
-    """Of the records in the same row of two tables."""
-    records = pa.concat_tables([left.select(FIELDS), right.select(FIELDS)]).combine_chunks()
+def about(normalized: pa.Table, left: Array, right: Array, census: Census) -> Figures:
+    records = normalized.select(FIELDS).take(np.concatenate([left, right])).combine_chunks()
     rows = np.arange(len(left))
     pairs = Pairs(Columns(records), rows, rows + len(rows))
     name, branch = (Field.of(records[field], census.name) for field in ("name", "branch"))

@@ -1,6 +1,6 @@
 """The matcher from end to end: candidates, probabilities, places, and pairs for review.
 
-Records stay in their partitions. Only the likely pairs, at 20 bytes each, come to one process to be clustered.
+Records stay in their partitions. Only the likely pairs, at 12 bytes each, come to one process to be clustered.
 """
 
 from collections.abc import Iterable
@@ -13,9 +13,9 @@ from gpumatch.engine.arrays import best_in_group, offsets_of
 from gpumatch.engine.partitions import Parts, Runner, concatenate, split
 from gpumatch.places.matching.candidates import pairs_with, propose
 from gpumatch.places.matching.census import Census
-from gpumatch.places.matching.clustering import ACCEPTED, MATCH, Links, cluster, pair_numbers
+from gpumatch.places.matching.clustering import ACCEPTED, MATCH, Links, cluster
 from gpumatch.places.matching.scoring import Model, Scorer, load_model
-from gpumatch.places.matching.seats import by_partition, partitions_of, rows_of, seats_in
+from gpumatch.places.matching.seats import higher_ends, lower_ends, pair_numbers, seats_of
 from gpumatch.places.matching.sketches import is_among
 from gpumatch_kernels.primitives import Array
 
@@ -60,8 +60,8 @@ def link(
         links = links.where(~is_among(pair_numbers(links.left, links.right), pair_numbers(*rulings)))
 
         def score(left: Array, right: Array) -> Array:
-            asked = pa.table({"left": roll.seats[left], "right": roll.seats[right], "place": np.arange(len(left))})
-            parts = Parts[pa.Table](split(asked, by_partition("left"), len(normalized)))
+            asked = pa.table({"pair": pair_numbers(roll.seats[left], roll.seats[right]), "place": np.arange(len(left))})
+            parts = Parts[pa.Table](split(asked, lower_ends, len(normalized)))
             answers = concatenate([runner.gather(scored) for scored in scorer.seats(runner, normalized, parts)])
             probabilities = np.empty(len(left), np.float32)
             probabilities[answers["place"].to_numpy()] = answers["probability"].to_numpy()
@@ -115,14 +115,14 @@ class _Roll:
     def call(runner: Runner, normalized: Parts[pa.Table]) -> "_Roll":
         tables = runner.fetch(runner.map(pa.Table.select, normalized, ["record", "source"]))
         records, sources = (column.to_numpy() for column in concatenate(tables).columns)
-        seats = np.concatenate([seats_in(number, np.arange(len(table))) for number, table in enumerate(tables)])
+        seats = np.concatenate([seats_of(np.arange(len(table)), at, len(tables)) for at, table in enumerate(tables)])
         order, nodes = np.argsort(records), np.empty(len(records), np.int32)
         nodes[order] = np.arange(len(order))
         return _Roll(records[order], sources[order], seats[order], offsets_of(np.array([*map(len, tables)])), nodes)
 
     def links(self, scored: pa.Table) -> Links:
-        ends = (scored[end].to_numpy() for end in ("left", "right"))
-        left, right = (self.nodes[self.starts[partitions_of(seats)] + rows_of(seats)] for seats in ends)
+        ends = (np.divmod(seats, len(self.starts) - 1) for seats in (lower_ends(scored), higher_ends(scored)))
+        left, right = (self.nodes[self.starts[partitions] + rows] for rows, partitions in ends)
         return Links(np.minimum(left, right), np.maximum(left, right), scored["probability"].to_numpy())
 
     def nodes_of(self, rulings: Rulings) -> Array:

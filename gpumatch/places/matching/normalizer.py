@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from gpumatch.engine.arrays import to_numpy
 from gpumatch.engine.columns import as_names
 from gpumatch.engine.lookup import hash_bytes, hash_strings
 from gpumatch.engine.text import STRING, Text
@@ -22,9 +23,10 @@ from gpumatch.places.matching.vocabulary import (
 )
 from gpumatch_kernels.primitives import Array
 
-NORMALIZED_FORMAT = 1
+NORMALIZED_FORMAT = 2
 """Changes when `normalize` does, so that stored results can be told from current ones."""
 ANCHOR_BYTES = 4
+ROADS = ["lu", "jie", "dao"]
 LOCAL_DIGITS = 7
 SIGNATURE_BITS = 128
 
@@ -43,6 +45,7 @@ def normalize(records: pa.Table) -> pa.Table:
     city = per_distinct(as_names(column("city")).fill_null(""), lambda cities: wording.names(cities)[0])
     lat, lon, bad_coordinates = contacts.coordinates(column("lat"), column("lon"))
     name_words, address_words = Words.of(name), Words.of(address)
+    is_anchor = _is_distinctive(name_words)
     texts = {"name": name, "branch": branch, "address": address, "city": city}
     texts |= {"phone": phone, "domain": domain, "postcode": postcode}
     return pa.table(
@@ -55,9 +58,10 @@ def normalize(records: pa.Table) -> pa.Table:
             "house": house,
             "unit_code": _codes(unit),
             "name_code": _codes(name_words.joined.to_arrow()),
-            "first_code": _anchors(name_words, 0),
-            "second_code": _anchors(name_words, 1),
-            "street_code": _anchors(address_words, 0),
+            "branch_code": _codes(branch),
+            "first_code": _anchors(name_words, first_marked(name_words, is_anchor)),
+            "second_code": _anchors(name_words, first_marked(name_words, is_anchor, skip=1)),
+            "street_code": _anchors(address_words, _street_words(address_words)),
             "phone_code": _codes(pc.binary_slice(phone.cast(pa.large_binary()), -LOCAL_DIGITS, 99)),
             "domain_code": _codes(domain),
             "postcode_code": _codes(pc.ascii_ltrim(postcode, "0")),  # spreadsheets drop the zeros
@@ -76,14 +80,28 @@ def _shorten(hashes: Array) -> Array:
     return (hashes >> 32).astype(np.int32) | 1 << 30
 
 
-def _anchors(words: Words, skip: int) -> Array:
-    """The start of each string's first or second distinctive word. Syllables are taken two at a time."""
-    bounds, syllables = words.text.offsets, is_syllable(words)
-    is_distinctive = (find_words(word_list("generic.txt"), words) < 0) & (words.text.sizes() > 1)
+def _is_distinctive(words: Words) -> Array:
+    """Syllables are taken two at a time. A string with no distinctive word makes do with its others."""
+    sizes = words.text.sizes()
+    is_distinctive = (find_words(word_list("generic.txt"), words) < 0) & (sizes > 1)
     is_distinctive &= ~is_number(words) | (words.places > 0)
-    is_distinctive = np.where(syllables, words.places % 2 == 0, is_distinctive)
-    is_distinctive |= ~words.any(is_distinctive)[words.owners] & (words.text.sizes() > 0)
-    chosen = first_marked(words, is_distinctive, skip)
+    is_distinctive = np.where(is_syllable(words), words.places % 2 == 0, is_distinctive)
+    is_distinctive |= ~words.any(is_distinctive)[words.owners] & (sizes > 0)
+    return is_distinctive
+
+
+def _street_words(words: Words) -> Array:
+    """A Chinese address starts with its city, and names its street just before the word for road."""
+    chosen = first_marked(words, _is_distinctive(words))
+    is_road = is_syllable(words) & (words.places > 1)
+    is_road[is_road] = to_numpy(pc.is_in(words.text.to_arrow().filter(is_road), pa.array(ROADS, STRING)))
+    roads = first_marked(words, is_road)
+    return np.where(roads >= 0, roads - 2, chosen)
+
+
+def _anchors(words: Words, chosen: Array) -> Array:
+    """The code of the start of one word of each string, or of two syllables."""
+    bounds, syllables = words.text.offsets, is_syllable(words)
     word = chosen[chosen >= 0]
     pair_ends = bounds[np.minimum(word + 2, words.offsets[1:][chosen >= 0])]
     stops = np.where(syllables[word], pair_ends, np.minimum(bounds[word] + ANCHOR_BYTES, bounds[word + 1]))

@@ -30,7 +30,7 @@ def score_pairs(records: pa.Table, pairs: pa.Table, model: Model = None) -> Arra
     scorer = Scorer(load_model(model), given.census)
 
     def odds_of(left: Array, right: Array) -> Array:
-        return log_odds(scorer.rows(given.records.take(left), given.records.take(right)))
+        return log_odds(scorer.pairs(given.records, left, right))
 
     odds, ends = odds_of(*given.rows), given.rows.ravel()
     candidates = pairs_with(Runner(), Parts([given.records]), np.unique(ends))

@@ -8,13 +8,15 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from gpumatch.engine.partitions import Parts, Runner
+from gpumatch.engine.partitions import Parts, Runner, concatenate, split
 from gpumatch.engine.threads import in_threads
 from gpumatch.engine.trees import Trees
 from gpumatch.errors import InputError
 from gpumatch.places.matching.census import Census
 from gpumatch.places.matching.evidence import FIELDS, about
-from gpumatch.places.matching.seats import by_partition, rows_of
+from gpumatch.places.matching.seats import higher_ends, lower_ends
+from gpumatch.places.matching.sketches import Columns, Pairs
+from gpumatch.places.matching.wording import NO_HOUSE
 from gpumatch.places.matching.vocabulary import DATA
 from gpumatch_kernels.primitives import Array
 
@@ -22,6 +24,10 @@ SHIPPED_MODEL = DATA / "same_place.json"
 PAIRS_AT_ONCE = 1 << 13
 PAIRS_PER_ROUND = 1 << 21
 """How many pairs have a record in transit between partitions at one time."""
+
+OBVIOUS = 0.995
+"""The probability given to records with the same name and street address, which the model is not asked about."""
+OBVIOUS_METRES = 200
 
 Model = Trees | str | Path | None
 
@@ -64,28 +70,44 @@ class Scorer:
     model: Trees
     census: Census
 
-    def rows(self, left: pa.Table, right: pa.Table) -> Array:
-        """Of the records in the same row of two tables."""
+    def pairs(self, records: pa.Table, left: Array, right: Array) -> Array:
+        """Of pairs of rows."""
+        probabilities = np.full(len(left), OBVIOUS)
+        asked = np.flatnonzero(~_are_obvious(Pairs(Columns(records), left, right)))
+        batches = np.array_split(asked, len(asked) // PAIRS_AT_ONCE + 1)
 
-        def score(start: int) -> Array:
-            batches = (side.slice(start, PAIRS_AT_ONCE) for side in (left, right))
-            return self.model.predict(about(*batches, self.census))
+        def score(batch: Array) -> None:
+            probabilities[batch] = self.model.predict(about(records, left[batch], right[batch], self.census))
 
-        return np.concatenate([np.empty(0), *in_threads(score, range(0, len(left), PAIRS_AT_ONCE))])
+        list(in_threads(score, [batch for batch in batches if len(batch)]))
+        return probabilities
 
     def seats(self, runner: Runner, records: Parts[pa.Table], pairs: Parts[pa.Table]) -> Iterator[Parts[pa.Table]]:
-        """Add `probability` to pairs that are in the partitions of their left seats. They come in rounds."""
-        rounds = runner.count_rows(pairs) // PAIRS_PER_ROUND + 1
+        """Add `probability` to pairs that are in the partitions of their lower seats. They come in rounds."""
+        rounds, width = runner.count_rows(pairs) // PAIRS_PER_ROUND + 1, len(records)
         for turn in range(rounds):
-            packed = runner.map(_pack, records, pairs, turn, rounds)
-            yield runner.map(self._unpack, records, runner.shuffle(packed, by_partition("right"), len(records)))
+            packed = runner.exchange(width, _pack, records, pairs, turn, rounds, width)
+            yield runner.map(self._unpack, records, packed, width)
 
-    def _unpack(self, records: pa.Table, packed: pa.Table) -> pa.Table:
-        right = records.select(FIELDS).take(rows_of(packed["right"].to_numpy()))
-        return packed.drop_columns(FIELDS).append_column("probability", [self.rows(packed, right).astype(np.float32)])
+    def _unpack(self, records: pa.Table, packed: pa.Table, width: int) -> pa.Table:
+        both = concatenate([packed.select(FIELDS), records.select(FIELDS).take(higher_ends(packed) // width)])
+        probabilities = self.pairs(both, *np.arange(len(both)).reshape(2, -1)).astype(np.float32)
+        return packed.drop_columns(FIELDS).append_column("probability", [probabilities])
 
 
-def _pack(records: pa.Table, pairs: pa.Table, turn: int, rounds: int) -> pa.Table:
-    pairs = pairs.take(np.arange(turn, len(pairs), rounds))
-    left = records.select(FIELDS).take(rows_of(pairs["left"].to_numpy()))
-    return pa.table([*pairs.columns, *left.columns], [*pairs.column_names, *FIELDS])
+def _pack(records: pa.Table, pairs: pa.Table, turn: int, rounds: int, width: int) -> list[pa.Table]:
+    """A round's pairs with their lower records, for the partitions of their higher ones."""
+    pieces = split(pairs.take(np.arange(turn, len(pairs), rounds)), higher_ends, width)
+    fields = records.select(FIELDS).combine_chunks()
+    names = [*pairs.column_names, *FIELDS]
+    return [pa.table([*piece.columns, *fields.take(lower_ends(piece) // width).columns], names) for piece in pieces]
+
+
+def _are_obvious(pairs: Pairs) -> Array:
+    same = [pairs.agreement("name_code"), pairs.agreement("house", NO_HOUSE), pairs.agreement("street_code")]
+    are_obvious = (np.minimum.reduce(same) > 0) & np.equal(*pairs.both("branch_code"))
+    are_obvious &= pairs.agreement("unit_code") >= 0
+    postcodes, phones = pairs.agreement("postcode_code"), pairs.agreement("phone_code")
+    by_contacts = np.isnan(pairs.metres) & (postcodes + phones > 0)
+    obvious: Array = are_obvious & ((pairs.metres < OBVIOUS_METRES) | by_contacts)
+    return obvious

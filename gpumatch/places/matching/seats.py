@@ -1,24 +1,30 @@
-"""A record's seat says where it is held: its partition and row, in one integer. No result depends on it."""
+"""Where records are held, and pairs of them, as single integers.
+
+A record's seat is its row times the number of partitions, plus its partition. So a shuffle by seat goes to the
+record. No result depends on the seats.
+"""
 
 import numpy as np
+import pyarrow as pa
 
-from gpumatch.engine.partitions import Route
 from gpumatch_kernels.primitives import Array
 
-ROW_BITS = 32
+
+def seats_of(rows: Array, partition: int, width: int) -> Array:
+    return (rows * width + partition).astype(np.int32)
 
 
-def seats_in(partition: int, rows: Array) -> Array:
-    return rows.astype(np.int64) + (partition << ROW_BITS)
+def pair_numbers(left: Array, right: Array) -> Array:
+    """The same for either order."""
+    numbers: Array = np.minimum(left, right).astype(np.int64) << 32 | np.maximum(left, right)
+    return numbers
 
 
-def rows_of(seats: Array) -> Array:
-    return seats & (1 << ROW_BITS) - 1
+def lower_ends(pairs: pa.Table) -> Array:
+    ends: Array = pairs["pair"].to_numpy() >> 32
+    return ends
 
 
-def partitions_of(seats: Array) -> Array:
-    return seats >> ROW_BITS
-
-
-def by_partition(column: str) -> Route:
-    return lambda table: partitions_of(table[column].to_numpy())
+def higher_ends(pairs: pa.Table) -> Array:
+    ends: Array = pairs["pair"].to_numpy() & 0xFFFFFFFF
+    return ends

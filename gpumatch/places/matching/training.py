@@ -35,7 +35,7 @@ class Examples:
     @staticmethod
     def of(given: GivenPairs, labels: Array, weight: float = 1) -> "Examples":
         batches = np.array_split(given.rows, len(labels) // PAIRS_AT_ONCE + 1, axis=1)
-        figures = [about(given.records.take(left), given.records.take(right), given.census) for left, right in batches]
+        figures = [about(given.records, left, right, given.census) for left, right in batches]
         return Examples(_stack(figures), labels, np.full(len(labels), float(weight)))
 
     @staticmethod
@@ -57,14 +57,14 @@ def _stack(parts: Sequence[Figures]) -> Figures:
     return {name: np.concatenate([part[name] for part in parts], dtype=np.float32) for name in parts[0]}
 
 
-def fit(examples: Examples, trees: int = 200) -> Trees:
+def fit(examples: Examples, trees: int = 120) -> Trees:
     try:
         from sklearn.ensemble import HistGradientBoostingClassifier
     except ImportError:
         raise InputError("Training needs scikit-learn: pip install 'gpumatch[train]'") from None
     names = list(examples.figures)
     model = HistGradientBoostingClassifier(
-        max_iter=trees, learning_rate=0.08, max_depth=DEPTH, l2_regularization=10, max_features=0.25,
+        max_iter=trees, learning_rate=0.13, max_depth=DEPTH, l2_regularization=10, max_features=0.25,
         monotonic_cst=[name.endswith(RISING) - name.endswith(FALLING) for name in names],
         early_stopping=False, random_state=0,
     )  # fmt: skip

@@ -1,6 +1,8 @@
 """The word lists, and operations on columns of words."""
 
+from collections import defaultdict
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
@@ -34,46 +36,54 @@ def find_words(index: StringIndex, words: Words) -> Array:
     return index.find_spans(words.text.data, words.text.offsets[:-1], words.text.offsets[1:])
 
 
-@cache
-def _spellings(name: str) -> list[tuple[int, StringIndex, pa.Array]]:
+@dataclass(frozen=True)
+class _Spellings:
+    openers: StringIndex
+    """The first word of every phrase."""
+    by_length: list[tuple[int, StringIndex, pa.Array]]
     """For each number of words, greatest first: the phrases without their spaces, and what each becomes."""
-    by_length: dict[int, dict[str, str]] = {}
+
+
+@cache
+def _spellings(name: str) -> _Spellings:
+    openers, tables = set(), defaultdict[int, dict[str, str]](dict)
     spellings, variants = (column.to_pylist() for column in _entries("words.txt", name, fields=2))
     for spelling, phrases in zip(spellings, variants, strict=True):
         for phrase in map(str.split, phrases.split(",")):
-            by_length.setdefault(len(phrase), {})["".join(phrase)] = spelling.removeprefix(STOP)
-    return [
+            openers.add(phrase[0])
+            tables[len(phrase)]["".join(phrase)] = spelling.removeprefix(STOP)
+    by_length = [
         (length, StringIndex(pa.array(list(table))), pa.array(table.values(), STRING))
-        for length, table in sorted(by_length.items(), reverse=True)
+        for length, table in sorted(tables.items(), reverse=True)
     ]
+    return _Spellings(StringIndex(pa.array(list(openers))), by_length)
 
 
 def respell(strings: pa.Array, name: str) -> pa.Array:
     """Apply a list of spellings, longest phrase first. A string that is all stop words stays as it is."""
-    words = Words.of(strings)
+    words, spellings = Words.of(strings), _spellings(name)
     text = words.text
+    openers = np.flatnonzero(find_words(spellings.openers, words) >= 0)
+    room = words.offsets[words.owners[openers] + 1] - openers
     pool, chosen = [text.to_arrow()], np.arange(len(text))
     is_free, is_kept = np.ones((2, len(text)), bool)
-    for length, phrases, spellings in _spellings(name):
-        first = words.runs(length)
+    for length, phrases, respelt in spellings.by_length:
+        first = openers[room >= length]
         found = phrases.find_spans(text.data, text.offsets[first], text.offsets[first + length])
-        first, found = first[found >= 0], found[found >= 0]
-        usable = is_free[first] & is_free[first + length - 1]
-        first, found = first[usable], found[usable]
+        is_found = (found >= 0) & is_free[first] & is_free[first + length - 1]
+        first, found = first[is_found], found[is_found]
         chosen[first] = sum(map(len, pool)) + found
-        pool.append(spellings)
-        is_kept[first] = to_numpy(pc.not_equal(spellings, ""))[found]
+        pool.append(respelt)
         for place in range(length):
-            is_free[first + place] = False
-            is_kept[first + place] &= place == 0
-    respelt = join(words, is_kept, pa.concat_arrays(pool).take(chosen))
-    return pc.if_else(pc.equal(respelt, ""), strings, respelt)
+            is_free[first + place] = is_kept[first + place] = False
+        is_kept[first] = to_numpy(pc.not_equal(respelt, ""))[found]
+    joined = join_words(offsets_of(is_kept)[words.offsets], pa.concat_arrays(pool).take(chosen[is_kept]))
+    return pc.if_else(pc.equal(joined, ""), strings, joined)
 
 
-def join(words: Words, is_kept: Array, spellings: pa.Array | None = None) -> pa.Array:
-    """Each string from its kept words, or from other spellings of them."""
-    kept = (words.text.to_arrow() if spellings is None else spellings).filter(is_kept)
-    return join_words(offsets_of(is_kept)[words.offsets], kept)
+def join(words: Words, is_kept: Array) -> pa.Array:
+    """Each string from its kept words."""
+    return join_words(offsets_of(is_kept)[words.offsets], words.text.to_arrow().filter(is_kept))
 
 
 def per_distinct(strings: pa.Array, function: Callable[[pa.Array], pa.Array]) -> pa.Array:
@@ -84,6 +94,8 @@ def per_distinct(strings: pa.Array, function: Callable[[pa.Array], pa.Array]) ->
 def replace(strings: pa.Array, pattern: str, replacement: str) -> pa.Array:
     """For a pattern that few strings hold: finding those is much quicker than replacing in all."""
     holds = pc.match_substring_regex(strings, pattern).fill_null(False)
+    if not holds.true_count:
+        return strings
     return pc.replace_with_mask(strings, holds, pc.replace_substring_regex(strings.filter(holds), pattern, replacement))
 
 

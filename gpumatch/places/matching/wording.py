@@ -15,7 +15,7 @@ from anyascii import anyascii
 from gpumatch.engine.arrays import take_or, to_numpy
 from gpumatch.engine.folding import fold
 from gpumatch.engine.text import Text
-from gpumatch.engine.words import Words
+from gpumatch.engine.words import Words, join_words
 from gpumatch.places.matching.vocabulary import first_marked, initials, is_number, is_syllable, join, replace, respell
 from gpumatch_kernels.primitives import Array
 
@@ -57,12 +57,13 @@ def _shortened(strings: pa.Array) -> pa.Array:
 
 def _glue_initials(strings: pa.Array) -> pa.Array:
     """M L K becomes MLK."""
-    words = Words.of(strings)
+    has_initials = pc.match_substring_regex(strings, r"\b[A-Z] [A-Z]\b")
+    words = Words.of(strings.filter(has_initials))
     is_letter = (words.text.sizes() == 1) & (initials(words) - np.uint8(ord("A")) < 26)
-    is_glued = np.append(False, is_letter[1:] & is_letter[:-1])[: len(is_letter)] & (words.places > 0)
+    is_glued = is_letter & np.roll(is_letter, 1) & (words.places > 0)
     starts = np.append(np.flatnonzero(~is_glued), len(is_glued))
-    glued = Words(np.searchsorted(starts, words.offsets), Text(words.text.offsets[starts], words.text.data))
-    return join(glued, np.ones(len(glued.text), bool))
+    glued = Text(words.text.offsets[starts], words.text.data).to_arrow()
+    return pc.replace_with_mask(strings, has_initials, join_words(np.searchsorted(starts, words.offsets), glued))
 
 
 def names(written: pa.Array) -> tuple[pa.Array, pa.Array]:
