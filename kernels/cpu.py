@@ -26,17 +26,20 @@ def compiled(kernel: Kernel, arguments: Sequence[Any]) -> Kernel:
     return _compile(kernel, tuple(map(_kind, arguments)))
 
 
-def _kind(argument: Any) -> tuple[np.dtype[Any], bool]:
+def _kind(argument: Any) -> tuple[Any, bool]:
     # Read-only arrays, which Arrow hands out, would otherwise get a compilation of their own.
-    is_array = isinstance(argument, np.ndarray)
-    if is_array and not (argument.ndim == 1 and argument.flags.c_contiguous):
+    if not isinstance(argument, np.ndarray):
+        return type(argument), False
+    if argument.ndim != 1 or not argument.flags.c_contiguous:
         raise TypeError("Kernels take flat, contiguous arrays")
-    return np.asarray(argument).dtype, is_array
+    return argument.dtype, True
 
 
 @cache
-def _compile(kernel: Kernel, kinds: tuple[tuple[np.dtype[Any], bool], ...]) -> Kernel:
-    signature = [numba.from_dtype(dtype)[::1] if is_array else numba.from_dtype(dtype) for dtype, is_array in kinds]
+def _compile(kernel: Kernel, kinds: tuple[tuple[Any, bool], ...]) -> Kernel:
+    signature = [
+        numba.from_dtype(kind)[::1] if is_array else numba.from_dtype(np.dtype(kind)) for kind, is_array in kinds
+    ]
     entry_point: Kernel = _dispatcher(kernel).compile((types.int64, types.int64, *signature))
     return entry_point
 

@@ -13,7 +13,7 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 from gpumatch.engine.device import CPU
 from gpumatch.engine.partitions import Parts, Runner
 from gpumatch.engine.trees import Trees
-from gpumatch.merchants.brands import MerchantList
+from gpumatch.merchants.brand_table import MerchantList
 from gpumatch.merchants.candidates import propose
 from gpumatch.merchants.counting import as_counts, count_descriptors
 from gpumatch.merchants.evidence import Columns, Evidence

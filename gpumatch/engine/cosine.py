@@ -6,8 +6,9 @@ import numpy as np
 from scipy import sparse
 
 from gpumatch.engine.arrays import count_values, offsets_of
+from gpumatch.engine.copies import top_k_with_copies
 from gpumatch.engine.device import Device
-from gpumatch.engine.search import check_limits, top_k
+from gpumatch.engine.search import check_limits
 from gpumatch.engine.vectors import Vectors, number_rarest_first
 from gpumatch.errors import InputError
 from gpumatch_kernels.entries import pack_rows
@@ -31,7 +32,7 @@ def cosine_top_k(queries: Any, index: Any, k: int, threshold: float, device: Dev
     features, first_common = number_rarest_first(count_values(columns[-1], width), index.shape[0])
     vectors = [_pack(side, used, features, first_common, device) for side, used in zip(sides, columns, strict=True)]
 
-    pairs = top_k(vectors[0], vectors[-1], k, threshold)
+    pairs = top_k_with_copies(vectors[0], vectors[-1], k, threshold)
     offsets = offsets_of(np.bincount(pairs.queries, minlength=queries.shape[0]))
     kind = sparse.csr_matrix if sparse.isspmatrix(queries) else sparse.csr_array
     return kind((pairs.scores, pairs.rows, offsets), shape=(queries.shape[0], index.shape[0]))

@@ -81,6 +81,10 @@ class Cpu(Device):
         from gpumatch_kernels import cpu
 
         run = cpu.compiled(kernel, arguments)
+        if items <= grain:
+            run(0, items, *arguments)
+            advance(1)
+            return
         step = max(grain, items // (64 * thread_count()), 1)
 
         def run_span(first: int) -> int:

@@ -12,7 +12,6 @@ from gpumatch.engine.arrays import to_numpy
 from gpumatch.engine.columns import to_arrow
 from gpumatch.engine.device import Device
 from gpumatch.engine.partitions import Parts, Runner
-from gpumatch.engine.trees import Trees
 from gpumatch.errors import InputError
 from gpumatch.files import Inputs
 from gpumatch.jobs.resolving import Resolution
@@ -21,12 +20,11 @@ from gpumatch.merchants.annotating import ANSWER_COLUMNS
 from gpumatch.merchants.brand_matching import Match
 from gpumatch.merchants.candidates import propose
 from gpumatch.merchants.cleanup import FIELDS
+from gpumatch.merchants.contradictions import contradictions
 from gpumatch.merchants.corpus import Customs
 from gpumatch.merchants.counting import as_counts, count_descriptors, distinct_descriptors
-from gpumatch.merchants.evidence import Evidence
 from gpumatch.merchants.features import Features
-from gpumatch.merchants.grouping import JOIN, Links
-from gpumatch.merchants.names import Names
+from gpumatch.merchants.grouping import JOIN, Judge
 from gpumatch.merchants.parse import MERCHANT, Parser
 from gpumatch.merchants.pipeline import Prepared, decide, prepare
 from gpumatch.merchants.rules import Rule, apply_rules
@@ -124,17 +122,21 @@ def _compared_with(
     is_own = to_numpy(pc.equal(table["key"], key))
     if not is_own.any():
         return []
-    names = Names(table, settings.files)
-    evidence = Evidence(names, use, settings.brands(customs.countries))
-    links = Links.score(*propose(names, device), evidence, Trees.load(settings.model))
-    candidates = []
-    for at in np.flatnonzero(is_own[links.joiners] | is_own[links.anchors]):
-        is_anchor = bool(is_own[links.joiners[at]])
-        name = table["name"][int((links.anchors if is_anchor else links.joiners)[at])].as_py()
-        candidates.append(
-            {"name": name, "probability": round(float(links.probabilities[at]), 3), "is_anchor": is_anchor}
-        )
-    return candidates
+    judge = Judge.of(table, settings, customs, use)
+    joiners, anchors = propose(judge.evidence.names, device)
+    involved = is_own[joiners] | is_own[anchors]
+    joiners, anchors = joiners[involved], anchors[involved]
+    reasons = contradictions(judge.evidence.about(joiners, anchors))
+    others = table["name"].take(np.where(is_own[joiners], anchors, joiners)).to_pylist()
+    return [
+        {
+            "name": others[at],
+            "probability": round(float(probability), 3),
+            "is_anchor": bool(is_own[joiners[at]]),
+            "against": [reason for reason, holds in reasons.items() if holds[at]],
+        }
+        for at, probability in enumerate(judge.score(joiners, anchors).probabilities)
+    ]
 
 
 def _why(answer: dict[str, Any], brand: dict[str, str], candidates: list[dict[str, Any]]) -> str:

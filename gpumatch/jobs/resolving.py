@@ -13,7 +13,7 @@ from gpumatch.errors import InputError
 from gpumatch.files import Inputs, open_inputs
 from gpumatch.files.locations import is_url
 from gpumatch.jobs.user_tables import read_merchants, read_rules
-from gpumatch.merchants.brands import MerchantList
+from gpumatch.merchants.brand_table import MerchantList
 from gpumatch.merchants.data_files import DataFiles
 from gpumatch.merchants.parse import Parser
 from gpumatch.merchants.pipeline import resolve

@@ -11,7 +11,8 @@ from gpumatch.engine.arrays import best_in_group, offsets_of, spread, take_or, t
 from gpumatch.engine.lookup import StringIndex
 from gpumatch.engine.text import as_strings
 from gpumatch.engine.words import Words
-from gpumatch.merchants.brands import BRANCHES, Brands, Reach, Source
+from gpumatch.merchants.brand_table import Reach, Source
+from gpumatch.merchants.brands import BRANCHES, Brands
 from gpumatch.merchants.lexicon import NOT_ENGLISH, Lexicon, Meanings
 from gpumatch.merchants.parse import match_words
 from gpumatch_kernels.primitives import Array

@@ -1,55 +1,24 @@
-"""The table of known merchants: a user's list, the curated brands, and those from the Name Suggestion Index."""
+"""The known merchants as one corpus sees them: which spellings count, and what each brand trades in."""
 
 from dataclasses import dataclass, field
-from enum import IntEnum
 from functools import cached_property, lru_cache
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from pyarrow import csv
 
 from gpumatch.engine.arrays import best_in_group, take_or, to_numpy
-from gpumatch.engine.folding import compact
 from gpumatch.engine.lookup import StringIndex
-from gpumatch.engine.partitions import concatenate
-from gpumatch.engine.text import STRING, Text, as_strings
-from gpumatch.engine.words import Words
-from gpumatch.merchants.data_files import SHIPPED, DataFiles
-from gpumatch.merchants.lexicon import Lexicon, Meanings
-from gpumatch.merchants.parse import match_words
+from gpumatch.engine.text import STRING, as_strings
+from gpumatch.merchants.brand_table import MerchantList, Reach, Source, load_brands
+from gpumatch.merchants.data_files import DataFiles
+from gpumatch.merchants.lexicon import Lexicon
 from gpumatch_kernels.primitives import Array
 
-COLUMNS = ("name", "aliases", "leading", "anywhere", "products", "category", "website", "wikidata", "logo", "countries")
 SHORTEST_VARIANT = 7
 BRANCHES = "branches"
 """The trade of categories whose outlets are named after where they are."""
 NOTHING = pa.scalar("", STRING)
-
-
-class Source(IntEnum):
-    """The lower wins a spelling that several claim."""
-
-    USER = 0
-    CURATED = 1
-    INDEX = 2
-
-
-class Reach(IntEnum):
-    """Where an alias may stand."""
-
-    ALONE = 0
-    LEADING = 1
-    ANYWHERE = 2
-
-
-@dataclass(frozen=True)
-class MerchantList:
-    """A user's own merchants, as rows in the order of COLUMNS."""
-
-    rows: tuple[tuple[str, ...], ...] = ()
-    alone: bool = False
-    """Match against this list and nothing else."""
 
 
 @dataclass(frozen=True)
@@ -66,12 +35,12 @@ class Brands:
 
     @cached_property
     def table(self) -> pa.Table:
-        return _load(self.own, self.files)[0]
+        return load_brands(self.own, self.files)[0]
 
     @cached_property
     def aliases(self) -> pa.Table:
         """One row per spelling. Abroad, a brand keeps only the spellings that no namesake would have."""
-        table, aliases = _load(self.own, self.files)
+        table, aliases = load_brands(self.own, self.files)
         brand, source, reach = (to_numpy(aliases[column]) for column in ("brand", "source", "reach"))
         pattern = "|".join(["^$", *self.countries])
         is_local = to_numpy(pc.match_substring_regex(table["countries"], pattern))[brand]
@@ -172,53 +141,3 @@ class Variants:
 
     def find_spans(self, data: Array, starts: Array, stops: Array) -> Array:
         return take_or(self.aliases, self.index.find_spans(data, starts, stops), -1)
-
-
-@lru_cache(4)
-def _load(own: MerchantList, files: DataFiles) -> tuple[pa.Table, pa.Table]:
-    """The brands, and every spelling of each."""
-    schema = pa.schema([(column, STRING) for column in COLUMNS])
-    tables = [pa.Table.from_pylist([dict(zip(COLUMNS, row, strict=True)) for row in own.rows], schema)]
-    for name in () if own.alone else ("brands.csv", "brands_nsi.csv"):
-        tables.append(csv.read_csv(SHIPPED / name, convert_options=csv.ConvertOptions(column_types=schema)))
-    table = concatenate(tables)
-    sources = np.repeat(np.arange(len(tables)), [len(part) for part in tables])
-
-    def listed(cells: pa.ChunkedArray, reach: Reach) -> pa.Table:
-        lists = pc.split_pattern(as_strings(cells), "|")
-        brands = to_numpy(pc.list_parent_indices(lists))
-        parts = pc.list_slice(pc.split_pattern(lists.flatten(), "=", max_splits=1), 0, 2, return_fixed_size_list=True)
-        spellings, products = (parts.values[at::2] for at in (0, 1))
-        reaches = np.full(len(brands), reach)
-        return pa.table(
-            {"words": spellings, "product": products, "brand": brands, "reach": reaches, "source": sources[brands]}
-        )
-
-    without_web_ending = pc.replace_substring_regex(
-        table["name"], r"(?i)\.(com|ca|co\.uk|io)$|,? (inc|ltd|llc|plc|limited)\.?$", ""
-    )
-    aliases = concatenate(
-        [
-            *(listed(cells, Reach.ALONE) for cells in (table["name"], without_web_ending, table["aliases"])),
-            *(listed(table[column], Reach.LEADING) for column in ("leading", "products")),
-            listed(table["anywhere"], Reach.ANYWHERE),
-        ]
-    )
-    words = match_words(as_strings(aliases["words"]))
-    # A web address keeps the AND that is dropped from words.
-    has_and = pc.match_substring_regex(aliases["words"], "(?i) (and|&) ")
-    glued = pc.replace_substring(as_strings(aliases["words"].filter(has_and)), "&", "AND")
-    words = pa.concat_arrays([words, match_words(Text.of(glued).translate(compact).to_arrow())])
-    aliases = concatenate([aliases, aliases.filter(has_and)])
-    aliases = aliases.set_column(0, "words", words).append_column("key", Text.of(words).translate(compact).to_arrow())
-    return table.append_column("source", [sources]), _describe(aliases.filter(pc.not_equal(words, "")), files)
-
-
-def _describe(aliases: pa.Table, files: DataFiles) -> pa.Table:
-    words = Words.of(aliases["words"])
-    meanings = Meanings(words, Lexicon.of(files))
-    is_coined = words.any(meanings.is_coined & (words.text.sizes() > 3))
-    is_personal = ~words.any(~meanings.is_person & ~meanings.is_place & (words.text.sizes() > 1))
-    for name, values in (("word_count", words.counts), ("is_coined", is_coined), ("is_personal", is_personal)):
-        aliases = aliases.append_column(name, [values])
-    return aliases

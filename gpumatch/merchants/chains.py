@@ -8,7 +8,8 @@ from gpumatch.engine.lookup import StringIndex
 from gpumatch.engine.partitions import Parts, Runner, total_by
 from gpumatch.engine.text import as_strings
 from gpumatch.engine.words import Words
-from gpumatch.merchants.brands import BRANCHES, Source
+from gpumatch.merchants.brand_table import Source
+from gpumatch.merchants.brands import BRANCHES
 from gpumatch.merchants.lexicon import Lexicon, Meanings
 from gpumatch.merchants.settings import Settings
 

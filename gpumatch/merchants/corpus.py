@@ -13,7 +13,7 @@ from gpumatch.engine.lookup import StringIndex
 from gpumatch.engine.partitions import Parts, Runner
 from gpumatch.engine.text import STRING
 from gpumatch.engine.words import Words
-from gpumatch.merchants.brands import Source
+from gpumatch.merchants.brand_table import Source
 from gpumatch.merchants.chains import learn_chains
 from gpumatch.merchants.parse import Prefix
 from gpumatch.merchants.prefixes import learn_prefixes

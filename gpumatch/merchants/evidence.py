@@ -13,7 +13,8 @@ from rapidfuzz.distance import OSA, JaroWinkler, LCSseq
 
 from gpumatch.engine.arrays import offsets_of, to_numpy
 from gpumatch.engine.lookup import shared_prefixes
-from gpumatch.merchants.brands import BRANCHES, Brands, Source
+from gpumatch.merchants.brand_table import Source
+from gpumatch.merchants.brands import BRANCHES, Brands
 from gpumatch.merchants.names import NO_MCC, Names
 from gpumatch.merchants.word_use import WordUse
 from gpumatch_kernels.primitives import Array

@@ -3,11 +3,16 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pyarrow as pa
 
 from gpumatch.engine.arrays import best_in_group
 from gpumatch.engine.trees import Trees
 from gpumatch.merchants.contradictions import contradictions
-from gpumatch.merchants.evidence import Columns, Evidence
+from gpumatch.merchants.corpus import Customs
+from gpumatch.merchants.evidence import Evidence
+from gpumatch.merchants.names import Names
+from gpumatch.merchants.settings import Settings
+from gpumatch.merchants.word_use import WordUse
 from gpumatch_kernels.primitives import Array
 
 JOIN = 0.65
@@ -27,17 +32,27 @@ class Links:
     anchors: Array
     probabilities: Array
 
+
+@dataclass(frozen=True)
+class Judge:
+    """Says how likely pairs of one partition's names are to be one merchant."""
+
+    evidence: Evidence
+    model: Trees
+
     @staticmethod
-    def score(joiners: Array, anchors: Array, evidence: Evidence, model: Trees) -> "Links":
-        batches = [slice(start, start + PAIRS_AT_ONCE) for start in range(0, len(joiners), PAIRS_AT_ONCE)]
-        probabilities = [_judge(evidence.about(joiners[batch], anchors[batch]), model) for batch in batches]
-        return Links(joiners, anchors, np.concatenate([np.empty(0), *probabilities]))
+    def of(names: pa.Table, settings: Settings, customs: Customs, use: WordUse) -> "Judge":
+        evidence = Evidence(Names(names, settings.files), use, settings.brands(customs.countries))
+        return Judge(evidence, Trees.load(settings.model))
 
-
-def _judge(columns: Columns, model: Trees) -> Array:
-    is_contradicted = np.any(list(contradictions(columns).values()), axis=0)
-    probabilities: Array = model.predict(columns) * np.where(is_contradicted, CONTRADICTED, 1)
-    return probabilities
+    def score(self, joiners: Array, anchors: Array) -> Links:
+        probabilities = np.empty(len(joiners))
+        for start in range(0, len(joiners), PAIRS_AT_ONCE):
+            batch = slice(start, start + PAIRS_AT_ONCE)
+            columns = self.evidence.about(joiners[batch], anchors[batch])
+            is_contradicted = np.any(list(contradictions(columns).values()), axis=0)
+            probabilities[batch] = self.model.predict(columns) * np.where(is_contradicted, CONTRADICTED, 1)
+        return Links(joiners, anchors, probabilities)
 
 
 @dataclass(frozen=True)
@@ -52,36 +67,37 @@ class Groups:
     rival_probabilities: Array
 
 
-def group(links: Links, evidence: Evidence, model: Trees) -> Groups:
-    parents, probabilities = np.arange(len(evidence.names)), np.ones(len(evidence.names))
-    centres = parents
+def group(links: Links, judge: Judge) -> Groups:
+    """First names join names, and then groups join groups."""
+    names = judge.evidence.names
+    centres, probabilities = np.arange(len(names)), np.ones(len(names))
     for round_ in range(2):
-        offers = _between_groups(links, centres, evidence) if round_ else links
+        offers = _between_groups(links, centres, names) if round_ else links
         best = best_in_group(offers.joiners, -offers.probabilities)
         best = best[offers.probabilities[best] >= JOIN]
         parents = centres.copy()
         parents[offers.joiners[best]] = offers.anchors[best]
         probabilities[offers.joiners[best]] = offers.probabilities[best]
-        centres = _settle(parents, evidence, model)
+        centres = _settle(parents, judge)
     probabilities[centres == np.arange(len(centres))] = 1
     return Groups(centres, probabilities, *_rivals(links, centres))
 
 
-def _settle(parents: Array, evidence: Evidence, model: Trees) -> Array:
+def _settle(parents: Array, judge: Judge) -> Array:
     """A generation at a time, each name takes its parent's centre if it is close to that too, or becomes one."""
     centres, is_settled = parents.copy(), parents[parents] == parents
     while len(ready := np.flatnonzero(~is_settled & is_settled[parents])):
         centres[ready] = centres[parents[ready]]
         indirect = ready[centres[ready] != parents[ready]]
-        strays = indirect[Links.score(indirect, centres[indirect], evidence, model).probabilities < STAY]
+        strays = indirect[judge.score(indirect, centres[indirect]).probabilities < STAY]
         centres[strays] = strays
         is_settled[ready] = True
     return centres
 
 
-def _between_groups(links: Links, centres: Array, evidence: Evidence) -> Links:
+def _between_groups(links: Links, centres: Array, names: Names) -> Links:
     """Links from centre to centre, each the mean of those between their groups."""
-    left, right, names = centres[links.joiners], centres[links.anchors], evidence.names
+    left, right = centres[links.joiners], centres[links.anchors]
     swap = names.rank[left] < names.rank[right]
     joiners, anchors = np.where(swap, right, left), np.where(swap, left, right)
     across = (left != right) & ~names.is_fixed[joiners]

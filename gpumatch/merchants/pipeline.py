@@ -6,14 +6,12 @@ import pyarrow as pa
 
 from gpumatch.engine.device import Device
 from gpumatch.engine.partitions import Parts, Runner
-from gpumatch.engine.trees import Trees
 from gpumatch.merchants.answers import merchants_of_descriptors, merchants_of_names
 from gpumatch.merchants.candidates import propose
 from gpumatch.merchants.corpus import Customs, learn_customs
 from gpumatch.merchants.counting import distinct_descriptors
-from gpumatch.merchants.evidence import Evidence
 from gpumatch.merchants.grouping import Judge, group
-from gpumatch.merchants.names import Names, by_block, one_per_key
+from gpumatch.merchants.names import by_block, one_per_key
 from gpumatch.merchants.settings import Settings
 from gpumatch.merchants.sightings import parse, parse_again, sight, spellings_in
 from gpumatch.merchants.word_use import WordUse, learn_word_use

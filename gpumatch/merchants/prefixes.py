@@ -9,7 +9,7 @@ from gpumatch.engine.lookup import hash_strings
 from gpumatch.engine.partitions import Parts, Runner, by_number, total_by
 from gpumatch.engine.text import STRING, as_strings
 from gpumatch.engine.words import Words
-from gpumatch.merchants.brands import Reach, Source
+from gpumatch.merchants.brand_table import Reach, Source
 from gpumatch.merchants.lexicon import Lexicon, Meanings
 from gpumatch.merchants.parse import Prefix, match_words
 from gpumatch.merchants.settings import Settings

@@ -3,7 +3,8 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from gpumatch.merchants.brands import Brands, MerchantList
+from gpumatch.merchants.brand_table import MerchantList
+from gpumatch.merchants.brands import Brands
 from gpumatch.merchants.data_files import SHIPPED, DataFiles
 
 

@@ -10,7 +10,8 @@ from gpumatch.engine.partitions import concatenate
 from gpumatch.engine.text import as_strings
 from gpumatch.engine.words import Words
 from gpumatch.merchants.brand_matching import Match, find_brands
-from gpumatch.merchants.brands import Brands, Source
+from gpumatch.merchants.brand_table import Source
+from gpumatch.merchants.brands import Brands
 from gpumatch.merchants.chains import chains_within
 from gpumatch.merchants.cleanup import any_of
 from gpumatch.merchants.corpus import Customs, field_lengths

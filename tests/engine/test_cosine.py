@@ -8,8 +8,9 @@ from scipy import sparse
 from sklearn.preprocessing import normalize
 
 from gpumatch import InputError, cosine_top_k
-from gpumatch.engine import cosine
+from gpumatch.engine import copies, cosine
 from gpumatch.engine.device import Cpu
+from gpumatch.engine.search import top_k
 from tests.naive import assert_is_top_k
 
 
@@ -45,6 +46,18 @@ def test_equals_brute_force(rows, columns, length, k, threshold, signed, self_jo
     index = unit_rows(rows, columns, length, seed, signed)
     queries = index if self_join else sparse.vstack([index[:9], unit_rows(20, columns, length, seed + 1, signed)])
     check(cosine_top_k(queries, index, k=k, threshold=threshold), queries, index, k, threshold)
+
+
+@pytest.mark.parametrize("self_join", [True, False])
+def test_copies_are_searched_once(self_join, monkeypatch):
+    sizes = []
+    monkeypatch.setattr(
+        copies, "top_k", lambda left, right, *rest: sizes.append(len(right)) or top_k(left, right, *rest)
+    )
+    index = unit_rows(12, 8, 5, seed=1)[np.random.default_rng(0).integers(12, size=400)]
+    queries = index if self_join else index[::7]
+    check(cosine_top_k(queries, index, k=50, threshold=0.1), queries, index, 50, 0.1)
+    assert sizes[0] <= 12
 
 
 def test_threads_and_tiles_do_not_change_the_answer():

@@ -62,5 +62,6 @@ def _section(content: dict[str, Any] | list[Any]) -> list[str]:
     return [item if isinstance(item, str) else _candidate(**item) for item in content]
 
 
-def _candidate(name: str, probability: float, is_anchor: bool) -> str:
-    return f"{probability:<15.3f}{name}{'' if is_anchor else '  (may join this name)'}"
+def _candidate(name: str, probability: float, is_anchor: bool, against: list[str]) -> str:
+    notes = against if is_anchor else ["may join this name", *against]
+    return f"{probability:<15.3f}{name}" + (f"  ({'; '.join(notes)})" if notes else "")
