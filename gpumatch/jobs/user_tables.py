@@ -13,7 +13,7 @@ from gpumatch.files import Inputs, Piece, unguard_formulas
 from gpumatch.files.header import is_blank
 from gpumatch.files.records import read_records
 from gpumatch.files.text import TextPiece
-from gpumatch.merchants import brands
+from gpumatch.merchants import brand_table
 from gpumatch.merchants.rules import Rule
 
 RULE_COLUMNS = ("action", "text", "merchant")
@@ -45,8 +45,8 @@ def has_decisions(inputs: Inputs) -> bool:
 
 
 def read_merchants(inputs: Inputs) -> tuple[tuple[str, ...], ...]:
-    """Rows in the order of `brands.COLUMNS`."""
-    name, *others = (inputs.find_column([column]) for column in brands.COLUMNS)
+    """Rows in the order of `brand_table.COLUMNS`."""
+    name, *others = (inputs.find_column([column]) for column in brand_table.COLUMNS)
     if name is None:
         try:
             name = inputs.name_column()
