@@ -127,7 +127,7 @@ def _lack(ledger: Ledger, section: str, needs: tuple[str, ...]) -> str | None:
         needs = ("account",)
     if missing := [role for role in needs if role not in ledger.columns]:
         named = [f"{role} (--{role})" if role in HEADERS else role for role in missing]
-        return f"needs a column for {' and '.join(named)}"
+        return f"needs {'a column' if len(named) == 1 else 'columns'} for {', '.join(named)}"
     if (
         section == "kinds"
         and ledger.database.value("SELECT count(DISTINCT kind) FROM facets WHERE kind IN ('debit', 'credit')") < 2

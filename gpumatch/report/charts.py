@@ -38,6 +38,7 @@ STYLE: Any = {
     "axes.prop_cycle": cycler(color=SERIES),
     "grid.color": RULE,
     "legend.frameon": False,
+    "xtick.major.pad": 6,
     **{f"axes.spines.{side}": False for side in ("left", "right", "top")},
     **{f"{axis}tick.labelcolor": GREY for axis in "xy"},
     **{f"{axis}tick.major.size": 0 for axis in "xy"},
@@ -153,7 +154,7 @@ def _grid(
 
 
 def _date_axis(axes: Axes) -> None:
-    locator = AutoDateLocator(minticks=3, maxticks=12)  # type: ignore[no-untyped-call]
+    locator = AutoDateLocator(minticks=2, maxticks=12)  # type: ignore[no-untyped-call]
     axes.xaxis.set(major_locator=locator, major_formatter=ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
 
 

@@ -51,39 +51,47 @@ def open_ledger(source: Source, options: Options) -> Iterator[Ledger]:
         files = [Path(folder, f"{number}.parquet") for number in range(count)]
         database = Database(folder)
         with database.connection:
-            labels, accounts = _write_rows(source, database, files)
+            labels, accounts, set_aside = _write_rows(source, database, files)
             pa.default_memory_pool().release_unused()
             currency = options.in_currency and options.in_currency.upper()
             database.define(files=list(map(str, files)), purchases=options.purchases, currency=currency)
             database.connection.register("labels", with_columns(labels, database.run("rows")))
             database.connection.from_arrow(accounts.drop_null()).create("accounts")
-            database.run("ledger")
+            database.run("ledger", set_aside=set_aside)
             if currency and not database.value("SELECT bool_or(is_main) FROM facets"):
                 raise InputError(f"no row has the currency {currency!r} that --in-currency names")
             yield Ledger(database, files, source.columns, options)
 
 
-def _write_rows(source: Source, database: Database, files: list[Path]) -> tuple[pa.Table, pa.Table]:
-    """Returns the labels and the accounts that the numbers stand for."""
-    numbering = _Numbering()
+def _write_rows(source: Source, database: Database, files: list[Path]) -> list[pa.Table]:
+    """Returns the labels and the accounts that the numbers stand for, and the rows that are no transactions."""
+    numbering, set_aside = _Numbering(), []
     with ExitStack() as stack:
         plain = {"compression": "none", "use_dictionary": False, "write_statistics": ["label", "facet", "date"]}
         writers = [stack.enter_context(pq.ParquetWriter(file, ROW, **plain)) for file in files]
-        for typed, hashed in in_threads(partial(_hash, source, database, len(files)), source.batches()):
+        for typed, hashed, others in in_threads(partial(_hash, source, database, len(files)), source.batches()):
+            set_aside.append(others)
             rows = numbering.number(typed, hashed)
             starts = offsets_of(np.bincount(to_numpy(hashed["file"]), minlength=len(files)))
             for writer, start, stop in zip(writers, starts, starts[1:], strict=False):
                 if stop > start:
                     with writing("temporary files under TMPDIR"):
                         writer.write_table(rows[start:stop])
-    if not numbering.labels:
-        raise InputError(f"{source.name} has no rows")
-    return pa.concat_tables(numbering.labels), pa.concat_tables(numbering.accounts)
+    if not any(map(len, numbering.labels)):
+        raise InputError(f"{source.name} has no transactions")
+    return list(map(pa.concat_tables, (numbering.labels, numbering.accounts, set_aside)))
 
 
-def _hash(source: Source, database: Database, files: int, batch: pa.Table) -> tuple[pa.Table, pa.Table]:
-    """The typed rows, and their hashes in the order of their files. A fingerprint covers every column."""
+def _hash(source: Source, database: Database, files: int, batch: pa.Table) -> tuple[pa.Table, pa.Table, pa.Table]:
+    """The typed transactions, their hashes in the order of their files, and the other rows.
+
+    A fingerprint covers every column of the input.
+    """
     typed = source.typed(batch)
+    is_subtotal = source.is_subtotal(typed)
+    others = typed.select(["currency", "mills"]).filter(is_subtotal)
+    if len(others):
+        typed, batch = (table.filter(pc.invert(is_subtotal)) for table in (typed, batch))
     in_label = {source.columns.get(role) for role in LABEL}
     rest = {f"column_{n}": batch[name] for n, name in enumerate(batch.column_names) if name not in in_label}
     label = ", ".join(role for role in LABEL if role in source.columns)
@@ -95,7 +103,7 @@ def _hash(source: Source, database: Database, files: int, batch: pa.Table) -> tu
                 account IS NULL AS has_no_account, date, mills
             FROM batch""").to_arrow_table()
     order = np.argsort(to_numpy(hashed["file"]), kind="stable")
-    return typed, hashed.take(order).append_column("position", pa.array(order))
+    return typed, hashed.take(order).append_column("position", pa.array(order)), others
 
 
 class _Numbering:

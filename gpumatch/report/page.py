@@ -75,7 +75,7 @@ def _money(amount: Decimal | float) -> str:
 
 def _brief(amount: Decimal | int) -> str:
     for size, suffix in ((1e12, "tn"), (1e9, "bn"), (1e6, "m")):
-        if abs(amount) >= size:
+        if abs(float(amount)) >= size:
             return f"{float(amount) / size:,.2f}{suffix}"
     return f"{amount:,.0f}"
 

@@ -18,12 +18,15 @@ from gpumatch.report.dates import DateReader, is_typed
 from gpumatch.report.options import Options
 
 HEADERS = {
-    "amount": ("amount", "transaction amount", "transaction amt", "billing amount", "betrag", "montant", "importe"),
-    "currency": ("currency", "currency code", "transaction currency", "trx currency", "währung", "devise", "moneda"),
-    "date": ("date", "transaction date", "trans date", "posted date", "posting date", "buchungstag", "datum", "fecha"),
-    "account": ("account", "account id", "account number", "card", "card id", "card number", "card no", "kontonummer"),
-    "mcc": MCC_COLUMNS,
-    "kind": ("kind",),
+    role: headers.split(", ")
+    for role, headers in {
+        "amount": "amount, transaction amount, transaction amt, billing amount, billing gross amt, betrag, montant",
+        "currency": "currency, currency code, transaction currency, trx currency, billing cur code, währung, devise",
+        "date": "date, transaction date, trans date, posted date, posting date, buchungstag, datum",
+        "account": "account, account id, account number, card, card id, card number, card no, kontonummer",
+        "mcc": ", ".join(MCC_COLUMNS),
+        "kind": "kind",
+    }.items()
 }
 LABEL = ("descriptor", *ANSWER_COLUMNS, "mcc", "currency", "kind")
 """The columns that many rows share."""
@@ -71,6 +74,11 @@ class Source:
             dates = _by_value(_new_year, found["year"]) if "year" in found else pa.nulls(len(batch), pa.date32())
         mills = self._mills(found["amount"]) if "amount" in found else pa.nulls(len(batch), pa.int64())
         return pa.table(columns | {"date": dates, "mills": mills})
+
+    def is_subtotal(self, typed: pa.Table) -> pa.ChunkedArray:
+        """Among dated transactions, a row with neither a date nor a name is an export's subtotal or spacing."""
+        is_bare = pc.and_(typed["date"].is_null(), typed["merchant_name"].is_null())
+        return pc.and_(is_bare, "date" in self.columns)
 
     def _decimal_mark(self, column: str) -> str | None:
         if isinstance(self._data, Inputs):
@@ -125,11 +133,11 @@ def open_source(data: Any, options: Options) -> Iterator[Source]:
 
 
 def _find_columns(schema: pa.Schema, options: Options, source: str) -> dict[str, str]:
-    found = {column: column for column in ANSWER_COLUMNS if column in schema.names}
+    found = {name.lower(): name for name in schema.names if name.lower() in ANSWER_COLUMNS}
     for column in ("merchant_id", "merchant_name"):
         if column not in found:
             raise InputError(f"{source} has no column {column!r}; run gpumatch standardize on it first")
-    own = pa.schema([field for field in schema if field.name not in found])
+    own = pa.schema([field for field in schema if field.name not in found.values()])
     for role, headers in HEADERS.items():
         named = getattr(options, role)
         if header := (name_column(own, named, source) if named else find_column(own.names, headers)):

@@ -26,7 +26,7 @@ CARDS = standardized(
     ("Tesco", 900.00, "USD", "a", "debit", 5411, JANUARY),
     ("ATM", 50.00, "GBP", "c", "debit", 6011, FEBRUARY),
     ("?", 7.00, "GBP", "c", "debit", None, FEBRUARY),
-    (None, 1.00, "GBP", None, "debit", None, None),
+    (None, 1.00, "GBP", None, "debit", None, JANUARY),
 )
 
 
@@ -185,7 +185,4 @@ def test_sections_without_their_columns_say_what_they_need():
     found = insights.tables(pa.table({"descriptor": ["A 1"], "merchant_id": ["m"], "merchant_name": ["A"]}))
     assert found["top_by_count"]["merchant_name"].to_pylist() == ["A"]
     assert "totals" not in found
-    assert (
-        found.left_out["subscriptions"]
-        == "needs a column for account (--account) and date (--date) and amount (--amount)"
-    )
+    assert found.left_out["subscriptions"] == "needs columns for account (--account), date (--date), amount (--amount)"

@@ -85,6 +85,13 @@ def test_a_statement_with_negative_purchases():
     assert insights.tables(statement, purchases="positive")["top_by_spend"]["spend"].to_pylist() == [-46]
 
 
+def test_an_exports_subtotals_are_not_counted_again():
+    rows = [("Aldi", "2.50", "2024-01-05"), (None, "1.00", "2024-01-06"), (None, "3.50", "Total"), (None, None, None)]
+    found = insights.tables(standardized("descriptor amount date", *rows))
+    assert cells(found["totals"], "transactions net") == [(2, Money("3.5"))]
+    assert cells(found["rows_set_aside"], "rows net") == [(2, Money("3.5"))]
+
+
 def test_options_name_columns():
     table = standardized("descriptor paid", ("Aldi", 2.5))
     assert insights.tables(table, amount="Paid")["totals"]["net"].to_pylist() == [Money("2.5")]
@@ -92,7 +99,7 @@ def test_options_name_columns():
         (table, {"date": "when"}, "no column 'when'"),
         (table, {"in_currency": "EUR"}, "no row has the currency 'EUR'"),
         (table.drop_columns("merchant_id"), {}, "run gpumatch standardize"),
-        (table.slice(0, 0), {}, "has no rows"),
+        (table.slice(0, 0), {}, "has no transactions"),
     ]:
         with pytest.raises(InputError, match=message):
             insights.tables(data, **options)

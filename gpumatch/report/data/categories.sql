@@ -26,7 +26,9 @@ UNION ALL (
 );
 
 CREATE TABLE result.peer_overlap AS
-WITH coded AS (SELECT merchant_name, transactions, list(mcc) AS codes FROM peers JOIN uses USING (merchant) GROUP BY ALL)
+WITH coded AS (
+    SELECT merchant_name, transactions, list(mcc) AS codes FROM peers JOIN uses USING (merchant) GROUP BY ALL
+)
 SELECT
     one.merchant_name, other.merchant_name AS peer, list_sort(list_intersect(one.codes, other.codes)) AS shared_codes,
     len(shared_codes) / len(list_distinct(one.codes || other.codes)) AS overlap

@@ -1,5 +1,7 @@
 -- What the definitions need of a ledger, for the small table `typed`.
-SET VARIABLE sign = (SELECT sign_of_purchases(getvariable('purchases'), mills) FROM typed WHERE merchant_id IS NOT NULL);
+SET VARIABLE sign = (
+    SELECT sign_of_purchases(getvariable('purchases'), mills) FROM typed WHERE merchant_id IS NOT NULL
+);
 
 CREATE MACRO number_of(value) AS if(value IS NULL, NULL, dense_rank() OVER (ORDER BY value));
 

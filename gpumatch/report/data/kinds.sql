@@ -4,10 +4,10 @@ CREATE MACRO debit_against_credit(subject) AS TABLE
 WITH split AS (
     SELECT
         subject AS compared,
-        coalesce(sum(transactions) FILTER (kind = 'debit'), 0)::BIGINT AS debit,
-        coalesce(sum(transactions) FILTER (kind = 'credit'), 0)::BIGINT AS credit,
-        share(sum(net) FILTER (kind = 'debit' AND is_main), sum(amounts) FILTER (kind = 'debit' AND is_main)) AS debit_mean,
-        share(sum(net) FILTER (kind = 'credit' AND is_main), sum(amounts) FILTER (kind = 'credit' AND is_main)) AS credit_mean
+        sum(if(kind = 'debit', transactions, 0))::BIGINT AS debit,
+        sum(if(kind = 'credit', transactions, 0))::BIGINT AS credit,
+        share(sum(if(kind = 'debit', spend, 0)), sum(if(kind = 'debit' AND is_main, amounts, 0))) AS debit_mean,
+        share(sum(if(kind = 'credit', spend, 0)), sum(if(kind = 'credit' AND is_main, amounts, 0))) AS credit_mean
     FROM names WHERE merchant IS NOT NULL GROUP BY compared
 )
 SELECT

@@ -45,3 +45,7 @@ SELECT
 FROM rows JOIN facets USING (facet)
 LEFT JOIN (SELECT DISTINCT date, date_trunc(getvariable('period'), date)::DATE AS period FROM days) USING (date)
 WHERE account IS NOT NULL GROUP BY ALL;
+
+CREATE TABLE result.rows_set_aside AS
+SELECT currency, count(*) AS rows, sum(money(mills * getvariable('sign'))) AS net
+FROM set_aside GROUP BY currency ORDER BY net IS NULL, rows DESC, currency;

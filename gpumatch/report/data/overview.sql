@@ -3,7 +3,8 @@ SELECT
     sum(transactions)::BIGINT AS transactions, count(DISTINCT descriptor) AS raw_names,
     (SELECT count(*) FROM merchants) AS merchants, (SELECT count(*) FROM accounts) AS accounts,
     (SELECT min(date) FROM days) AS first_date, (SELECT max(date) FROM days) AS last_date,
-    getvariable('currency')::VARCHAR AS currency, getvariable('sign') < 0 AS signs_reversed, getvariable('period') AS period
+    getvariable('currency')::VARCHAR AS currency, getvariable('sign') < 0 AS signs_reversed,
+    getvariable('period') AS period
 FROM labels;
 
 -- One row for all kinds together, and one for each kind if there is such a column.

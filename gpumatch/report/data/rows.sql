@@ -2,7 +2,9 @@
 
 CREATE VIEW stored_rows AS FROM read_parquet(getvariable('files'));
 
-SET VARIABLE sign = (SELECT sign_of_purchases(getvariable('purchases'), mills) FROM stored_rows WHERE merchant IS NOT NULL);
+SET VARIABLE sign = (
+    SELECT sign_of_purchases(getvariable('purchases'), mills) FROM stored_rows WHERE merchant IS NOT NULL
+);
 CREATE VIEW rows AS SELECT * EXCLUDE (mills), money(mills * getvariable('sign')) AS amount FROM stored_rows;
 
 -- Labels are numbered from 0, so their sums can go in a plain array.

@@ -21,7 +21,10 @@ FROM result.account_scores GROUP BY decile ORDER BY decile;
 CREATE TABLE result.merchant_index AS
 WITH
     leaders AS (FROM merchants ORDER BY transactions DESC, merchant_id LIMIT 20),
-    segment AS (SELECT accounts.account, decile FROM result.account_scores JOIN accounts ON account_scores.account = account_name),
+    segment AS (
+        SELECT accounts.account, decile
+        FROM result.account_scores JOIN accounts ON account_scores.account = account_name
+    ),
     visits AS MATERIALIZED (
         SELECT decile, leaders.merchant AS leader, count(*) AS visits
         FROM rows JOIN segment USING (account) LEFT JOIN leaders USING (merchant)
@@ -37,8 +40,9 @@ ORDER BY transactions DESC, merchant_id, decile;
 -- An account's step from one period to the very next.
 CREATE TABLE steps AS
 WITH numbered AS MATERIALIZED (
-    SELECT * EXCLUDE (value), step
-    FROM scored('worth') JOIN (SELECT period, row_number() OVER (ORDER BY period) AS step FROM worth GROUP BY period) USING (period)
+    SELECT * EXCLUDE (value)
+    FROM scored('worth')
+    JOIN (SELECT period, row_number() OVER (ORDER BY period) AS step FROM worth GROUP BY period) USING (period)
 )
 SELECT
     now.account_name, now.step, next.period::VARCHAR AS next_period, now.decile, next.decile AS next_decile,

@@ -12,10 +12,9 @@ WITH
     skipped AS (
         SELECT id, count(*) AS missed, count(DISTINCT date) AS lapses
         FROM (
-            SELECT
-                id, date,
-                date_before + interval * unnest(range(1, round((date - date_before) / (30.4375 * months + days))::BIGINT)) AS due
-            FROM sequence
+            SELECT id, date, date_before + interval * unnest(range(1, apart)) AS due
+            FROM (SELECT *, ((date - date_before) / length_in_days(months, days))::BIGINT AS apart FROM sequence)
+            WHERE apart > 1
         )
         WHERE date_trunc('month', due) NOT IN (FROM gaps) GROUP BY id
     ),
@@ -37,7 +36,7 @@ WITH
     )
 SELECT
     account_name AS account, merchant_id, merchant_name, product, descriptor, currency, name AS period, usual_amount,
-    amount_varies, (usual_amount * 365.25 / (30.4375 * months + days))::DECIMAL(18, 2) AS yearly_cost,
+    amount_varies, (usual_amount * 365.25 / length_in_days(months, days))::DECIMAL(18, 2) AS yearly_cost,
     charges, paid, first_date, last_date,
     CASE
         WHEN (last_date + interval)::DATE + tolerance::INTEGER >= getvariable('as_of') THEN 'active'
@@ -50,6 +49,9 @@ SELECT
     if(amount_varies, 0, changes) AS price_changes, if(amount_varies, NULL, earlier_amount) AS previous_amount,
     if(amount_varies, NULL, changed_on) AS price_changed_on,
     coalesce(lapses, 0) AS lapses, coalesce(missed, 0) AS missed
-FROM summed LEFT JOIN skipped USING (id) LEFT JOIN awaited USING (id) JOIN periods USING (period) JOIN holders USING (account)
-JOIN (SELECT label, merchant_id, merchant_name, product, descriptor, currency FROM labels SEMI JOIN charges USING (label)) USING (label)
+FROM summed LEFT JOIN skipped USING (id) LEFT JOIN awaited USING (id)
+JOIN periods USING (period) JOIN holders USING (account)
+JOIN (
+    SELECT label, merchant_id, merchant_name, product, descriptor, currency FROM labels SEMI JOIN charges USING (label)
+) USING (label)
 ORDER BY account_name, merchant_id, first_date, usual_amount, currency;
