@@ -44,13 +44,14 @@ def local_cluster(options: "RunOptions") -> Iterator[ClusterRunner]:
         "memory_limit": _bytes_per_worker(options.memory_limit, workers),
         "local_directory": options.work_dir,
         "host": "127.0.0.1",
-        "dashboard_address": None,
+        "dashboard_address": "127.0.0.1:0",  # without one, the scheduler's own web pages take a fixed port
+        "scheduler_kwargs": {"dashboard": False},
         "silence_logs": logging.CRITICAL,
     }
     with dask.config.set(SETTINGS):
         cluster = _cuda_cluster(**arguments) if on_gpus else distributed.LocalCluster(**arguments)
         with cluster, distributed.Client(cluster, set_as_default=False) as client:
-            yield runner_on(client, options.device, options.search)
+            yield _runner(client, options.device, options.search)
 
 
 @contextmanager
@@ -64,7 +65,7 @@ def existing_cluster(options: "RunOptions") -> Iterator[ClusterRunner]:
 
 
 def runner_on(client: Any, device: str = "auto", search: str = "auto") -> ClusterRunner:
-    """The workers decide the device, so this process needs no GPU."""
+    """For a cluster that someone else started."""
     if not client.nthreads():
         logging.getLogger("gpumatch").warning("Waiting for the cluster's first worker")
         try:
@@ -74,12 +75,16 @@ def runner_on(client: Any, device: str = "auto", search: str = "auto") -> Cluste
     for worker, found in client.run(code_hash, on_error="return").items():
         if found != code_hash():
             raise DeviceError(f"the worker at {worker} does not have the same gpumatch installed as this machine")
+    return _runner(client, device, search)
+
+
+def _runner(client: Any, device: str, search: str) -> ClusterRunner:
+    """The workers decide the device, so this process needs no GPU."""
     obstacles = [] if device == "cpu" else client.run(why_no_gpu).values()
     chosen = plan_device(device, search, next(filter(None, obstacles), None))
     client.run(check_device, chosen)
-    runner = ClusterRunner(chosen, client=client)
     logging.getLogger("gpumatch").info(f"Using the {chosen.name.upper()} on {len(client.nthreads())} Dask worker(s)")
-    return runner
+    return ClusterRunner(chosen, client=client)
 
 
 def _bytes_per_worker(limit: str | None, workers: int) -> int:

@@ -1,5 +1,6 @@
 """A value as Dask holds it."""
 
+import io
 import pickle
 import sys
 from collections.abc import Iterator
@@ -29,8 +30,30 @@ class Held(Stored):
 
     def __reduce__(self) -> tuple[Any, ...]:
         buffers: list[pickle.PickleBuffer] = []
-        outline = cloudpickle.dumps(self._value, protocol=5, buffer_callback=buffers.append)
-        return _restore, (outline, *(np.frombuffer(buffer.raw(), np.uint8) for buffer in buffers))
+        outline = io.BytesIO()
+        _Pickler(outline, protocol=5, buffer_callback=buffers.append).dump(self._value)
+        return _restore, (outline.getvalue(), *(np.frombuffer(buffer.raw(), np.uint8) for buffer in buffers))
+
+
+class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+    def reducer_override(self, value: Any) -> Any:
+        """Dask pays for each buffer that it sends or spills, and a table pickles as dozens."""
+        if not isinstance(value, pa.Table) or not len(value):  # an empty one would come back with no chunks
+            return super().reducer_override(value)
+        counter = pa.MockOutputStream()
+        _write_table(value, counter)
+        buffer = pa.allocate_buffer(counter.size())
+        _write_table(value, pa.FixedSizeBufferWriter(buffer))
+        return _read_table, (pickle.PickleBuffer(buffer),)
+
+
+def _write_table(table: pa.Table, sink: pa.NativeFile) -> None:
+    with pa.ipc.new_stream(sink, table.schema) as stream:
+        stream.write_table(table)
+
+
+def _read_table(buffer: Any) -> pa.Table:
+    return pa.ipc.open_stream(pa.py_buffer(buffer)).read_all()
 
 
 if "dask_cuda" in sys.modules:  # as it is in every worker that Dask-CUDA starts

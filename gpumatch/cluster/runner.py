@@ -3,6 +3,7 @@
 Every future can be made again from its task, and nothing is scattered, so a lost worker loses only time.
 """
 
+import logging
 import math
 import secrets
 from collections.abc import Callable, Sequence
@@ -22,8 +23,9 @@ SHARED_BYTES = 1 << 16
 """Larger arguments that every call takes go to each worker once."""
 MOST_PIECES = 4096
 """An exchange of more pieces than this goes in two rounds, which keeps the number of tasks down."""
-PIECES_PER_SHARE = 12
-"""A piece of Parquet is about a million rows. A task holds the distinct names of its share."""
+BYTES_PER_PIECE = 500_000_000
+"""A task holds the answers to its share of the rows. A piece of Parquet is about a million, and all may differ."""
+MOST_PIECES_PER_SHARE = 32
 NAMES_PER_SHARD = 2_000_000
 
 
@@ -54,7 +56,13 @@ class ClusterRunner(Runner):
         return ignore_progress
 
     def _shares_for(self, pieces: int) -> int:
-        return math.ceil(pieces / PIECES_PER_SHARE / self.threads) * self.threads
+        workers = self.client.scheduler_info(n_workers=-1)["workers"].values()
+        fits = [
+            worker["memory_limit"] // worker["nthreads"] // BYTES_PER_PIECE
+            for worker in workers
+            if worker["memory_limit"]
+        ]
+        return math.ceil(pieces / max(min([MOST_PIECES_PER_SHARE, *fits]), 1) / self.threads) * self.threads
 
     def _start(self, function: Callable[..., Any], arguments: Sequence[Any]) -> list[Future]:
         calls = per_partition([value if isinstance(value, Parts) else self._share(value) for value in arguments])
@@ -64,11 +72,11 @@ class ClusterRunner(Runner):
         held = _handle(value)
         return self._submit(_itself, [(held,)])[0] if held.__sizeof__() > SHARED_BYTES else held
 
-    def _submit(self, function: Callable[..., Any], calls: Sequence[Sequence[Any]]) -> list[Future]:
+    def _submit(self, function: Callable[..., Any], calls: Sequence[Sequence[Any]], priority: int = 0) -> list[Future]:
         # The scheduler learns how long tasks take by the start of their keys.
         name = f"{getattr(function, '__name__', 'task').strip('_<>')}-{secrets.token_hex(16)}"
         columns = zip(*([Held(function), *map(_handle, call)] for call in calls), strict=True)
-        return list(self.client.map(_call, *columns, key=[(name, at) for at in range(len(calls))]))
+        return list(self.client.map(_call, *columns, key=[(name, at) for at in range(len(calls))], priority=priority))
 
     def _join_pieces(self, dealt: list[Future], width: int) -> list[Future]:
         """From lists of `width` tables to the `width` tables that join them."""
@@ -85,12 +93,13 @@ class ClusterRunner(Runner):
         ]
 
     def _transpose(self, lists: Sequence[Future], picks: Sequence[Any], join: Callable[..., Any]) -> list[Future]:
-        """Pieces are picked where their list is, so that only they travel."""
-        pieces = self._submit(_pick, [(whole, pick) for whole in lists for pick in picks])
-        return self._submit(join, [pieces[at :: len(picks)] for at in range(len(picks))])
+        """Pieces are picked where their list is, so that only they travel, and at once, before it is spilled."""
+        pieces = self._submit(_pick, [(whole, pick) for whole in lists for pick in picks], priority=1)
+        return self._submit(join, [pieces[at :: len(picks)] for at in range(len(picks))], priority=1)
 
     def _finished(self, futures: list[Future]) -> Parts[Any]:
         self._progress.expect(len(futures))
+        workers = set(self.client.nthreads())
         try:
             for future in as_completed(futures, loop=self.client.loop):
                 if future.status in ("error", "cancelled"):
@@ -101,6 +110,10 @@ class ClusterRunner(Runner):
                 f"workers keep dying on one task ({error.task[0].partition('-')[0]}). "
                 "They may need more memory, or more disk to spill to"
             ) from None
+        for lost in workers - set(self.client.nthreads()):
+            logging.getLogger("gpumatch").warning(
+                f"Lost the worker at {lost}, perhaps out of memory; its work is redone"
+            )
         return Parts(futures)
 
 

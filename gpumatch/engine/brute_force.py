@@ -63,7 +63,7 @@ def nearest(queries: Vectors, index: Vectors, width: int) -> tuple[Array, Array]
         algo_params={"batch_size_index": batch_size(len(index), width), "batch_size_query": ROWS_PER_BATCH},
         output_type="cupy",
     )
-    distances, rows = model.fit(_as_matrix(index, features)).kneighbors(_as_matrix(queries, features))
+    distances, rows = model.fit(as_matrix(index, features)).kneighbors(as_matrix(queries, features))
     return distances, rows
 
 
@@ -72,7 +72,7 @@ def batch_size(rows: int, width: int) -> int:
     return next(size for size in range(min(ROWS_PER_BATCH, rows), rows + 1) if not 0 < rows % size < width)
 
 
-def _as_matrix(vectors: Vectors, features: int) -> Any:
+def as_matrix(vectors: Vectors, features: int) -> Any:
     from cupyx.scipy.sparse import csr_matrix
 
     entries = vectors.entries[int(vectors.offsets[0]) : int(vectors.offsets[-1])]

@@ -108,9 +108,9 @@ class Runner:
         asked = self.exchange(width, _ask, questions, key, Parts(range(askers)), width)
         return self.exchange(askers, _reply, asked, self.shuffle(answers, by_text(key), width), askers)
 
-    def share_out(self, pieces: Sequence[Value]) -> Parts[Sequence[Value]]:
+    def share_out(self, pieces: Sequence[Value], shares: int | None = None) -> Parts[Sequence[Value]]:
         """Runs of an input's pieces, each for one task to stream through."""
-        shares = self.partitions or self._shares_for(len(pieces))
+        shares = shares or self.partitions or self._shares_for(len(pieces))
         runs = np.array_split(np.arange(len(pieces)), max(min(shares, len(pieces)), 1))
         return Parts([[pieces[at] for at in run] for run in runs])
 

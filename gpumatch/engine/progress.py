@@ -7,7 +7,7 @@ from typing import Any
 from tqdm import tqdm
 
 LAYOUT = "{desc:<10}{percentage:3.0f}% |{bar:30}| {elapsed}"
-SECONDS_BETWEEN_LINES = 10
+SECONDS_BETWEEN_LINES = 10.0
 
 
 class Progress:
@@ -16,7 +16,13 @@ class Progress:
     def __init__(self, stage: str = "", shown: bool = False) -> None:
         style: dict[str, Any] = {"delay": 0.5}
         if shown and not sys.stderr.isatty():
-            style = {"file": _Lines(), "ascii": True, "delay": 2, "mininterval": SECONDS_BETWEEN_LINES, "position": 0}
+            style = {
+                "file": _Lines(),
+                "ascii": True,
+                "delay": SECONDS_BETWEEN_LINES,
+                "mininterval": SECONDS_BETWEEN_LINES,
+                "position": 0,
+            }
         self._bar = tqdm(total=0, desc=stage, bar_format=LAYOUT, leave=False, miniters=0, disable=not shown, **style)
         self._is_reported = False
 

@@ -31,9 +31,13 @@ class Summary:
 
 
 def standardize_files(runner: Runner, inputs: Inputs, columns: Columns, output: Output, resolve: Resolver) -> Summary:
-    shares, device = runner.share_out(inputs.pieces), runner.device
     per_row = 1 / inputs.row_count if inputs.row_count else 0
-    counts = runner.keep("count", lambda: runner.map(_count, shares, columns, device, runner.advance_by(per_row)))
+
+    def count() -> Parts[pa.Table]:
+        return runner.map(_count, runner.share_out(inputs.pieces), columns, runner.device, runner.advance_by(per_row))
+
+    counts = runner.keep("count", count)
+    shares = runner.share_out(inputs.pieces, len(counts))  # as they were counted, perhaps by other workers
     answers = resolve(runner, counts)
     with runner.stage("look up"):
         answers = runner.map(answer_columns, answers)
@@ -42,8 +46,10 @@ def standardize_files(runner: Runner, inputs: Inputs, columns: Columns, output: 
         del counts
     with runner.stage("write"):
         if output.is_partitioned:
-            parts = runner.share_out([output.part(number) for number in range(len(inputs.pieces))])
-            written = runner.map(_write_parts, device, columns, shares, parts, answers, runner.advance_by(per_row))
+            parts = runner.share_out([output.part(number) for number in range(len(inputs.pieces))], len(shares))
+            written = runner.map(
+                _write_parts, runner.device, columns, shares, parts, answers, runner.advance_by(per_row)
+            )
             rows = sum(runner.fetch(written))
         else:
             advance = runner.advance_here(per_row)

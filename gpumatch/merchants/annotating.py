@@ -4,28 +4,38 @@ import pyarrow as pa
 
 from gpumatch.engine.columns import as_names
 from gpumatch.engine.lookup import StringIndex
-from gpumatch.engine.text import as_strings
 
 ANSWER_COLUMNS = ("merchant_id", "merchant_name", "facilitator", "confidence", "stage", "merchant_type", "product")
 FEW_VALUES = ("facilitator", "stage", "merchant_type", "product")
+MANY_VALUES = ("merchant_id", "merchant_name")
 
 
 def answer_columns(answers: pa.Table) -> pa.Table:
-    return answers.select(["descriptor", *ANSWER_COLUMNS])
+    """What the rows need, in little memory."""
+    kept = {column: answers[column] for column in ("descriptor", *ANSWER_COLUMNS)}
+    return pa.table(kept | {column: _encoded(kept[column]) for column in FEW_VALUES})
 
 
 class Annotator:
     def __init__(self, answers: pa.Table) -> None:
         self._index = StringIndex(answers["descriptor"])
-        self._columns = {column: answers[column].combine_chunks() for column in ANSWER_COLUMNS}
-        for column in FEW_VALUES:
-            self._columns[column] = as_strings(answers[column]).cast(pa.string()).dictionary_encode()
+        self._columns = {
+            column: answers[column].combine_chunks() if column == "confidence" else _encoded(answers[column])
+            for column in ANSWER_COLUMNS
+        }
 
     def annotate(self, descriptors: pa.ChunkedArray) -> pa.Table:
-        """All null for a null or blank descriptor. Columns of few values stay dictionary-encoded."""
+        """All null for a null or blank descriptor. Text is dictionary-encoded, so a merchant's is copied once."""
         found = self._index.find(as_names(descriptors))
         found = pa.array(found, mask=found < 0)
         taken = {column: values.take(found) for column, values in self._columns.items()}
-        return pa.table(
-            taken | {column: taken[column].cast(pa.string()) for column in ("merchant_id", "merchant_name")}
-        )
+        return pa.table(taken | {column: _without_unused(taken[column]) for column in MANY_VALUES})
+
+
+def _encoded(column: pa.ChunkedArray) -> pa.DictionaryArray:
+    return column.combine_chunks().dictionary_encode().cast(pa.dictionary(pa.int32(), pa.string()))
+
+
+def _without_unused(column: pa.DictionaryArray) -> pa.DictionaryArray:
+    used = column.indices.dictionary_encode()
+    return pa.DictionaryArray.from_arrays(used.indices, column.dictionary.take(used.dictionary), safe=False)

@@ -33,11 +33,13 @@ def test_every_kernel_compiles_for_sm_90(monkeypatch):
             super().launch(kernel, items, *arguments, **options)
 
     exercise(Recorder())
-    assert {"scan_tiles", "weigh_ngrams", "translate", "pack_rows"} <= {kernel.__name__ for kernel in launched}
+    assert {"scan_tiles", "weigh_ngrams", "translate", "pack_rows", "offer_candidates"} <= {
+        kernel.__name__ for kernel in launched
+    }
 
     monkeypatch.setattr("numba.cuda.dispatcher.get_current_device", lambda: SimpleNamespace(compute_capability=(9, 0)))
     for kernel, arguments in launched.items():
         signature = (numba.int64, numba.int64, typeof(arguments))
         ptx, _ = cuda.compile_ptx(compiled(kernel).py_func, signature, device=False, cc=(9, 0))
         assert ".target sm_90" in ptx
-        assert ("atom." in ptx) == (kernel.__name__ in ("scan_tiles", "offer_diagonal"))
+        assert ("atom." in ptx) == (kernel.__name__ in ("scan_tiles", "offer_diagonal", "offer_candidates"))

@@ -1,0 +1,163 @@
+"""A real cluster of two worker processes, against one process."""
+
+import os
+import pickle
+import signal
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+import pytest
+
+import gpumatch
+from gpumatch.cluster.start import RunOptions, open_runner
+from gpumatch.cluster.work_dir import WorkDir
+from gpumatch.engine.partitions import Parts, Runner, by_number
+from gpumatch.errors import DeviceError, InputError, OutputError
+from tests.cluster.jobs import RESOLVE, match, standardize
+
+distributed = pytest.importorskip("distributed")
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    with open_runner(RunOptions("cpu", workers=2, memory_limit="2GB")) as runner:
+        yield runner
+
+
+@pytest.mark.parametrize(("target", "partitions"), [("out/", None), ("out.parquet", 5)])
+def test_standardizing_equals_one_process(cluster, cards, expected, tmp_path, target, partitions):
+    assert standardize(replace(cluster, partitions=partitions), cards, f"{tmp_path}/{target}") == expected
+
+
+@pytest.mark.parametrize("target", ["out/", "out.parquet"])
+def test_matching_equals_one_process(cluster, cards, tmp_path, target):
+    expected = match(Runner(), cards, tmp_path / "expected.parquet")
+    assert expected[0] > 1000
+    assert match(replace(cluster, partitions=3), cards, f"{tmp_path}/{target}") == expected
+
+
+def test_a_running_cluster_goes_on_from_its_work_folder(cluster, cards, expected, tmp_path):
+    options = RunOptions(scheduler=cluster.client.scheduler.address, work_dir=tmp_path / "work")
+    with open_runner(options) as runner:
+        assert standardize(runner, cards, f"{tmp_path}/first/") == expected
+    saved = {path: path.stat().st_mtime_ns for path in (tmp_path / "work").rglob("*.arrows")}
+    assert standardize(Runner(keeper=WorkDir(tmp_path / "work")), cards, f"{tmp_path}/second/") == expected
+    assert saved == {path: path.stat().st_mtime_ns for path in (tmp_path / "work").rglob("*.arrows")} != {}
+
+
+def test_a_shuffle_in_two_rounds_keeps_the_order(cluster, monkeypatch):
+    monkeypatch.setattr("gpumatch.cluster.runner.MOST_PIECES", 4)
+    random = np.random.default_rng(0)
+    tables = Parts([pa.table({"key": random.integers(50, size=size)}) for size in (30, 0, 7, 50, 1, 20, 9)])
+    found, expected = (runner.fetch(runner.shuffle(tables, by_number("key"), 11)) for runner in (cluster, Runner()))
+    assert found == expected
+
+
+def test_a_large_argument_reaches_each_worker_once(cluster):
+    copies = cluster.map(lambda _, shared: (os.getpid(), shared.ctypes.data), Parts(range(20)), np.arange(100_000))
+    assert len(set(cluster.fetch(copies))) <= 2
+
+
+def test_the_cluster_listens_only_on_this_machine(cluster):
+    import psutil
+
+    processes = [os.getpid(), *cluster.client.run(os.getpid).values()]
+    sockets = [socket for process in processes for socket in psutil.Process(process).net_connections()]
+    assert {socket.laddr.ip for socket in sockets if socket.status == "LISTEN"} == {"127.0.0.1"}
+
+
+def test_results_are_let_go(cluster, cards, tmp_path):
+    held = []
+
+    def steps_held():
+        cluster.client.nthreads()  # futures are let go on the client's own thread, which this waits for
+        return [key[0].partition("-")[0] for key in list(cluster.client.futures)]
+
+    def resolver(runner, counts):
+        answers = RESOLVE(runner, counts)
+        held.extend(steps_held())
+        return answers
+
+    standardize(cluster, cards, f"{tmp_path}/out/", resolver)
+    assert set(held) == {"count", "merchants_of_descriptors"}
+    assert not steps_held()
+
+
+def test_dask_learns_true_sizes_and_gets_aligned_buffers_back():
+    from gpumatch.cluster.held import Held
+    from gpumatch.engine.join import Rows
+
+    held = Held([Rows(pa.array(["x" * 1000] * 1000), 0), np.zeros(125_000)])
+    assert 2e6 < sys.getsizeof(held) < 2.1e6
+    buffers = []
+    outline = pickle.dumps(held, 5, buffer_callback=buffers.append)
+    rows, zeros = pickle.loads(outline, buffers=[memoryview(b" " + bytes(each))[1:] for each in buffers]).load()
+    assert rows == held.load()[0]
+    assert zeros.flags.aligned
+
+
+@pytest.mark.parametrize("on_cluster", [False, True])
+def test_a_dask_column_gives_a_dask_frame(cluster, expected, on_cluster, monkeypatch):
+    import dask.dataframe as dd
+
+    if on_cluster:
+        monkeypatch.setattr(distributed, "default_client", lambda: cluster.client)
+    rows = expected[1].select(["descriptor", "mcc"]).to_pandas().set_axis(range(10, 6010, 2))
+    frame = dd.from_pandas(rows, npartitions=3)
+    result = gpumatch.standardize(frame["descriptor"], mcc=frame["mcc"])
+    assert (type(result), result.divisions) == (dd.DataFrame, frame.divisions)
+    found = result.compute(scheduler=cluster.client if on_cluster else "synchronous")
+    assert found.equals(gpumatch.standardize(rows["descriptor"], mcc=rows["mcc"]).to_pandas().set_axis(rows.index))
+    with pytest.raises(InputError, match="one Dask column"):
+        gpumatch.standardize(frame)
+
+
+def test_a_disk_that_fills_is_one_line_and_leaves_nothing(cluster, cards, tmp_path):
+    resource = pytest.importorskip("resource")
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+
+    def filling(runner, counts):
+        answers = RESOLVE(runner, counts)
+        runner.client.run(resource.setrlimit, resource.RLIMIT_FSIZE, (5000, limits[1]))
+        return answers
+
+    try:
+        with pytest.raises(OutputError, match=r"^cannot write .*out/: file too large$"):
+            standardize(cluster, cards, f"{tmp_path}/out/", filling)
+    finally:
+        cluster.client.run(resource.setrlimit, resource.RLIMIT_FSIZE, limits)
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_worker_with_other_code_is_refused(cluster, monkeypatch):
+    from gpumatch.cluster import connect
+
+    client = os.getpid()
+    monkeypatch.setattr(connect, "code_hash", lambda: os.getpid() == client)
+    with pytest.raises(DeviceError, match="does not have the same gpumatch"):
+        connect.runner_on(cluster.client)
+
+
+def test_a_killed_worker_loses_nothing(cluster, cards, expected, tmp_path):
+    mark = tmp_path / "killed"
+
+    def die_once(answers, number):
+        if number == 0 and not mark.exists():
+            mark.touch()
+            os.kill(os.getpid(), signal.SIGKILL)
+        return answers
+
+    def resolver(runner, counts):
+        answers = RESOLVE(runner, counts)
+        return runner.map(die_once, answers, Parts(range(len(answers))))
+
+    assert standardize(replace(cluster, partitions=4), cards, f"{tmp_path}/out/", resolver) == expected
+    assert mark.exists()
+
+
+def test_a_task_that_kills_every_worker_is_one_line(cluster):
+    cluster.client.run_on_scheduler(lambda dask_scheduler: setattr(dask_scheduler, "allowed_failures", 0))
+    with pytest.raises(DeviceError, match="workers keep dying"):
+        cluster.map(os._exit, Parts([1]))

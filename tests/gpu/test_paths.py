@@ -1,0 +1,141 @@
+"""Every GPU path against the CPU: on a GPU where there is one, and on stand-ins, which check only our own side."""
+
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+import pytest
+
+from gpumatch.cluster.start import RunOptions, open_runner
+from gpumatch.engine import brute_force, search
+from gpumatch.engine.device import CPU, plan_device
+from gpumatch.engine.parity import SAMPLE, compare_with_cpu
+from gpumatch.engine.partitions import Runner
+from gpumatch.engine.strings import strings_on
+from gpumatch.engine.text import Text
+from gpumatch.engine.tfidf import Ngrams
+from gpumatch.errors import DeviceError, InputError
+from gpumatch.merchants.data_files import DataFiles
+from gpumatch.merchants.parse import Parser
+from tests.cluster.jobs import match, standardize, write_cards
+from tests.gpu import stand_in_pylibcudf, stand_ins
+
+TIED = [f"SHOP {chr(0x4E00 + number)}" for number in range(60)]
+"""Each is exactly as like every other."""
+
+
+@pytest.fixture(scope="module")
+def cards(tmp_path_factory):
+    return write_cards(tmp_path_factory.mktemp("cards"), files=2, rows=900, distinct=500)
+
+
+def self_join(names, device, k, threshold):
+    ngrams = Ngrams.of(Text.of(pa.array(names), device))
+    vectors = ngrams.weigh(ngrams.vocabulary())
+    return [part.tolist() for part in search.top_k(vectors, vectors, k, threshold)]
+
+
+def test_the_sample_agrees(gpu):
+    compare_with_cpu(gpu)
+
+
+@pytest.mark.parametrize("target", ["out.parquet", "out/"])
+def test_standardizing_agrees(gpu, cards, tmp_path, target):
+    assert standardize(Runner(gpu), cards, f"{tmp_path}/{target}") == standardize(Runner(), cards, tmp_path / "cpu.pq")
+
+
+@pytest.mark.parametrize("descriptors", [["PAYPAL *ACME 402-935-7733", "Café Marée Ltd #12", "***", "BP"], [""], []])
+def test_parsing_agrees_in_detail(gpu, descriptors):
+    parser, column = Parser.of(DataFiles()), pa.array(descriptors, pa.string())
+    assert parser.parse(column, gpu, in_detail=True) == parser.parse(column, CPU, in_detail=True)
+
+
+@pytest.mark.parametrize(("k", "threshold"), [(1, 0), (3, 0.05), (10, 0.8), (50, 0.3), (2, 1)])
+def test_cumls_candidates_give_the_same_answers_under_ties(gpu, k, threshold):
+    if not gpu.has("cuml"):
+        pytest.skip("this path has no cuML")
+    names = [*TIED, *SAMPLE[:120], *["SAME"] * 40]
+    assert self_join(names, replace(gpu, search="cuml"), k, threshold) == self_join(names, CPU, k, threshold)
+
+
+def test_workers_on_gpus_agree(real_gpu, cards, tmp_path):
+    pytest.importorskip("dask_cuda")
+    with open_runner(RunOptions("gpu", workers=1)) as runner:
+        for job in (standardize, match):
+            assert job(runner, cards, f"{tmp_path}/{job.__name__}/") == job(Runner(), cards, tmp_path / "cpu.parquet")
+
+
+def test_only_queries_with_ties_past_their_candidates_are_searched_again(stand_in):
+    ngrams = Ngrams.of(Text.of(pa.array([*TIED, "ALPHA", "ALPHAS", "OMEGA"]), stand_in))
+    vectors = ngrams.weigh(ngrams.vocabulary())
+    _, unsure = brute_force.fill_slots(vectors, vectors, 2, np.float32(0.05))
+    assert unsure.tolist() == list(range(len(TIED)))
+
+
+@pytest.mark.parametrize(
+    ("choice", "cheap", "threshold", "uses_cuml"),
+    [
+        ("auto", 10**9, 0.8, True),
+        ("auto", 9, 0.8, False),
+        ("auto", 9, 0.3, True),
+        ("cuml", 9, 0.8, True),
+        ("pruned", 10**9, 0, False),
+    ],
+)
+def test_which_search_runs(stand_in, monkeypatch, choice, cheap, threshold, uses_cuml):
+    monkeypatch.setattr(brute_force, "CHEAP_PAIRS", cheap)
+    self_join(TIED, replace(stand_in, search=choice), 3, threshold)
+    assert any(name.startswith("cuml") for name, _, _ in stand_ins.CALLS) == uses_cuml
+
+
+@pytest.mark.parametrize("rows", [26, 9999, 10_000, 10_001, 20_025, 4_000_003])
+def test_no_batch_is_shorter_than_the_list_of_neighbours(rows):
+    size = brute_force.batch_size(rows, 26)
+    assert (rows % size or size) >= 26
+    assert size < 1.01 * brute_force.ROWS_PER_BATCH
+
+
+def test_a_wrong_kernel_stops_the_run():
+    class Faulty(stand_ins.StandInGpu):
+        def launch(self, kernel, items, *arguments, **options):
+            super().launch(kernel, items - (kernel.__name__ == "offer_diagonal"), *arguments, **options)
+
+    with pytest.raises(DeviceError, match=r"disagree on .*pruned search.*--device cpu"):
+        compare_with_cpu(Faulty())
+
+
+def test_a_pattern_that_cudf_reads_differently_stops_the_run(stand_in, monkeypatch):
+    def ignoring_case(column, pattern):
+        return stand_in_pylibcudf.Column.of(pc.match_substring_regex(column.array, pattern, ignore_case=True))
+
+    monkeypatch.setattr(stand_in_pylibcudf.strings.contains, "contains_re", ignoring_case)
+    with pytest.raises(DeviceError, match=r"disagree on the pattern \^A"):
+        strings_on(Text.of(pa.array(["A", "a"]), stand_in)).contains("^A")
+
+
+def test_rows_that_cudf_writes_differently_leave_no_output(stand_in, cards, tmp_path, monkeypatch):
+    monkeypatch.setattr(stand_in_pylibcudf.sorting, "sort_by_key", lambda table, *_: table)
+    with pytest.raises(DeviceError, match="disagree on writing rows"):
+        standardize(Runner(stand_in), cards / "0.parquet", f"{tmp_path}/out/")
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    "extra", [pa.array([float("nan"), None]), pa.array(["a", None], pa.large_string()), pa.array([[1], []])]
+)
+def test_users_columns_come_through_unchanged(gpu, tmp_path, extra):
+    source = tmp_path / "in.parquet"
+    pq.write_table(pa.table({"stage": extra, "descriptor": ["SQ *CAFE", None], "amount": [1.5, None]}), source)
+    _, rows = standardize(Runner(gpu), source, f"{tmp_path}/out/")
+    assert rows["stage_input"].type == extra.type
+    assert str(rows["stage_input"].to_pylist()) == str(extra.to_pylist())
+    assert rows["facilitator"].to_pylist() == ["Square", None]
+
+
+def test_cuml_needs_a_gpu():
+    with pytest.raises(InputError, match="only on a GPU"):
+        plan_device("cpu", "cuml", None)
+    with pytest.raises(DeviceError, match="No usable GPU: no driver"):
+        plan_device("auto", "cuml", "no driver")
