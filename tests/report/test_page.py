@@ -42,7 +42,9 @@ def test_names_stay_text(page, tmp_path):  # noqa: F811
     assert page.problems == []
 
 
-@pytest.mark.parametrize("row", [("Aldi", 0.0, 5411, "a", date(2024, 1, 1), "debit"), (None, None, None, None, date(2024, 1, 1), None)])
+@pytest.mark.parametrize(
+    "row", [("Aldi", 0.0, 5411, "a", date(2024, 1, 1), "debit"), (None, None, None, None, date(2024, 1, 1), None)]
+)
 def test_one_row_makes_a_page(row, tmp_path):
     insights.report(standardized("descriptor amount mcc account date kind", row), tmp_path / "report.html")
     assert "is left out: it needs both debit and credit" in (tmp_path / "report.html").read_text()
