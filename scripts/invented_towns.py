@@ -136,7 +136,13 @@ class Town:
         house = self.random.randrange(1, 400)
         district = self.districts[int(4 * north / self.width) * 4 + int(4 * east / self.width)]
         return Spot(
-            road, kind, house, self.city, *district, north + 5 * house * math.cos(bearing), east + 5 * house * math.sin(bearing)
+            road,
+            kind,
+            house,
+            self.city,
+            *district,
+            north + 5 * house * math.cos(bearing),
+            east + 5 * house * math.sin(bearing),
         )
 
     def _independent(self, spot: Spot) -> Place:
@@ -167,7 +173,11 @@ class Town:
         if self.chance(0.6):
             away = replace(spot, city=self.word(), postcode=self._phone()[:5], north=spot.north + 90_000)
             return replace(self._independent(away), name=place.name, trade=place.trade)
-        door = replace(place.spot, unit=place.spot.unit + 9) if place.spot.unit else replace(place.spot, house=place.spot.house + 30, east=place.spot.east + 150)
+        door = (
+            replace(place.spot, unit=place.spot.unit + 9)
+            if place.spot.unit
+            else replace(place.spot, house=place.spot.house + 30, east=place.spot.east + 150)
+        )
         return replace(self._independent(door), name=place.name)
 
     def _open_mall(self, spot: Spot, chains: list[Place]) -> None:
@@ -231,9 +241,7 @@ class Provider:
             return name
         usual = spot.mall or spot.road + space + spot.kind
         where = self.random.choice([spot.district, spot.road, self.town.word()]) if self.slips(0.2) else usual
-        return self.random.choice(self.style.branches).format(
-            name=name, where=where, city=spot.city, house=spot.house
-        )
+        return self.random.choice(self.style.branches).format(name=name, where=where, city=spot.city, house=spot.house)
 
     def _address(self, spot: Spot) -> str:
         space = self.style.space

@@ -6,7 +6,7 @@ DATA/places holds NAME.records.parquet and NAME.pairs.parquet for each set. Test
 """
 
 import argparse
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -19,10 +19,10 @@ import pyarrow.parquet as pq
 from gpumatch.engine.arrays import to_numpy
 from gpumatch.engine.partitions import Parts, Runner
 from gpumatch.places.matching.candidates import pairs_with
-from gpumatch.places.matching.seats import pair_numbers
 from gpumatch.places.matching.normalizer import normalize
 from gpumatch.places.matching.pairs import GivenPairs, numbered
 from gpumatch.places.matching.scoring import SHIPPED_MODEL
+from gpumatch.places.matching.seats import pair_numbers
 from gpumatch.places.matching.training import Examples, fit
 from gpumatch_kernels.primitives import Array
 from scripts.invented_towns import chinese, latin, listings
@@ -51,15 +51,17 @@ class LabelledSet:
     def given(self) -> GivenPairs:
         return GivenPairs.of(self.records, self.pairs)
 
-    def split(self, *names: str) -> Examples:
-        pairs = self.pairs.filter(pc.is_in(self.pairs["split"], pa.array(names)))
-        return Examples.of(GivenPairs.of(self.records, pairs), to_numpy(pairs["match"]))
+    def split(self, *names: str) -> pa.Table:
+        return self.pairs.filter(pc.is_in(self.pairs["split"], pa.array(names)))
 
-    def examples(self) -> Examples:
+    def examples(self, phonetic: Sequence[str] = (), splits: Sequence[str] = ("train", "valid")) -> Examples:
         if not self.is_end_to_end:
-            return self.split("train", "valid")
+            pairs = self.split(*splits)
+            return Examples.of(GivenPairs.of(self.records, pairs), to_numpy(pairs["match"]), phonetic=phonetic)
         found = replace(self.given, rows=_candidates(self.given.records, self.name in ONE_TO_ONE))
-        examples = Examples.of(found, np.isin(pair_numbers(*found.rows), pair_numbers(*self.given.rows)))
+        examples = Examples.of(
+            found, np.isin(pair_numbers(*found.rows), pair_numbers(*self.given.rows)), phonetic=phonetic
+        )
         if self.name != "chicago":
             return examples
         # Its labels follow the address, which would teach that a shop is its mall. Its many copies count for less.
@@ -71,23 +73,19 @@ def _candidates(records: pa.Table, distinct_sources: bool) -> Array:
     return pairs_with(Runner(), Parts([records]), records["record"].to_numpy(), distinct_sources)
 
 
-def invented_examples() -> Examples:
+def invented_examples(phonetic: Sequence[str] = ()) -> Examples:
     """Candidates, with some pairs of namesakes, of neighbours and of strangers, which `score_pairs` may be asked about too."""
     styles, parts = [latin(), latin(), chinese()], []
     for seed in range(TOWNS):
         listed = listings(styles[seed % len(styles)], TOWN_SIZE, seed)
         records, places = normalize(numbered(listed)), listed["place"].to_numpy()
-        left = np.arange(0, len(records) - 1, 3)
-        by_name = np.argsort(records["name_code"].to_numpy(), kind="stable")
-        namesakes = [by_name[:-2], by_name[2:]]
-        others = np.compress(np.equal(*records["name_code"].to_numpy()[namesakes]), namesakes, axis=1), [left, left + 1], [left[::2], np.random.default_rng(seed).permutation(left[::2] + 1)]
-        rows = np.concatenate([_candidates(records, distinct_sources=True), *others], axis=1)
-        parts.append(Examples.of(GivenPairs(records, rows), np.equal(*places[rows]), TOWN_WEIGHT))
+        left, by_name = np.arange(0, len(records) - 1, 3), np.argsort(records["name_code"].to_numpy(), kind="stable")
+        namesakes = np.array([by_name[:-2], by_name[2:]])
+        namesakes = namesakes[:, np.equal(*records["name_code"].to_numpy()[namesakes])]
+        strangers = [left[::2], np.random.default_rng(seed).permutation(left[::2] + 1)]
+        rows = np.hstack([_candidates(records, distinct_sources=True), namesakes, [left, left + 1], strangers])
+        parts.append(Examples.of(GivenPairs(records, rows), np.equal(*places[rows]), TOWN_WEIGHT, phonetic))
     return Examples.unite(parts)
-
-
-def read_sets(folder: Path, names: Iterable[str] = SETS) -> list[LabelledSet]:
-    return [LabelledSet.read(folder, name) for name in names]
 
 
 if __name__ == "__main__":
@@ -95,5 +93,5 @@ if __name__ == "__main__":
     parser.add_argument("places", type=Path)
     parser.add_argument("-o", "--output", type=Path, default=SHIPPED_MODEL)
     options = parser.parse_args()
-    labelled = [labelled.examples() for labelled in read_sets(options.places)]
+    labelled = [LabelledSet.read(options.places, name).examples() for name in SETS]
     fit(Examples.unite([*labelled, invented_examples()])).save(options.output)

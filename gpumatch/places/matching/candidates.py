@@ -55,6 +55,12 @@ def _cell(metres: int, shift: float, columns: Columns) -> Array:
     return numbers
 
 
+def _unplaced(columns: Columns) -> Array:
+    """The records with neither coordinates nor a postcode are an area of their own."""
+    is_unplaced: Array = np.isnan(columns["lat"]) & (columns["postcode_code"] == 0)
+    return is_unplaced
+
+
 def _everywhere(columns: Columns) -> Array:
     return np.ones(len(columns.table), np.int64)
 
@@ -76,17 +82,20 @@ class Key:
             yield rows, _mix(_mix(areas[rows]) + codes[rows])
 
 
-WORDS = (_field("first"), _field("second"))
+FIRST_WORD, WORDS = (_field("first"),), (_field("first"), _field("second"))
 KEYS = (
     Key(_field("phone"), is_telling=True),
     Key(_field("domain"), is_telling=True),
-    Key(_field("name")),
     Key(_house, (_field("street"),), is_telling=True),
-    Key(_house, WORDS),
-    Key(_field("street"), WORDS[:1]),
+    Key(_field("name")),
+    Key(_house, FIRST_WORD),
+    Key(_field("street"), FIRST_WORD),
     Key(_field("postcode"), WORDS),
-    *(Key(partial(_cell, 1500, shift), WORDS) for shift in (0, 0.5)),
-    *(Key(partial(_cell, 120, shift)) for shift in (0, 0.5)),
+    Key(_unplaced, WORDS),
+    Key(partial(_cell, 1500, 0), WORDS),
+    Key(partial(_cell, 1500, 0.5), FIRST_WORD),
+    Key(partial(_cell, 120, 0)),
+    Key(partial(_cell, 120, 0.5)),
 )
 
 
@@ -157,22 +166,22 @@ def _pair_records(entries: pa.Table, key: Key, distinct_sources: bool, chosen: A
 
 
 def _pair_up(entries: pa.Table, key: Key, distinct_sources: bool) -> Pairs:
-    columns = Columns(entries)
-    order, is_crowded = _sort_blocks(columns)
-    blocks = np.append(columns["block"][order], -1)
-    at, taken = np.arange(len(order)), np.zeros(len(order), np.int8)
+    order, is_crowded = _sort_blocks(Columns(entries))
+    columns = Columns(entries.take(order))
+    blocks, is_lenient = np.append(columns["block"], -1), ~is_crowded & key.is_telling
+    rows, taken = np.arange(len(order)), np.zeros(len(order), np.int8)
     found = []
     for step in range(1, WINDOW + 1):
-        at = at[(blocks[at] == blocks[at + step]) & (taken[at] < MOST_PER_RECORD)]
-        pairs = Pairs(columns, order[at], order[at + step])
-        is_alike, is_near = pairs.overlap >= ALIKE, ~_are_apart(pairs)
-        is_plausible = is_alike & is_near
-        if key.is_telling:
-            is_plausible |= ~is_crowded[at] & (is_alike | (is_near & (pairs.overlap >= FAINTLY_ALIKE)))
-        is_plausible &= np.not_equal(*pairs.both("source" if distinct_sources else "seat"))
-        taken[at] += is_plausible
-        found.append((pairs.left[is_plausible], pairs.right[is_plausible]))
-        if not len(at):
+        rows = rows[(blocks[rows] == blocks[rows + step]) & (taken[rows] < MOST_PER_RECORD)]
+        pairs = Pairs(columns, rows, rows + step)
+        is_alike = pairs.overlap >= ALIKE
+        is_worth_a_look = is_alike | (is_lenient[rows] & (pairs.overlap >= FAINTLY_ALIKE))
+        is_worth_a_look &= np.not_equal(*pairs.both("source" if distinct_sources else "seat"))
+        pairs, is_alike = pairs.where(is_worth_a_look), is_alike[is_worth_a_look]
+        pairs = pairs.where(~_are_apart(pairs) | (is_lenient[pairs.left] & is_alike))
+        taken[pairs.left] += 1
+        found.append((pairs.left, pairs.right))
+        if not len(rows):
             break
     return Pairs(columns, *map(np.concatenate, zip(*found, strict=True)))
 

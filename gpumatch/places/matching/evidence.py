@@ -3,6 +3,7 @@
 Where a figure has a value for each record, `least_` and `most_` give the two in order.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -18,6 +19,7 @@ from gpumatch.engine.lookup import shared_prefixes
 from gpumatch.engine.text import Text
 from gpumatch.engine.words import Words
 from gpumatch.places.matching.census import SLOTS, Census, weigh
+from gpumatch.places.matching.phonetics import as_sounds
 from gpumatch.places.matching.sketches import Columns, Pairs
 from gpumatch.places.matching.vocabulary import find_words, is_number, is_syllable, word_list
 from gpumatch.places.matching.wording import NO_HOUSE
@@ -83,7 +85,7 @@ class Field:
         return count
 
 
-def about(normalized: pa.Table, left: Array, right: Array, census: Census) -> Figures:
+def about(normalized: pa.Table, left: Array, right: Array, census: Census, phonetic: Sequence[str] = ()) -> Figures:
     records = normalized.select(FIELDS).take(np.concatenate([left, right])).combine_chunks()
     rows = np.arange(len(left))
     pairs = Pairs(Columns(records), rows, rows + len(rows))
@@ -92,10 +94,11 @@ def about(normalized: pa.Table, left: Array, right: Array, census: Census) -> Fi
     return {
         **_names(name, branch, address, city),
         **_ordered("uniqueness", census.whole[np.array(pairs.both("name_code")) % SLOTS]),
- "addresses": (address.mass > 0).sum(axis=0),
+        "addresses": (address.mass > 0).sum(axis=0),
         **_letters(name.words.joined, pairs),
         **_branches(name, branch, address),
         **_addresses(address, city, pairs),
+        **{key: _sounds(name, key) for key in phonetic},
         "metres": np.nan_to_num(pairs.metres, nan=MISSING),
         "nearness": np.nan_to_num(np.log(150 / (pairs.metres + 1))),
         **{field: pairs.agreement(f"{field}_code") for field in ("phone", "domain", "postcode", "unit")},
@@ -133,6 +136,12 @@ def _names(name: Field, branch: Field, address: Field, city: Field) -> Figures:
         "name_in_address": name.share(in_address).max(axis=0),
         "syllables": name.total(is_syllable(name.words)).min(axis=0) > 0,
     }
+
+
+def _sounds(name: Field, key: str) -> Array:
+    sounds = Field(Words.of(as_sounds(name.words, key)), name.weights)
+    share: Array = sounds.share(sounds.found_in(sounds)).mean(axis=0)
+    return share
 
 
 def _common_letters(text: Text) -> Array:

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from gpumatch.engine.arrays import best_in_group, offsets_of
-from gpumatch.engine.partitions import Parts, Runner, concatenate, split
+from gpumatch.engine.partitions import Parts, Runner, concatenate
 from gpumatch.places.matching.candidates import pairs_with, propose
 from gpumatch.places.matching.census import Census
 from gpumatch.places.matching.clustering import ACCEPTED, MATCH, Links, cluster
@@ -60,12 +60,7 @@ def link(
         links = links.where(~is_among(pair_numbers(links.left, links.right), pair_numbers(*rulings)))
 
         def score(left: Array, right: Array) -> Array:
-            asked = pa.table({"pair": pair_numbers(roll.seats[left], roll.seats[right]), "place": np.arange(len(left))})
-            parts = Parts[pa.Table](split(asked, lower_ends, len(normalized)))
-            answers = concatenate([runner.gather(scored) for scored in scorer.seats(runner, normalized, parts)])
-            probabilities = np.empty(len(left), np.float32)
-            probabilities[answers["place"].to_numpy()] = answers["probability"].to_numpy()
-            return probabilities
+            return scorer.few_seats(runner, normalized, roll.seats[left], roll.seats[right])
 
         matches = links.where(links.probabilities >= MATCH).plus(*accepted_nodes, ACCEPTED)
         sources = roll.sources if distinct_sources else None

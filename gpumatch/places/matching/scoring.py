@@ -14,10 +14,11 @@ from gpumatch.engine.trees import Trees
 from gpumatch.errors import InputError
 from gpumatch.places.matching.census import Census
 from gpumatch.places.matching.evidence import FIELDS, about
+from gpumatch.places.matching.phonetics import PHONETIC_KEYS
 from gpumatch.places.matching.seats import higher_ends, lower_ends
 from gpumatch.places.matching.sketches import Columns, Pairs
-from gpumatch.places.matching.wording import NO_HOUSE
 from gpumatch.places.matching.vocabulary import DATA
+from gpumatch.places.matching.wording import NO_HOUSE
 from gpumatch_kernels.primitives import Array
 
 SHIPPED_MODEL = DATA / "same_place.json"
@@ -44,7 +45,7 @@ def load_model(model: Model = None) -> Trees:
         raise InputError(f"cannot read {model}: {error.strerror}") from None
     except (ValueError, KeyError, TypeError, AttributeError):
         trees = None
-    if trees is None or not set(trees.names) <= set(_shipped().names):
+    if trees is None or not set(trees.names) <= {*_shipped().names, *PHONETIC_KEYS}:
         raise InputError(f"{model} is not a model from this version of `gpumatch places-train`")
     return trees
 
@@ -74,33 +75,44 @@ class Scorer:
         """Of pairs of rows."""
         probabilities = np.full(len(left), OBVIOUS)
         asked = np.flatnonzero(~_are_obvious(Pairs(Columns(records), left, right)))
+        phonetic = [key for key in PHONETIC_KEYS if key in self.model.names]
         batches = np.array_split(asked, len(asked) // PAIRS_AT_ONCE + 1)
 
         def score(batch: Array) -> None:
-            probabilities[batch] = self.model.predict(about(records, left[batch], right[batch], self.census))
+            probabilities[batch] = self.model.predict(about(records, left[batch], right[batch], self.census, phonetic))
 
         list(in_threads(score, [batch for batch in batches if len(batch)]))
         return probabilities
 
     def seats(self, runner: Runner, records: Parts[pa.Table], pairs: Parts[pa.Table]) -> Iterator[Parts[pa.Table]]:
-        """Add `probability` to pairs that are in the partitions of their lower seats. They come in rounds."""
+        """Pairs that were in the partitions of their lower seats, with `probability`. They come in rounds."""
         rounds, width = runner.count_rows(pairs) // PAIRS_PER_ROUND + 1, len(records)
         for turn in range(rounds):
             packed = runner.exchange(width, _pack, records, pairs, turn, rounds, width)
             yield runner.map(self._unpack, records, packed, width)
 
+    def few_seats(self, runner: Runner, records: Parts[pa.Table], left: Array, right: Array) -> Array:
+        """Quicker for a few pairs, whose records come to this process."""
+        seats, width = np.concatenate([left, right]), len(records)
+        fetched = runner.gather(runner.map(_seated, records, Parts(range(width)), width, seats))
+        rows = np.argsort(np.argsort(seats % width, kind="stable"))
+        return self.pairs(fetched, *rows.reshape(2, -1))
+
     def _unpack(self, records: pa.Table, packed: pa.Table, width: int) -> pa.Table:
         both = concatenate([packed.select(FIELDS), records.select(FIELDS).take(higher_ends(packed) // width)])
         probabilities = self.pairs(both, *np.arange(len(both)).reshape(2, -1)).astype(np.float32)
-        return packed.drop_columns(FIELDS).append_column("probability", [probabilities])
+        return pa.table({"pair": packed["pair"], "probability": probabilities})
+
+
+def _seated(records: pa.Table, partition: int, width: int, seats: Array) -> pa.Table:
+    return records.select(FIELDS).take(seats[seats % width == partition] // width)
 
 
 def _pack(records: pa.Table, pairs: pa.Table, turn: int, rounds: int, width: int) -> list[pa.Table]:
     """A round's pairs with their lower records, for the partitions of their higher ones."""
     pieces = split(pairs.take(np.arange(turn, len(pairs), rounds)), higher_ends, width)
     fields = records.select(FIELDS).combine_chunks()
-    names = [*pairs.column_names, *FIELDS]
-    return [pa.table([*piece.columns, *fields.take(lower_ends(piece) // width).columns], names) for piece in pieces]
+    return [fields.take(lower_ends(piece) // width).append_column("pair", piece["pair"]) for piece in pieces]
 
 
 def _are_obvious(pairs: Pairs) -> Array:

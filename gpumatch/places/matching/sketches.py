@@ -40,10 +40,11 @@ class Pairs:
     right: Array
 
     def where(self, chosen: Array) -> "Pairs":
-        return Pairs(self.columns, self.left[chosen], self.right[chosen])
+        kept = np.flatnonzero(chosen)
+        return Pairs(self.columns, self.left[kept], self.right[kept])
 
     def both(self, name: str) -> tuple[Array, Array]:
-        return self.columns[name][self.left], self.columns[name][self.right]
+        return self.columns[name].take(self.left), self.columns[name].take(self.right)
 
     def agreement(self, name: str, missing: int = 0) -> Array:
         left, right = self.both(name)

@@ -11,16 +11,18 @@ from gpumatch.engine.trees import Trees
 from gpumatch.errors import InputError
 from gpumatch.places.matching.evidence import Figures, about
 from gpumatch.places.matching.pairs import GivenPairs
+from gpumatch.places.matching.phonetics import PHONETIC_KEYS
 from gpumatch.places.matching.scoring import PAIRS_AT_ONCE, log_odds
 from gpumatch_kernels.primitives import Array
 
-DEPTH = 5
+TREES, DEPTH = 120, 5
 FOLDS = 5
 FEWEST = 10
 """Of matches, and of pairs that are not."""
 RISING = (
     *("_share", "shared", "_word", "overlap", "nearness", "branches"),
     *("house", "street", "street_start", "numbers", "city", "phone", "domain", "postcode", "unit"),
+    *PHONETIC_KEYS,
 )
 """More of a figure whose name ends so never makes a match less likely. This carries a model to unseen countries."""
 FALLING = ("left_over",)
@@ -33,9 +35,9 @@ class Examples:
     weights: Array
 
     @staticmethod
-    def of(given: GivenPairs, labels: Array, weight: float = 1) -> "Examples":
+    def of(given: GivenPairs, labels: Array, weight: float = 1, phonetic: Sequence[str] = ()) -> "Examples":
         batches = np.array_split(given.rows, len(labels) // PAIRS_AT_ONCE + 1, axis=1)
-        figures = [about(given.records, left, right, given.census) for left, right in batches]
+        figures = [about(given.records, left, right, given.census, phonetic) for left, right in batches]
         return Examples(_stack(figures), labels, np.full(len(labels), float(weight)))
 
     @staticmethod
@@ -57,14 +59,14 @@ def _stack(parts: Sequence[Figures]) -> Figures:
     return {name: np.concatenate([part[name] for part in parts], dtype=np.float32) for name in parts[0]}
 
 
-def fit(examples: Examples, trees: int = 120) -> Trees:
+def fit(examples: Examples) -> Trees:
     try:
         from sklearn.ensemble import HistGradientBoostingClassifier
     except ImportError:
         raise InputError("Training needs scikit-learn: pip install 'gpumatch[train]'") from None
     names = list(examples.figures)
     model = HistGradientBoostingClassifier(
-        max_iter=trees, learning_rate=0.13, max_depth=DEPTH, l2_regularization=10, max_features=0.25,
+        max_iter=TREES, learning_rate=0.13, max_depth=DEPTH, l2_regularization=10, max_features=0.25,
         monotonic_cst=[name.endswith(RISING) - name.endswith(FALLING) for name in names],
         early_stopping=False, random_state=0,
     )  # fmt: skip

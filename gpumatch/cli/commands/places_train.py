@@ -1,0 +1,36 @@
+"""`gpumatch places-train`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import click
+
+
+@click.command("places-train")
+@click.argument("records", nargs=-1, required=True)
+@click.option("--pairs", required=True, metavar="FILE", help="Labelled pairs: left_id, right_id and match.")
+@click.option("-o", "--output", required=True, type=click.Path(dir_okay=False, path_type=Path), metavar="MODEL.json")
+@click.option(
+    "--precision",
+    type=click.FloatRange(0, 1, min_open=True),
+    help="Move the threshold to where the most matches are found at this precision.",
+)
+@click.option(
+    "--phonetic",
+    multiple=True,
+    type=click.Choice(["soundex", "metaphone", "nysiis", "match-rating", "caverphone"]),
+    help="Also compare names by this key.",
+)
+def places_train(
+    records: tuple[str, ...], pairs: str, output: Path, precision: float | None, phonetic: tuple[str, ...]
+) -> None:
+    """Fit the place matcher to your own labelled pairs of RECORDS."""
+    from gpumatch.places.matching.labels import train_on_files
+
+    trained = train_on_files(records, pairs, output, precision, phonetic)
+    click.echo(
+        f"precision {trained.precision:.3f} and recall {trained.recall:.3f} on held-out pairs,"
+        f" at a threshold of {trained.threshold:.3f}",
+        err=True,
+    )

@@ -1,0 +1,56 @@
+"""Phonetic keys. None of them improves the shipped model, so they are only computed for a model trained with one."""
+
+import re
+from collections.abc import Callable
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from gpumatch.engine.text import STRING
+from gpumatch.engine.words import Words, join_words
+from gpumatch.errors import InputError
+from gpumatch.places.matching.vocabulary import per_distinct
+
+IN_JELLYFISH = {
+    "soundex": "soundex",
+    "metaphone": "metaphone",
+    "nysiis": "nysiis",
+    "match-rating": "match_rating_codex",
+}
+PHONETIC_KEYS = (*IN_JELLYFISH, "caverphone")
+
+# David Hood's Caverphone 2.0, as rewrites in order. 2 is a silent letter and 3 a vowel.
+CAVERPHONE = r"""
+    e$> ^(c|r|t|en|tr)ough>\1ou2f ^gn>2n mb$>m2 cq>2q c(?=[iey])>s tch>2ch [cqx]>k v>f dg>2g ti(?=[oa])>si d>t ph>fh b>p
+    sh>s2 z>s ^[aeiou]>A [aeiou]>3 j>y ^y3>Y3 ^y>A y>3 3gh3>3kh3 gh>22 g>k s+>S t+>T p+>P k+>K f+>F m+>M n+>N
+    w(?=h?3)>W w$>3 w>2 ^h>A h>2 r3>R3 r$>3 r>2 l3>L3 l$>3 l>2 2> 3$>A 3>
+"""
+
+
+def caverphone(word: str) -> str:
+    word = word.lower()
+    for rule in CAVERPHONE.split():
+        pattern, replacement = rule.split(">")
+        word = re.sub(pattern, replacement, word)
+    return word.ljust(10, "1")[:10]
+
+
+def _encoder(key: str) -> Callable[[str], str]:
+    if key not in IN_JELLYFISH:
+        return caverphone
+    try:
+        import jellyfish
+    except ImportError:
+        raise InputError(f"The {key} key needs jellyfish: pip install 'gpumatch[train]'") from None
+    encode: Callable[[str], str] = getattr(jellyfish, IN_JELLYFISH[key])
+    return encode
+
+
+def as_sounds(words: Words, key: str) -> pa.Array:
+    """The strings with each word's key in its place, in small letters so that only equal keys match."""
+    encode = _encoder(key)
+
+    def sounds(distinct: pa.Array) -> pa.Array:
+        return pa.array([(word.isalpha() and encode(word)) or word for word in distinct.to_pylist()], STRING)
+
+    return join_words(words.offsets, pc.ascii_lower(per_distinct(words.text.to_arrow(), sounds)))
