@@ -13,8 +13,10 @@ from gpumatch.engine.columns import as_names, check_names
 from gpumatch.engine.device import Advance, Device
 from gpumatch.engine.folding import fold
 from gpumatch.engine.lookup import StringIndex
-from gpumatch.engine.partitions import Parts, Runner, by_text
-from gpumatch.engine.search import Pairs, check_limits, top_k
+from gpumatch.engine.partitions import Parts, Runner, by_text, concatenate
+from gpumatch.engine.rerank import Reranker, candidates_for, select
+from gpumatch.engine.rerank_evidence import count_words
+from gpumatch.engine.search import TOLERANCE, Pairs, check_limits, top_k
 from gpumatch.engine.text import Text, as_strings
 from gpumatch.engine.tfidf import Ngrams, Vocabulary
 from gpumatch.engine.vectors import Vectors
@@ -100,10 +102,13 @@ def join_names(
 
     def search() -> Parts[pa.Table]:
         query_vectors, index_vectors = _vectorize(runner, queries, index)
-        advance, best = runner.advance_by(1 / width**2), None
+        advance, nearest = runner.advance_by(1 / width**2), None
+        depth = candidates_for(wanted) if rerank else wanted
         for shard, vectors in zip(index.each(width), index_vectors.each(width), strict=True):
-            best = runner.map(_search_shard, best, query_vectors, shard, vectors, wanted, threshold, advance)
-        return runner.map(_list_by_key, queries, best)
+            nearest = runner.map(_search_shard, nearest, query_vectors, shard, vectors, depth, threshold, advance)
+        if rerank:
+            nearest = runner.map(_rerank, queries, nearest, _reranker(runner, queries, index), threshold)
+        return runner.map(_list_by_key, queries, nearest, wanted)
 
     by_key = runner.look_up(left_heads, runner.keep("search", search), "key")
     return runner.map(Matches, left_rows, by_key, k, right is None)
@@ -143,6 +148,36 @@ class _Distinct:
         offsets = offsets_of(np.bincount(keys.indices.to_numpy()[kept]))
         return _Distinct(keys.dictionary, offsets, heads.drop_columns("key").take(kept))
 
+    def __add__(self, other: "_Distinct") -> "_Distinct":
+        offsets = np.append(self.offsets, self.offsets[-1] + other.offsets[1:])
+        return _Distinct(pa.concat_arrays([self.keys, other.keys]), offsets, concatenate([self.copies, other.copies]))
+
+    def copies_of(self, keys: Array) -> tuple[Array, Array]:
+        """For each copy of some keys: which of them it is a copy of, and its position."""
+        key, copy = spread(np.diff(self.offsets)[keys])
+        return key, self.offsets[keys[key]] + copy
+
+    def take(self, keys: Array) -> "_Distinct":
+        _, copies = self.copies_of(keys)
+        return _Distinct(self.keys.take(keys), offsets_of(np.diff(self.offsets)[keys]), self.copies.take(copies))
+
+
+@dataclass(frozen=True)
+class _Nearest:
+    """Pairs of a query and one of some `names`."""
+
+    pairs: Pairs
+    names: _Distinct
+
+    def merge(self, other: "_Nearest", k: int) -> "_Nearest":
+        """Each query's `k` best of both, and only the names that those need."""
+        names, shifted = self.names + other.names, other.pairs._replace(rows=other.pairs.rows + len(self.names.keys))
+        pairs = Pairs(*map(np.concatenate, zip(self.pairs, shifted, strict=True)))
+        first_rows = names.copies["row"].to_numpy()[names.offsets[pairs.rows]]
+        pairs = select(pairs, pairs._replace(rows=first_rows).best(k))
+        used, rows = np.unique(pairs.rows, return_inverse=True)
+        return _Nearest(pairs._replace(rows=rows), names.take(used))
+
 
 def _vectorize(runner: Runner, queries: Parts[_Distinct], index: Parts[_Distinct]) -> list[Parts[Vectors]]:
     ngrams = [runner.map(_ngrams, index, runner.device)]
@@ -166,25 +201,36 @@ def _count_unshared(queries: _Distinct, ngrams: Ngrams, index: _Distinct) -> Voc
 
 
 def _search_shard(
-    so_far: pa.Table | None,
+    so_far: _Nearest | None,
     queries: Vectors,
     shard: _Distinct,
     vectors: Vectors,
     k: int,
     threshold: float,
     advance: Advance,
-) -> pa.Table:
-    pairs = top_k(queries, vectors, k, threshold, advance)
-    pair, copy = spread(np.diff(shard.offsets)[pairs.rows])
-    copies = shard.copies.take(shard.offsets[pairs.rows[pair]] + copy)
-    found = copies.append_column("score", [pairs.scores[pair]]).append_column("query", [pairs.queries[pair]])
-    if so_far is not None:
-        found = pa.concat_tables([so_far, found])
-    return found.take(Pairs(*(found[column].to_numpy() for column in ("query", "row", "score"))).best(k))
+) -> _Nearest:
+    found = _Nearest(top_k(queries, vectors, k, threshold, advance), shard)
+    return found if so_far is None else so_far.merge(found, k)
 
 
-def _list_by_key(queries: _Distinct, best: pa.Table) -> pa.Table:
-    offsets = offsets_of(np.bincount(best["query"].to_numpy(), minlength=len(queries.keys)))
-    fields = ["row", "name", "score"]
-    matches = pa.StructArray.from_arrays([best[field].combine_chunks() for field in fields], fields)
+def _reranker(runner: Runner, queries: Parts[_Distinct], index: Parts[_Distinct]) -> Reranker:
+    def count(side: Parts[_Distinct]) -> Vocabulary:
+        return Vocabulary.merge(runner.fetch(runner.map(lambda names: count_words(names.keys), side)))
+
+    return Reranker(count(queries), None if queries is index else count(index))
+
+
+def _rerank(queries: _Distinct, nearest: _Nearest, reranker: Reranker, threshold: float) -> _Nearest:
+    scores = reranker.score(queries.keys, nearest.names.keys, nearest.pairs)
+    return _Nearest(select(nearest.pairs._replace(scores=scores), scores >= threshold - TOLERANCE), nearest.names)
+
+
+def _list_by_key(queries: _Distinct, nearest: _Nearest, k: int) -> pa.Table:
+    pairs, names = nearest.pairs, nearest.names
+    pair, copies = names.copies_of(pairs.rows)
+    found = Pairs(pairs.queries[pair], names.copies["row"].to_numpy()[copies], pairs.scores[pair])
+    best = found.best(k)
+    fields = found.rows[best], names.copies["name"].take(copies[best]).combine_chunks(), found.scores[best]
+    matches = pa.StructArray.from_arrays(fields, ["row", "name", "score"])
+    offsets = offsets_of(np.bincount(found.queries[best], minlength=len(queries.keys)))
     return pa.table({"key": queries.keys, "matches": pa.LargeListArray.from_arrays(offsets, matches)})

@@ -24,7 +24,7 @@ def pairs(table):
 def test_equals_brute_force(threshold, k, self_join):
     left = random_names(250, seed=k)
     right = left if self_join else random_names(180, seed=99)
-    result = match(left, None if self_join else right, top_k=k, threshold=threshold)
+    result = match(left, None if self_join else right, top_k=k, threshold=threshold, rerank=False)
 
     scores = scores_between(left, right).round(9)
     if self_join:
@@ -36,14 +36,15 @@ def test_equals_brute_force(threshold, k, self_join):
 
 
 @pytest.mark.parametrize("right", [None, random_names(300, seed=2)])
-def test_one_and_seven_partitions_agree(right, monkeypatch):
+@pytest.mark.parametrize("rerank", [True, False])
+def test_one_and_seven_partitions_agree(right, rerank, monkeypatch):
     def cut(names):
         return Parts([pa.chunked_array([part], pa.string()) for part in np.array_split(np.array(names), 7)])
 
     left, runner = random_names(400, seed=1), Runner(partitions=7)
-    whole = match(left, right, top_k=3, threshold=0.4)
+    whole = match(left, right, top_k=3, threshold=0.4, rerank=rerank)
     monkeypatch.setattr(join, "PAIRS_PER_BATCH", 50)
-    parts = runner.fetch(join.join_names(runner, cut(left), right and cut(right), 3, 0.4))
+    parts = runner.fetch(join.join_names(runner, cut(left), right and cut(right), 3, 0.4, rerank))
     assert pa.concat_tables(batch for part in parts for batch in part.batches()).equals(whole)
 
 
