@@ -12,8 +12,8 @@ from gpumatch.engine.arrays import offsets_of, starts_run, to_numpy
 from gpumatch.engine.device import CPU
 from gpumatch.engine.folding import compact
 from gpumatch.engine.text import Text
-from gpumatch.files.columns import is_text
 from gpumatch.places.config import Config, Field
+from gpumatch.places.dates import recency
 from gpumatch.places.digests import SALT, cell_digests
 from gpumatch.places.tables import among, as_text, assign, is_list, lists_of, whole
 from gpumatch_kernels.merging import NO_ROW, choose_values
@@ -158,7 +158,7 @@ class _Contest:
             merits[CRITERIA.index("super")] = np.array([config.is_super(source, name) for source in sources])[numbers]
             merits[CRITERIA.index("trust")] = np.array([config.trust(source, name) for source in sources])[numbers]
             if "updated" in self.cells.column_names:
-                merits[-2] = _times(self.cells)[self.order]
+                merits[-2] = recency(whole(self.cells["updated"]))[self.order]
             merits[-1] = to_numpy(self.records["version"])
         return self._merits[own]
 
@@ -185,17 +185,3 @@ def _cleaned(records: pa.Table, cells: pa.Table) -> pa.Table:
     if "phone" in cells.column_names:
         cleaned["phone"] = pc.if_else(records["bad_phone"], None, cells["phone"])
     return assign(cells, **cleaned)
-
-
-def _times(cells: pa.Table) -> Array:
-    """Numbers that sort as `updated` does, with the least for a value that is no date."""
-    column = whole(cells["updated"])
-    if is_text(column.type):
-        iso = pc.replace_substring(pc.utf8_slice_codeunits(column, 0, 19), "T", " ")
-        layouts = ("%Y-%m-%d %H:%M:%S", "%Y-%m-%d %H:%M", "%Y-%m-%d")
-        dates = [pc.strptime(iso, layout, "s", error_is_null=True).cast(pa.int64()) for layout in layouts]
-        seconds = pc.if_else(pc.ascii_is_decimal(iso), iso, None).cast(pa.float64())
-        column = pc.coalesce(*dates, seconds)
-    if pa.types.is_nested(column.type) or column.null_count == len(column):
-        return np.zeros(len(column))
-    return to_numpy(pc.rank(column, [("", "ascending", "at_start")], tiebreaker="dense"))

@@ -1,5 +1,6 @@
 """Reading sources: each row gets a source and an id, and its columns get their common names."""
 
+import logging
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -12,12 +13,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gpumatch.engine.arrays import place_in_run, take_or, to_numpy
+from gpumatch.engine.arrays import place_in_run, to_numpy
 from gpumatch.engine.lookup import StringIndex, hash_strings
 from gpumatch.errors import InputError
 from gpumatch.files import Inputs, Piece
 from gpumatch.files.columns import find_column, is_text, key, plain_type
 from gpumatch.places.config import Config
+from gpumatch.places.dates import first_unreadable
 from gpumatch.places.digests import row_digests
 from gpumatch.places.identity import spelled
 from gpumatch.places.tables import assign, lists_of, whole
@@ -77,6 +79,7 @@ class Reader:
         """Those that were met, even with no rows."""
         self._config = config
         self._lasting_ids = lasting_ids
+        self._warned: set[str] = set()
         self._kinds, self._numbered = StringIndex(), np.zeros(0, np.int64)
 
     def read(self, feeds: Sequence[Feed]) -> Iterator[pa.Table]:
@@ -127,6 +130,8 @@ class Reader:
         for name, field in self._config.fields.items():
             if field.separator and name in rows.column_names and is_text(rows[name].type):
                 rows = assign(rows, **{name: _split(whole(rows[name]), field.separator)})
+        if "updated" in rows.column_names and feed.origin not in self._warned:
+            self._check_dates(feed, whole(rows["updated"]))
         if "id" not in texts:
             return assign(rows, id=self._invented_ids(rows))
         if rows["id"].null_count:
@@ -144,12 +149,18 @@ class Reader:
             elif name in own and name != "source":
                 raise InputError(f"{feed.origin} has no column {header!r} for {name}; its columns are {listed}")
         free = [column for column in columns if column not in headers.values()]
-        for name in KNOWN_FIELDS[1:]:
+        for name in (*KNOWN_FIELDS[1:], *self._config.fields):
             if name not in headers and (column := find_column(free, [name, *OTHER_HEADERS.get(name, [])])):
                 headers[name] = column
         if "name" not in headers:
             raise InputError(f"{feed.origin} has no column 'name'; map one of {listed} to it with --config")
         return headers
+
+    def _check_dates(self, feed: Feed, updated: pa.Array) -> None:
+        if text := first_unreadable(updated):
+            self._warned.add(feed.origin)
+            message = f"{feed.origin}: dates such as {text[:40]!r} count as oldest; write them as 2026-01-31"
+            logging.getLogger("gpumatch").warning(message)
 
     def _invented_ids(self, rows: pa.Table) -> pa.Array:
         """Row numbers. They shift between snapshots, so lasting ids are made of the name and address instead."""
@@ -167,7 +178,7 @@ class Reader:
         self._numbered = before + np.bincount(found, minlength=len(before))
         numbers = np.empty(len(found), np.int64)
         numbers[order] = place_in_run(found[order])
-        return pa.array(take_or(before, found, 0) + numbers + 1).cast(pa.string())
+        return pa.array(before[found] + numbers + 1).cast(pa.string())
 
 
 def _fits(file: str, pattern: str) -> bool:

@@ -46,6 +46,11 @@ def test_newer_wins(times):
     assert merge({"hours": "old", "updated": times[0]}, {"hours": "new", "updated": times[1]})["hours"] == "new"
 
 
+def test_a_date_with_two_meanings_is_pointed_out(caplog):
+    assert merge({"x": 1, "updated": "01/02/2026"}, {"x": 2, "updated": "2020-01-01"})["x"] == 2
+    assert "a: dates such as '01/02/2026' count as oldest" in caplog.text
+
+
 def test_spellings_of_one_value_vote_together():
     place = merge({"phone": "512-555-0999"}, {"phone": "(512) 555 0177"}, {"phone": "+1 512 555 0177"})
     assert origins(place, "phone") == [("b", "vote")]
@@ -59,7 +64,7 @@ def test_empty_text_and_nan_are_no_values_but_zero_and_false_are():
 def test_lists_are_united_whatever_their_form():
     place = merge(
         {"images": ["a", "b"], "reviews": [{"stars": 5}]},
-        {"images": "b | c|", "reviews": [{"stars": 5}, {"stars": 1}]},
+        {"Images": "b | c|", "reviews": [{"stars": 5}, {"stars": 1}]},
         {"images": ["a"]},
         config={"fields": {"images": {"separator": "|"}}},
     )
