@@ -2,7 +2,7 @@
 
 import random
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -20,6 +20,7 @@ from gpumatch.engine.text import STRING
 from gpumatch.engine.trees import Trees
 from gpumatch_kernels.primitives import Array
 
+NUMBERED_SHARE = 0.15
 LEGAL_FORMS = ("Ltd", "Limited", "Inc", "Incorporated", "LLC", "L.L.C.", "Co", "Company", "Corp", "GmbH", "S.A.", "BV")
 
 
@@ -29,6 +30,8 @@ class Task:
     reference: list[str]
     answers: Array
     """Each query's row in the reference, or -1."""
+    keep_right: float = 0.25
+    """How much it matters in fitting, beside the order, that right answers keep their cosine."""
 
     @cached_property
     def candidates(self) -> Pairs:
@@ -72,19 +75,31 @@ def legal_names(folder: Path) -> list[str]:
 
 
 def retyped_task(names: Sequence[str], size: int, queries: int, rng: random.Random) -> Task:
-    """A reference of about `size` of the names, drawn in short runs, and some of them retyped."""
+    """A reference of up to `size` of the names, drawn in short runs, and some of them retyped."""
     run = rng.choice([1, 5, 25])
     starts = (rng.randrange(len(names)) for _ in range(-(-size // run)))
-    drawn = [name for start in starts for name in names[start : start + run]]
+    drawn = [name for start in starts for name in names[start : start + run]][:size]
     keys = Rows(pa.array(drawn, STRING), 0).keys.to_pylist()
     reference = [name for key, name in dict(zip(keys, drawn, strict=True)).items() if key]
     answers = rng.sample(range(len(reference)), min(queries, len(reference)))
-    return Task([retype(reference[row], rng) for row in answers], reference, np.array(answers))
+    return Task([retype(reference[row], rng) for row in answers], reference, np.array(answers), keep_right=2)
+
+
+def with_numbered_rivals(task: Task, rng: random.Random) -> Task:
+    """Some queries and their answers get a number, and a rival that is spelt like the query but has another."""
+    queries, reference = list(task.queries), list(task.reference)
+    for query, answer in enumerate(task.answers):
+        if rng.random() < NUMBERED_SHARE:
+            number, other = rng.sample(rng.choice([range(1, 30), range(2000, 2025)]), 2)
+            reference.append(f"{queries[query]} {other}")
+            reference[answer] += f" {number}"
+            queries[query] += f" {number}"
+    return replace(task, queries=queries, reference=reference)
 
 
 def retype(name: str, rng: random.Random) -> str:
     words = name.split()
-    for change in rng.sample(CHANGES, rng.choice([1, 2, 2, 3])):
+    for change in rng.sample(CHANGES, rng.choice([1, 1, 2, 2, 3])):
         change(words, rng.randrange(len(words)), rng)
     return " ".join(words)
 
@@ -93,7 +108,7 @@ def _misspell(words: list[str], at: int, rng: random.Random) -> None:
     word = words[at]
     if len(word) > 3 and word.isalpha():
         cut, letter = rng.randrange(len(word) - 1), rng.choice(word)
-        first, second = word[cut : cut + 2]
+        first, second = word[cut], word[cut + 1]
         slip = rng.choice([second, second + first, letter + second, first + letter + second])
         words[at] = word[:cut] + slip + word[cut + 2 :]
 

@@ -19,22 +19,22 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 from gpumatch.engine.rerank import SHIPPED_MODEL, lowest_scores
 from gpumatch.engine.trees import Trees
 from gpumatch_kernels.primitives import Array
-from scripts.name_tasks import Task, autofj_tasks, legal_names, retyped_task
+from scripts.name_tasks import Task, autofj_tasks, legal_names, retyped_task, with_numbered_rivals
 
 QUERIES_PER_TASK = 400
 SHARPNESS = 12
 """Turns differences between a query's scores into log odds."""
-KEEP_RIGHT, KEEP_CLOSE = 0.25, 0.05
-"""How much it matters, beside the order, that right answers and other close pairs keep their cosine."""
+KEEP_CLOSE = 0.05
+"""How much it matters, beside the order, that close pairs which are not the answer keep their cosine."""
 TREES = {"max_iter": 100, "max_depth": 5, "learning_rate": 0.15, "l2_regularization": 10, "max_features": 0.3}
 
 
 class RankingLoss(HalfBinomialLoss):  # type: ignore[misc]
     """Softmax over each query's adjusted scores, with a pull towards leaving the cosine as it is."""
 
-    def __init__(self, queries: Array, cosines: Array) -> None:
+    def __init__(self, queries: Array, cosines: Array, pulls: Array) -> None:
         super().__init__()
-        self.queries, self.cosines = queries, cosines
+        self.queries, self.cosines, self.pulls = queries, cosines, pulls
 
     def fit_intercept_only(self, *_: Any, **__: Any) -> Array:
         return np.zeros(1)
@@ -46,9 +46,9 @@ class RankingLoss(HalfBinomialLoss):  # type: ignore[misc]
         reach = SHARPNESS * (self.cosines - lowest)
         odds = np.exp(SHARPNESS * lowest + reach * trust)
         chance = odds / np.bincount(self.queries, odds)[self.queries]
-        slope, pull = reach * trust * (1 - trust), np.where(y_true, KEEP_RIGHT, KEEP_CLOSE * self.cosines**4)
-        gradient_out[:] = (chance - y_true) * slope + pull * (trust - 1)
-        hessian_out[:] = chance * (1 - chance) * slope**2 + pull * trust * (1 - trust) + 1e-3
+        slope = reach * trust * (1 - trust)
+        gradient_out[:] = (chance - y_true) * slope + self.pulls * (trust - 1)
+        hessian_out[:] = chance * (1 - chance) * slope**2 + self.pulls * trust * (1 - trust) + 1e-3
 
 
 def fit(tasks: Sequence[Task]) -> Trees:
@@ -57,17 +57,20 @@ def fit(tasks: Sequence[Task]) -> Trees:
         queries, is_right = task.unequal.queries, task.answers[task.unequal.queries] == task.unequal.rows
         taught = np.isin(queries, np.random.default_rng(number).permutation(queries[is_right])[:QUERIES_PER_TASK])
         columns = np.array([task.evidence[name][taught] for name in names], np.float32).T
-        parts.append((columns, is_right[taught], (number << 32) + queries[taught]))
-    columns, labels, queries = map(np.concatenate, zip(*parts, strict=True))
-    loss = RankingLoss(np.unique(queries, return_inverse=True)[1], columns[:, names.index("cosine")])
+        pulls = np.where(is_right, task.keep_right, KEEP_CLOSE * task.unequal.scores**4)
+        parts.append((columns, is_right[taught], (number << 32) + queries[taught], pulls[taught]))
+    columns, labels, queries, pulls = map(np.concatenate, zip(*parts, strict=True))
+    loss = RankingLoss(np.unique(queries, return_inverse=True)[1], columns[:, names.index("cosine")], pulls)
     model = HistGradientBoostingClassifier(loss, max_bins=63, early_stopping=False, random_state=0, **TREES)
     return Trees.from_sklearn(model.fit(columns, labels), names)
 
 
 def retyped_tasks(names: Sequence[str]) -> list[Task]:
     """Small references too, where word counts say little. The second half of the names is kept for measuring."""
-    rng, sizes = random.Random(0), [10] * 30 + [100] * 10 + [3000] * 8 + [30_000] * 3
-    return [retyped_task(names[: len(names) // 2], size, min(size // 2, 200), rng) for size in sizes]
+    rng, sizes = random.Random(0), [1] * 400 + [3] * 150 + [10] * 60 + [100] * 10 + [3000] * 8 + [30_000] * 3
+    seen = names[: len(names) // 2]
+    tasks = (with_numbered_rivals(retyped_task(seen, size, min(size // 2 + 1, 200), rng), rng) for size in sizes)
+    return [task for task in tasks if len(task.unequal.rows)]
 
 
 if __name__ == "__main__":

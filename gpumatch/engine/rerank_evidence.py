@@ -21,6 +21,8 @@ Evidence = dict[str, Array]
 
 BUCKETS = 1 << 21
 """Words are counted by hash, so that the counts, which every worker gets, stay small."""
+FEW_NAMES = 100
+"""Among fewer, even a legal suffix looks rare, so the model is told how many there are."""
 MUTUAL = ("missing_weight", "missing_numbers", "missing_words", "missing_short", "rarest_missing", "gaps")
 """Figures that mean more when both names have them: a word that is replaced, and not just added."""
 COMPARED = ("found_share", "missing_weight", "missing_numbers")
@@ -61,13 +63,15 @@ class Side:
     rarities: Array
     foreignness: Array
     """How rare each word is on the other side."""
+    among: int
+    """How many names the words were counted in."""
 
     @staticmethod
     def of(keys: pa.Array, everywhere: Vocabulary, opposite: Vocabulary) -> "Side":
         words, buckets = _split(keys)
         rarities = _rarities(buckets, everywhere)
         foreignness = rarities if opposite is everywhere else _rarities(buckets, opposite)
-        return Side(words, words.joined.sizes(), rarities, foreignness)
+        return Side(words, words.joined.sizes(), rarities, foreignness, everywhere.names)
 
     def sought_in(self, other: "Side", rows: Array, other_rows: Array) -> Evidence:
         places = offsets_of(self.words.counts[rows])
@@ -92,6 +96,7 @@ def gather_evidence(left: Side, right: Side, pairs: Pairs, ranks: Array) -> Evid
         "cosine_lead": cosines - cosines[nearest],
         "cosine_step": cosines[positions - (ranks > 0)] - cosines,
         "rank": ranks,
+        "names": np.full(len(ranks), min(left.among, FEW_NAMES)),
         "size_ratio": left.sizes[queries] / right.sizes[rows],
         "total_missing": ours["missing_weight"] + theirs["missing_weight"],
         "both_found": ours["found_share"] * theirs["found_share"],
