@@ -12,7 +12,8 @@ import pyarrow as pa
 from gpumatch.merchants.data_files import DataFiles
 from gpumatch.places.matching.sketches import METRES_PER_DEGREE
 
-FIELDS = ("address", "city", "postcode", "phone", "website", "lat", "lon")
+FIELDS = {"address": 0.85, "city": 0.5, "postcode": 0.4, "phone": 0.55, "website": 0.35, "lat": 0.4, "lon": 1}
+"""The chance that a town's providers have each."""
 
 
 @dataclass(frozen=True)
@@ -48,21 +49,30 @@ def latin() -> Style:
         ["Mall", "Plaza", "Shopping Centre", "Hotel", "Hospital", "Station", "Tower"],
         ["Car Park", "Food Court", "Pharmacy", "Gift Shop", "Cinema", "Taxi Stand", "Dental Clinic", "Florist"],
         ["Street", "Road", "Avenue", "Boulevard", "Lane", "Drive"],
-        ("{name} {where}", "{name} - {where}", "{name} ({where})", "{name} @ {where}", "{name} #{house}"),
+        (
+            "{name} {where}",
+            "{name} {where}",
+            "{name} at {where}",
+            "{name} - {where}",
+            "{name} ({where})",
+            "{name} @ {where}",
+            "{name} #{house}",
+        ),
         ("{house} {road}",) * 4 + ("{road} {house}", "{house} {road}, {district}", "{house} {road}, {city}", "{road}"),
     )
 
 
 def chinese() -> Style:
     characters = (
-        "金银福禄寿喜财旺兴隆盛达发顺和平安康乐华美丽佳嘉宏鸿泰恒永长春夏秋冬东南西北中山水江河湖海天云风雨阳光明星月龙凤虎鹏"
-        "马牛羊鱼花草木林森竹梅兰菊松柏桂香甜鲜味品尚雅优名家园苑庭轩阁居王李张刘陈杨黄赵吴周徐孙朱胡郭何高罗郑梁谢宋唐许韩冯"
-        "邓曹彭曾肖田董袁潘蒋蔡余杜叶程苏魏吕丁任沈姚卢姜崔钟谭陆汪范石廖贾韦付方白邹孟熊秦邱尹薛段雷侯陶黎贺顾毛郝龚邵万钱严"
-        "小大老新红绿蓝紫爱心德仁义信诚源瑞祥锦绣博文宝贝川湘粤京"
+        "金银福禄寿喜财旺兴隆盛达发顺和平安康乐华美丽佳嘉宏鸿泰恒永长春夏秋冬东南西北中山水江河湖海天云风雨阳光明"
+        "星月龙凤虎鹏马牛羊鱼花草木林森竹梅兰菊松柏桂香甜鲜味品尚雅优名家园苑庭轩阁居王李张刘陈杨黄赵吴周徐孙朱胡"
+        "郭何高罗郑梁谢宋唐许韩冯邓曹彭曾肖田董袁潘蒋蔡余杜叶程苏魏吕丁任沈姚卢姜崔钟谭陆汪范石廖贾韦付方白邹孟熊"
+        "秦邱尹薛段雷侯陶黎贺顾毛郝龚邵万钱严小大老新红绿蓝紫爱心德仁义信诚源瑞祥锦绣博文宝贝川湘粤京"
     )
     trades = (
-        "火锅 烧烤 面馆 酒店 宾馆 超市 便利店 药房 银行 咖啡 奶茶 餐厅 饭店 小吃 美容 美发 网吧 蛋糕 水果 花店 书店 诊所 小学 中学 "
-        "幼儿园 小区 公园 快捷酒店 麻辣烫 牛肉面 家常菜 烤鱼 炸鸡 健身 汽车维修 眼镜 服饰 茶楼 饺子馆 海鲜"
+        "火锅 烧烤 面馆 酒店 宾馆 超市 便利店 药房 银行 咖啡 奶茶 餐厅 饭店 小吃 美容 美发 网吧 蛋糕 "
+        "水果 花店 书店 诊所 小学 中学 幼儿园 小区 公园 快捷酒店 麻辣烫 牛肉面 家常菜 烤鱼 炸鸡 健身 汽车维修 眼镜 "
+        "服饰 茶楼 饺子馆 海鲜 "
     )
     return Style(
         "",
@@ -159,9 +169,11 @@ class Town:
 
     def _open(self, chains: list[Place]) -> None:
         spot = self._spot()
-        if self.places and self.chance(0.1):
+        if self.places and self.chance(0.15):
             self.places.append(self._namesake(self.random.choice(self.places), spot))
-        elif self.chance(0.96):
+        elif self.chance(0.015):
+            self._open_numbered(spot)
+        elif self.chance(0.94):
             self.places.append(self._tenant(spot, chains))
         else:
             self._open_mall(spot, chains)
@@ -169,7 +181,7 @@ class Town:
     def _namesake(self, place: Place, spot: Spot) -> Place:
         """A second branch, a stranger in another town, or a neighbour whose name starts the same."""
         if self.chance(0.4):
-            return replace(place, spot=spot, phone=self._phone(), is_branch=True)
+            return replace(place, spot=spot, phone=place.phone if self.chance(0.3) else self._phone(), is_branch=True)
         if self.chance(0.6):
             away = replace(spot, city=self.word(), postcode=self._phone()[:5], north=spot.north + 90_000)
             return replace(self._independent(away), name=place.name, trade=place.trade)
@@ -180,11 +192,18 @@ class Town:
         )
         return replace(self._independent(door), name=place.name)
 
+    def _open_numbered(self, spot: Spot) -> None:
+        """Such as the schools of a district."""
+        first = self._independent(spot)
+        for number in self.random.sample(range(1, 10), 3):
+            along = replace(spot, house=spot.house + 8 * number, east=spot.east + 40 * number)
+            self.places.append(replace(first, name=f"{first.name} {number}", spot=along, phone=self._phone()))
+
     def _open_mall(self, spot: Spot, chains: list[Place]) -> None:
         mall = replace(self._independent(spot), trade=self.random.choice(self.style.malls))
         title = mall.name + self.style.space + mall.trade
         inside = {title: mall}
-        for _ in range(self.random.randrange(2, 14)):
+        for _ in range(self.random.randrange(1, 9)):
             north, east = (self.random.gauss(at, 25) for at in (spot.north, spot.east))
             within = replace(spot, north=north, east=east, mall=title, unit=self.random.randrange(100, 500))
             shop = self._tenant(within, chains)
@@ -230,22 +249,23 @@ class Provider:
             if " " in place.name and self.slips(0.08):
                 first, rest = place.name.split(" ", 1)
                 words[0] = self.random.choice([rest, f"{first[0]}. {rest}", first + rest, f"{rest} {first}"])
-        if self.slips(0.12):
+        is_mall = place.trade in self.style.malls
+        if self.slips(0.12) and not is_mall:
             words.append(self.random.choice(self.style.extras))
-        if self.slips(0.04 if space else 0.1):
+        if self.slips(0.04 if space else 0.1) and not is_mall:
             words.insert(0, spot.city)
-        if not space and self.slips(0.05):
+        if not space and self.slips(0.05) and not is_mall:
             words.insert(self.random.randrange(2), self.town.word() if self.chance(0.6) else "VEGA")
         name = self._mistyped(space.join(filter(None, words)), 0.1 if space else 0.04)
-        if not self.chance((0.25 if space else 0.85) if place.is_branch or spot.mall else (0.04 if space else 0.3)):
+        if not self.chance((0.4 if space else 0.85) if place.is_branch or spot.mall else (0.04 if space else 0.3)):
             return name
         usual = spot.mall or spot.road + space + spot.kind
-        where = self.random.choice([spot.district, spot.road, self.town.word()]) if self.slips(0.2) else usual
+        where = self.random.choice([spot.district, spot.road, self.town.word()]) if self.slips(0.1) else usual
         return self.random.choice(self.style.branches).format(name=name, where=where, city=spot.city, house=spot.house)
 
     def _address(self, spot: Spot) -> str:
         space = self.style.space
-        if self.slips(0.02 if space else 0.08):  # a corner, or a back door
+        if self.slips(0.015 if space else 0.05):  # a corner, or a back door
             spot = replace(spot, road=self.town.word(), house=self.random.randrange(1, 400))
         house = abs(spot.house + self.random.choice([-4, -2, -1, 1, 2, 10])) if self.slips(0.04) else spot.house
         road = self._mistyped(spot.road, 0.05) + ("" if space and self.slips(0.15) else space + spot.kind)
@@ -269,12 +289,10 @@ class Provider:
         return text[:at] + middle + text[at + 2 :]
 
 
-def listings(style: Style, size: int, seed: int) -> pa.Table:
+def listings(style: Style, size: int, seed: int, has: dict[str, bool] | None = None) -> pa.Table:
     """Three providers' records of a town of about `size` places. `place` is the truth."""
     town = Town(style, size, Random(seed))
-    odds = {"address": 0.9, "city": 0.5, "postcode": 0.5, "phone": 0.6, "website": 0.4, "lat": 0.55, "lon": 1}
-    has = {field: town.chance(odds[field]) for field in FIELDS}
-    has["address"] |= not has["lat"]
+    has = has or {field: town.chance(odds) for field, odds in FIELDS.items()}
     rows = []
     for source in "abc":
         provider = Provider(town, has)

@@ -29,7 +29,7 @@ from scripts.invented_towns import chinese, latin, listings
 
 SETS = ("fodors-zagats", "pittsburgh", "chicago", "edinburgh", "singapore")
 ONE_TO_ONE = ("fodors-zagats", "pittsburgh")
-TOWNS, TOWN_SIZE, TOWN_WEIGHT = 48, 400, 0.15
+TOWNS, TOWN_SIZE, TOWN_WEIGHT = 72, 250, 0.15
 
 
 @dataclass(frozen=True)
@@ -74,16 +74,17 @@ def _candidates(records: pa.Table, distinct_sources: bool) -> Array:
 
 
 def invented_examples(phonetic: Sequence[str] = ()) -> Examples:
-    """Candidates, with some pairs of namesakes, of neighbours and of strangers, which `score_pairs` may be asked about too."""
+    """Candidates, and the namesakes, neighbours and strangers that `score_pairs` may be asked about too."""
     styles, parts = [latin(), latin(), chinese()], []
     for seed in range(TOWNS):
         listed = listings(styles[seed % len(styles)], TOWN_SIZE, seed)
         records, places = normalize(numbered(listed)), listed["place"].to_numpy()
         left, by_name = np.arange(0, len(records) - 1, 3), np.argsort(records["name_code"].to_numpy(), kind="stable")
-        namesakes = np.array([by_name[:-2], by_name[2:]])
+        namesakes = np.hstack([[by_name[:-step], by_name[step:]] for step in (1, 2, 3)])
         namesakes = namesakes[:, np.equal(*records["name_code"].to_numpy()[namesakes])]
         strangers = [left[::2], np.random.default_rng(seed).permutation(left[::2] + 1)]
         rows = np.hstack([_candidates(records, distinct_sources=True), namesakes, [left, left + 1], strangers])
+        rows = np.unique(np.sort(rows, axis=0), axis=1)
         parts.append(Examples.of(GivenPairs(records, rows), np.equal(*places[rows]), TOWN_WEIGHT, phonetic))
     return Examples.unite(parts)
 

@@ -15,6 +15,8 @@ SLOTS = 1 << 18
 SAMPLE = 100_000
 RARE = 2000
 """A word in fewer than one of this many records has full weight, so that weights mean the same at every size."""
+OWN_RECORDS = 4
+"""A place's own few records do not make its words common."""
 GENERIC = 0.45
 STEPS = 16
 """Weights are rounded to these, which keeps their sums exact."""
@@ -25,16 +27,12 @@ class Census:
     name: Array
     address: Array
     """Weights from 0 to 1, by a word's slot."""
-    whole: Array
-    """The same for whole names, by the slot of their code. A chain's weighs little."""
 
     @staticmethod
     def take(runner: Runner, records: Parts[pa.Table]) -> "Census":
         one_in = 1 << (runner.count_rows(records) // (2 * SAMPLE)).bit_length()
         samples = runner.gather(runner.map(_sample, records, one_in))
-        names, addresses = (_slots(Words.of(samples[field])) for field in ("name", "address"))
-        counted = (names, addresses, samples["name_code"].to_numpy() % SLOTS)
-        return Census(*(_weights(used, len(samples)) for used in counted))
+        return Census(_weights(samples["name"]), _weights(samples["address"]))
 
 
 def weigh(words: Words, weights: Array) -> Array:
@@ -47,16 +45,15 @@ def _sample(records: pa.Table, one_in: int) -> pa.Table:
     """By content, so that it depends on neither the partitions nor the records' numbers."""
     draws = records["name_code"].to_numpy() ^ records["street_code"].to_numpy() ^ records["phone_code"].to_numpy()
     draws = draws + np.nan_to_num(records["lat"].to_numpy() * 1e5).astype(np.int32)
-    return records.select(["name", "address", "name_code"]).filter(draws % one_in == 0)
+    return records.select(["name", "address"]).filter(draws % one_in == 0)
 
 
 def _slots(words: Words) -> Array:
     return hash_bytes(words.text.data, words.text.offsets[:-1], words.text.offsets[1:]) % SLOTS
 
 
-def _weights(used: Array, records: int) -> Array:
-    # A place's own few records do not make its words common.
-    counts = np.maximum(np.bincount(used, minlength=SLOTS) - 2, 1e-3)
-    rarity = np.log((records + RARE / 10) / counts) / np.log(RARE)
+def _weights(strings: pa.ChunkedArray) -> Array:
+    counts = np.maximum(np.bincount(_slots(Words.of(strings)), minlength=SLOTS) - OWN_RECORDS, 1e-3)
+    rarity = np.log((len(strings) + RARE / 4) / counts) / np.log(RARE)
     weights: Array = (np.clip(np.rint(rarity * STEPS), 1, STEPS) / STEPS).astype(np.float32)
     return weights

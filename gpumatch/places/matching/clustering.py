@@ -13,6 +13,7 @@ from gpumatch_kernels.primitives import Array
 MATCH = 0.5
 VETO = 0.02
 """One pair this unlikely keeps two groups apart, however well a vague record matches both."""
+SURE_PARTNER = 0.9
 DELEGATES = 4
 """How many of a group's members are compared with those of another."""
 ACCEPTED = 2.0
@@ -44,25 +45,31 @@ def cluster(nodes: int, links: Links, score: Score, rejected: Array, sources: Ar
     """
     groups, scores = np.arange(nodes), np.ones(nodes, np.float32)
     links = links.where(_best_first(links))
+    is_ruled = np.zeros(nodes, bool)
+    is_ruled[np.concatenate([links.left, links.right])[np.tile(links.probabilities == ACCEPTED, 2)]] = True
     recall = _remembering(links, score)
     while len(links.left):
         left, right = groups[links.left], groups[links.right]
         chosen = _first_of_both(left, right, nodes)
-        left, right, is_accepted = left[chosen], right[chosen], links.probabilities[chosen] == ACCEPTED
+        left, right, probabilities = left[chosen], right[chosen], links.probabilities[chosen]
         members = _Members(groups, left, right)
 
         means, weakest = members.compare(recall)
         is_sound = (means >= MATCH) & (weakest >= VETO)
+        # A person who joins two unlike records joins their places, so each one's sure partners still come in.
+        is_sure = (is_ruled[left] | is_ruled[right]) & (probabilities >= SURE_PARTNER)
+        is_sound, means = is_sound | is_sure, np.where(is_sure, np.minimum(probabilities, 1), means)
         if sources is not None:
             is_sound &= ~members.share(sources)
-        is_sound |= is_accepted
+        is_sound |= probabilities == ACCEPTED
         is_sound &= ~is_among(pair_numbers(left, right), pair_numbers(*groups[rejected]))
 
         merge, node = members.merges[is_sound[members.merges]], members.nodes[is_sound[members.merges]]
         refused = pair_numbers(left[~is_sound], right[~is_sound])
         links = links.where(~is_among(pair_numbers(groups[links.left], groups[links.right]), refused))
+        is_ruled[np.minimum(left, right)] |= is_sound & is_ruled[np.maximum(left, right)]
         groups[node] = np.minimum(left, right)[merge]
-        scores[node] = np.minimum(scores[node], np.where(is_accepted, 1, means)[merge])
+        scores[node] = np.minimum(scores[node], means[merge])
         links = links.where(groups[links.left] != groups[links.right])
     return groups, scores
 

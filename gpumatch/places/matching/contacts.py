@@ -13,7 +13,7 @@ from gpumatch_kernels.primitives import Array
 COUNTRY_CODE = r"[17]|2[07]|3[0-469]|4[013-9]|5[1-8]|6[0-6]|8[1246]|9[0-58]|\d{3}"
 """No calling code starts another, so the first that fits is the one."""
 SHORTEST_PHONE, LONGEST_PHONE = 6, 15
-NUMBER = r"^[-+]?(\d{1,3}(\.\d*)?|\.\d+)([eE]-\d{1,2})?$"
+NUMBER = r"^[-+]?(\d{1,3}(\.\d*)?|\.\d+)([eE][-+]?\d{1,2})?$"
 
 
 def _dial(character: str) -> str:
@@ -68,7 +68,8 @@ def _is_number(column: pa.Array) -> bool:
 
 def _degrees(column: pa.Array) -> Array:
     if not _is_number(column):
-        column = pc.replace_substring(pc.utf8_trim_whitespace(column.cast(pa.large_string())), ",", ".")
+        column = pc.utf8_trim_whitespace(column.cast(pa.large_string()))
+        column = pc.replace_substring(pc.replace_substring(column, ",", "."), "−", "-")
         column = pc.if_else(pc.match_substring_regex(column, NUMBER), column, None)
     return to_numpy(column.cast(pa.float64(), safe=False))
 

@@ -18,7 +18,7 @@ from gpumatch.engine.device import CPU
 from gpumatch.engine.lookup import shared_prefixes
 from gpumatch.engine.text import Text
 from gpumatch.engine.words import Words
-from gpumatch.places.matching.census import SLOTS, Census, weigh
+from gpumatch.places.matching.census import Census, weigh
 from gpumatch.places.matching.phonetics import as_sounds
 from gpumatch.places.matching.sketches import Columns, Pairs
 from gpumatch.places.matching.vocabulary import find_words, is_number, is_syllable, word_list
@@ -34,6 +34,11 @@ FIELDS = [
 ]
 """What is read of a normalized record."""
 MISSING = -1
+FOUND = 0.5
+"""The least likeness of a word that counts as present."""
+CLOSE, DISTANT = 150, 500
+"""In metres."""
+SIGNS = ("house", "street", "postcode", "city", "phone", "branches")
 
 
 @dataclass(frozen=True)
@@ -79,10 +84,8 @@ class Field:
         mass = self.mass if among is True else self.total(weights)
         return np.where(mass > 0, self.total(weights * likeness) / np.maximum(mass, 1e-9), MISSING)
 
-    def parts_left_over(self, likeness: Array) -> Array:
-        """How many words such as LOBBY only one of the two has."""
-        count: Array = self.total((find_words(word_list("parts.txt"), self.words) >= 0) & (likeness < 0.5)).sum(axis=0)
-        return count
+    def among(self, listed: str) -> Array:
+        return find_words(word_list(listed), self.words) >= 0
 
 
 def about(normalized: pa.Table, left: Array, right: Array, census: Census, phonetic: Sequence[str] = ()) -> Figures:
@@ -91,18 +94,21 @@ def about(normalized: pa.Table, left: Array, right: Array, census: Census, phone
     pairs = Pairs(Columns(records), rows, rows + len(rows))
     name, branch = (Field.of(records[field], census.name) for field in ("name", "branch"))
     address, city = (Field.of(records[field], census.address) for field in ("address", "city"))
-    return {
+    figures = {
         **_names(name, branch, address, city),
-        **_ordered("uniqueness", census.whole[np.array(pairs.both("name_code")) % SLOTS]),
         "addresses": (address.mass > 0).sum(axis=0),
         **_letters(name.words.joined, pairs),
         **_branches(name, branch, address),
         **_addresses(address, city, pairs),
         **{key: _sounds(name, key) for key in phonetic},
         "metres": np.nan_to_num(pairs.metres, nan=MISSING),
-        "nearness": np.nan_to_num(np.log(150 / (pairs.metres + 1))),
+        "nearness": np.nan_to_num(np.log(CLOSE / (pairs.metres + 1))),
         **{field: pairs.agreement(f"{field}_code") for field in ("phone", "domain", "postcode", "unit")},
     }
+    # Counts carry what was learnt about one sign of where a place is to inputs that only have others.
+    signs = np.array([*(figures[sign] for sign in SIGNS), 1.0 * (pairs.metres < CLOSE) - (pairs.metres > DISTANT)])
+    agreeing, conflicting = (signs > 0.3).sum(axis=0), (signs < -0.3).sum(axis=0)
+    return figures | {"conflicts": conflicting, "balance": agreeing - conflicting}
 
 
 def _ordered(name: str, sides: Array) -> Figures:
@@ -117,6 +123,8 @@ def _names(name: Field, branch: Field, address: Field, city: Field) -> Figures:
     is_where = np.maximum.reduce([in_address, name.found_in(address, crossed=False), name.found_in(city)]) > 0.7
     left_over = name.weights * (1 - found)
     shares, numbers = name.share(found), is_number(name.words)
+    is_part = name.among("parts.txt")
+    is_venue = (name.total(name.among("venues.txt")) > 0) & (shares > 0.9)
     is_first, is_last = name.words.places == 0, np.append(name.words.places[1:] == 0, True)[: len(found)]
     return {
         **_ordered("name_share", shares),
@@ -129,7 +137,10 @@ def _names(name: Field, branch: Field, address: Field, city: Field) -> Figures:
         **_ordered("last_word", name.total(found * is_last)),
         **_ordered("numbers_left_over", name.total(numbers & (found < 1))),
         **_ordered("mass", name.mass),
-        "parts_left_over": name.parts_left_over(found),
+        "parts_left_over": name.total(is_part & (found < FOUND)).sum(axis=0),
+        "tenant_left_over": (name.total(np.maximum(name.weights, is_part) * (found < FOUND))[::-1] * is_venue).max(
+            axis=0
+        ),
         "shared": name.total(name.weights * in_name).min(axis=0),
         "what_shared": name.total(name.weights * in_name * ~is_where).min(axis=0),
         "rarest_shared": name.greatest(name.weights * in_name).min(axis=0),
@@ -167,7 +178,7 @@ def _branches(name: Field, branch: Field, address: Field) -> Figures:
     are_both = shares.min(axis=0) > MISSING
     return {
         "branches": np.where(are_both, 2 * shares.max(axis=0) - 1, 0),
-        "branch_parts_left_over": branch.parts_left_over(found),
+        "branch_parts_left_over": branch.total(branch.among("parts.txt") & (found < FOUND)).sum(axis=0),
         "branch_left_over": branch.total(branch.weights * (1 - found)).max(axis=0),
         "lone_branch": np.where(are_both, MISSING, shares.max(axis=0)),
     }

@@ -23,7 +23,7 @@ from gpumatch.places.matching.vocabulary import (
 )
 from gpumatch_kernels.primitives import Array
 
-NORMALIZED_FORMAT = 2
+NORMALIZED_FORMAT = 1
 """Changes when `normalize` does, so that stored results can be told from current ones."""
 ANCHOR_BYTES = 4
 ROADS = ["lu", "jie", "dao"]

@@ -13,7 +13,7 @@ from gpumatch.engine.threads import in_threads
 from gpumatch.engine.trees import Trees
 from gpumatch.errors import InputError
 from gpumatch.places.matching.census import Census
-from gpumatch.places.matching.evidence import FIELDS, about
+from gpumatch.places.matching.evidence import FIELDS, Figures, about
 from gpumatch.places.matching.phonetics import PHONETIC_KEYS
 from gpumatch.places.matching.seats import higher_ends, lower_ends
 from gpumatch.places.matching.sketches import Columns, Pairs
@@ -29,6 +29,8 @@ PAIRS_PER_ROUND = 1 << 21
 OBVIOUS = 0.995
 """The probability given to records with the same name and street address, which the model is not asked about."""
 OBVIOUS_METRES = 200
+SUSPECT = 0.45
+"""The most that a likely shop and its mall, or two named branches, are given. It sends them to review."""
 
 Model = Trees | str | Path | None
 
@@ -79,7 +81,8 @@ class Scorer:
         batches = np.array_split(asked, len(asked) // PAIRS_AT_ONCE + 1)
 
         def score(batch: Array) -> None:
-            probabilities[batch] = self.model.predict(about(records, left[batch], right[batch], self.census, phonetic))
+            figures = about(records, left[batch], right[batch], self.census, phonetic)
+            probabilities[batch] = np.minimum(self.model.predict(figures), np.where(_are_suspect(figures), SUSPECT, 1))
 
         list(in_threads(score, [batch for batch in batches if len(batch)]))
         return probabilities
@@ -123,3 +126,9 @@ def _are_obvious(pairs: Pairs) -> Array:
     by_contacts = np.isnan(pairs.metres) & (postcodes + phones > 0)
     obvious: Array = are_obvious & ((pairs.metres < OBVIOUS_METRES) | by_contacts)
     return obvious
+
+
+def _are_suspect(figures: Figures) -> Array:
+    are_branches = (figures["branches"] < 0) & (figures["balance"] < 0)
+    are_suspect: Array = are_branches | (figures["tenant_left_over"] >= 1)
+    return are_suspect

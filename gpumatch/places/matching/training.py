@@ -20,12 +20,12 @@ FOLDS = 5
 FEWEST = 10
 """Of matches, and of pairs that are not."""
 RISING = (
-    *("_share", "shared", "_word", "overlap", "nearness", "branches"),
+    *("_share", "shared", "_word", "overlap", "nearness", "branches", "balance"),
     *("house", "street", "street_start", "numbers", "city", "phone", "domain", "postcode", "unit"),
     *PHONETIC_KEYS,
 )
 """More of a figure whose name ends so never makes a match less likely. This carries a model to unseen countries."""
-FALLING = ("left_over",)
+FALLING = ("left_over", "conflicts")
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """Names and addresses of any script as ASCII words, in their parts.
 
-Alphabets become capitals. Each character of Chinese, Japanese or Korean becomes a syllable in small letters, so that
-spacing does not matter, and traditional and simplified characters meet.
+Alphabets become capitals. Each character of Chinese, Japanese, Korean or Thai becomes a syllable in small letters, so
+that spacing does not matter, and traditional and simplified characters meet.
 """
 
 import unicodedata
@@ -22,7 +22,12 @@ from gpumatch_kernels.primitives import Array
 LONGEST = 200
 """Characters after these are not compared."""
 NO_HOUSE = -1
-SYLLABIC = ("CJK UNIFIED", "CJK COMPATIBILITY IDEOGRAPH", "HANGUL SYLLABLE")
+SYLLABIC = (
+    *("CJK UNIFIED", "CJK COMPATIBILITY IDEOGRAPH", "HANGUL SYLLABLE", "HIRAGANA", "KATAKANA", "HALFWIDTH KATAKANA"),
+    "THAI CHARACTER",
+)
+CITY_PREFIX = r"^(?:\p{Han}{2}省)?\p{Han}[^超夜菜城都]市(.{3})"
+"""As in 南京市鼓楼医院, which others list as 鼓楼医院."""
 NUMERALS = dict(zip("一二三四五六七八九", "123456789", strict=True))
 ASIDES = "([@|（【［"
 ORDINAL = r"\b(\d+)(?:ST|ND|RD|TH)\b"
@@ -68,7 +73,8 @@ def _glue_initials(strings: pa.Array) -> pa.Array:
 
 def names(written: pa.Array) -> tuple[pa.Array, pa.Array]:
     """The name proper, and the branch or other aside that follows it in brackets or after a dash."""
-    text = Text.of(replace(_shortened(written), r"\s[-–—]+\s", "(")).translate(_spell_name).to_arrow()
+    text = replace(replace(_shortened(written), CITY_PREFIX, r"\1"), r"\s[-–—]+\s", "(")
+    text = Text.of(text).translate(_spell_name).to_arrow()
     text = replace(pc.ascii_ltrim(text, "( "), ORDINAL, r"\1")
     words = Words.of(respell(_glue_initials(text), "name_words.txt"))
     is_bracket = initials(words) == ord("(")

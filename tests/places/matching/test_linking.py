@@ -1,0 +1,110 @@
+from collections import Counter
+
+import numpy as np
+import pyarrow as pa
+import pytest
+
+from gpumatch.engine.partitions import Parts, Runner
+from gpumatch.places.matching import link, neighbours, scoring
+from gpumatch.places.matching.candidates import KEYS, MOST_PER_RECORD, pairs_with, propose
+from gpumatch.places.matching.clustering import Links, cluster
+from tests.places.matching.records import at, clusters, dealt, linked, normalized, table
+
+CAFE = {"name": "Blue Heron Cafe", "address": "12 Elm St", "postcode": "15213"}
+DENTIST = {"name": "Harbour Dental", "address": "900 Oak Ave", "postcode": "15222"}
+
+
+def count_pairs(*labels):
+    return sum(size * (size - 1) // 2 for size in Counter(zip(*labels, strict=True)).values())
+
+
+@pytest.mark.parametrize("listed", ["town", "chinese_town"])
+def test_a_town(listed, request):
+    records = request.getfixturevalue(listed)
+    found, truth = clusters(records), records["place"].to_pylist()
+    assert 2 * count_pairs(found, truth) / (count_pairs(found) + count_pairs(truth)) > 0.92
+
+
+@pytest.mark.parametrize("distinct_sources", [False, True])
+def test_partitions_and_order_change_nothing(town, distinct_sources, monkeypatch):
+    whole = linked(town, distinct_sources=distinct_sources)
+    assert len(whole[1]) > 0
+    monkeypatch.setattr(scoring, "PAIRS_PER_ROUND", 500)
+    assert linked(town, 5, distinct_sources=distinct_sources) == whole
+
+
+@pytest.mark.parametrize("rows", [0, 1])
+def test_next_to_nothing(rows):
+    assert clusters(table(CAFE)[:rows], width=3) == [0] * rows
+
+
+def test_many_copies_are_one_place():
+    assert set(clusters(table(*[CAFE] * 500))) == {0}
+
+
+def test_distinct_sources():
+    records = table(*(CAFE | {"source": source} for source in "aabb"))
+    assert clusters(records) == [0] * 4
+    first, second, *others = clusters(records, distinct_sources=True)
+    assert sorted(others) == [first, second] == [0, 1]
+
+
+def test_a_vague_record_does_not_bridge_two_branches():
+    chain = {"name": "Blue Heron Cafe", "phone": "800 555 0100", "postcode": "15213"}
+    first, second, vague = clusters(table(chain | CAFE | at(0), chain | {"address": "900 Oak Ave"} | at(2000), chain))
+    assert first != second
+    assert vague in (first, second)
+
+
+def test_a_line_of_neighbours_does_not_chain():
+    def score(left, right):
+        return np.where(abs(left - right) == 1, 0.9, 0.01)
+
+    left = np.arange(9)
+    groups, _ = cluster(10, Links(left, left + 1, score(left, left + 1)), score, np.empty((2, 0), int), None)
+    assert np.bincount(groups).max() == 2
+
+
+def test_rulings_are_obeyed():
+    records = table(CAFE, CAFE, CAFE, DENTIST)
+    assert clusters(records) == [0, 0, 0, 3]
+    assert clusters(records, accepted=[(3, 1), (3, 99)]) == [0, 0, 0, 0]
+    found, review = linked(records, rejected=[(2, 0)])
+    assert found["cluster"][0] != found["cluster"][2]
+    assert len(review) == 0
+    found = clusters(records, accepted=[(0, 3), (3, 1)], rejected=[(0, 1)])
+    assert found[0] != found[1]
+
+
+def test_doubtful_pairs_go_to_review_until_ruled_on(town):
+    review = linked(town)[1]
+    pairs = list(zip(review["left"].to_pylist(), review["right"].to_pylist(), strict=True))
+    assert 0 < len(pairs) < len(town) / 5
+    again = linked(town, accepted=pairs[::2], rejected=pairs[1::2])[1]
+    assert not set(pairs) & set(zip(again["left"].to_pylist(), again["right"].to_pylist(), strict=True))
+
+
+def test_a_crowd_costs_linear_work():
+    shops = [
+        {"name": f"Sunny Shop {number}", "address": "1 Mall Rd", "phone": "800 555 0100"} | at(0)
+        for number in range(3000)
+    ]
+    runner = Runner()
+    assert runner.count_rows(propose(runner, dealt(table(*shops), 2), False)) < len(shops) * MOST_PER_RECORD * len(KEYS)
+
+
+def test_neighbours_are_those_that_a_full_run_compares(town):
+    runner, records, changed = Runner(), dealt(town, 3), np.arange(0, len(town), 50)
+    pairs = pairs_with(runner, records, np.arange(len(town)))
+    assert pairs.shape[1] == runner.count_rows(propose(runner, records, False))
+    expected = np.union1d(changed, pairs[:, np.isin(pairs, changed).any(axis=0)])
+    assert len(changed) < len(expected) < len(town) / 4
+    assert np.array_equal(neighbours(runner, records, changed), expected)
+
+
+def test_part_of_a_corpus_scores_as_the_whole_does(town):
+    runner, records = Runner(), normalized(town)
+    whole = runner.gather(link(runner, Parts([records])).clusters)
+    is_chosen = pa.array(whole["cluster"].to_numpy() < 30)
+    part = link(runner, Parts([records.filter(is_chosen)]), corpus=Parts([records]))
+    assert runner.gather(part.clusters) == whole.filter(is_chosen)

@@ -1,0 +1,105 @@
+import pyarrow as pa
+import pytest
+
+from gpumatch.engine.words import Words
+from gpumatch.places.matching.phonetics import PHONETIC_KEYS, as_sounds, caverphone
+from tests.places.matching.records import normalized, table
+
+
+def one(**fields):
+    return normalized(table({"name": "x"} | fields)).to_pylist()[0]
+
+
+@pytest.mark.parametrize(
+    ("written", "name", "branch"),
+    [
+        ("The Café & Bar, Inc.", "CAFE BAR", ""),
+        ("J.B. Ah Meng (Geylang)", "JB AH MENG", "GEYLANG"),
+        ("Costa - Waverley Station", "COSTA", "WAVERLEY STN"),
+        ("The Company", "THE COMPANY", ""),
+        ("肯德基（新街口店）", "ken de ji", "xin jie kou dian"),
+        ("Аптека", "APTEKA", ""),
+        ("(((", "", ""),
+        (None, "", ""),
+    ],
+)
+def test_names(written, name, branch):
+    row = one(name=written)
+    assert (row["name"], row["branch"]) == (name, branch)
+
+
+@pytest.mark.parametrize(
+    ("written", "address", "house"),
+    [
+        ("123 M L K Road Ste 45", "123 MLK RD", 123),
+        ("123 Martin Luther King Rd", "123 MLK RD", 123),
+        ("123 Martin L King Drive #45", "123 MLK DR", 123),
+        *((f"9 Park {avenue}", "9 PK AVE", 9) for avenue in ("av", "aven", "avenu", "avnue")),
+        ("77 County Road 12", "77 CR 12", 77),
+        ("55 East 54th Street, 2nd Floor", "55 E 54 ST", 55),
+        ("#01-95, 180B Bencoolen St", "180B BENCOOLEN ST", 180),
+        ("Ang Mo Kio Avenue 3, 20", "ANG MO KIO AVE 3 20", 20),
+        ("Forbes Avenue", "FORBES AVE", -1),
+        ("中山路18号3楼", "zhong shan lu 18 hao", 18),
+    ],
+)
+def test_addresses(written, address, house):
+    row = one(address=written)
+    assert (row["address"], row["house"]) == (address, house)
+
+
+def test_units_are_kept_apart():
+    suite, hashed, other, none = (
+        one(address=f"1 Elm St{unit}")["unit_code"] for unit in (" Suite 45", " #45", " #4", "")
+    )
+    assert suite == hashed != other != none == 0
+
+
+@pytest.mark.parametrize(
+    ("field", "column", "canonical", "spellings"),
+    [
+        ("phone", "phone", "4159555555", ["415/955-5555", "+1 (415) 955 5555", "1-415-955-5555 ext. 9", 4159555555]),
+        (
+            "phone",
+            "phone",
+            "1315550199",
+            ["+44 (0)131 555 0199", "0131 555 0199; 0131 555 0200", "Tel: 00441315550199"],
+        ),
+        ("website", "domain", "joes.co.uk", ["HTTPS://www.Joes.co.uk/menu?x=1", "joes.co.uk"]),
+        ("website", "domain", None, ["https://facebook.com/joes", "No", ""]),
+        ("postcode", "postcode", "15213", ["15213-1503", " 15213", 15213, "15213.0"]),
+        ("postcode", "postcode", "EH22BY", ["eh2 2by"]),
+    ],
+)
+def test_canonical_forms(field, column, canonical, spellings):
+    assert [one(**{field: spelling})[column] for spelling in spellings] == [canonical] * len(spellings)
+
+
+def test_a_bad_value_costs_its_field_only():
+    phones = ["n/a", "000-000-0000", "12", " ", None, "212 555 0147"]
+    lats = ["north", "91", "0", None, None, "4,05E+01"]
+    lons = ["1", "1", "0", "1", "", " −73.9"]
+    rows = normalized(pa.table({"name": ["Joe"] * 6, "phone": phones, "lat": lats, "lon": lons})).to_pydict()
+    assert rows["name"] == ["JOE"] * 6
+    assert rows["bad_phone"] == [True, True, True, False, False, False]
+    assert rows["bad_coordinates"] == [True, True, True, True, False, False]
+    assert (rows["phone"], rows["lon"]) == ([None] * 5 + ["2125550147"], [None] * 5 + [-73.9])
+
+
+def test_a_row_does_not_depend_on_its_neighbours(town, chinese_town):
+    for records in (town, chinese_town):
+        whole = normalized(records).drop_columns(["record", "source"])
+        for start in range(0, 60, 3):
+            assert normalized(records.slice(start, 3)).drop_columns(["record", "source"]) == whole.slice(start, 3)
+
+
+@pytest.mark.parametrize("key", PHONETIC_KEYS)
+def test_phonetic_keys(key):
+    henson, hensen, jones = as_sounds(Words.of(pa.array(["HENSON 7", "HENSEN 7", "JONES 7"])), key).to_pylist()
+    assert henson == hensen != jones
+
+
+def test_caverphone_gives_its_published_codes():
+    assert [*map(caverphone, ["Stevenson", "Peter", "Thompson", "Lee"])] == [
+        *("STFNSN1111", "PTA1111111", "TMPSN11111", "LA11111111")
+    ]

@@ -1,0 +1,65 @@
+import numpy as np
+import pyarrow as pa
+import pytest
+from click.testing import CliRunner
+from pyarrow import csv
+
+from gpumatch.cli.commands.places_train import places_train
+from gpumatch.errors import InputError
+from gpumatch.places.matching import score_pairs, training
+from gpumatch.places.matching.phonetics import PHONETIC_KEYS
+
+
+@pytest.fixture
+def labelled(town):
+    """By a custom that the shipped model lacks: records that name different cities never match."""
+    records = town.sort_by("place")
+    cities = records["city"].fill_null("").to_numpy()
+    places, ids = records["place"].to_numpy(), records["id"]
+    return pa.table(
+        {"left_id": ids[:-1], "right_id": ids[1:], "match": (places[:-1] == places[1:]) & (cities[:-1] == cities[1:])}
+    )
+
+
+@pytest.fixture
+def run(town, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(training, "TREES", 20)
+    csv.write_csv(town, "records.csv")
+
+    def run(pairs, *options):
+        csv.write_csv(pairs, "pairs.csv")
+        arguments = ["records.csv", "--pairs", "pairs.csv", "-o", "model.json", *options]
+        return CliRunner().invoke(places_train, arguments, catch_exceptions=False)
+
+    return run
+
+
+def test_a_model_learns_from_labels_and_keeps_a_precision(town, labelled, run):
+    seen, unseen = labelled[:600], labelled[600:]
+    truth = unseen["match"].to_numpy()
+    assert "on held-out pairs" in run(seen, "--precision", "0.97", "--phonetic", "soundex").stderr
+    found, shipped = (score_pairs(town, unseen, model) >= 0.5 for model in ("model.json", None))
+    assert truth[found].mean() > 0.93 > truth[shipped].mean()
+    assert found[truth].mean() > 0.8
+
+
+def test_bad_labels(labelled, run):
+    with pytest.raises(InputError, match="at least 10 pairs"):
+        run(labelled[:12])
+    with pytest.raises(InputError, match="not 'maybe'"):
+        run(labelled[:1].set_column(2, "match", [["maybe"]]))
+    with pytest.raises(InputError, match="is an input"):
+        run(labelled, "-o", "pairs.csv")
+
+
+def test_the_threshold_for_a_precision():
+    probabilities, labels = np.array([0.9, 0.8, 0.6, 0.6, 0.2]), np.array([True, True, True, False, False])
+    assert training.threshold_for(probabilities, labels, 1) == pytest.approx(0.7)
+    assert training.threshold_for(probabilities, labels, 0.6) == pytest.approx(0.4)
+    with pytest.raises(InputError, match=r"the best is 0\.400"):
+        training.threshold_for(probabilities, ~labels, 0.9)
+
+
+def test_the_command_offers_every_phonetic_key():
+    assert tuple(places_train.params[-1].type.choices) == PHONETIC_KEYS
