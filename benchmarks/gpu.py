@@ -9,6 +9,7 @@ exit status is 1 if one differs. Searches are self-joins (top 10, threshold 0.8)
 import sys
 import tempfile
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -45,10 +46,11 @@ def by_dense_products(queries: Vectors, index: Vectors) -> Any:
     features = 1 + (int(index.entries.max()) >> 32)
     rows, asked = (brute_force.as_matrix(side, features) for side in (index, queries))
     step = max(DENSE_CELLS // max(len(index), features), 1)
-    return [(rows @ asked[at : at + step].toarray().T).max(axis=0).get() for at in range(0, len(queries), step)]
+    tiles = (rows @ asked[at : at + step].toarray().T for at in range(0, len(queries), step))
+    return [index.device.to_host(scores.max(axis=0)) for scores in tiles]
 
 
-def searches(label: str, names: pa.Array, target: float, gpu: Device) -> Iterator[Row]:
+def searches(label: str, names: pa.Array, target: float, gpu: Gpu) -> Iterator[Row]:
     on_cpu = vectorize(names, CPU)
     expected, cpu_seconds = timed(lambda: top_k(on_cpu, on_cpu, K, THRESHOLD))
     vectors, vector_seconds = timed(lambda: vectorize(names, gpu), 3)
@@ -64,7 +66,7 @@ def searches(label: str, names: pa.Array, target: float, gpu: Device) -> Iterato
     rivals = {"CuPy": partial(by_dense_products, few, vectors)}
     if gpu.has("cuml"):
         rivals["cuML"] = partial(brute_force.nearest, few, vectors, K)
-        by_cuml = vectorize(names, Gpu("cuml"))
+        by_cuml = vectorize(names, replace(gpu, search="cuml"))
         found = top_k(by_cuml.slice(0, len(few)), by_cuml, K, THRESHOLD)
         is_equal = all(map(np.array_equal, found, (part[expected.queries < len(few)] for part in expected)))
         yield {**work, "path": f"--search cuml, {len(few):,} queries", "equal": is_equal}
@@ -94,10 +96,11 @@ def main() -> None:
     parser.add_argument("--rows", type=int, default=10_000_000, help="generated rows")
     options = parser.parse_args()
     try:
-        gpu = choose_device("gpu", "pruned")
+        choose_device("gpu")
     except DeviceError as error:
         sys.exit(str(error))
 
+    gpu = Gpu("pruned")
     rows: list[Row] = [{"work": name, "path": value} for name, value in describe_machine().items()]
     if options.names:
         names = pq.read_table(options.names, columns=["name"])[0].unique().drop_null()

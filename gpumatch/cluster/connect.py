@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterator
+from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
@@ -9,6 +10,8 @@ from typing import TYPE_CHECKING, Any
 import dask
 import distributed
 from dask.utils import parse_bytes
+from distributed.client import ClosedClientError
+from distributed.comm import CommClosedError
 
 from gpumatch.cluster.fingerprint import code_hash
 from gpumatch.cluster.runner import ClusterRunner
@@ -61,7 +64,10 @@ def existing_cluster(options: "RunOptions") -> Iterator[ClusterRunner]:
     except (OSError, ValueError) as error:
         raise DeviceError(f"cannot reach a Dask scheduler at {options.scheduler}: {error}") from None
     with client:
-        yield runner_on(client, options.device, options.search)
+        try:
+            yield runner_on(client, options.device, options.search)
+        except (CancelledError, CommClosedError, ClosedClientError):
+            raise DeviceError(f"lost the scheduler at {options.scheduler}, or it cancelled the job") from None
 
 
 def runner_on(client: Any, device: str = "auto", search: str = "auto") -> ClusterRunner:

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import cast
 
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import pylibcudf as plc
 
@@ -37,7 +36,7 @@ class CudfRows(Rows):
     """Pieces that cuDF cannot take as they are go through Arrow."""
 
     def _counts_in(self, piece: Piece) -> Iterator[pa.Table]:
-        names = list(dict.fromkeys([self.columns.descriptor, *self.columns.others]))
+        names = self.columns.counted
         if not self._suits(piece, names):
             yield from super()._counts_in(piece)
             return
@@ -49,8 +48,7 @@ class CudfRows(Rows):
         *columns, copies = (pa.chunked_array([column.to_arrow()]) for column in groups.columns())
         rows = pa.table(columns, names)
         counts = self.columns.as_counts(rows, rows[self.columns.descriptor])
-        for column in ("rows", "spend"):
-            counts = counts.set_column(counts.column_names.index(column), column, pc.multiply(counts[column], copies))
+        counts = counts.set_column(counts.column_names.index("rows"), "rows", copies.cast(pa.int64()))
 
         def agrees() -> bool:
             found, expected = map(count_descriptors, ([counts], Rows(self.columns)._counts_in(piece)))

@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from gpumatch.engine.device import Advance, ignore_progress
 from gpumatch.engine.threads import in_threads
-from gpumatch.files import Inputs, Output, Part, Piece, parse_amounts, with_columns
+from gpumatch.files import Inputs, Output, Part, Piece, with_columns
 from gpumatch.merchants.annotating import Annotator
 from gpumatch.merchants.counting import as_counts, count_descriptors
 
@@ -21,23 +21,19 @@ class Columns:
 
     descriptor: str
     mcc: str | None = None
-    amount: str | None = None
-    decimal_mark: str | None = None
 
     @staticmethod
-    def find(inputs: Inputs, amount: str | None = None) -> "Columns":
+    def find(inputs: Inputs) -> "Columns":
         descriptor, mcc = inputs.name_column(), inputs.find_column(MCC_COLUMNS)
         logging.getLogger("gpumatch").info(f"Descriptors are in {descriptor!r}" + (f", MCCs in {mcc!r}" if mcc else ""))
-        return Columns(descriptor, mcc, amount, inputs.decimal_mark(amount) if amount else None)
+        return Columns(descriptor, mcc)
 
     @property
-    def others(self) -> list[str]:
-        """What is counted beside the descriptor."""
-        return [column for column in (self.mcc, self.amount) if column]
+    def counted(self) -> list[str]:
+        return list(dict.fromkeys(filter(None, (self.descriptor, self.mcc))))
 
     def as_counts(self, rows: pa.Table, descriptors: pa.ChunkedArray) -> pa.Table:
-        amounts = parse_amounts(rows[self.amount], self.decimal_mark, self.amount) if self.amount else None
-        return as_counts(descriptors, amounts, rows[self.mcc] if self.mcc else None)
+        return as_counts(descriptors, codes=rows[self.mcc] if self.mcc else None)
 
 
 @dataclass(frozen=True)
@@ -72,7 +68,7 @@ class Rows:
         return sum(in_threads(write, range(len(pieces))))
 
     def _counts_in(self, piece: Piece) -> Iterator[pa.Table]:
-        for rows, descriptors in piece.batches_with_names(self.columns.descriptor, self.columns.others):
+        for rows, descriptors in piece.batches_with_names(self.columns.descriptor, self.columns.counted):
             yield self.columns.as_counts(rows, descriptors)
 
 

@@ -28,7 +28,7 @@ def write_cards(folder, files=5, rows=3000, distinct=1200):
 
 def standardize(runner, source, target, resolver=RESOLVE):
     with open_inputs([source]) as inputs, open_output(target) as output:
-        summary = standardize_files(runner, inputs, Columns.find(inputs, "amount"), output, resolver)
+        summary = standardize_files(runner, inputs, Columns.find(inputs), output, resolver)
     return summary, pq.read_table(target)
 
 

@@ -4,13 +4,17 @@ import os
 import pickle
 import signal
 import sys
+import threading
+import time
 from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 import gpumatch
+from gpumatch.cli import gpumatch as command
 from gpumatch.cluster.start import RunOptions, open_runner
 from gpumatch.cluster.work_dir import WorkDir
 from gpumatch.engine.partitions import Parts, Runner, by_number
@@ -45,6 +49,17 @@ def test_a_running_cluster_goes_on_from_its_work_folder(cluster, cards, expected
     saved = {path: path.stat().st_mtime_ns for path in (tmp_path / "work").rglob("*.arrows")}
     assert standardize(Runner(keeper=WorkDir(tmp_path / "work")), cards, f"{tmp_path}/second/") == expected
     assert saved == {path: path.stat().st_mtime_ns for path in (tmp_path / "work").rglob("*.arrows")} != {}
+
+
+def test_the_command_line_keeps_a_catalog_as_one_process_does(cluster, cards, tmp_path):
+    def run(name, *options):
+        target, catalog = tmp_path / f"{name}.parquet", tmp_path / f"{name}.db"
+        for source in (cards / "0.parquet", cards):
+            arguments = ["standardize", source, "-o", target, "--catalog", catalog, "--device", "cpu", *options]
+            command.main(list(map(str, arguments)), standalone_mode=False)
+        return pq.read_table(target)
+
+    assert run("two", "--scheduler", cluster.client.scheduler.address, "--work-dir", tmp_path / "work") == run("one")
 
 
 def test_a_shuffle_in_two_rounds_keeps_the_order(cluster, monkeypatch):
@@ -161,3 +176,11 @@ def test_a_task_that_kills_every_worker_is_one_line(cluster):
     cluster.client.run_on_scheduler(lambda dask_scheduler: setattr(dask_scheduler, "allowed_failures", 0))
     with pytest.raises(DeviceError, match="workers keep dying"):
         cluster.map(os._exit, Parts([1]))
+
+
+def test_a_lost_scheduler_is_one_line(cluster):
+    """This ends the cluster, so it comes last."""
+    options = RunOptions("cpu", scheduler=cluster.client.scheduler.address)
+    with pytest.raises(DeviceError, match="lost the scheduler"), open_runner(options) as runner:
+        threading.Timer(0.3, cluster.client.cluster.close).start()
+        runner.map(time.sleep, Parts([0.1] * 100))

@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import pytest
 
+from benchmarks.gpu import searches
 from gpumatch.cluster.start import RunOptions, open_runner
 from gpumatch.engine import brute_force, search
 from gpumatch.engine.device import CPU, plan_device
@@ -58,6 +59,12 @@ def test_cumls_candidates_give_the_same_answers_under_ties(gpu, k, threshold):
         pytest.skip("this path has no cuML")
     names = [*TIED, *SAMPLE[:120], *["SAME"] * 40]
     assert self_join(names, replace(gpu, search="cuml"), k, threshold) == self_join(names, CPU, k, threshold)
+
+
+def test_the_benchmark_compares_each_search_with_the_cpu(gpu):
+    rows = list(searches("sample", pa.array(SAMPLE), 1, replace(gpu, search="pruned")))
+    assert [row["equal"] for row in rows if "equal" in row] == [True] * (2 + gpu.has("cuml"))
+    assert sum("brute force" in row["path"] for row in rows) == 1 + gpu.has("cuml")
 
 
 def test_workers_on_gpus_agree(real_gpu, cards, tmp_path):
@@ -127,7 +134,7 @@ def test_rows_that_cudf_writes_differently_leave_no_output(stand_in, cards, tmp_
 )
 def test_users_columns_come_through_unchanged(gpu, tmp_path, extra):
     source = tmp_path / "in.parquet"
-    pq.write_table(pa.table({"stage": extra, "descriptor": ["SQ *CAFE", None], "amount": [1.5, None]}), source)
+    pq.write_table(pa.table({"stage": extra, "descriptor": ["SQ *CAFE", None]}), source)
     _, rows = standardize(Runner(gpu), source, f"{tmp_path}/out/")
     assert rows["stage_input"].type == extra.type
     assert str(rows["stage_input"].to_pylist()) == str(extra.to_pylist())
