@@ -19,7 +19,9 @@ from gpumatch_kernels.primitives import Array
 EARTH_RADIUS = 6_371_000
 LARGEST_PAGE = 200
 MOST_WORDS = 20
-_SPACE, _NOTHING = pa.scalar(" ", STRING), pa.scalar("", STRING)
+_NOTHING, _SPACE, _COMMA = (pa.scalar(text, STRING) for text in ("", " ", ","))
+_UNSPACED_SCRIPTS = "\u0e00"
+"""From Thai on."""
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,8 @@ class Query:
             raise InputError("a box is south, west, north, east")
         if self.radius_m is not None and not (self.near and self.radius_m >= 0):
             raise InputError("a radius needs a point to be near, and cannot be negative")
+        if (self.text or "").strip() and not _words(self.text):
+            raise InputError("the text to search for has no letters or digits")
         if len(_words(self.text)) > MOST_WORDS:
             raise InputError(f"a search takes at most {MOST_WORDS} words")
 
@@ -52,14 +56,12 @@ def page_of(limit: int, offset: int) -> slice:
 
 def searchable(places: pa.Table) -> pa.Table:
     """The ledger's places, with the text that is searched. Retired places are `gone`."""
-    name, *others = (
-        _folded(places[field], _keeping_commas if field == "category" else fold) for field in LISTED_FIELDS
-    )
-    listed = pc.replace_substring(pc.replace_substring(others[-1], ", ", ","), " ,", ",")
-    words = pc.binary_join_element_wise(_NOTHING, name, *others[:-1], _folded(places["category"]), _SPACE)
-    categories = pc.binary_join_element_wise(_NOTHING, listed, _NOTHING, pa.scalar(",", STRING))
+    texts = {field: _folded(places[field]) for field in LISTED_FIELDS}
+    words = pc.binary_join_element_wise(_NOTHING, *texts.values(), _SPACE)
+    listed = pc.replace_substring_regex(_folded(places["category"], _keeping_commas), " ?, ?", ",")
+    categories = pc.binary_join_element_wise(_NOTHING, listed, _NOTHING, _COMMA)
     gone = places["successor"].is_valid()
-    return assign(places, words=words, name_bytes=pc.binary_length(name), categories=categories, gone=gone)
+    return assign(places, words=words, name_bytes=pc.binary_length(texts["name"]), categories=categories, gone=gone)
 
 
 def search(listings: pa.Table, query: Query, page: slice) -> dict[str, Any]:
@@ -83,12 +85,9 @@ def search(listings: pa.Table, query: Query, page: slice) -> dict[str, Any]:
         outside = sum(to_numpy(pc.find_substring(listings["words"], word)) > ends for word in _words(query.text))
         cost = ends + outside * (ends.max(initial=0) + 1)
     found = pa.table({"cost": cost, "place": listings["place"], "row": np.arange(len(listings))}).filter(is_inside)
-    first = (
-        pc.select_k_unstable(found, min(page.stop, len(found)), [("cost", "ascending"), ("place", "ascending")])
-        if len(found)
-        else []
-    )
-    rows = to_numpy(found["row"])[np.asarray(first, np.int64)[page]]
+    order = [("cost", "ascending"), ("place", "ascending")]
+    best = found.take(pc.select_k_unstable(found, min(page.stop, len(found)), order)) if len(found) else found
+    rows = best["row"][page].to_pylist()
     return {"total": len(found), "places": [_listed(listings, row, cost[row] if query.near else None) for row in rows]}
 
 
@@ -102,7 +101,7 @@ def _listed(listings: pa.Table, row: int, metres: float | None) -> dict[str, Any
 def _words(text: str | None) -> list[str]:
     """With a space before each, unless its script is written without spaces."""
     words = _folded(pa.array([text], STRING))[0].as_py().split()
-    return [word if word[0] >= "\u0e00" else f" {word}" for word in words]
+    return [word if word[0] >= _UNSPACED_SCRIPTS else f" {word}" for word in words]
 
 
 def _folded(texts: Any, respell: Any = fold) -> pa.Array:

@@ -29,7 +29,9 @@ def runs_of(ledger: Ledger, shelf: Shelf, records: pa.Table, merger: Merger) -> 
     """The records of whole places, each marked if it can pass straight through."""
     places = to_numpy(records["place"])
     ruled = np.array([place for verdicts in merger.verdicts.values() for place, _, _ in verdicts], np.int64)
-    marked = assign(records.select([*MERGED_FROM, "position"]), is_alone=_are_alone(places) & ~among(places, ruled))
+    marked = assign(
+        records.select([*MERGED_FROM, "position", "is_in_doubt"]), is_alone=_are_alone(places) & ~among(places, ruled)
+    )
     return fetch(shelf, marked, ledger.fields, rows_at_once(ledger))
 
 

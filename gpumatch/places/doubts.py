@@ -36,14 +36,13 @@ def revise(doubts: pa.Table, relinked: Relinked, intake: Intake) -> tuple[pa.Tab
     is_known = np.append(~is_outdated, False)[at]
     is_known &= np.append(doubts["same_place"], False)[at] == to_numpy(raised["same_place"])
     carried = doubts.filter(is_outdated & ~among(doubts["pair"], raised["pair"])).select(raised.column_names)
-    return removals(DOUBTS, doubts["pair"].filter(is_over)), pa.concat_tables(
-        [raised.filter(~is_known), carried.cast(raised.schema)]
-    )
+    to_describe = pa.concat_tables([raised.filter(~is_known), carried.cast(raised.schema)])
+    return removals(DOUBTS, doubts["pair"].filter(is_over)), to_describe
 
 
-def shown(ledger: Ledger, records: pa.Table, cells: pa.Table, wanted: Array) -> pa.Table:
-    """What a reviewer sees of the wanted records."""
-    is_wanted = among(records["record"], wanted)
+def shown(ledger: Ledger, records: pa.Table, cells: pa.Table) -> pa.Table:
+    """What a reviewer sees of the records that are in doubt."""
+    is_wanted = records["is_in_doubt"]
     records = records.filter(is_wanted)
     cells = cells.select([name for name in SHOWN_FIELDS if name in cells.column_names]).filter(is_wanted)
     cells = assign(cells, source=ledger.source_names(records), id=records["id"])

@@ -11,7 +11,7 @@ from gpumatch.engine.arrays import best_in_group, starts_run, take_or, to_numpy
 from gpumatch.engine.folding import fold
 from gpumatch.engine.text import STRING, Text
 from gpumatch.places.digests import cell_digests
-from gpumatch.places.tables import among, positions_in, whole
+from gpumatch.places.tables import among, positions_in, rows_among, whole
 from gpumatch_kernels.primitives import Array
 
 ALPHABET = "0123456789abcdefghjkmnpqrstvwxyz"
@@ -102,6 +102,7 @@ def slugs_of(places: Array, names: pa.Array, cities: pa.Array, known: pa.Table) 
     words = pc.utf8_slice_codeunits(Text.of(words).translate(_slug_letters).to_arrow(), 0, LONGEST_SLUG)
     words = pc.replace_substring(pc.ascii_rtrim(words, " "), " ", "-").cast(pa.string())
     slugs = pc.ascii_ltrim(pc.binary_join_element_wise(words, spelled(places, "-"), ""), "-").cast(STRING)
+    known = rows_among(known, "place", places)
     at = positions_in(places, known["place"])
     return pc.coalesce(whole(known["slug"]).take(pa.array(at, mask=at < 0)), slugs)
 

@@ -63,15 +63,11 @@ class Pipeline:
         retired = retired.filter(~_reopened(retired, relinked))
 
         with self.runner.stage("merge"):
-            records = ledger.records
+            records = assign(ledger.records, is_in_doubt=among(ledger.records["record"], ends))
             if stale is not None:
-                in_doubt = rows_among(records.select(["record", "place"]), "record", ends)["place"]
-                records = rows_among(
-                    records, "place", relinked.altered, stale, in_doubt, followed(recent.places(), retired)
-                )
-            described = self._merge(
-                ledger, records, merger_for(ledger, self.settings.config, self.rulings, retired), ends
-            )
+                in_doubt, ruled = records["place"].filter(records["is_in_doubt"]), followed(recent.places(), retired)
+                records = rows_among(records, "place", relinked.altered, stale, in_doubt, ruled)
+            described = self._merge(ledger, records, merger_for(ledger, self.settings.config, self.rulings, retired))
         doubts = pa.concat_tables([settled, describe(raised, described)])
         if self.keep:
             self.keep("places", _retired_listings(ledger, relinked.retired))
@@ -88,26 +84,22 @@ class Pipeline:
                 self.keep("records", relinked.records)
         return relinked
 
-    def _merge(self, ledger: Ledger, records: pa.Table, merger: Merger, ends: Array) -> list[pa.Table]:
-        """While the cells pass by, note those of the records that are `ends` of doubtful pairs."""
+    def _merge(self, ledger: Ledger, records: pa.Table, merger: Merger) -> list[pa.Table]:
+        """While the cells pass by, note those of the records that are in doubt."""
         described, advance = [], self.runner.advance_by(1 / max(len(records), 1))
 
         def noting(runs: Iterable[Run]) -> Iterator[Run]:
             for run, cells in runs:
-                described.append(shown(ledger, run, cells, ends))
+                described.append(shown(ledger, run, cells))
                 advance(len(run))
                 yield run, cells
 
         slugs = rows_among(ledger.places.select(["place", "slug"]), "place", records["place"]).combine_chunks()
-        schema = places_schema(ledger)
-        buckets = max(len(records) // rows_at_once(ledger), 1)
-        for merged in merged_places(
-            merger, noting(runs_of(ledger, self.shelf, records, merger)), buckets, self.scratch
-        ):
+        schema, buckets = places_schema(ledger), max(len(records) // rows_at_once(ledger), 1)
+        runs = noting(runs_of(ledger, self.shelf, records, merger))
+        for merged in merged_places(merger, runs, buckets, self.scratch):
             places = to_numpy(merged["place_id"])
-            slug = slugs_of(
-                places, as_text(merged, "name"), as_text(merged, "city"), rows_among(slugs, "place", places)
-            )
+            slug = slugs_of(places, as_text(merged, "name"), as_text(merged, "city"), slugs)
             if self.keep:
                 self.keep("places", _listings(ledger, merged, slug))
             if self.write:

@@ -1,7 +1,6 @@
 """places.parquet: writing it, and copying the places that did not change from the last run's."""
 
-import base64
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +10,7 @@ import pyarrow.parquet as pq
 from gpumatch.engine.lookup import StringIndex
 from gpumatch.engine.threads import in_threads
 from gpumatch.files.columns import is_text
-from gpumatch.files.writers import Writer
+from gpumatch.files.writers import ParquetWriter, stored_schema
 from gpumatch.places.identity import spelled
 from gpumatch.places.merger import ORIGIN
 from gpumatch_kernels.primitives import Array
@@ -28,25 +27,19 @@ def plain(schema: pa.Schema) -> pa.Schema:
     return schema.set(schema.get_field_index("provenance"), pa.field("provenance", pa.list_(origin)))
 
 
-class ResultWriter(Writer):
+class ResultWriter(ParquetWriter):
     """Parquet that spends no time on statistics, or on dictionaries for numbers and for text that seldom repeats."""
 
-    def __init__(self, sink: pa.NativeFile, schema: pa.Schema, ours: Collection[str]) -> None:
-        repeating = [field.name for field in schema if is_text(field.type) and field.name not in UNIQUE]
+    def start(self, given: pa.Schema) -> None:
+        repeating = [field.name for field in given if is_text(field.type) and field.name not in UNIQUE]
         self._writer = pq.ParquetWriter(
-            sink, schema, use_dictionary=repeating + _WORDS, write_statistics=False, store_schema=False
+            self.sink, given, use_dictionary=repeating + _WORDS, write_statistics=False, store_schema=False
         )
-        self._writer.add_key_value_metadata({"ARROW:schema": base64.b64encode(plain(schema).serialize())})
+        self._writer.add_key_value_metadata(stored_schema(plain(given)))
 
     def write(self, table: pa.Table) -> None:
         if len(table):
             self._writer.write_table(table)
-
-    def finish(self) -> None:
-        self._writer.close()
-
-    def abandon(self) -> None:
-        self._writer.is_open = False
 
 
 def has_schema(path: Path, schema: pa.Schema) -> bool:

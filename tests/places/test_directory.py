@@ -59,7 +59,9 @@ def test_search(directory):
     assert list(map(len, pages)) == [4, 2, 0]
 
 
-@pytest.mark.parametrize("query", [{"limit": 0}, {"radius_m": 5}, {"near": (91, 0)}, {"box": (2, 0, 1, 0)}])
+@pytest.mark.parametrize(
+    "query", [{"limit": 0}, {"text": "%"}, {"radius_m": 5}, {"near": (91, 0)}, {"box": (2, 0, 1, 0)}]
+)
 def test_a_bad_search_is_refused(directory, query):
     with pytest.raises(InputError):
         directory.search(**query)
