@@ -1,13 +1,8 @@
-"""The search against sp_matmul_rs on the same matrix, and `match` against string_grouper.
-
-python -m benchmarks.search NAMES_FILE [--size quick|full]
-"""
+"""The search on one matrix for all, and joins from strings to pairs."""
 
 import re
-import tempfile
 import unicodedata
-from collections.abc import Iterator
-from functools import partial
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -17,21 +12,26 @@ import pyarrow.parquet as pq
 from scipy import sparse
 from sklearn.feature_extraction.text import TfidfVectorizer
 
-import gpumatch
-from benchmarks.harness import PEERS, THREADS, Row, argument_parser, publish, run, timed
+from benchmarks.contest import Contest, Cost, is_ours
+from benchmarks.harness import THREADS, Row
+from gpumatch.engine.device import why_no_gpu
 from gpumatch.files import open_inputs
 
 K = 10
-ALL = 1 << 62
-CASES = {
-    "quick": [(1000, 0.8), (1000, 0), (20_000, 0.8), (20_000, 0)],
-    "full": [(ALL, 0.8), (ALL, 0.6), (100_000, 0.95), (100_000, 0.4), (100_000, 0)],
-}
 ROUNDING = 1e-5
+SEARCHERS = ("gpumatch", "sp_matmul_rs", "sparse_dot_topn", "scikit-learn")
+GPU_SEARCHERS = ("gpumatch on a GPU", "cuML")
+JOINERS = ("gpumatch", "gpumatch, cosine only", "string_grouper", "rapidfuzz", "scikit-learn")
+CLOSEST_PEERS = ("sp_matmul_rs", "string_grouper")
+PATIENCE = 20
+"""How many times the limit gpumatch and its closest peers get."""
+
+Case = tuple[int, float]
+"""At most so many names, and a threshold."""
 
 
-def read_names(path: str) -> list[str]:
-    with open_inputs([path]) as inputs:
+def read_names(path: Path) -> list[str]:
+    with open_inputs([str(path)]) as inputs:
         column = inputs.name_column()
         batches = [names for piece in inputs.pieces for _, names in piece.batches_with_names(column, [])]
     return [name for batch in batches for name in batch.to_pylist() if name]
@@ -41,8 +41,15 @@ def sample(names: list[str], size: int) -> list[str]:
     return [names[row] for row in np.sort(np.random.default_rng(0).permutation(len(names))[:size])]
 
 
-def as_peers_clean(name: str) -> str:
-    return re.sub(r"[,-./]|\s|[\u0300-\u036f]", "", unicodedata.normalize("NFKD", name.lower()))
+def as_peers_clean(names: list[str]) -> list[str]:
+    """The distinct names, as string_grouper cleans them."""
+    folded = (unicodedata.normalize("NFKD", name.lower()) for name in names)
+    return list(dict.fromkeys(re.sub(r"[,-./]|\s|[\u0300-\u036f]", "", name) for name in folded))
+
+
+def save_vectors(names: list[str], path: Path) -> None:
+    vectorizer = TfidfVectorizer(analyzer="char", ngram_range=(3, 3), dtype=np.float32)
+    sparse.save_npz(path, vectorizer.fit_transform(names), compressed=False)
 
 
 def disagreements(ours: Any, theirs: Any, threshold: float) -> int:
@@ -53,52 +60,54 @@ def disagreements(ours: Any, theirs: Any, threshold: float) -> int:
     return int(np.count_nonzero((gap > ROUNDING) & (np.abs(gap - last[difference.row]) > ROUNDING)))
 
 
-def compare_searches(names: list[str], cases: list[tuple[int, float]], peers: str, folder: Path) -> Iterator[Row]:
-    distinct = list(dict.fromkeys(map(as_peers_clean, names)))
-    source, target = folder / "matrix.npz", folder / "found.npz"
-    for size, threshold in cases:
-        vectorizer = TfidfVectorizer(analyzer="char", ngram_range=(3, 3), dtype=np.float32)
-        matrix = vectorizer.fit_transform(sample(distinct, size))
-        sparse.save_npz(source, matrix, compressed=False)
-        theirs = run(peers, PEERS / "search.py", "sp_matmul_rs", source, K, threshold, THREADS, target).json()[
-            "seconds"
-        ]
-        found, ours = timed(partial(gpumatch.cosine_top_k, matrix, matrix, K, threshold, device="cpu"), repeats=3)
-        differing = disagreements(found, sparse.load_npz(target), threshold)
-        yield _row("cosine_top_k", "sp_matmul_rs", matrix.shape[0], threshold, ours, theirs) | {
-            "pairs that differ": differing
-        }
+def compare_searches(contest: Contest, names: list[str], cases: Sequence[Case], limit: float) -> Iterator[Row]:
+    distinct = as_peers_clean(names)
+    source, target = contest.folder / "matrix.npz", contest.folder / "found.npz"
+    for size, threshold in _within(cases, len(distinct)):
+        save_vectors(sample(distinct, size), source)
+        ours = None
+        for tool in SEARCHERS if why_no_gpu() else SEARCHERS + GPU_SEARCHERS:
+            arguments = (tool, source, K, threshold, THREADS, target)
+            cost = contest.enter_if_in_time(tool, size, "search", *arguments, limit=_limit(tool, limit))
+            found = None if cost.note else sparse.load_npz(target)
+            ours = found if tool == "gpumatch" else ours
+            differing = None if found is None or ours is None else disagreements(ours, found, threshold)
+            case = f"{size:,} names, threshold {threshold}"
+            yield {"work": "search", "case": case, "tool": tool, **cost.row(), "pairs that differ": differing}
 
 
-def compare_joins(names: list[str], threshold: float, peers: str, folder: Path) -> Iterator[Row]:
-    pq.write_table(pa.table({"name": names}), folder / "names.parquet")
-    theirs = run(peers, PEERS / "match_strings.py", folder / "names.parquet", K, threshold, THREADS).json()["seconds"]
-    for rerank in (False, True):
-        _, ours = timed(partial(gpumatch.match, names, None, K, threshold, rerank=rerank, device="cpu"), repeats=3)
-        yield _row(f"match, rerank={rerank}", "string_grouper", len(names), threshold, ours, theirs)
+def compare_joins(contest: Contest, names: list[str], cases: Sequence[Case], limit: float) -> Iterator[Row]:
+    for size, threshold in _within(cases, len(names)):
+        for tool, cost, _ in _joins(contest, [sample(names, size)], K, threshold, limit):
+            yield {"work": "self-join", "case": f"{size:,} names, threshold {threshold}", "tool": tool, **cost.row()}
 
 
-def _row(work: str, peer: str, names: int, threshold: float, ours: float, theirs: float) -> dict[str, Any]:
-    return {
-        "work": work,
-        "peer": peer,
-        "names": names,
-        "threshold": threshold,
-        "ours s": ours,
-        "peer s": theirs,
-        "ratio": theirs / ours,
-    }
+def compare_lookups(
+    contest: Contest, case: str, queries: list[str], reference: list[str], answers: Any, limit: float
+) -> Iterator[Row]:
+    """Accuracy is the share of queries whose best match is their answer, a row of `reference`."""
+    for tool, cost, pairs in _joins(contest, [queries, reference], 1, 0, limit):
+        right = None if pairs is None else answers[pairs["left_row"].to_numpy()] == pairs["right_row"].to_numpy()
+        accuracy = None if right is None else float(right.sum() / len(queries))
+        yield {"work": "best match", "case": case, "tool": tool, **cost.row(), "accuracy": accuracy}
 
 
-if __name__ == "__main__":
-    parser = argument_parser(__doc__)
-    parser.add_argument("names")
-    parser.add_argument("--size", choices=CASES, default="full")
-    options = parser.parse_args()
-    names, cases = read_names(options.names), CASES[options.size]
-    with tempfile.TemporaryDirectory() as folder:
-        rows = list(compare_searches(names, cases, options.peers, Path(folder)))
-        rows += compare_joins(sample(names, cases[0][0]), cases[0][1], options.peers, Path(folder))
-    publish(rows, options.json)
-    if any(row.get("pairs that differ") for row in rows):
-        raise SystemExit("The searches disagree")
+def _joins(
+    contest: Contest, sides: list[list[str]], k: int, threshold: float, limit: float
+) -> Iterator[tuple[str, Cost, pa.Table | None]]:
+    sources = [contest.folder / f"side-{number}.parquet" for number in range(len(sides))]
+    for names, source in zip(sides, sources, strict=True):
+        pq.write_table(pa.table({"name": names}), source)
+    size, target = int((len(sides[0]) * len(sides[-1])) ** 0.5), contest.folder / "pairs.parquet"
+    for tool in JOINERS:
+        arguments = (tool, k, threshold, THREADS, target, *sources)
+        cost = contest.enter_if_in_time(tool, size, "match_strings", *arguments, limit=_limit(tool, limit))
+        yield tool, cost, None if cost.note else pq.read_table(target)
+
+
+def _within(cases: Sequence[Case], names: int) -> list[Case]:
+    return list(dict.fromkeys((min(size, names), threshold) for size, threshold in cases))
+
+
+def _limit(tool: str, limit: float) -> float:
+    return limit * PATIENCE if is_ours(tool) or tool in CLOSEST_PEERS else limit

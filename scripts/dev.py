@@ -1,7 +1,8 @@
-"""Set up .venv and then run something in it. Needs only Python 3.11 or later.
+"""Set up an environment and then run something in it. Needs only Python 3.11 or later.
 
 python3 scripts/dev.py example    standardize examples/transactions.csv
 python3 scripts/dev.py test       run the tests; further arguments go to pytest
+python3 scripts/dev.py peers      set up .venv-peers, which `python -m benchmarks` compares with
 """
 
 import os
@@ -11,18 +12,19 @@ import venv
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-PYTHON = ROOT / ".venv" / ("Scripts" if os.name == "nt" else "bin") / "python"
 TASKS = {
-    "example": (".", ["gpumatch", "standardize", "examples/transactions.csv", "-o", "standardized.csv"]),
-    "test": (".[test]", ["pytest", "-n", "auto"]),
+    "example": (".venv", "--editable=.", "gpumatch standardize examples/transactions.csv -o standardized.csv"),
+    "test": (".venv", "--editable=.[test]", "pytest -n auto"),
+    "peers": (".venv-peers", "--requirement=benchmarks/peers/requirements.txt", "pip check"),
 }
 
 if __name__ == "__main__":
     if len(sys.argv) < 2 or sys.argv[1] not in TASKS:
         sys.exit(__doc__)
-    requirement, command = TASKS[sys.argv[1]]
-    if not PYTHON.parent.exists():
-        venv.create(PYTHON.parent.parent, with_pip=True)
-    for arguments in (["pip", "install", "--quiet", "--editable", requirement], [*command, *sys.argv[2:]]):
-        if status := subprocess.call([PYTHON, "-m", *arguments], cwd=ROOT):
+    environment, requirement, command = TASKS[sys.argv[1]]
+    python = ROOT / environment / ("Scripts" if os.name == "nt" else "bin") / "python"
+    if not python.parent.exists():
+        venv.create(ROOT / environment, with_pip=True)
+    for arguments in (["pip", "install", "--quiet", requirement], [*command.split(), *sys.argv[2:]]):
+        if status := subprocess.call([python, "-m", *arguments], cwd=ROOT):
             sys.exit(status)

@@ -1,0 +1,1 @@
+"""The search for the slowest path: every feature, through every interface, on awkward inputs."""

@@ -1,0 +1,51 @@
+"""One call of the Python interface, in a warm process: FEATURE INTERFACE THRESHOLD FOLDER FILE.parquet..."""
+
+import sys
+import tempfile
+from collections.abc import Callable
+from functools import partial
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+import gpumatch
+from benchmarks.harness import THREADS
+from benchmarks.peers.clock import WARM_UP_ROWS, clock
+
+AS_FRAME: dict[str, Callable[[pa.Table], Any]] = {
+    "arrow": lambda table: table,
+    "list": lambda table: table.select(["descriptor"]).to_pydict(),
+    "pandas": lambda table: table.to_pandas(),
+    "polars": lambda table: import_module("polars").from_arrow(table),
+    "dask-frame": lambda table: import_module("dask.dataframe").from_pandas(table.to_pandas(), npartitions=THREADS),
+}
+
+
+def call(feature: str, threshold: str, folder: str, frames: dict[str, Any]) -> Any:
+    if feature == "places":
+        return gpumatch.places.resolve(frames, distinct_sources=True, device="cpu")
+    (frame,) = frames.values()
+    if feature == "report":
+        return gpumatch.insights.report(frame, Path(folder, "report.html"))
+    if feature == "match":
+        return gpumatch.match(frame["descriptor"], threshold=float(threshold), device="cpu")
+    catalog = Path(tempfile.mkdtemp(dir=folder), "catalog.db") if feature == "catalog" else None
+    result = gpumatch.standardize(frame["descriptor"], catalog=catalog, device="cpu")
+    return result.compute() if hasattr(result, "compute") else result
+
+
+def main(feature: str, interface: str, threshold: str, folder: str, *sources: str) -> None:
+    tables = {Path(source).stem: pq.read_table(source) for source in sources}
+
+    def on_first(rows: int | None) -> Callable[[], Any]:
+        frames = {name: AS_FRAME[interface](table[:rows]) for name, table in tables.items()}
+        return partial(call, feature, threshold, folder, frames)
+
+    clock(on_first(None), on_first(WARM_UP_ROWS))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,110 @@
+"""One cell's cost, beside its best peer's."""
+
+import sys
+import tempfile
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from benchmarks.contest import Contest, Cost, measure
+from benchmarks.harness import GPUMATCH, THREADS, Row
+from benchmarks.paths.cells import Cell
+from benchmarks.paths.inputs import sources_of
+from benchmarks.search import K
+from benchmarks.stopwatch import STOPPED
+from benchmarks.whole_jobs import GROUPER
+
+PEERS = {
+    "cosine_top_k": ("sp_matmul_rs", "sparse_dot_topn"),
+    "match": ("string_grouper", "rapidfuzz"),
+    "standardize": (GROUPER,),
+    "places": ("Splink",),
+}
+MOST_ROWS_FOR_ALL_PEERS = 20_000
+"""Past this only the first runs, which the suite shows to be the quickest there."""
+LEAST_ROWS_WITH_START_UP = 100_000
+LEAD_ENOUGH, LEAST_PEER_LIMIT = 3, 2
+"""A peer is stopped at so many times our seconds, though not before so many seconds."""
+
+
+@dataclass
+class Timing:
+    contest: Contest
+    limit: float
+    _finished: dict[tuple[str, Cell], Cost] = field(default_factory=dict)
+
+    def row(self, cell: Cell) -> Row:
+        sources = sources_of(cell, self.contest.folder)
+        with tempfile.TemporaryDirectory(dir=self.contest.folder) as folder:
+            try:
+                ours = self._ours(cell, sources, Path(folder))
+            except RuntimeError as error:  # a finding like any other
+                ours = Cost(note=f"failed: {str(error).splitlines()[-1]}")
+            return {**cell._asdict(), **ours.row(), **self._best_peer(cell, sources, Path(folder), ours)}
+
+    def _ours(self, cell: Cell, sources: list[Path], folder: Path) -> Cost:
+        if cell.feature == "cosine_top_k":
+            return self._search("gpumatch", cell, sources[0], self.limit)
+        if not cell.is_warm:
+            return measure(*GPUMATCH, *_command(cell, sources, folder), limit=self.limit, warm=False)
+        arguments = (cell.feature, cell.interface, cell.threshold, folder, *sources)
+        return measure(sys.executable, "-m", "benchmarks.paths.call", *arguments, limit=self.limit, warm=True)
+
+    def _best_peer(self, cell: Cell, sources: list[Path], folder: Path, ours: Cost) -> Row:
+        peers = PEERS.get(cell.feature, ())[: None if cell.rows <= MOST_ROWS_FOR_ALL_PEERS else 1]
+        peers = tuple(filter(self.contest.has, peers))
+        if not peers or not (cell.is_warm or cell.rows >= LEAST_ROWS_WITH_START_UP):
+            return {}
+        limit = min(max(LEAD_ENOUGH * (ours.seconds or self.limit), LEAST_PEER_LIMIT), self.limit)
+        costs = {peer: self._peer(peer, cell, sources, folder, limit) for peer in peers}
+        peer, cost = min(costs.items(), key=lambda item: item[1].seconds or limit)
+        seconds = limit if cost.note == STOPPED else cost.seconds
+        return {
+            "peer": peer,
+            "peer seconds": seconds,
+            "lead": seconds and ours.seconds and seconds / ours.seconds,
+            "CPU lead": cost.cpu_seconds and ours.cpu_seconds and cost.cpu_seconds / ours.cpu_seconds,
+            "peer note": "stopped, so these are lower bounds" if cost.note == STOPPED else cost.note,
+        }
+
+    def _peer(self, peer: str, cell: Cell, sources: list[Path], folder: Path, limit: float) -> Cost:
+        """Peers always read Parquet, so one run serves every format and kind of frame."""
+        key = peer, cell._replace(interface="arrow" if cell.is_warm else "cli", format=None)
+        if key in self._finished:
+            return self._finished[key]
+        tables, target = [source.with_suffix(".parquet") for source in sources], folder / "peer.parquet"
+        program: tuple[str, *tuple[object, ...]]
+        if cell.feature == "match":
+            program = ("match_strings", peer, K, cell.threshold, THREADS, target, *tables)
+        elif cell.feature == "places":
+            program = ("splink_places", THREADS, target, *tables)
+        else:
+            program = ("group_descriptors", *tables, target, THREADS)
+        if cell.is_warm and cell.feature != "match":
+            program = ("warm", *program)
+        try:
+            if cell.feature == "cosine_top_k":
+                cost = self._search(peer, cell, sources[0], limit)
+            else:
+                cost = self.contest.enter(peer, *program, limit=limit, warm=cell.is_warm)
+        except RuntimeError:
+            return Cost(note="failed")
+        if not cost.note:
+            self._finished[key] = cost
+        return cost
+
+    def _search(self, tool: str, cell: Cell, matrix: Path, limit: float) -> Cost:
+        return self.contest.enter(tool, "search", tool, matrix, K, cell.threshold, THREADS, limit=limit)
+
+
+def _command(cell: Cell, sources: list[Path], folder: Path) -> list[object]:
+    output = folder / f"out.{cell.format}"
+    if cell.feature == "report":
+        return ["report", *sources, "-o", folder / "report.html"]
+    command: dict[str, list[object]] = {
+        "match": ["match", "-o", output, "--threshold", cell.threshold, "--column", "descriptor"],
+        "standardize": ["standardize", "-o", output],
+        "catalog": ["standardize", "-o", output, "--catalog", folder / "catalog.db"],
+        "places": ["places", "-o", folder / "places", "--distinct-sources"],
+    }
+    workers = ["--workers", THREADS] if cell.interface == "dask-cli" else []
+    return [*command[cell.feature], *sources, "--device", "cpu", *workers]
