@@ -1,0 +1,5 @@
+"""The review page and its endpoints: a queue of doubts, decisions on them, and the upkeep of profiles."""
+
+from gpumatch.service.review.routes import router
+
+__all__ = ["router"]

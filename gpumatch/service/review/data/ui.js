@@ -1,0 +1,66 @@
+// Parts that every view uses. Text only ever reaches the page through `el` and `fill`, as text nodes.
+
+export const $ = (selector, within = document) => within.querySelector(selector);
+
+/** el("p.soft", {title}, "text", child). A `key` makes it a keyboard shortcut. False children are left out. */
+export function el(name, ...children) {
+  const [tag, ...classes] = name.split(".");
+  const node = document.createElement(tag || "div");
+  node.classList.add(...classes);
+  if (children[0]?.constructor === Object) {
+    const { key, current, ...properties } = children.shift();
+    Object.assign(node, properties);
+    if (key) node.dataset.key = key;
+    if (current) node.ariaCurrent = "true";
+  }
+  return fill(node, children);
+}
+
+export function fill(node, ...children) {
+  node.replaceChildren(...children.flat(Infinity).filter(Boolean));
+  return node;
+}
+
+export const button = (label, onclick, options) => el("button", { type: "button", onclick, ...options }, label);
+export const tag = (text, kind = text) => el(`span.tag.${kind}`, text);
+export const joined = (...parts) => parts.filter(Boolean).join(" · ");
+export const count = (number, noun) => `${number.toLocaleString()} ${noun}${number === 1 ? "" : "s"}`;
+export const link = (profile) => el("a", { href: `#profiles/${profile.id}` }, profile.name);
+export const detailsOf = (p) => joined(p.category, p.address, p.city, p.postcode, p.website);
+
+export function money(amount, currency) {
+  const digits = { minimumFractionDigits: 2, maximumFractionDigits: 2 };
+  return `${amount.toLocaleString(undefined, digits)} ${currency ?? ""}`.trim();
+}
+
+export function select(ariaLabel, options, value, choose) {
+  const choices = options.map(([id, label]) => el("option", { value: id, selected: id === value }, label));
+  return el("select", { ariaLabel, onchange: (event) => choose(event.target.value) }, choices);
+}
+
+export function notify(text, kind = "done") {
+  $("#notice").className = kind;
+  fill($("#notice"), el("span", text), button("×", () => fill($("#notice")), { ariaLabel: "Dismiss" }));
+}
+
+/** Arrow keys move among a list's rows. */
+export function step(list, by) {
+  const rows = [...list.querySelectorAll(".row")];
+  return rows[rows.findIndex((row) => row.ariaCurrent) + by];
+}
+
+/** Call `show` with the reply to the latest call only. */
+export function latest(ask, show) {
+  let calls = 0;
+  return async (...given) => {
+    const call = ++calls;
+    const reply = await ask(...given);
+    if (call === calls) show(reply);
+  };
+}
+
+export function profileRow(profile, options) {
+  const badges = [profile.is_temporary && tag("temporary"), tag(profile.kind)];
+  const lines = [el(".line", el("b", profile.name), badges), el(".soft", detailsOf(profile) || profile.id)];
+  return el("button.row", options, lines);
+}
