@@ -33,9 +33,9 @@ class Links:
     def where(self, chosen: Array) -> "Links":
         return Links(self.left[chosen], self.right[chosen], self.probabilities[chosen])
 
-    def plus(self, left: Array, right: Array, probability: float) -> "Links":
-        more = np.full(len(left), probability, np.float32)
-        return Links(np.append(self.left, left), np.append(self.right, right), np.append(self.probabilities, more))
+    def plus(self, pairs: Array, probability: float) -> "Links":
+        left, right = np.hstack([[self.left, self.right], pairs.astype(self.left.dtype)])
+        return Links(left, right, np.append(self.probabilities, np.full(pairs.shape[1], probability, np.float32)))
 
 
 def cluster(nodes: int, links: Links, score: Score, rejected: Array, sources: Array | None) -> tuple[Array, Array]:

@@ -40,8 +40,8 @@ def _read(paths: Sequence[str], wanted: Sequence[str]) -> pa.Table:
     with open_inputs(paths) as inputs:
         found = {column: name for name in wanted if (column := inputs.find_column([name]))}
         batches = [batch for piece in inputs.pieces for batch in piece.batches(list(found))]
-        schema = pa.schema(map(inputs.schema.field, found))
-        return pa.Table.from_batches(batches, schema).rename_columns(list(found.values()))
+        empty = inputs.schema.empty_table().select(list(found))
+        return pa.concat_tables([empty, *batches]).rename_columns(list(found.values()))
 
 
 def _labels(pairs: pa.Table) -> Array:

@@ -62,7 +62,7 @@ def link(
         def score(left: Array, right: Array) -> Array:
             return scorer.few_seats(runner, normalized, roll.seats[left], roll.seats[right])
 
-        matches = links.where(links.probabilities >= MATCH).plus(*accepted_nodes, ACCEPTED)
+        matches = links.where(links.probabilities >= MATCH).plus(accepted_nodes, ACCEPTED)
         sources = roll.sources if distinct_sources else None
         groups, scores = cluster(len(roll.records), matches, score, rejected_nodes, sources)
         review = _for_review(links, groups, rejected_nodes)

@@ -11,7 +11,8 @@ from gpumatch_kernels.primitives import Array
 
 
 def seats_of(rows: Array, partition: int, width: int) -> Array:
-    return (rows * width + partition).astype(np.int32)
+    seats: Array = (rows * width + partition).astype(np.int32)
+    return seats
 
 
 def pair_numbers(left: Array, right: Array) -> Array:
