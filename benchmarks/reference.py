@@ -14,12 +14,13 @@ import sys
 import tempfile
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cache
+from multiprocessing import get_context
 from pathlib import Path
-from typing import Any
 from unittest.mock import patch
 
 import dask
@@ -39,6 +40,7 @@ LARGE = 300_000_000, 20_000_000
 WORKERS, WORKER_BYTES = 2, 6e9
 IDLE_WORKER_BYTES = 1.1e9
 """Libraries, word lists and one batch of rows, which do not shrink with the job."""
+OUTSIDE = "outside the stages"
 BASELINE = """
     SET threads = {threads};
     CREATE TEMP TABLE names AS SELECT descriptor, regexp_replace(upper(descriptor), '[^A-Z]+', '', 'g') AS name
@@ -68,6 +70,11 @@ class Job:
             yield Path(scratch)
 
     def scores(self, files: Path) -> Row:
+        """In another process, because a child's peak memory is never reported as less than its parent's."""
+        with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+            return pool.submit(self._scores, files).result()
+
+    def _scores(self, files: Path) -> Row:
         with duckdb.connect(config={"temp_directory": str(self.folder / "duckdb")}) as database:
             query = f"SELECT descriptor, any_value(merchant_id) AS merchant_id, count(*) AS n FROM '{files}' GROUP BY 1"
             found = pa.table(database.sql(query))
@@ -112,16 +119,19 @@ class Watcher:
     """The time of each stage of a command that runs in this process, and the most memory and disk in use."""
 
     folder: Path
-    stage: str = "start"
+    stage: str = OUTSIDE
     figures: dict[str, dict[str, float]] = field(default_factory=dict)
 
     @contextmanager
     def watching(self) -> Iterator[None]:
         run_stage, stop = Runner.stage, threading.Event()
 
-        def stage(runner: Runner, name: str) -> Any:
+        @contextmanager
+        def stage(runner: Runner, name: str) -> Iterator[None]:
             self.stage = name
-            return run_stage(runner, name)
+            with run_stage(runner, name):
+                yield
+            self.stage = OUTSIDE
 
         sampler = threading.Thread(target=self._sample, args=[stop])
         sampler.start()
@@ -136,7 +146,8 @@ class Watcher:
         client, free, last = psutil.Process(), shutil.disk_usage(self.folder).free, time.perf_counter()
         while not stop.wait(0.1):
             figures = self.figures.setdefault(self.stage, {"seconds": 0})
-            figures["seconds"] += -last + (last := time.perf_counter())
+            before, last = last, time.perf_counter()
+            figures["seconds"] += last - before
             with suppress(psutil.NoSuchProcess):
                 now = {
                     "peak GB": max((worker.memory_info().rss for worker in client.children()), default=0),
@@ -170,7 +181,7 @@ def main() -> None:
     options.folder.mkdir(parents=True, exist_ok=True)
     reference, large = (Job(options.folder, *(round(n * options.scale) for n in sizes)) for sizes in (REFERENCE, LARGE))
     # The cluster goes first, while this process, which is its client, has held nothing else.
-    runs = {
+    runs: dict[str, Callable[[], list[Row]]] = {
         "cluster": lambda: on_a_cluster(large, options.scale),
         "reference": lambda: beside_duckdb(reference),
         "rows": lambda: ten_times_the_rows(reference),
