@@ -11,18 +11,19 @@ signatures = Table(
     "service_signatures",
     metadata,
     Column("signature", Text, primary_key=True),
-    Column("stem", Text, nullable=False, index=True),  # what the cleanup rules leave of the descriptor
-    Column("descriptor", Text, nullable=False),  # this and the next four are as first seen
+    Column("stem", Text, nullable=False, index=True),  # the signature without a store number or place
+    Column("descriptor", Text, nullable=False, index=True),  # this and the next four are as first seen
     *(Column(column, Text) for column in ("city", "region", "postcode", "mcc")),
     Column("name", Text, nullable=False),  # shown where there is no entity
-    Column("words", Text, nullable=False),
-    Column("matched_id", Text),  # the merchant that a batch run gives it, before any ruling
+    Column("words", Text, nullable=False, index=True),
+    Column("matched_id", Text),  # its merchant before any ruling, even where that is too unsure to show
     Column("status", Text, nullable=False, index=True),
     Column("confidence", Float, nullable=False),
     Column("entity_id", Text, index=True),
     *(Column(column, Text) for column in ("entity_name", "facilitator_id", "location_id", "rival_id", "scope")),
     Column("evidence", Text, nullable=False, server_default=""),  # a sentence for the reviewer
     Column("is_ruled", Boolean, nullable=False, server_default=sa.false()),  # a ruling assigns its descriptor
+    Column("awaits_lookup", Boolean, nullable=False, server_default=sa.false(), index=True),
     Column("version", Integer, nullable=False, server_default="1"),
 )
 transactions = Table(
@@ -67,7 +68,6 @@ progress = Table(
     "service_progress",
     metadata,
     Column("revision", BigInteger, nullable=False),
-    Column("ruling", BigInteger, nullable=False),
-    Column("undone", BigInteger, nullable=False),
+    Column("decision", BigInteger, nullable=False),
 )
-"""One row: the last batch run and ruling that the signatures reflect, and how many rulings were undone by then."""
+"""One row: the last batch run and decision that the signatures reflect."""

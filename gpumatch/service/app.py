@@ -10,17 +10,25 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import FileResponse, JSONResponse
 from fastapi.staticfiles import StaticFiles
 
-from gpumatch.catalog import Catalog
 from gpumatch.catalog.decisions import RulingConflictError
 from gpumatch.errors import InputError, OutputError
 from gpumatch.jobs import places_directory
+from gpumatch.service import places, review, routes
 from gpumatch.service.access import Guard, Tokens
+from gpumatch.service.enricher import Enrichment
+from gpumatch.service.transaction import DuplicateIdError
 
 DATA = Path(__file__).parent / "data"
-STATUSES = {InputError: 422, RulingConflictError: 409, places_directory.RulingConflictError: 409, OutputError: 503}
+STATUSES = {
+    InputError: 422,
+    RulingConflictError: 409,
+    places_directory.RulingConflictError: 409,
+    DuplicateIdError: 409,
+    OutputError: 503,
+}
 
 
-def create_app(catalog: Catalog, tokens: Tokens | None = None) -> FastAPI:
+def create_app(enrichment: Enrichment, tokens: Tokens | None = None) -> FastAPI:
     app = FastAPI(title="gpumatch", version=version("gpumatch"), docs_url=None, redoc_url=None)
     app.add_middleware(Guard, tokens=tokens)
     for error, status in STATUSES.items():
@@ -32,6 +40,10 @@ def create_app(catalog: Catalog, tokens: Tokens | None = None) -> FastAPI:
         return {}
 
     # Routers, the most often called first.
+    catalog, directory = enrichment.catalog, places_directory.Directory(enrichment.catalog)
+    app.include_router(routes.router(enrichment))
+    app.include_router(places.router(directory))
+    app.include_router(review.router(catalog, directory))
     _add_docs(app)
     return app
 

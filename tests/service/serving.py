@@ -1,22 +1,21 @@
 """The real server, in a thread of the test's process."""
 
-import socket
 import threading
 from contextlib import contextmanager
 
 import httpx
-import uvicorn
+import sqlalchemy as sa
 
-from gpumatch.catalog import open_catalog
-from gpumatch.service.app import create_app
+from gpumatch import Enricher
+from gpumatch.catalog.service_tables import transactions
+from gpumatch.service.server import listen, server_for
 
 
 @contextmanager
 def serving(location, tokens=None):
     """An HTTP client for a server on a catalog. The lookup job does not run."""
-    with open_catalog(location) as catalog, socket.create_server(("127.0.0.1", 0)) as listener:
-        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        server = uvicorn.Server(uvicorn.Config(create_app(catalog, tokens), log_level="warning", ws="none"))
+    with Enricher(location) as enricher, listen("127.0.0.1", 0) as listener:
+        server = server_for(enricher.enrichment, tokens)
         thread = threading.Thread(target=server.run, args=([listener],))
         thread.start()
         try:
@@ -26,3 +25,12 @@ def serving(location, tokens=None):
         finally:
             server.should_exit = True
             thread.join()
+
+
+def enrich(client, descriptor, **fields):
+    return client.post("/v1/enrich", json={"descriptor": descriptor, **fields}).raise_for_status().json()
+
+
+def stored_transactions(catalog):
+    with catalog.reading() as connection:
+        return connection.scalars(sa.select(transactions.c.id)).all()

@@ -13,13 +13,14 @@ def upgrade() -> None:
     op.create_table(
         "service_signatures",
         sa.Column("signature", sa.Text, primary_key=True),
-        *_texts("stem", "status", nullable=False, index=True),
-        *_texts("descriptor", "name", "words", nullable=False),
+        *_texts("stem", "status", "descriptor", "words", nullable=False, index=True),
+        *_texts("name", nullable=False),
         *_texts("city", "region", "postcode", "mcc", "matched_id", "entity_name"),
         *_texts("facilitator_id", "location_id", "rival_id", "scope"),
         *_texts("entity_id", index=True),
         *_texts("evidence", nullable=False, server_default=""),
         sa.Column("confidence", sa.Float, nullable=False),
+        sa.Column("awaits_lookup", sa.Boolean, nullable=False, server_default=sa.false(), index=True),
         sa.Column("is_ruled", sa.Boolean, nullable=False, server_default=sa.false()),
         sa.Column("version", sa.Integer, nullable=False, server_default="1"),
     )
@@ -49,10 +50,9 @@ def upgrade() -> None:
         *_texts("profile_id", primary_key=True),
         *_texts("parent_id", primary_key=True, index=True),
     )
-    marks = ("revision", "ruling", "undone")
+    marks = ("revision", "decision")
     progress = op.create_table("service_progress", *(sa.Column(mark, sa.BigInteger, nullable=False) for mark in marks))
     op.bulk_insert(progress, [dict.fromkeys(marks, 0)])
-    op.create_index("ix_rulings_undone_at", "rulings", ["undone_at"])
 
 
 def _texts(*names: str, **options: Any) -> list[sa.Column[str]]:

@@ -1,0 +1,25 @@
+"""`gpumatch retrain`."""
+
+from pathlib import Path
+
+import click
+
+from gpumatch.cli.serving import catalog_option, needing_the_extra
+
+
+@click.command()
+@catalog_option
+@click.option("-o", "--output", required=True, type=click.Path(file_okay=False, path_type=Path), metavar="DIR")
+def retrain(catalog: str, output: Path) -> None:
+    """Fit the service's scope classifier again, with your reviews."""
+    from gpumatch.catalog import open_catalog
+    from gpumatch.merchants.settings import Settings
+
+    with needing_the_extra():
+        from gpumatch.service.scope_training import accuracy_on_unseen, fit, with_reviews
+
+    with open_catalog(catalog, "refuse") as opened:
+        examples = with_reviews(opened, Settings())
+    fit(examples).save(output)
+    click.echo(f"{len(examples):,} examples, {accuracy_on_unseen(examples):.1%} right on unseen merchants", err=True)
+    click.echo(f"Use it with: gpumatch serve --scope-model {output}", err=True)

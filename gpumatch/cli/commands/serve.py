@@ -1,0 +1,41 @@
+"""`gpumatch serve`."""
+
+from typing import Any
+
+import click
+
+from gpumatch.api.enricher import Enricher
+from gpumatch.cli.serving import catalog_option, needing_the_extra, searxng_option
+
+
+@click.command()
+@catalog_option
+@click.option("--host", default="127.0.0.1", show_default=True, help="Any but a loopback address needs tokens.")
+@click.option("--port", type=click.IntRange(0, 65535), default=8000, show_default=True, help="0 takes a free one.")
+@click.option(
+    "--lookup-every",
+    type=click.FloatRange(0),
+    default=60,
+    show_default=True,
+    metavar="SECONDS",
+    help="Between runs of the scheduled job, or 0 for none.",
+)
+@searxng_option
+@click.option("--merchant-list", metavar="FILE", help="The one that the batch runs use.")
+@click.option("--words", metavar="DIR", help="The word lists that the batch runs use.")
+@click.option("--scope-model", metavar="DIR", help="One that `gpumatch retrain` wrote.")
+def serve(catalog: str, host: str, port: int, lookup_every: float, searxng: str | None, **options: Any) -> None:
+    """Enrich transactions over HTTP, and serve the review page and the places."""
+    with needing_the_extra():
+        from gpumatch.service import server
+        from gpumatch.service.lookup import providers_for
+
+    tokens = server.tokens_for(host)
+    with server.listen(host, port) as listener, Enricher(catalog, **options) as enricher:
+        enrichment = enricher.enrichment
+        enricher.enrich("WARM UP", record=False)  # the first new name loads the kernels and word lists
+        if lookup_every:
+            server.schedule(enrichment, providers_for(enrichment.catalog, enrichment.settings, searxng), lookup_every)
+        url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
+        click.echo(f"Serving {url} with its API at /docs and the review page at /review/", err=True)
+        server.server_for(enrichment, tokens).run([listener])

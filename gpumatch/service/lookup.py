@@ -1,0 +1,102 @@
+"""The lookup job: ask providers about what matched nothing, and pass it on to review."""
+
+import logging
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import pyarrow as pa
+import sqlalchemy as sa
+
+from gpumatch.catalog import Catalog, stored, tables
+from gpumatch.catalog.merchants import find_merchants
+from gpumatch.catalog.service_tables import connections, profiles, signatures
+from gpumatch.engine.text import STRING
+from gpumatch.merchants.settings import Settings
+from gpumatch.service.profiles import DETAILS, ENTITY, LOCATION, profile_id, survivor_of
+from gpumatch.service.providers import BrandTable, Finding, Places, Provider, UnavailableError
+from gpumatch.service.signatures import PENDING, REVIEWED, SCRAPER, Known, insert_missing, read_known, update_known
+
+FOUND, NOT_FOUND, WAITING = "found", "not found", "waiting"
+ENTITY_DETAILS = ("logo", "website", "category")
+_AWAITS = (signatures.c.awaits_lookup == sa.true(), signatures.c.status != REVIEWED)
+logger = logging.getLogger("gpumatch")
+
+
+def providers_for(catalog: Catalog, settings: Settings | None = None, searxng: str | None = None) -> list[Provider]:
+    """Descriptors are private, so nothing leaves the machine unless a server is named."""
+    local: list[Provider] = [Places(catalog), BrandTable(settings or Settings())]
+    if not searxng:
+        return local
+    from gpumatch.service.web_search import WebSearch
+
+    return [*local, WebSearch(searxng)]
+
+
+def look_up(catalog: Catalog, providers: Sequence[Provider] | None = None) -> Counter[str]:
+    """How many signatures were found, were not, and are left waiting for a provider that is unavailable."""
+    providers = providers_for(catalog) if providers is None else providers
+    working, counts = list(providers), Counter[str]()
+    with catalog.reading() as connection:
+        queue = read_known(connection, *_AWAITS)
+    for row in queue:
+        finding = _ask(working, row)
+        if not finding and len(working) < len(providers) and row.status == SCRAPER:
+            counts[WAITING] += 1
+            continue
+        with catalog.writing() as connection:
+            is_unchanged = sa.and_(signatures.c.signature == row.signature, signatures.c.version == row.version)
+            for same in read_known(connection, is_unchanged, *_AWAITS):
+                after = _with_finding(connection, same, finding) if finding else _without_finding(same)
+                update_known(connection, [after._replace(awaits_lookup=False)])
+        counts[FOUND if finding else NOT_FOUND] += 1
+    return counts
+
+
+def _ask(working: list[Provider], row: Known) -> Finding | None:
+    """A provider that is unavailable is dropped from the list."""
+    for provider in list(working):
+        try:
+            if finding := provider(row):
+                return finding
+        except UnavailableError as error:
+            logger.warning("%s", error)
+            working.remove(provider)
+    return None
+
+
+def _without_finding(row: Known) -> Known:
+    return row._replace(status=PENDING, evidence=f"{row.evidence} Nobody found it.") if row.status == SCRAPER else row
+
+
+def _with_finding(connection: sa.Connection, row: Known, finding: Finding) -> Known:
+    row = row._replace(status=PENDING, evidence=f"{row.evidence} The {finding.source} gave {finding.name}.".strip())
+    if not row.entity_id:
+        # The merchant that it was too far from is no better for a place having been found.
+        own = None if row.rival_id == row.matched_id else row.matched_id
+        if matched := _named(connection, finding.name) or own:
+            merchant = find_merchants(connection, [matched])[matched]
+            row = row._replace(matched_id=matched, entity_id=merchant.merchant_id, entity_name=merchant.merchant_name)
+            if merchant.merchant_id == own:
+                details = {detail: finding.details.get(detail) for detail in ENTITY_DETAILS}
+                _add_temporary(connection, merchant.merchant_id, ENTITY, finding, details)
+        row = row._replace(confidence=finding.confidence)
+    if finding.place_id:
+        row = row._replace(location_id=(location_id := survivor_of(connection, profile_id(LOCATION, finding.place_id))))
+        _add_temporary(connection, location_id, LOCATION, finding, finding.details)
+        if row.entity_id:
+            insert_missing(connection, connections, [{"profile_id": location_id, "parent_id": row.entity_id}])
+    return row
+
+
+def _named(connection: sa.Connection, name: str) -> str | None:
+    """The merchant that has this name already."""
+    (digest,) = stored.name_digests(pa.array([name], STRING)).tolist()
+    query = tables.finished(tables.merchants, "merchant_id").where(tables.merchants.c.digest == digest)
+    merchant_id: str | None = connection.scalar(query.order_by(tables.runs.c.revision))
+    return merchant_id
+
+
+def _add_temporary(connection: sa.Connection, id_: str, kind: str, finding: Finding, known: Mapping[str, Any]) -> None:
+    profile = {"id": id_, "kind": kind, "name": finding.name, "source": finding.source, "is_temporary": True}
+    insert_missing(connection, profiles, [profile | {detail: known.get(detail) for detail in DETAILS}])

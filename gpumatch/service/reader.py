@@ -1,0 +1,87 @@
+"""The few queries that an answer needs, sent straight to the driver: SQLAlchemy would take longer than they do."""
+
+from typing import Any, NamedTuple
+
+import sqlalchemy as sa
+
+from gpumatch.catalog import Catalog, tables
+from gpumatch.catalog.service_tables import connections, profiles, progress, signatures
+from gpumatch.errors import OutputError
+from gpumatch.service.signatures import COLUMNS, Known
+
+SIBLINGS = 4
+_wanted = sa.bindparam("wanted", type_=sa.Text)
+_last_decision = sa.select(sa.func.coalesce(sa.func.max(tables.rulings.c.decision), sa.text("0"))).scalar_subquery()
+_QUERIES = {
+    "known": sa.select(_last_decision, progress.c.decision, progress.c.revision, *COLUMNS).outerjoin_from(
+        progress, signatures, signatures.c.signature == _wanted
+    ),
+    "siblings": sa.select(*COLUMNS).where(signatures.c.stem == _wanted).suffix_with(f"LIMIT {SIBLINGS}"),
+    "locations": sa.select(*profiles.c["id", "name", "postcode", "city"])
+    .join_from(connections, profiles, profiles.c.id == connections.c.profile_id)
+    .where(connections.c.parent_id == _wanted, profiles.c.kind == sa.text("'location'"))
+    .where(profiles.c.merged_into.is_(None)),
+}
+
+
+class Marks(NamedTuple):
+    """While these stay the same, so do the rulings and the batch runs that the signatures reflect."""
+
+    decision: int
+    followed: int
+    revision: int
+
+
+class Location(NamedTuple):
+    id: str
+    name: str
+    postcode: str | None
+    city: str | None
+
+
+class Reader:
+    """Threads can share one. It caches nothing, so it sees at once what another process has written."""
+
+    def __init__(self, catalog: Catalog) -> None:
+        self._catalog = catalog
+        self._sql = {name: str(query.compile(catalog.engine)) for name, query in _QUERIES.items()}
+        self._is_sqlite = catalog.engine.name == "sqlite"
+        self._idle: list[Any] = []
+
+    def known(self, signature: str) -> tuple[Marks, Known | None]:
+        (row,) = self._run("known", signature)
+        return Marks._make(row[:3]), None if row[3] is None else Known._make(row[3:])
+
+    def siblings(self, stem: str) -> list[Known]:
+        return list(map(Known._make, self._run("siblings", stem)))
+
+    def locations(self, entity_id: str) -> list[Location]:
+        return list(map(Location._make, self._run("locations", entity_id)))
+
+    def close(self) -> None:
+        while self._idle:
+            self._idle.pop().close()
+
+    def _run(self, query: str, wanted: str, may_retry: bool = True) -> list[Any]:
+        try:
+            connection = self._take()
+            parameters = (wanted,) if self._is_sqlite else {"wanted": wanted}
+            rows: list[Any] = connection.execute(self._sql[query], parameters).fetchall()
+        except (self._catalog.engine.dialect.loaded_dbapi.OperationalError, sa.exc.OperationalError):
+            self._idle = []  # after a restart of the database, they are all dead
+            if may_retry:
+                return self._run(query, wanted, may_retry=False)
+            raise OutputError(f"cannot reach the catalog {self._catalog.name}") from None
+        self._idle.append(connection)
+        return rows
+
+    def _take(self) -> Any:
+        try:
+            return self._idle.pop()
+        except IndexError:
+            pooled = self._catalog.engine.raw_connection()
+            connection: Any = pooled.driver_connection
+            pooled.detach()
+            if not self._is_sqlite:
+                connection.autocommit = True
+            return connection

@@ -1,0 +1,76 @@
+"""Storing transactions and their new signatures, a group of requests in one commit."""
+
+import time
+from dataclasses import dataclass, field
+from typing import Any
+
+import pyarrow as pa
+import sqlalchemy as sa
+
+from gpumatch.catalog import Catalog, bulk
+from gpumatch.catalog.rulings import last_decision
+from gpumatch.catalog.service_tables import transactions
+from gpumatch.engine.text import STRING
+from gpumatch.service.following import with_rulings
+from gpumatch.service.signatures import Known, add_known
+from gpumatch.service.transaction import DuplicateIdError, Transaction
+
+_GIVEN = ("id", "descriptor", "account", "amount", "currency", "date", "mcc")
+Row = dict[str, Any]
+
+
+@dataclass
+class Draft:
+    """One request's transactions, with what is known of each."""
+
+    transactions: list[Transaction]
+    decision: int
+    """The last one before they were looked up."""
+    known: list[Known] = field(default_factory=list)
+    new: dict[str, Known] = field(default_factory=dict)
+    """Those not stored yet, by signature."""
+
+
+def record(catalog: Catalog, drafts: list[Draft]) -> list[list[str] | Exception]:
+    """For each, the signatures that its transactions are stored under. A request is stored whole or not at all."""
+    replies: list[list[str] | Exception] = []
+    added: list[Row] = []
+    new: list[Known] = []
+    with catalog.writing() as connection:
+        by_id = _with_ids(connection, [one.id for draft in drafts for one in draft.transactions if one.id])
+        for draft in drafts:
+            try:
+                signatures, rows = _without_repeats(draft, by_id)
+            except DuplicateIdError as error:
+                replies.append(error)
+                continue
+            replies.append(signatures)
+            added += rows
+            by_id |= {row["id"]: row for row in rows if row["id"]}
+            new += [draft.new[signature] for signature in draft.new.keys() & signatures]
+        if new and last_decision(connection) != min(draft.decision for draft in drafts):
+            new = with_rulings(connection, new)
+        add_known(connection, new)
+        if added:
+            connection.execute(transactions.insert(), added)
+    return replies
+
+
+def _with_ids(connection: sa.Connection, ids: list[str]) -> dict[str, Row]:
+    if not ids:
+        return {}
+    query = sa.select(transactions).where(bulk.among(connection, transactions.c.id, pa.array(ids, STRING)))
+    return {row["id"]: dict(row) for row in connection.execute(query).mappings()}
+
+
+def _without_repeats(draft: Draft, by_id: dict[str, Row]) -> tuple[list[str], list[Row]]:
+    """Every transaction's signature, and the rows of those that were not sent before."""
+    signatures, rows = [], dict[str | int, Row]()
+    for place, (one, known) in enumerate(zip(draft.transactions, draft.known, strict=True)):
+        given = {name: getattr(one, name) for name in _GIVEN}
+        row = given | {"signature": known.signature, "received_at": time.time()}
+        first = by_id[one.id] if one.id in by_id else rows.setdefault(one.id or place, row)
+        if not given.items() <= first.items():
+            raise DuplicateIdError(f"the id {one.id!r} belongs to another transaction")
+        signatures.append(first["signature"])
+    return signatures, list(rows.values())

@@ -1,0 +1,111 @@
+"""The endpoints that enrich transactions, and that show profiles and accounts."""
+
+import asyncio
+import datetime
+import json
+from decimal import Decimal
+from typing import Annotated, Any, Literal
+
+from fastapi import APIRouter, HTTPException, Path, Query, Request, Response
+from fastapi.responses import JSONResponse
+from pydantic import BaseModel
+
+from gpumatch.errors import InputError
+from gpumatch.service import accounts
+from gpumatch.service.enricher import Enrichment
+from gpumatch.service.profiles import read_profile
+from gpumatch.service.transaction import LONGEST, MOST_TRANSACTIONS
+
+EXAMPLE = {"descriptor": "SQ *LUNA BAKERY", "postcode": "97204"}
+FULL_EXAMPLE = {"descriptor": "NETFLIX.COM", "amount": "15.49", "date": "2026-01-31", "account": "a1", "id": "t1"}
+NETFLIX = "mw0dgynmp1bfbde07"
+_TRANSACTION = {
+    "type": "object",
+    "required": ["descriptor"],
+    "additionalProperties": False,
+    "properties": {name: {"type": ["string", "number", "null"], "maxLength": most} for name, most in LONGEST.items()},
+}
+_BODY = {
+    "schema": {"anyOf": [_TRANSACTION, {"type": "array", "items": _TRANSACTION, "maxItems": MOST_TRANSACTIONS}]},
+    "examples": {"one": {"value": EXAMPLE}, "batch": {"value": [EXAMPLE, FULL_EXAMPLE]}},
+}
+_ENRICH = {
+    "requestBody": {"required": True, "content": {"application/json": _BODY}},
+    "parameters": [{"name": "record", "in": "query", "schema": {"type": "boolean", "default": True}}],
+}
+_QUERIES = {b"": True, b"record=true": True, b"record=false": False}
+_DECODER = json.JSONDecoder(parse_float=Decimal)
+Account = Annotated[str, Path(pattern=r"^[^\x00]+$", examples=[FULL_EXAMPLE["account"]])]
+
+
+class Named(BaseModel):
+    id: str
+    name: str
+
+
+class Enriched(BaseModel):
+    status: Literal["SETTLED", "PENDING", "SCRAPER", "REVIEWED"]
+    name: str
+    confidence: float
+    entity: Named | None
+    facilitator: Named | None
+    location: Named | None
+
+
+def router(enrichment: Enrichment) -> APIRouter:
+    router, catalog = APIRouter(prefix="/v1", tags=["Enrichment"]), enrichment.catalog
+
+    # It reads its own body: `Transaction` checks the fields, for Python callers too.
+    @router.post("/enrich", response_model=Enriched | list[Enriched], openapi_extra=_ENRICH)
+    async def enrich(request: Request) -> Response:
+        """One transaction, or a list. It is stored before the answer is sent, unless `record` is false."""
+        if (record := _QUERIES.get(request.scope["query_string"])) is None:
+            raise InputError("the only parameter is record=true or record=false")
+        try:
+            given = _DECODER.decode((await request.body()).decode())
+        except (ValueError, ArithmeticError, RecursionError):
+            raise InputError("the body is not JSON in UTF-8") from None
+        steps = enrichment.steps(given if isinstance(given, list) else [given], record)
+        while True:
+            try:
+                future = next(steps)
+            except StopIteration as end:
+                return JSONResponse(end.value if isinstance(given, list) else end.value[0])
+            await asyncio.wrap_future(future)
+
+    @router.get("/profiles/{id}")
+    def profile(id: Annotated[str, Path(examples=[NETFLIX])]) -> dict[str, Any]:
+        """An entity, facilitator or location. An id that was merged away gives the profile that took it in."""
+        with catalog.reading() as connection:
+            return _found(read_profile(connection, id, enrichment.settings), "profile")
+
+    @router.get("/transactions/{id:path}")
+    def transaction(id: Annotated[str, Path(pattern=r"^[^\x00]+$", examples=[FULL_EXAMPLE["id"]])]) -> dict[str, Any]:
+        """Its status now, and the account's totals and averages at its merchant and in its category."""
+        enrichment.catch_up()
+        return _found(accounts.figures(catalog, id), "transaction")
+
+    @router.get("/accounts/{account:path}/feed")
+    def feed(
+        account: Account,
+        limit: Annotated[int, Query(ge=1, le=1000)] = 100,
+        offset: Annotated[int, Query(ge=0, le=10**9)] = 0,
+    ) -> dict[str, Any]:
+        """The account's transactions, newest first, each with its figures and its location's coordinates."""
+        enrichment.catch_up()
+        rows = accounts.feed(catalog, account)
+        return {"total": len(rows), "transactions": rows[offset : offset + limit].to_pylist()}
+
+    @router.get("/accounts/{account:path}/subscriptions")
+    def subscriptions(account: Account, as_of: datetime.date | None = None) -> list[dict[str, Any]]:
+        """The account's recurring charges, as they stand today or on the day `as_of`."""
+        enrichment.catch_up()
+        return accounts.subscriptions(catalog, account, as_of or datetime.date.today())
+
+    return router
+
+
+def _found(found: dict[str, Any] | None, what: str) -> dict[str, Any]:
+    if found is None:
+        raise HTTPException(404, f"there is no such {what}")
+    return found

@@ -1,0 +1,114 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+import gpumatch
+from gpumatch.catalog import open_catalog
+from tests.catalog.helpers import JANUARY, QUILL, ZORBA, decide, run
+from tests.service.serving import enrich, serving, stored_transactions
+
+AMAZON = "AMZN MKTP US*2R4XY1AB4"
+
+
+@pytest.fixture
+def catalog(catalog_location):
+    with open_catalog(catalog_location) as catalog:
+        yield catalog
+
+
+@pytest.fixture
+def ids(catalog):
+    return run(catalog, [*JANUARY, AMAZON]).ids
+
+
+@pytest.fixture
+def client(catalog_location, ids):
+    with serving(catalog_location) as client:
+        yield client
+
+
+def test_statuses(client, ids):
+    answer = enrich(client, "sq *Lunaria  Bakery", postcode="97204", amount=4.5)
+    square = answer.pop("facilitator")
+    entity = {"id": ids["SQ *LUNARIA BAKERY"], "name": "Lunaria Bakery"}
+    assert answer.pop("confidence") >= 0.95
+    assert answer == {"status": "SETTLED", "name": "Lunaria Bakery", "entity": entity, "location": None}
+    assert client.get(f"/v1/profiles/{square['id']}").json()["name"] == square["name"] == "Square"
+    assert enrich(client, "AMZN MKTP US*9Z8QQ7CD2")["status"] == "SETTLED"
+    assert enrich(client, "CASH ADVANCE FEE")["entity"] is None
+
+    for _ in range(2):
+        netflix = enrich(client, "NETLIX.COM 8008001300 NL")
+        assert (netflix["status"], netflix["name"]) == ("PENDING", "Netflix")
+    assert "netflix.com" in client.get(f"/v1/profiles/{netflix['entity']['id']}").json()["website"]
+    assert client.get("/v1/profiles/nobody").status_code == 404
+
+    unknown = enrich(client, "TST* VELLOMAR KITCHEN 0012")
+    assert (unknown["status"], unknown["name"], unknown["entity"]) == ("SCRAPER", "Vellomar Kitchen", None)
+    variant = enrich(client, "VELLOMAR KITCHEN LLC")
+    assert (variant["status"], variant["entity"]["name"]) == ("PENDING", "Vellomar Kitchen")
+
+
+def test_the_next_batch_run_agrees(client, catalog):
+    new = ["LUNARIA BAKERY #912", "QUILLFEATHER BOOKS LTD", "WM SUPERCENTER #88", "STARBUCKS 123", "STARBUCKS 124"]
+    answers = [enrich(client, descriptor) for descriptor in new]
+    assert {answer["status"] for answer in answers} == {"PENDING"}
+    assert {text: answer["entity"]["id"] for text, answer in zip(new, answers, strict=True)} == run(catalog, new).ids
+
+
+def test_an_id_is_stored_once(client, catalog):
+    one = {"descriptor": "ORLOVANE FLOWERS", "amount": "12.50", "id": "t1"}
+    with ThreadPoolExecutor(4) as pool:
+        answers = list(pool.map(lambda _: client.post("/v1/enrich", json=[one, one]).json(), range(4)))
+    assert all(answer == [answers[0][0]] * 2 for answer in answers)
+    refused = client.post("/v1/enrich", json=[{"descriptor": ZORBA, "id": "t2"}, one | {"amount": 13}])
+    assert refused.status_code == 409
+    assert client.post("/v1/enrich?record=false", json=[{"descriptor": "PELLIWICK TOYS", "id": "t3"}]).is_success
+    assert stored_transactions(catalog) == ["t1"]
+
+
+def test_replicas_follow_rulings_at_once(client, catalog, catalog_location, ids):
+    def seen(descriptor):
+        answer = enrich(client, descriptor)
+        assert answer == other.enrich(descriptor)
+        return answer["status"], answer["name"]
+
+    with gpumatch.Enricher(catalog_location) as other:
+        assert seen("ORLOVANE FLOWERS") == ("SCRAPER", "Orlovane Flowers")
+        assigned = decide(catalog, "assign", "orlovane flowers", ids[ZORBA])
+        assert seen("ORLOVANE FLOWERS") == ("REVIEWED", "Zorbatic Plumbing")
+        merged = decide(catalog, "merge", ids[ZORBA], ids[QUILL])
+        decide(catalog, "rename", ids[QUILL], "Quill")
+        assert [seen("ORLOVANE FLOWERS"), seen(ZORBA)] == [("REVIEWED", "Quill"), ("SETTLED", "Quill")]
+        assert other.profile(ids[ZORBA])["id"] == ids[QUILL]
+        decide(catalog, "undo", merged)
+        assert [seen(ZORBA), seen(QUILL)] == [("SETTLED", "Zorbatic Plumbing"), ("SETTLED", "Quill")]
+        decide(catalog, "undo", assigned)
+        assert seen("ORLOVANE FLOWERS") == ("PENDING", "Orlovane Flowers")
+        decide(catalog, "assign", "Orlovane Flowers", ids[QUILL], "name")
+        assert seen("ORLOVANE FLOWERS") == seen("ORLOVANE FLOWERS #12") == ("REVIEWED", "Quill")
+
+
+def test_rulings_on_one_order_or_one_store_stay_there(client, catalog, ids):
+    decide(catalog, "assign", "AMZN MKTP US*5K5KK5KK5", ids[QUILL])
+    assert enrich(client, "AMZN MKTP US*5K5KK5KK5")["entity"]["id"] == ids[QUILL]
+    assert enrich(client, "AMZN MKTP US*6L6LL6LL6")["entity"]["id"] == ids[AMAZON]
+    decide(catalog, "assign", "WM SUPERCENTER #77", ids[QUILL], "prefix")
+    assert [enrich(client, f"WM SUPERCENTER #{store}")["name"] for store in (771, 881)] == [
+        "Quillfeather Books",
+        "Walmart",
+    ]
+
+
+def test_it_answers_during_a_batch_run_and_then_adopts_it(client, catalog, catalog_location):
+    shops = [f"{first}{second}ORIUM OUTFITTERS #{n}" for first in "BDKLMP" for second in "AEIOU" for n in range(100)]
+    with ThreadPoolExecutor(1) as pool:
+        batch, statuses = pool.submit(run, catalog, [*shops, "UBER *TRIP 7GH2K9"]), []
+        while not batch.done():
+            statuses.append(enrich(client, ZORBA)["status"])
+    assert len(statuses) > 1
+    assert set(statuses) == {"SETTLED"}
+    answer = enrich(client, shops[0])
+    assert (answer["status"], answer["entity"]["id"]) == ("SETTLED", batch.result().ids[shops[0]])
+    gpumatch.Enricher(catalog_location).close()
+    assert enrich(client, "UBER *TRIP 1AB2C3")["status"] == "SETTLED"
