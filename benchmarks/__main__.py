@@ -27,8 +27,6 @@ from benchmarks.whole_jobs import compare_merchants, compare_places
 from gpumatch import GpumatchError
 
 ALL = sys.maxsize
-LIMIT = 12
-"""The seconds that a peer may take over one search or join."""
 
 
 @dataclass(frozen=True)
@@ -69,20 +67,20 @@ def compare_accuracy(contest: Contest, descriptors: int, data: Path | None) -> I
     reference = truth["merchant"].unique()
     answers = pc.index_in(truth["merchant"], reference).to_numpy()
     case = f"{descriptors:,} generated descriptors"
-    yield from compare_lookups(contest, case, truth["descriptor"].to_pylist(), reference.to_pylist(), answers, LIMIT)
+    yield from compare_lookups(contest, case, truth["descriptor"].to_pylist(), reference.to_pylist(), answers)
     if data:
         task = place_task(data / "places", "singapore")
         case = f"{len(task.queries):,} real listings in Singapore"
-        yield from compare_lookups(contest, case, task.queries, task.reference, task.answers, LIMIT)
+        yield from compare_lookups(contest, case, task.queries, task.reference, task.answers)
 
 
 def compare(contest: Contest, size: Size, source: Path | None, data: Path | None) -> Iterator[Row]:
     names = read_names(source) if source else Names(np.random.default_rng(0)).distinct(size.generated_names).to_pylist()
     if not any(len(name) >= 3 for name in names):
         sys.exit(f"{source} has no names to compare")
-    yield from compare_searches(contest, names, size.searches, LIMIT)
+    yield from compare_searches(contest, names, size.searches)
     yield from compare_accuracy(contest, size.lookups, data)
-    yield from compare_joins(contest, names, size.joins, LIMIT)
+    yield from compare_joins(contest, names, size.joins)
     yield from compare_merchants(contest, size.card_rows)
     yield from compare_places(contest, size.place_records)
 

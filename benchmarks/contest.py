@@ -32,8 +32,11 @@ class Cost:
 
 def measure(*command: object, limit: float, warm: bool) -> Cost:
     """Of the work that the command gives to `peers.clock` if `warm`, and else of the whole process."""
-    timing = "warm" if warm else "whole"
-    return Cost(**run(sys.executable, "-m", "benchmarks.stopwatch", timing, limit, *command).json())
+    command = (sys.executable, "-m", "benchmarks.stopwatch", "warm" if warm else "whole", limit, *command)
+    finished = run(*command)
+    if "Compiling kernels" in finished.stderr:  # once per machine, so not part of the cost
+        finished = run(*command)
+    return Cost(**finished.json())
 
 
 def is_ours(tool: str) -> bool:
@@ -73,6 +76,5 @@ class Contest:
         if last_seconds >= LEAST_TO_PROJECT and last_seconds * (size / last_size) ** 2 >= limit:
             return Cost(note=SKIPPED)
         cost = self.enter(tool, script, *arguments, limit=limit)
-        if not is_ours(tool):
-            self._last[tool, script] = size, limit if cost.note == STOPPED else cost.seconds or 0
+        self._last[tool, script] = size, limit if cost.note == STOPPED else cost.seconds or 0
         return cost

@@ -23,8 +23,8 @@ SEARCHERS = ("gpumatch", "sp_matmul_rs", "sparse_dot_topn", "scikit-learn")
 GPU_SEARCHERS = ("gpumatch on a GPU", "cuML")
 JOINERS = ("gpumatch", "gpumatch, cosine only", "string_grouper", "rapidfuzz", "scikit-learn")
 CLOSEST_PEERS = ("sp_matmul_rs", "string_grouper")
-PATIENCE = 20
-"""How many times the limit gpumatch and its closest peers get."""
+LONG_LIMIT, LIMIT = 300, 12
+"""Seconds for one run of gpumatch or its closest peers, and of the others."""
 
 Case = tuple[int, float]
 """At most so many names, and a threshold."""
@@ -60,15 +60,14 @@ def disagreements(ours: Any, theirs: Any, threshold: float) -> int:
     return int(np.count_nonzero((gap > ROUNDING) & (np.abs(gap - last[difference.row]) > ROUNDING)))
 
 
-def compare_searches(contest: Contest, names: list[str], cases: Sequence[Case], limit: float) -> Iterator[Row]:
+def compare_searches(contest: Contest, names: list[str], cases: Sequence[Case]) -> Iterator[Row]:
     distinct = as_peers_clean(names)
     source, target = contest.folder / "matrix.npz", contest.folder / "found.npz"
     for size, threshold in _within(cases, len(distinct)):
         save_vectors(sample(distinct, size), source)
         ours = None
         for tool in SEARCHERS if why_no_gpu() else SEARCHERS + GPU_SEARCHERS:
-            arguments = (tool, source, K, threshold, THREADS, target)
-            cost = contest.enter_if_in_time(tool, size, "search", *arguments, limit=_limit(tool, limit))
+            cost = _enter(contest, tool, size, "search", source, K, threshold, THREADS, target)
             found = None if cost.note else sparse.load_npz(target)
             ours = found if tool == "gpumatch" else ours
             differing = None if found is None or ours is None else disagreements(ours, found, threshold)
@@ -76,32 +75,31 @@ def compare_searches(contest: Contest, names: list[str], cases: Sequence[Case], 
             yield {"work": "search", "case": case, "tool": tool, **cost.row(), "pairs that differ": differing}
 
 
-def compare_joins(contest: Contest, names: list[str], cases: Sequence[Case], limit: float) -> Iterator[Row]:
+def compare_joins(contest: Contest, names: list[str], cases: Sequence[Case]) -> Iterator[Row]:
     for size, threshold in _within(cases, len(names)):
-        for tool, cost, _ in _joins(contest, [sample(names, size)], K, threshold, limit):
+        for tool, cost, _ in _joins(contest, [sample(names, size)], K, threshold):
             yield {"work": "self-join", "case": f"{size:,} names, threshold {threshold}", "tool": tool, **cost.row()}
 
 
 def compare_lookups(
-    contest: Contest, case: str, queries: list[str], reference: list[str], answers: Any, limit: float
+    contest: Contest, case: str, queries: list[str], reference: list[str], answers: Any
 ) -> Iterator[Row]:
     """Accuracy is the share of queries whose best match is their answer, a row of `reference`."""
-    for tool, cost, pairs in _joins(contest, [queries, reference], 1, 0, limit):
+    for tool, cost, pairs in _joins(contest, [queries, reference], 1, 0):
         right = None if pairs is None else answers[pairs["left_row"].to_numpy()] == pairs["right_row"].to_numpy()
         accuracy = None if right is None else float(right.sum() / len(queries))
         yield {"work": "best match", "case": case, "tool": tool, **cost.row(), "accuracy": accuracy}
 
 
 def _joins(
-    contest: Contest, sides: list[list[str]], k: int, threshold: float, limit: float
+    contest: Contest, sides: list[list[str]], k: int, threshold: float
 ) -> Iterator[tuple[str, Cost, pa.Table | None]]:
     sources = [contest.folder / f"side-{number}.parquet" for number in range(len(sides))]
     for names, source in zip(sides, sources, strict=True):
         pq.write_table(pa.table({"name": names}), source)
     size, target = int((len(sides[0]) * len(sides[-1])) ** 0.5), contest.folder / "pairs.parquet"
     for tool in JOINERS:
-        arguments = (tool, k, threshold, THREADS, target, *sources)
-        cost = contest.enter_if_in_time(tool, size, "match_strings", *arguments, limit=_limit(tool, limit))
+        cost = _enter(contest, tool, size, "match_strings", k, threshold, THREADS, target, *sources)
         yield tool, cost, None if cost.note else pq.read_table(target)
 
 
@@ -109,5 +107,7 @@ def _within(cases: Sequence[Case], names: int) -> list[Case]:
     return list(dict.fromkeys((min(size, names), threshold) for size, threshold in cases))
 
 
-def _limit(tool: str, limit: float) -> float:
-    return limit * PATIENCE if is_ours(tool) or tool in CLOSEST_PEERS else limit
+def _enter(contest: Contest, tool: str, size: int, script: str, *arguments: object) -> Cost:
+    if is_ours(tool) or tool in CLOSEST_PEERS:
+        return contest.enter(tool, script, tool, *arguments, limit=LONG_LIMIT)
+    return contest.enter_if_in_time(tool, size, script, tool, *arguments, limit=LIMIT)

@@ -8,12 +8,12 @@ from benchmarks.contest import Contest, measure
 from benchmarks.generate import generate
 from benchmarks.harness import GPUMATCH, THREADS, Row
 from benchmarks.places_scale import pairwise_f1
+from benchmarks.search import LONG_LIMIT
 from benchmarks.synthetic.places import write_feeds
 from benchmarks.truth import score
 
 ROWS_PER_DESCRIPTOR = 10
 GROUPER = "regex and string_grouper"
-LIMIT = 300
 
 
 def compare_merchants(contest: Contest, rows: int) -> Iterator[Row]:
@@ -21,11 +21,11 @@ def compare_merchants(contest: Contest, rows: int) -> Iterator[Row]:
     truth = pq.read_table(generate(rows, rows // ROWS_PER_DESCRIPTOR, source))
     command = (*GPUMATCH, "standardize", source, "-o", ours, "--device", "cpu")
     for tool, output, cost in (
-        ("gpumatch", ours, measure(*command, limit=LIMIT, warm=False)),
+        ("gpumatch", ours, measure(*command, limit=LONG_LIMIT, warm=False)),
         (
             GROUPER,
             theirs,
-            contest.enter(GROUPER, "group_descriptors", source, theirs, THREADS, limit=LIMIT, warm=False),
+            contest.enter(GROUPER, "group_descriptors", source, theirs, THREADS, limit=LONG_LIMIT, warm=False),
         ),
     ):
         f1 = None if cost.note else score(pq.read_table(output), truth)["f1"]
@@ -38,8 +38,8 @@ def compare_places(contest: Contest, records: int) -> Iterator[Row]:
     command = (*GPUMATCH, "places", *feeds.first_day, "-o", ours.parent, "--distinct-sources", "--device", "cpu")
     arguments = (THREADS, theirs, *feeds.first_day)
     for tool, output, cost in (
-        ("gpumatch", ours, measure(*command, limit=LIMIT, warm=False)),
-        ("Splink", theirs, contest.enter("Splink", "splink_places", *arguments, limit=LIMIT, warm=False)),
+        ("gpumatch", ours, measure(*command, limit=LONG_LIMIT, warm=False)),
+        ("Splink", theirs, contest.enter("Splink", "splink_places", *arguments, limit=LONG_LIMIT, warm=False)),
     ):
         f1 = None if cost.note else pairwise_f1(output, feeds.truth)
         yield {"work": "places", "case": f"{records:,} generated records", "tool": tool, **cost.row(), "accuracy": f1}

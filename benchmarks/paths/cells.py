@@ -14,10 +14,11 @@ INTERFACES = {
     "catalog": (*COMMANDS, "list", *FRAMES),
     "places": (*COMMANDS, *FRAMES),
     "report": ("cli", *FRAMES),
+    "enrich": ("list", "http"),
 }
 AXES: dict[str, Sequence[Any]] = {
     "feature": list(INTERFACES),
-    "interface": (*COMMANDS, "list", *FRAMES, "dask-frame", "scipy"),
+    "interface": (*COMMANDS, "list", *FRAMES, "dask-frame", "scipy", "http"),
     "format": ("parquet", "csv"),
     "shape": ("ordinary", "distinct", "long", "cjk", "same", "prefix"),
     "threshold": (0.8, 0.0, 0.4, 0.6, 0.95),
@@ -68,4 +69,5 @@ def default_cells() -> Iterator[Cell]:
     yield from _line(feature=["match", "standardize"], interface=COMMANDS, rows=[large])
     yield from _line(feature=["catalog", "places", "report"], interface=["arrow"])
     yield from _line(feature=["catalog", "places", "report"], format=["csv"], rows=[large])
+    yield from _line(feature=["enrich"], interface=["list", "http"], rows=[small, 10_000])
     yield from _line(feature=["standardize"], format=AXES["format"], rows=[large, largest])

@@ -4,6 +4,7 @@ import sys
 import tempfile
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from benchmarks.contest import Contest, Cost, measure
 from benchmarks.harness import GPUMATCH, THREADS, Row
@@ -38,16 +39,18 @@ class Timing:
             try:
                 ours = self._ours(cell, sources, Path(folder))
             except RuntimeError as error:  # a finding like any other
-                ours = Cost(note=f"failed: {str(error).splitlines()[-1]}")
+                ours = _failure(error)
             return {**cell._asdict(), **ours.row(), **self._best_peer(cell, sources, Path(folder), ours)}
 
     def _ours(self, cell: Cell, sources: list[Path], folder: Path) -> Cost:
         if cell.feature == "cosine_top_k":
-            return self._search("gpumatch", cell, sources[0], self.limit)
+            return self.contest.enter("gpumatch", *_peer_script("gpumatch", cell, sources, folder), limit=self.limit)
         if not cell.is_warm:
             return measure(*GPUMATCH, *_command(cell, sources, folder), limit=self.limit, warm=False)
-        arguments = (cell.feature, cell.interface, cell.threshold, folder, *sources)
-        return measure(sys.executable, "-m", "benchmarks.paths.call", *arguments, limit=self.limit, warm=True)
+        program: list[object] = ["benchmarks.paths.call", cell.feature, cell.interface, cell.threshold]
+        if cell.feature == "enrich":
+            program = ["benchmarks.paths.enrich", cell.interface]
+        return measure(sys.executable, "-m", *program, folder, *sources, limit=self.limit, warm=True)
 
     def _best_peer(self, cell: Cell, sources: list[Path], folder: Path, ours: Cost) -> Row:
         peers = PEERS.get(cell.feature, ())[: None if cell.rows <= MOST_ROWS_FOR_ALL_PEERS else 1]
@@ -56,7 +59,7 @@ class Timing:
             return {}
         limit = min(max(LEAD_ENOUGH * (ours.seconds or self.limit), LEAST_PEER_LIMIT), self.limit)
         costs = {peer: self._peer(peer, cell, sources, folder, limit) for peer in peers}
-        peer, cost = min(costs.items(), key=lambda item: item[1].seconds or limit)
+        peer, cost = min(costs.items(), key=lambda item: (item[1].seconds or limit, item[1].note != STOPPED))
         seconds = limit if cost.note == STOPPED else cost.seconds
         return {
             "peer": peer,
@@ -71,29 +74,30 @@ class Timing:
         key = peer, cell._replace(interface="arrow" if cell.is_warm else "cli", format=None)
         if key in self._finished:
             return self._finished[key]
-        tables, target = [source.with_suffix(".parquet") for source in sources], folder / "peer.parquet"
-        program: tuple[str, *tuple[object, ...]]
-        if cell.feature == "match":
-            program = ("match_strings", peer, K, cell.threshold, THREADS, target, *tables)
-        elif cell.feature == "places":
-            program = ("splink_places", THREADS, target, *tables)
-        else:
-            program = ("group_descriptors", *tables, target, THREADS)
-        if cell.is_warm and cell.feature != "match":
-            program = ("warm", *program)
         try:
-            if cell.feature == "cosine_top_k":
-                cost = self._search(peer, cell, sources[0], limit)
-            else:
-                cost = self.contest.enter(peer, *program, limit=limit, warm=cell.is_warm)
-        except RuntimeError:
-            return Cost(note="failed")
+            cost = self.contest.enter(peer, *_peer_script(peer, cell, sources, folder), limit=limit, warm=cell.is_warm)
+        except RuntimeError as error:
+            return _failure(error)
         if not cost.note:
             self._finished[key] = cost
         return cost
 
-    def _search(self, tool: str, cell: Cell, matrix: Path, limit: float) -> Cost:
-        return self.contest.enter(tool, "search", tool, matrix, K, cell.threshold, THREADS, limit=limit)
+
+def _failure(error: RuntimeError) -> Cost:
+    return Cost(note=f"failed: {str(error).strip().splitlines()[-1]}")
+
+
+def _peer_script(tool: str, cell: Cell, sources: list[Path], folder: Path) -> list[Any]:
+    """A script of benchmarks/peers, and its arguments."""
+    tables, target = [source.with_suffix(".parquet") for source in sources], folder / "peer.parquet"
+    warm = ["warm"] if cell.is_warm else []
+    scripts: dict[str, list[Any]] = {
+        "cosine_top_k": ["search", tool, *sources, K, cell.threshold, THREADS],
+        "match": ["match_strings", tool, K, cell.threshold, THREADS, target, *tables],
+        "standardize": [*warm, "group_descriptors", *tables, target, THREADS],
+        "places": [*warm, "splink_places", THREADS, target, *tables],
+    }
+    return scripts[cell.feature]
 
 
 def _command(cell: Cell, sources: list[Path], folder: Path) -> list[object]:

@@ -12,17 +12,17 @@ Result = TypeVar("Result")
 
 LIMIT_VARIABLE = "BENCHMARK_WARM_LIMIT"
 WARM_UP_ROWS = 500
-ENOUGH_SECONDS, ENOUGH_RUNS = 0.5, 9
+ENOUGH_SECONDS = 0.5
 
 
-def clock(work: Callable[[], Result], warm_up: Callable[[], object]) -> Result:
+def clock(work: Callable[[], Result], warm_up: Callable[[], object], most_runs: int = 15) -> Result:
     """Print the median seconds of warm runs. Where the whole process is being timed instead, just do the work."""
     if LIMIT_VARIABLE not in os.environ:
         return work()
     warm_up()
     seconds: list[float] = []
     cpu_seconds: list[float] = []
-    while sum(seconds) < ENOUGH_SECONDS and len(seconds) < ENOUGH_RUNS:
+    while sum(seconds) < ENOUGH_SECONDS and len(seconds) < most_runs:
         signal.setitimer(signal.ITIMER_REAL, float(os.environ[LIMIT_VARIABLE]))  # ends the process, even in native code
         start, cpu_start = time.perf_counter(), time.process_time()
         result = work()

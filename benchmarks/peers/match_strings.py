@@ -1,6 +1,7 @@
 """One tool's join, from strings to pairs: TOOL K THRESHOLD THREADS OUT.parquet LEFT.parquet [RIGHT.parquet]
 
-Each file's first column holds the names. Without RIGHT, it is a self-join, and peers get each name only once.
+Each file's first column holds the names. Without RIGHT, it is a self-join: peers get each name only once, and their
+pairs are then given to its copies, so that every tool answers for every row.
 """
 
 import sys
@@ -29,9 +30,11 @@ class Join:
         if self.tool.startswith("gpumatch"):
             return self.by_gpumatch(left, right)
         peer = {"string_grouper": self.by_grouper, "rapidfuzz": self.by_cdist, "scikit-learn": self.by_neighbours}
-        if right is None:
-            return peer[self.tool](left.unique().drop_null(), None, self.k + 1)  # they count the row itself
-        return peer[self.tool](left, right, self.k)
+        if right is not None:
+            return peer[self.tool](left, right, self.k)
+        names, k = left.combine_chunks().dictionary_encode(), self.k + 1  # they count the row itself
+        pairs = peer[self.tool](names.dictionary, None, k)
+        return pairs if len(names.dictionary) == len(left) else for_every_copy(pairs, names.indices.to_numpy(), k)
 
     def by_gpumatch(self, left: Any, right: Any) -> Pairs:
         from gpumatch import match
@@ -51,6 +54,7 @@ class Join:
             tfidf_matrix_dtype=np.float32,
             include_zeroes=False,
             force_symmetries=False,
+            normalize_to_ascii=any(map(str.isascii, left[:100].to_pylist())),  # it would leave nothing of CJK
         )
         return pairs["left_index"], pairs["right_index"], pairs["similarity"]
 
@@ -81,6 +85,24 @@ class Join:
         queries = index if right is None else vectorizer.transform(left.to_pylist())
         found = nearest(queries, index, k, self.threshold, "sklearn", n_jobs=self.threads).tocoo()
         return found.row, found.col, found.data
+
+
+def for_every_copy(pairs: Pairs, name_of_row: Any, k: int) -> Pairs:
+    """From pairs of distinct names to each row's `k` best rows."""
+    left, right, scores = map(np.asarray, pairs)
+    pair, right = _first_members(name_of_row, right, k)
+    best = np.argsort(-scores[pair], kind="stable")
+    rows, chosen = _first_members(left[pair[best]], name_of_row, k)
+    return rows, right[best[chosen]], scores[pair[best[chosen]]]
+
+
+def _first_members(groups: Any, asked: Any, most: int) -> tuple[Any, Any]:
+    """Positions in `asked`, each beside the first few positions in `groups` that hold the same number."""
+    sizes = np.bincount(groups, minlength=asked.max(initial=0) + 1)
+    counts = np.minimum(sizes, most)[asked]
+    shifts = (np.cumsum(sizes) - sizes)[asked] - (np.cumsum(counts) - counts)
+    askers = np.repeat(np.arange(len(asked)), counts)
+    return askers, np.argsort(groups, kind="stable")[np.arange(len(askers)) + shifts[askers]]
 
 
 def _best_cells(scores: Any, k: int) -> tuple[Any, Any]:

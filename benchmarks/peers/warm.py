@@ -27,5 +27,5 @@ def splink_places(module: str, *arguments: str) -> None:
 
 if __name__ == "__main__":
     name = sys.argv.pop(1)
-    program = {"group_descriptors": group_descriptors, "splink_places": splink_places}[name]
+    program = splink_places if name == "splink_places" else group_descriptors
     program(f"benchmarks.peers.{name}", *sys.argv[1:])

@@ -12,6 +12,7 @@ from benchmarks.paths.__main__ import main as run_paths
 from benchmarks.paths.cells import AXES, Cell, default_cells
 from benchmarks.paths.findings import gaps, with_growth
 from benchmarks.paths.inputs import sources_of
+from benchmarks.peers.match_strings import for_every_copy
 from benchmarks.search import K, disagreements
 from benchmarks.standings import with_standings
 from benchmarks.stopwatch import STOPPED
@@ -49,6 +50,13 @@ def test_searches_may_differ_only_in_ties_for_last_place():
     assert disagreements(ours, sparse.csr_matrix([[*best[:-1], 0, 0.5]]), 0.4) == 0
     assert disagreements(ours, sparse.csr_matrix([[0, *best[1:], 0]]), 0.4) == 1
     assert disagreements(ours, sparse.csr_matrix([[*best[:-1], 0, 0.6]]), 0.4) == 1
+
+
+def test_a_peers_pairs_reach_every_copy():
+    pairs = [0, 0, 1, 1], [1, 0, 0, 1], [0.5, 1, 0.5, 1]
+    rows, matches, scores = for_every_copy(pairs, np.array([0, 1, 0]), 2)
+    assert (rows.tolist(), matches.tolist()) == ([0, 0, 1, 1, 2, 2], [0, 2, 1, 0, 0, 2])
+    assert scores.tolist() == [1, 1, 1, 0.5, 1, 1]
 
 
 @pytest.mark.parametrize("warm", [False, True])
@@ -122,3 +130,10 @@ def test_paths_run_the_chosen_cells_beside_a_peer(tmp_path):
     command, call = results(tmp_path / "paths.json")
     assert [(row["interface"], row["note"]) for row in (command, call)] == [("cli", None), ("polars", None)]
     assert (call["peer"], call["peer note"]) == ("rapidfuzz", None)
+
+
+def test_paths_reach_the_service_over_http(tmp_path):
+    filters = "--feature enrich --interface http --shape long --rows 100"
+    run_paths([*filters.split(), "--json", str(tmp_path / "paths.json"), *PEERS])
+
+    assert [row["note"] for row in results(tmp_path / "paths.json")] == [None]

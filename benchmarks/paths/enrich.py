@@ -1,0 +1,61 @@
+"""A file's transactions enriched in batches, on an empty catalog: list|http FOLDER FILE.parquet"""
+
+import re
+import subprocess
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import httpx
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from benchmarks.harness import GPUMATCH
+from benchmarks.peers.clock import clock
+from gpumatch.api.enricher import Enricher
+from gpumatch.service.transaction import LONGEST, MOST_TRANSACTIONS
+
+Enrich = Callable[[list[dict[str, Any]]], object]
+
+
+@contextmanager
+def in_process(catalog: Path) -> Iterator[Enrich]:
+    with Enricher(catalog) as enricher:
+        yield enricher.enrich_all
+
+
+@contextmanager
+def over_http(catalog: Path) -> Iterator[Enrich]:
+    """To a server of its own. The CPU seconds are the client's alone."""
+    command = [*GPUMATCH, "serve", "--catalog", str(catalog), "--port", "0", "--lookup-every", "0"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
+        try:
+            said = ""
+            for said in server.stderr or ():
+                if serving := re.match(r"Serving (\S+)", said):
+                    break
+            else:
+                sys.exit(f"The server did not start: {said}")
+            with httpx.Client(base_url=serving[1], timeout=None, trust_env=False) as client:
+                yield lambda batch: client.post("/v1/enrich", json=batch).raise_for_status().json()
+        finally:
+            server.terminate()
+
+
+def main(interface: str, folder: str, source: str) -> None:
+    table = pq.read_table(source, columns=["descriptor", "amount", "mcc", "account"])
+    table = table.set_column(0, "descriptor", pc.utf8_slice_codeunits(table["descriptor"], 0, LONGEST["descriptor"]))
+    with (over_http if interface == "http" else in_process)(Path(folder, "catalog.db")) as enrich:
+
+        def enrich_all() -> None:
+            for batch in table.to_batches(MOST_TRANSACTIONS):
+                enrich(batch.to_pylist())
+
+        # A second run would find every signature known.
+        clock(enrich_all, lambda: enrich([{"descriptor": "LUNA BAKERY"}]), most_runs=1)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
