@@ -6,7 +6,6 @@ import os
 import platform
 import subprocess
 import sys
-import tempfile
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -56,20 +55,25 @@ class Finished:
         return json.loads(self.stdout.splitlines()[-1])
 
 
+# A process's peak memory starts at its parent's, so a small one stands between.
+_LAUNCHER = """
+import os, sys, time
+start = time.perf_counter()
+_, status, usage = os.wait4(os.spawnvp(os.P_NOWAIT, sys.argv[1], sys.argv[1:]), 0)
+print(f"\\n{time.perf_counter() - start} {usage.ru_maxrss * 1024 / 1e9}", end="", file=sys.stderr)
+sys.exit(os.waitstatus_to_exitcode(status))
+"""
+
+
 def run(*command: object) -> Finished:
     """Time a whole process, start-up included."""
-    with tempfile.TemporaryFile("w+") as stdout, tempfile.TemporaryFile("w+") as stderr:
-        start = time.perf_counter()
-        environment = os.environ | {"OMP_NUM_THREADS": str(THREADS)}
-        process = subprocess.Popen(list(map(str, command)), stdout=stdout, stderr=stderr, env=environment)
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds, process.returncode = time.perf_counter() - start, os.waitstatus_to_exitcode(status)
-        stdout.seek(0)
-        stderr.seek(0)
-        finished = Finished(seconds, usage.ru_maxrss * 1024 / 1e9, stdout.read(), stderr.read())
-    if process.returncode:
-        raise RuntimeError(f"{' '.join(map(str, command))} exited with {process.returncode}:\n{finished.stderr[-3000:]}")
-    return finished
+    words, environment = list(map(str, command)), os.environ | {"OMP_NUM_THREADS": str(THREADS)}
+    done = subprocess.run([sys.executable, "-Sc", _LAUNCHER, *words], capture_output=True, text=True, env=environment)
+    stderr, _, figures = done.stderr.rpartition("\n")
+    if done.returncode:
+        raise RuntimeError(f"{' '.join(words)} exited with {done.returncode}:\n{stderr[-3000:]}")
+    seconds, peak_gb = map(float, figures.split())
+    return Finished(seconds, peak_gb, done.stdout, stderr)
 
 
 def publish(rows: Sequence[Row], path: Path | None) -> None:

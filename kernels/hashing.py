@@ -44,7 +44,8 @@ def find_spans(
     table: Array,
     found: Array,
 ) -> None:
-    """Kernel: replace each span's hash in `found` with the position of the first key equal to it, or -1."""
+    """Kernel: the position of the first key equal to each span, or -1."""
+    hash_spans(first, last, data, starts, stops, 0, found)
     for span in range(first, last):
         if span + 3 * AHEAD < last:
             # A large table is three cache misses deep: slot, offset, bytes.

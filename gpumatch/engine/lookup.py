@@ -57,7 +57,7 @@ class StringIndex:
         return self.find_spans(text.data, text.offsets[:-1], text.offsets[1:])
 
     def find_spans(self, data: Array, starts: Array, stops: Array) -> Array:
-        found = hash_bytes(data, starts, stops)
+        found = np.empty(len(starts), np.int64)
         CPU.launch(find_spans, len(found), data, starts, stops, self._offsets, self._data, self._table, found)
         return found
 

@@ -36,6 +36,8 @@ def parse_again(parsed: pa.Table, settings: Settings, customs: Customs, device: 
     if not customs.prefixes:
         return parsed
     is_stale = pc.match_substring_regex(parsed["text"], f"^({any_of(prefix for prefix, _, _ in customs.prefixes)})[ *]")
+    if not pc.any(is_stale).as_py():
+        return parsed
     counted = parsed.column_names[: parsed.column_names.index("merchant_type")]
     redone = parse(parsed.select(counted).filter(is_stale), settings, customs, device)
     return concatenate([parsed.filter(pc.invert(is_stale)), redone])

@@ -44,7 +44,7 @@ def split_towns(names: pa.Array, is_long: Array, lexicon: Lexicon) -> Located:
     with_region = np.flatnonzero(region_starts < stops)
 
     town_starts = town_stops.copy()
-    for glued in (True, False):
+    for glued in (True, False) if len(with_region) else ():
         for length in TOWN_LENGTHS[SHORTEST_GLUED_TOWN - TOWN_LENGTHS[0] if glued else 0 :]:
             rows = with_region[(town_stops - starts)[with_region] - length >= (NAME_FIELD if glued else SHORTEST_NAME)]
             rows = rows[(data[town_stops[rows] - length - 1] == SPACE) != glued]
