@@ -1,4 +1,4 @@
-"""Phonetic keys. None of them improves the shipped model, so they are only computed for a model trained with one."""
+"""Phonetic keys. None adds much to the shipped model, so each is only computed for a model trained with one."""
 
 import re
 from collections.abc import Callable
