@@ -5,8 +5,8 @@
 
 `latency` runs a batch of generated descriptors, a fifth as many as the signatures, and then copies their signatures
 into other postcodes until there are enough. The kinds of request take turns on one connection.
-`replay` runs a batch on birmingham.parquet without its last year, and sends that year a day at a time. Nobody
-reviews, and the lookup job is off.
+`replay` runs a batch on birmingham.parquet without its last year, and sends that year a day at a time. The lookup
+job runs after each day, without a web search, and nobody reviews.
 """
 
 import csv
@@ -130,11 +130,12 @@ def replay(folder: Path, cards: Path) -> list[Row]:
     is_last = pc.equal(pc.year(rows["date"]), pc.max(pc.year(rows["date"])))
     batch = gpumatch.standardize(rows.filter(pc.invert(is_last))["descriptor"], catalog=folder / "catalog.db")
     sent, answers = rows.filter(is_last).to_pylist(), []
-    with serving(folder / "catalog.db") as call:
+    with serving(folder / "catalog.db") as call, gpumatch.Enricher(folder / "catalog.db") as job:
         for _, of_day in groupby(sent, lambda row: row["date"]):
             day = list(of_day)
             for start in range(0, len(day), MOST_TRANSACTIONS):
                 answers += call("/v1/enrich", day[start : start + MOST_TRANSACTIONS])
+            job.look_up()
     given = [(row["descriptor"], (answer["entity"] or {}).get("id")) for row, answer in zip(sent, answers, strict=True)]
     earlier = list(zip(batch["descriptor"].to_pylist(), batch["merchant_id"].to_pylist(), strict=True))
     verdicts = judge(given, earlier, cards / "birmingham.labels.csv")

@@ -59,7 +59,8 @@ def with_rulings(connection: sa.Connection, rows: list[Known]) -> list[Known]:
     )
     names = stored.merchant_names(connection, ids)
     answers = stored.as_answers(
-        pa.table({"descriptor": descriptors, "words": words, "merchant_id": ids, "merchant_name": names})
+        pa.table({"descriptor": descriptors, "words": words, "merchant_id": ids, "merchant_name": names}),
+        stage=stored.CATALOG,
     )
     overlay = rulings_about(connection, answers).overlay()
     merchants = overlay(answers).select(["merchant_id", "merchant_name"]).to_pydict().values()

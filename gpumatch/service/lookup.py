@@ -19,6 +19,8 @@ from gpumatch.service.signatures import PENDING, REVIEWED, SCRAPER, Known, inser
 
 FOUND, NOT_FOUND, WAITING = "found", "not found", "waiting"
 ENTITY_DETAILS = ("logo", "website", "category")
+UNCONFIRMED = 0.3
+"""The confidence in a name that nobody found."""
 _AWAITS = (signatures.c.awaits_lookup == sa.true(), signatures.c.status != REVIEWED)
 logger = logging.getLogger("gpumatch")
 
@@ -47,7 +49,7 @@ def look_up(catalog: Catalog, providers: Sequence[Provider] | None = None) -> Co
         with catalog.writing() as connection:
             is_unchanged = sa.and_(signatures.c.signature == row.signature, signatures.c.version == row.version)
             for same in read_known(connection, is_unchanged, *_AWAITS):
-                after = _with_finding(connection, same, finding) if finding else _without_finding(same)
+                after = _with_finding(connection, same, finding)
                 update_known(connection, [after._replace(awaits_lookup=False)])
         counts[FOUND if finding else NOT_FOUND] += 1
     return counts
@@ -65,22 +67,20 @@ def _ask(working: list[Provider], row: Known) -> Finding | None:
     return None
 
 
-def _without_finding(row: Known) -> Known:
-    return row._replace(status=PENDING, evidence=f"{row.evidence} Nobody found it.") if row.status == SCRAPER else row
-
-
-def _with_finding(connection: sa.Connection, row: Known, finding: Finding) -> Known:
-    row = row._replace(status=PENDING, evidence=f"{row.evidence} The {finding.source} gave {finding.name}.".strip())
-    if not row.entity_id:
-        # The merchant that it was too far from is no better for a place having been found.
-        own = None if row.rival_id == row.matched_id else row.matched_id
-        if matched := _named(connection, finding.name) or own:
-            merchant = find_merchants(connection, [matched])[matched]
-            row = row._replace(matched_id=matched, entity_id=merchant.merchant_id, entity_name=merchant.merchant_name)
-            if merchant.merchant_id == own:
-                details = {detail: finding.details.get(detail) for detail in ENTITY_DETAILS}
-                _add_temporary(connection, merchant.merchant_id, ENTITY, finding, details)
-        row = row._replace(confidence=finding.confidence)
+def _with_finding(connection: sa.Connection, row: Known, finding: Finding | None) -> Known:
+    """What nobody finds is proposed as a merchant of its own, which is what a batch run makes of it."""
+    if not finding and row.status != SCRAPER:
+        return row
+    told = f"The {finding.source} gave {finding.name}." if finding else "Nobody found it."
+    finding = finding or Finding("descriptor", row.name, UNCONFIRMED, {})
+    row = row._replace(status=PENDING, evidence=f"{row.evidence} {told}".strip())
+    own = None if row.rival_id == row.matched_id else row.matched_id  # not the one that it was too far from
+    if not row.entity_id and (matched := _named(connection, finding.name) or own):
+        entity_id, name = find_merchants(connection, [matched])[matched]
+        row = row._replace(matched_id=matched, entity_id=entity_id, entity_name=name, confidence=finding.confidence)
+        if entity_id == own:
+            details = {detail: finding.details.get(detail) for detail in ENTITY_DETAILS}
+            _add_temporary(connection, entity_id, ENTITY, finding, details)
     if finding.place_id:
         row = row._replace(location_id=(location_id := survivor_of(connection, profile_id(LOCATION, finding.place_id))))
         _add_temporary(connection, location_id, LOCATION, finding, finding.details)

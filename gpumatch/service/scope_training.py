@@ -28,8 +28,8 @@ def as_examples(labelled: pa.Table, settings: Settings) -> pa.Table:
     return pa.table({"scope": labelled["scope"].cast(pa.string())} | columns)
 
 
-def with_reviews(catalog: Catalog, settings: Settings) -> pa.Table:
-    """The shipped examples, and the scopes that people confirmed or corrected."""
+def retrain(catalog: Catalog, settings: Settings) -> tuple[ScopeModel, Array]:
+    """On the shipped examples and the scopes that people confirmed or corrected, with `right_on_unseen` for those."""
     row = signatures.c
     query = (
         sa.select(*row["scope", "descriptor", "words", "mcc"], row.entity_id.label("merchant_id"))
@@ -43,7 +43,8 @@ def with_reviews(catalog: Catalog, settings: Settings) -> pa.Table:
     if not len(reviewed):
         raise InputError(f"the catalog {catalog.name} has no reviewed transactions to learn from")
     shipped, own = csv.read_csv(EXAMPLES), as_examples(reviewed, settings)
-    return pa.concat_tables([shipped, own.set_column(1, "merchant", [own["merchant"].to_numpy() + len(shipped)])])
+    both = pa.concat_tables([shipped, own.set_column(1, "merchant", [own["merchant"].to_numpy() + len(shipped)])])
+    return fit(both), right_on_unseen(both)[len(shipped) :]
 
 
 def fit(examples: pa.Table) -> ScopeModel:
@@ -55,14 +56,13 @@ def fit(examples: pa.Table) -> ScopeModel:
     return ScopeModel([Trees.from_sklearn(model.fit(table, scopes == scope), list(evidence)) for scope in SCOPES])
 
 
-def accuracy_on_unseen(examples: pa.Table) -> float:
-    """Each merchant is judged by a model that was fitted without it."""
-    right = 0
-    for known, unseen in GroupKFold(FOLDS).split(examples["scope"], groups=examples["merchant"].to_numpy()):
-        judged = examples.take(unseen)
-        predicted = fit(examples.take(known)).predict(_evidence(judged))
-        right += np.count_nonzero(predicted.to_numpy(zero_copy_only=False) == judged["scope"].to_numpy())
-    return float(right / len(examples))
+def right_on_unseen(examples: pa.Table) -> Array:
+    """Whether each is judged rightly by a model that was fitted without its merchant."""
+    predicted = np.empty(len(examples), object)
+    for known, unseen in GroupKFold(FOLDS).split(predicted, groups=examples["merchant"].to_numpy()):
+        predicted[unseen] = fit(examples.take(known)).predict(_evidence(examples.take(unseen)))
+    is_right: Array = predicted == examples["scope"].to_numpy()
+    return is_right
 
 
 def _evidence(examples: pa.Table) -> dict[str, Array]:

@@ -42,7 +42,11 @@ def listen(host: str, port: int) -> socket.socket:
 def server_for(enrichment: Enrichment, tokens: Tokens | None) -> uvicorn.Server:
     """It keeps no access log, since paths name accounts."""
     app = create_app(enrichment, tokens)
-    return uvicorn.Server(uvicorn.Config(app, log_level="warning", access_log=False, proxy_headers=False, ws="none"))
+    return uvicorn.Server(
+        uvicorn.Config(
+            app, log_level="warning", access_log=False, proxy_headers=False, ws="none", timeout_keep_alive=75
+        )
+    )
 
 
 def schedule(enrichment: Enrichment, providers: Sequence[Provider], seconds: float) -> None:

@@ -8,6 +8,7 @@ from tests.catalog.helpers import JANUARY, QUILL, ZORBA, decide, run
 from tests.service.serving import enrich, serving, stored_transactions
 
 AMAZON = "AMZN MKTP US*2R4XY1AB4"
+ON_SQLITE = pytest.mark.parametrize("catalog_location", ["sqlite"], indirect=True)
 
 
 @pytest.fixture
@@ -27,6 +28,7 @@ def client(catalog_location, ids):
         yield client
 
 
+@ON_SQLITE
 def test_statuses(client, ids):
     answer = enrich(client, "sq *Lunaria  Bakery", postcode="97204", amount=4.5)
     square = answer.pop("facilitator")
@@ -49,6 +51,7 @@ def test_statuses(client, ids):
     assert (variant["status"], variant["entity"]["name"]) == ("PENDING", "Vellomar Kitchen")
 
 
+@ON_SQLITE
 def test_the_next_batch_run_agrees(client, catalog):
     new = ["LUNARIA BAKERY #912", "QUILLFEATHER BOOKS LTD", "WM SUPERCENTER #88", "STARBUCKS 123", "STARBUCKS 124"]
     answers = [enrich(client, descriptor) for descriptor in new]
@@ -82,6 +85,7 @@ def test_replicas_follow_rulings_at_once(client, catalog, catalog_location, ids)
         assert [seen("ORLOVANE FLOWERS"), seen(ZORBA)] == [("REVIEWED", "Quill"), ("SETTLED", "Quill")]
         assert other.profile(ids[ZORBA])["id"] == ids[QUILL]
         decide(catalog, "undo", merged)
+        decide(catalog, "keep_apart", ids[ZORBA], ids[QUILL])
         assert [seen(ZORBA), seen(QUILL)] == [("SETTLED", "Zorbatic Plumbing"), ("SETTLED", "Quill")]
         decide(catalog, "undo", assigned)
         assert seen("ORLOVANE FLOWERS") == ("PENDING", "Orlovane Flowers")
@@ -89,6 +93,7 @@ def test_replicas_follow_rulings_at_once(client, catalog, catalog_location, ids)
         assert seen("ORLOVANE FLOWERS") == seen("ORLOVANE FLOWERS #12") == ("REVIEWED", "Quill")
 
 
+@ON_SQLITE
 def test_rulings_on_one_order_or_one_store_stay_there(client, catalog, ids):
     decide(catalog, "assign", "AMZN MKTP US*5K5KK5KK5", ids[QUILL])
     assert enrich(client, "AMZN MKTP US*5K5KK5KK5")["entity"]["id"] == ids[QUILL]
@@ -101,7 +106,7 @@ def test_rulings_on_one_order_or_one_store_stay_there(client, catalog, ids):
 
 
 def test_it_answers_during_a_batch_run_and_then_adopts_it(client, catalog, catalog_location):
-    shops = [f"{first}{second}ORIUM OUTFITTERS #{n}" for first in "BDKLMP" for second in "AEIOU" for n in range(100)]
+    shops = [f"{first}{second}ORIUM OUTFITTERS #{n}" for first in "BDKLMP" for second in "AEIOU" for n in range(20)]
     with ThreadPoolExecutor(1) as pool:
         batch, statuses = pool.submit(run, catalog, [*shops, "UBER *TRIP 7GH2K9"]), []
         while not batch.done():

@@ -16,10 +16,10 @@ def retrain(catalog: str, output: Path) -> None:
     from gpumatch.merchants.settings import Settings
 
     with needing_the_extra():
-        from gpumatch.service.scope_training import accuracy_on_unseen, fit, with_reviews
+        from gpumatch.service import scope_training
 
     with open_catalog(catalog, "refuse") as opened:
-        examples = with_reviews(opened, Settings())
-    fit(examples).save(output)
-    click.echo(f"{len(examples):,} examples, {accuracy_on_unseen(examples):.1%} right on unseen merchants", err=True)
+        model, is_right = scope_training.retrain(opened, Settings())
+    model.save(output)
+    click.echo(f"{len(is_right):,} reviews, {is_right.mean():.0%} right when their merchant is left out", err=True)
     click.echo(f"Use it with: gpumatch serve --scope-model {output}", err=True)
