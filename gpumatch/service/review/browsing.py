@@ -31,7 +31,7 @@ def whole_profile(connection: sa.Connection, id_: str, containing: str) -> Row:
     else:
         text = signatures.c.descriptor + sa.func.coalesce(" " + signatures.c.postcode, "")
         query = sa.select(signatures.c.signature, text).filter_by(**{f"{profile['kind']}_id": profile["id"]})
-        members = list(connection.execute(query.order_by(text)).tuples())
+        members = [(key, text) for key, text in connection.execute(query.order_by(text))]
     members = [(key, text) for key, text in members if containing.lower() in text.lower()]
     children = sa.select(connections.c.profile_id).filter_by(parent_id=profile["id"]).order_by("profile_id")
     return profile | {
@@ -52,7 +52,7 @@ def read_history(connection: sa.Connection, limit: int) -> list[Row]:
     shown = journal.c["number", "who", "made_at", "summary", "undone_by", "rulings"]
     query = sa.select(*shown, journal.c.reversal.is_not(None).label("can_undo")).order_by(journal.c.number.desc())
     entries = connection.execute(query.limit(limit)).all()
-    lines = [
+    lines: list[Row] = [
         {name: entry._mapping[name] for name in ("who", "made_at", "summary", "undone_by")}
         | {"undo": {"action": "undo", "number": entry.number} if entry.can_undo else None}
         for entry in entries
@@ -60,7 +60,7 @@ def read_history(connection: sa.Connection, limit: int) -> list[Row]:
     ours = {number for entry in entries for number in entry.rulings}
     rulings, ruling = decisions.history(connection, limit + len(ours)), tables.rulings.c
     times = sa.select(ruling.decision, ruling.made_at).where(ruling.decision.in_(rulings["decision"].to_pylist()))
-    made_at = dict(connection.execute(times.distinct()).tuples().all())  # `history` rounds them to seconds
+    made_at = {row.decision: row.made_at for row in connection.execute(times)}  # `history` rounds them to seconds
     names = (merchant_names(connection, rulings[column]).to_pylist() for column in ("merchant_id", "other_id"))
     for made, *merchants in zip(rulings.to_pylist(), *names, strict=True):
         if (number := made["decision"]) not in ours and made["action"] != "undo":

@@ -25,8 +25,8 @@ class Details(Strict):
     city: Line | None = None
     region: Line | None = None
     postcode: Line | None = None
-    lat: float | None = Field(None, ge=-90, le=90)
-    lon: float | None = Field(None, ge=-180, le=180)
+    lat: float | None = Field(default=None, ge=-90, le=90)
+    lon: float | None = Field(default=None, ge=-180, le=180)
 
     def given(self) -> Row:
         plain = self.model_dump() | {"postcode": plain_postcode(self.postcode)}
@@ -84,6 +84,7 @@ class Merge(Strict):
             _store(change, _claimed(change, kept["id"]), gained)
         touching = connections.select().where(sa.or_(*(column == gone["id"] for column in connections.c)))
         for link in change.connection.execute(touching).mappings().all():
+            change.claim(link["profile_id"])
             change.put(connections, dict(link), None)
             moved = {end: kept["id"] if id_ == gone["id"] else id_ for end, id_ in link.items()}
             if not _is_above(change.connection, moved["profile_id"], moved["parent_id"]):
@@ -177,6 +178,7 @@ def _move_signatures(change: Change, old: Row, new: Row, *conditions: sa.ColumnE
     column = f"{old['kind']}_id"
     query = sa.select(signatures.c.signature).where(signatures.c[column] == old["id"], *conditions)
     moved = change.connection.scalars(query).all()
+    change.claim(*(f"signature {signature}" for signature in moved))
     for signature in moved:
         change.put(signatures, {"signature": signature}, {column: new["id"]})
     return len(moved)

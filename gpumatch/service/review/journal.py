@@ -64,7 +64,7 @@ class Change:
     def claim(self, *subjects: str) -> None:
         """Refuse if any of these has changed since the person looked."""
         self._subjects += subjects
-        if other := _latest_about(self.connection, subjects, journal.c.number > self.seen.change):
+        if other := _latest_about(self.connection, set(subjects), journal.c.number > self.seen.change):
             raise RulingConflictError(f"{other.who} changed this while you were looking: {other.summary}")
 
     def put(self, table: sa.Table, key: Row, values: Row | None) -> None:
@@ -95,7 +95,7 @@ class Change:
         if entry.undone_by:
             raise RulingConflictError(f"{entry.undone_by} has already undone this")
         standing = (entries.number > number, entries.undone_by.is_(None), entries.reversal.is_not(None))
-        if later := _latest_about(connection, entry.subjects, *standing):
+        if later := _latest_about(connection, set(entry.subjects), *standing):
             raise RulingConflictError(f"first undo this later change by {later.who}: {later.summary}")
 
         ruling = tables.rulings.c
@@ -122,9 +122,9 @@ def retract(connection: sa.Connection, number: int, undone: int | None) -> None:
     connection.execute(journal.update().where(journal.c.number == undone).values(undone_by=None))
 
 
-def _latest_about(connection: sa.Connection, subjects: Any, *conditions: sa.ColumnElement[bool]) -> Any:
+def _latest_about(connection: sa.Connection, subjects: set[str], *conditions: sa.ColumnElement[bool]) -> Any:
     query = sa.select(*journal.c["who", "summary", "subjects"]).where(*conditions).order_by(journal.c.number.desc())
-    return next((entry for entry in connection.execute(query).all() if set(entry.subjects) & set(subjects)), None)
+    return next((entry for entry in connection.execute(query).all() if subjects.intersection(entry.subjects)), None)
 
 
 def _write(connection: sa.Connection, table: sa.Table, key: Row, values: Row | None) -> None:
@@ -138,5 +138,5 @@ def _write(connection: sa.Connection, table: sa.Table, key: Row, values: Row | N
 
 def _check_unused(connection: sa.Connection, profile_id: str) -> None:
     uses = sa.or_(signatures.c.location_id == profile_id, signatures.c.facilitator_id == profile_id)
-    if connection.scalar(sa.select(sa.exists().where(uses))):
-        raise RulingConflictError("transactions have this profile now, so merge it into another instead")
+    if connection.scalar(sa.select(sa.exists().where(uses) | sa.exists().where(profiles.c.merged_into == profile_id))):
+        raise RulingConflictError("this profile is in use now, so merge it into another instead")

@@ -161,8 +161,7 @@ def _describe_merge(pair: Row) -> Row:
         "question": "merge",
         "key": f"merge {pair['merchant_id']} {pair['into_id']}",
         "confidence": pair["probability"],
-        "evidence": f"{pair['reason'].capitalize()}.",
-        "examples": [{"descriptor": pair["descriptor"]}],
+        "evidence": f"{pair['reason'].capitalize()}. An example is {pair['descriptor']}.",
         "candidates": [{"id": pair["merchant_id"], "role": "would go"}, {"id": pair["into_id"], "role": "would stay"}],
     }
 

@@ -32,7 +32,8 @@ class Decide(Strict):
     name: Line | None = None
     facilitator_id: Key | None = None
     location_id: Key | None = None
-    whole_name: bool = Field(False, description="Also decide every other descriptor with the same cleaned name")
+    scope: Literal["entity", "chain", "location"] | None = Field(default=None, description="Corrects the predicted one")
+    whole_name: bool = Field(default=False, description="Also decide every other descriptor with the same cleaned name")
 
     def apply(self, change: Change) -> str:
         connection, key = change.connection, {"signature": self.signature}
@@ -46,7 +47,7 @@ class Decide(Strict):
 
         entity_id = _own_entity(change, self.name, row.entity_id, row.matched_id) if self.name else self.entity_id
         values: Row = {"status": REVIEWED, "confidence": 1.0, "is_ruled": bool(entity_id), "awaits_lookup": False}
-        values["evidence"] = f"{change.who} decided it."
+        values |= {"evidence": f"{change.who} decided it.", "scope": self.scope or row.scope}
         for kind, id_ in ((ENTITY, entity_id), (FACILITATOR, self.facilitator_id), (LOCATION, self.location_id)):
             profile = profile_of(connection, id_, kind) if id_ else {}
             values[f"{kind}_id"] = profile.get("id")

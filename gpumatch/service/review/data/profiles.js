@@ -4,31 +4,58 @@ import { pick } from "./picker.js";
 import { get, save } from "./server.js";
 import { button, count, el, fill, joined, latest, link, profileRow, select, tag } from "./ui.js";
 
-const KINDS = [["entity", "Entity"], ["location", "Location"], ["facilitator", "Facilitator"]];
+const KINDS = [
+  ["entity", "Entity"],
+  ["location", "Location"],
+  ["facilitator", "Facilitator"],
+];
 const FIELDS = {
-  name: "Name", category: "Category", website: "Website", logo: "Logo", address: "Address",
-  city: "City", region: "Region", postcode: "Postcode", lat: "Latitude", lon: "Longitude",
+  name: "Name",
+  category: "Category",
+  website: "Website",
+  logo: "Logo",
+  address: "Address",
+  city: "City",
+  region: "Region",
+  postcode: "Postcode",
+  lat: "Latitude",
+  lon: "Longitude",
 };
 const open = (id) => (location.hash = `#profiles/${id}`);
 const drafts = new Map(); // what was typed and not saved, so that a conflict loses none of it
 let searched = "";
 
 export async function showProfiles(view, id) {
+  const profile = id && id !== "new" && (await get(`review/profiles/${id}`));
   const [list, panel] = [el(".list"), el("section.panel")];
   const input = el("input", { type: "search", key: "/", value: searched, placeholder: "Search by name or id  ( / )" });
   const search = latest(
     () => get("review/profiles", { q: (searched = input.value) }),
     ({ profiles }) => {
-      const rows = profiles.map((found) => profileRow(found, { current: found.id === id, onclick: () => open(found.id) }));
+      const rows = profiles.map((found) =>
+        profileRow(found, { current: found.id === id, onclick: () => open(found.id) }),
+      );
       fill(list, rows.length ? rows : el("p.soft", "Nothing has this in its name."));
     },
   );
   input.oninput = search;
   input.onkeydown = async ({ key }) => key === "Enter" && (await search(), list.querySelector(".row")?.click());
-  fill(view, el("aside", el(".filters", input, button("New profile", () => open("new"), { key: "n" })), list), panel);
+  fill(
+    view,
+    el(
+      "aside",
+      el(
+        ".filters",
+        input,
+        button("New profile", () => open("new"), { key: "n" }),
+      ),
+      list,
+    ),
+    panel,
+  );
 
   if (id === "new") drawNew(panel);
-  else if (id) drawProfile(panel, await get(`review/profiles/${id}`), () => showProfiles(view, id));
+  else if (profile) drawProfile(panel, profile, () => showProfiles(view, id));
   else fill(panel, el(".empty.soft", "Choose a profile to edit, merge, split or connect."));
   await search();
 }
@@ -53,9 +80,14 @@ function form(profile, label, submit, ...more) {
   });
   async function onsubmit(event) {
     event.preventDefault();
-    const { name, ...details } = Object.fromEntries(Object.entries(draft).map(([key, text]) => [key, text.trim() || null]));
-    await submit({ name, details });
+    const { name, ...details } = Object.fromEntries(
+      Object.entries(draft).map(([key, text]) => [key, text.trim() || null]),
+    );
     drafts.delete(profile.id);
+    await submit({ name, details }).catch((error) => {
+      drafts.set(profile.id, draft);
+      throw error;
+    });
   }
   return el("form.fields", { onsubmit }, inputs, el(".bar", el("button.primary", label), more));
 }
@@ -63,7 +95,12 @@ function form(profile, label, submit, ...more) {
 function drawNew(panel) {
   let kind = "entity";
   const create = async (fields) => open((await save({ action: "create", kind, ...fields }))?.created ?? "new");
-  const fields = form({ id: "new" }, "Create", create, select("Kind", KINDS, kind, (chosen) => (kind = chosen)));
+  const fields = form(
+    { id: "new" },
+    "Create",
+    create,
+    select("Kind", KINDS, kind, (chosen) => (kind = chosen)),
+  );
   fill(panel, el(".head", el("h1", "New profile")), el(".body", fields));
   fields.elements.name.focus();
 }
@@ -76,39 +113,81 @@ function drawProfile(panel, profile, reload) {
     if (other) await act(change(other.id));
   };
   const connection = (other, change) =>
-    el(".line", link(other), tag(other.kind), el("span.soft", joined(other.address, other.postcode)),
-      button("Disconnect", () => act({ action: "disconnect", ...change })));
+    el(
+      ".line",
+      link(other),
+      tag(other.kind),
+      el("span.soft", joined(other.address, other.postcode)),
+      button("Disconnect", () => act({ action: "disconnect", ...change })),
+    );
   const merge = picking(`Merge ${name} into`, kind, (into) => ({ action: "merge", into }));
   const connect = picking(`${name} belongs to`, "entity", (parent_id) => ({ action: "connect", parent_id }));
 
-  fill(panel,
-    el(".head",
-      el(".line", el("span.soft.code", joined(id, profile.source)), profile.is_temporary && tag("temporary"), tag(kind)),
-      el("h1", name)),
-    el(".body",
+  fill(
+    panel,
+    el(
+      ".head",
+      el(
+        ".line",
+        el("span.soft.code", joined(id, profile.source)),
+        profile.is_temporary && tag("temporary"),
+        tag(kind),
+      ),
+      el("h1", name),
+    ),
+    el(
+      ".body",
       form(profile, "Save", (fields) => act({ action: "edit", ...fields }), button("Merge into…", merge, { key: "m" })),
-      el("section", el("h2", "Belongs to"), profile.parents.map((other) => connection(other, { parent_id: other.id })),
-        button("Connect…", connect, { key: "c" })),
-      profile.children.length && el("section", el("h2", "Has"),
-        profile.children.map((other) => connection(other, { id: other.id, parent_id: id }))),
-      members(profile, act)));
+      el(
+        "section",
+        el("h2", "Belongs to"),
+        profile.parents.map((other) => connection(other, { parent_id: other.id })),
+        button("Connect…", connect, { key: "c" }),
+      ),
+      profile.children.length &&
+        el(
+          "section",
+          el("h2", "Has"),
+          profile.children.map((other) => connection(other, { id: other.id, parent_id: id })),
+        ),
+      members(profile, act),
+    ),
+  );
 }
 
 function members(profile, act) {
   const [list, ticked] = [el(".members"), new Set()];
-  const name = el("input", { placeholder: "Name for those ticked", ariaLabel: "Name for those ticked", required: true });
+  const name = el("input", {
+    placeholder: "Name for those ticked",
+    ariaLabel: "Name for those ticked",
+    required: true,
+  });
   const split = el("button", { disabled: true }, "Split off");
-  const draw = ({ members, member_count }) => fill(list, members.map(({ key, text }) => {
-    const onchange = () => {
-      if (!ticked.delete(key)) ticked.add(key);
-      split.disabled = !ticked.size;
-    };
-    return el("label.check.code", el("input", { type: "checkbox", checked: ticked.has(key), onchange }), text);
-  }), member_count > members.length && el("p.soft", `Filter to see the ${count(member_count - members.length, "other")}.`));
+  const draw = ({ members, member_count }) =>
+    fill(
+      list,
+      members.map(({ key, text }) => {
+        const onchange = () => {
+          if (!ticked.delete(key)) ticked.add(key);
+          split.disabled = !ticked.size;
+        };
+        return el("label.check.code", el("input", { type: "checkbox", checked: ticked.has(key), onchange }), text);
+      }),
+      member_count > members.length &&
+        el("p.soft", `Filter to see the ${count(member_count - members.length, "other")}.`),
+    );
   const filter = el("input", { type: "search", placeholder: "Filter", ariaLabel: "Filter" });
   filter.oninput = latest(() => get(`review/profiles/${profile.id}`, { containing: filter.value }), draw);
-  const onsubmit = (event) => (event.preventDefault(), act({ action: "split", members: [...ticked], name: name.value }));
+  const onsubmit = (event) => (
+    event.preventDefault(),
+    act({ action: "split", members: [...ticked], name: name.value })
+  );
   draw(profile);
-  return el("section", el("h2", count(profile.member_count, profile.kind === "entity" ? "descriptor" : "signature")),
-    profile.member_count > 12 && filter, list, profile.member_count > 1 && el("form.bar", { onsubmit }, name, split));
+  return el(
+    "section",
+    el("h2", count(profile.member_count, profile.kind === "entity" ? "descriptor" : "signature")),
+    profile.member_count > 12 && filter,
+    list,
+    profile.member_count > 1 && el("form.bar", { onsubmit }, name, split),
+  );
 }

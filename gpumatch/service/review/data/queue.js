@@ -58,15 +58,19 @@ export async function showQueue(view) {
   }
 
   function row(item) {
-    const [code, amount] = Object.entries(item.money).find(([code]) => code === queue.currency)
-      ?? Object.entries(item.money)[0] ?? [];
+    const [code, amount] =
+      Object.entries(item.money).find(([code]) => code === queue.currency) ?? Object.entries(item.money)[0] ?? [];
     const stake = item.transactions && count(item.transactions, "transaction");
     return el(
       "button.row",
       { current: item.key === openKey, onclick: () => openItem(item) },
       el(".line", el("b", item.title), amount && el("span.number", money(amount, code))),
-      el(".line", el("span.soft", QUESTIONS[item.question].hint(item)), skipped.has(item.key) && tag("skipped"),
-        stake && el("span.soft.number", stake)),
+      el(
+        ".line",
+        el("span.soft", QUESTIONS[item.question].hint(item)),
+        skipped.has(item.key) && tag("skipped"),
+        stake && el("span.soft.number", stake),
+      ),
     );
   }
 
@@ -74,17 +78,35 @@ export async function showQueue(view) {
     openKey = item?.key;
     drawList();
     list.querySelector("[aria-current]")?.scrollIntoView({ block: "nearest" });
-    if (!item) return fill(panel, el(".empty", el("h1", "Nothing to review"), button("Look again", () => load())));
+    if (!item)
+      return fill(
+        panel,
+        el(
+          ".empty",
+          el("h1", "Nothing to review"),
+          button("Look again", () => load()),
+        ),
+      );
     const amounts = Object.entries(item.money).map(([code, amount]) => money(amount, code));
     const stake = joined(item.transactions && count(item.transactions, "transaction"), ...amounts);
     const [body, actions] = [el(".body"), el("footer")];
     const { ask, draw } = QUESTIONS[item.question];
-    const answer = (label, key, change) => button(label, () => decide(item, change), { key, className: `verdict ${key}` });
+    const answer = (label, key, change) =>
+      button(label, () => decide(item, change), { key, className: `verdict ${key}` });
     const show = (parts, answers) => {
       fill(body, parts);
-      fill(actions, answers, button("Skip", () => skip(item), { key: "s" }));
+      fill(
+        actions,
+        answers,
+        button("Skip", () => skip(item), { key: "s" }),
+      );
     };
-    fill(panel, el(".head", el(".line", el("span.soft", ask), el("span.soft", stake)), el("h1", item.title)), body, actions);
+    fill(
+      panel,
+      el(".head", el(".line", el("span.soft", ask), el("span.soft", stake)), el("h1", item.title)),
+      body,
+      actions,
+    );
     draw(item, { show, answer });
   }
 
@@ -110,7 +132,7 @@ export async function showQueue(view) {
     queue.counts[item.kind]--;
     const next = leave(item);
     clearTimeout(timer);
-    if (!next || change.whole_name) return (openKey = next?.key), load();
+    if (!next || change.whole_name) return ((openKey = next?.key), load());
     openItem(next);
     timer = setTimeout(() => view.isConnected && load(true), queue.items.length < 10 ? 300 : REFRESH_AFTER_MS);
   }

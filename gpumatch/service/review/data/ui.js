@@ -38,9 +38,18 @@ export function select(ariaLabel, options, value, choose) {
   return el("select", { ariaLabel, onchange: (event) => choose(event.target.value) }, choices);
 }
 
+let fading;
+
+/** A problem stays until it is dismissed or replaced. */
 export function notify(text, kind = "done") {
+  clearTimeout(fading);
+  if (kind === "done") fading = setTimeout(() => fill($("#notice")), 8000);
   $("#notice").className = kind;
-  fill($("#notice"), el("span", text), button("×", () => fill($("#notice")), { ariaLabel: "Dismiss" }));
+  fill(
+    $("#notice"),
+    el("span", text),
+    button("×", () => fill($("#notice")), { ariaLabel: "Dismiss" }),
+  );
 }
 
 /** Arrow keys move among a list's rows. */

@@ -1,0 +1,224 @@
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+
+import httpx
+import pytest
+
+from gpumatch.catalog import open_catalog
+from gpumatch.service.signatures import read_known
+from tests.catalog.helpers import ask, decide
+from tests.service.reviewing import HARDWARE, KAYAKS, LUNA, enrich, fill, in_next_run
+from tests.service.serving import serving
+
+
+@dataclass
+class Person:
+    client: httpx.Client
+    location: str
+    who: str = "ana"
+
+    def get(self, path, **query):
+        return self.client.get(f"/v1/review/{path}", params=query).raise_for_status().json()
+
+    def send(self, action, seen=None, **fields):
+        body = {"who": self.who, "seen": seen or self.get("history")["seen"], "change": {"action": action, **fields}}
+        return self.client.post("/v1/review/changes", json=body)
+
+    def do(self, action, **fields):
+        reply = self.send(action, **fields)
+        assert reply.status_code == 200, reply.text
+        return reply.json()
+
+    def undo(self, done):
+        self.do("undo", number=done["number"])
+
+    def items(self, **query):
+        return {item["title"]: item for item in self.get("queue", **query)["items"]}
+
+    def id_of(self, name):
+        (id_,) = (found["id"] for found in self.get("profiles", q=name)["profiles"] if found["name"] == name)
+        return id_
+
+    def profile(self, id_):
+        return self.get(f"profiles/{id_}")
+
+    def create(self, kind, name, **details):
+        return self.do("create", kind=kind, name=name, details=details)["created"]
+
+    def deciding(self, descriptor):
+        return {"signature": self.items()[descriptor]["signature"]}
+
+
+@pytest.fixture
+def ana(tmp_path):
+    with serving(location := str(tmp_path / "catalog.db")) as client:
+        fill(client, location, tmp_path)
+        yield Person(client, location)
+
+
+@pytest.fixture
+def ben(ana):
+    return Person(ana.client, ana.location, "ben")
+
+
+def refusal(reply):
+    return reply.status_code, reply.json()["detail"]
+
+
+def test_the_queue_is_ordered_by_one_currency_or_by_transactions(ana):
+    assert list(ana.items())[:3] == [KAYAKS, LUNA, HARDWARE]
+    assert list(ana.items(currency="JPY"))[:3] == [HARDWARE, LUNA, KAYAKS]
+    assert list(ana.items(order="transactions", limit=3)) == [LUNA, HARDWARE, KAYAKS]
+    assert ana.items()[HARDWARE]["money"] == {"USD": 30, "JPY": 5000}
+    assert ana.get("queue")["counts"] == {"signature": 3, "merge": 2, "place": 1}
+    assert list(ana.items(kind="place")) == ["Hobart Motors"]
+
+
+def test_a_decision_holds_at_once_and_in_the_next_run_until_it_is_undone(client, catalog_location, tmp_path):
+    fill(client, catalog_location, tmp_path)
+    ana = Person(client, catalog_location)
+    before, shop = enrich(client, LUNA), ana.create("location", "Harbour shop", postcode="97 204")
+    done = ana.do("decide", **ana.deciding(LUNA), entity_id=ana.id_of("Lunaria Cafe"), location_id=shop)
+    assert in_next_run(catalog_location, LUNA) == {LUNA: "Lunaria Cafe"}
+    after = enrich(client, LUNA)
+    assert (after["status"], after["name"], after["location"]["id"]) == ("REVIEWED", "Lunaria Cafe", shop)
+    assert LUNA not in ana.items()
+    assert [member["text"] for member in ana.profile(shop)["members"]] == [LUNA]
+
+    ana.undo(done)
+    assert enrich(client, LUNA) == before
+    assert in_next_run(catalog_location, LUNA) == {LUNA: "Lunaria Bakery"}
+    assert [(line["summary"], line["undone_by"]) for line in ana.get("history", limit=2)["changes"]] == [
+        (f"Undid: Gave {LUNA} to Lunaria Cafe", None),
+        (f"Gave {LUNA} to Lunaria Cafe", "ana"),
+    ]
+
+
+def test_rejecting_gives_an_entity_of_its_own_or_none(ana):
+    proposed = enrich(ana.client, HARDWARE)["entity"]
+    ana.do("decide", **ana.deciding(HARDWARE), name=proposed["name"])
+    assert enrich(ana.client, HARDWARE)["entity"]["id"] != proposed["id"]
+    ana.do("decide", **ana.deciding(KAYAKS), scope="chain")
+    with open_catalog(ana.location) as catalog:
+        assert [row.scope for row in ask(catalog, read_known) if row.descriptor == KAYAKS] == ["chain"]
+    assert enrich(ana.client, KAYAKS).items() >= {"status": "REVIEWED", "entity": None}.items()
+
+
+def test_a_decision_covers_every_order_of_its_signature_or_the_whole_name(ana):
+    orders = ["AMZN Mktp US*2K4LM89Q1", "AMZN Mktp US*7H1RT55B2"]
+    for order in orders:
+        enrich(ana.client, order)
+    ana.do("decide", **ana.deciding(orders[0]), name="Parcels")
+    ana.do("decide", **ana.deciding(KAYAKS), name="Vexmoor", whole_name=True)
+    assert list(in_next_run(ana.location, *orders).values()) == ["Parcels"] * 2
+    assert enrich(ana.client, "SQ *VEXMOOR KAYAKS 7")["name"] == "Vexmoor"
+
+
+def test_of_two_people_who_decide_together_one_is_told(ana, ben):
+    asked = ana.deciding(LUNA) | {"seen": ana.get("queue")["seen"]}
+    with ThreadPoolExecutor() as pool:
+        replies = pool.map(lambda one: one.send("decide", **asked, name=one.who), [ana, ben])
+    won, lost = sorted(replies, key=lambda reply: reply.status_code)
+    winner = enrich(ana.client, LUNA)["name"]
+    assert refusal(lost) == (409, f"{winner} changed this while you were looking: {won.json()['summary']}")
+    assert refusal(ben.send("decide", signature=asked["signature"]))[0] == 409
+
+
+def test_edits_and_undos_never_overwrite_a_later_change(ana, ben):
+    cafe = ana.profile(ana.id_of("Lunaria Cafe"))
+    first = ana.do("edit", id=cafe["id"], details={"website": "one.example"})
+    assert ben.send("edit", cafe["seen"], id=cafe["id"], name="Lunaria").status_code == 409
+    second = ben.do("edit", id=cafe["id"], name="Lunaria", details={"website": "two.example"})
+    assert "first undo this later change by ben" in refusal(ana.send("undo", number=first["number"]))[1]
+    ana.undo(second)
+    assert refusal(ben.send("undo", number=second["number"])) == (409, "ana has already undone this")
+    ana.undo(first)
+    assert ana.profile(cafe["id"]) | {"seen": cafe["seen"]} == cafe
+
+
+def test_rulings_from_elsewhere_conflict_and_are_in_the_history(ana):
+    cafe = ana.profile(ana.id_of("Lunaria Cafe"))
+    with open_catalog(ana.location) as catalog:
+        decide(catalog, "rename", cafe["id"], "Moon", who="ops")
+    assert ana.send("edit", cafe["seen"], id=cafe["id"], name="Sun").status_code == 409
+    (line,) = ana.get("history")["changes"]
+    assert (line["who"], line["summary"]) == ("ops", "Ruling 1, rename: Moon → Lunaria Cafe")
+    ana.do(**line["undo"])
+    assert ana.profile(cafe["id"])["name"] == "Lunaria Cafe"
+
+
+@pytest.mark.parametrize("same", [True, False])
+def test_batch_doubts_and_place_pairs_are_settled_and_undone(ana, same):
+    before = ana.items()
+    name, merge, pair = (before[title] for title in ("Tidewrack Roasters", "Fernhollow Veterinary", "Hobart Motors"))
+    entity, (gone, kept) = name["candidates"][0]["id"], (candidate["id"] for candidate in merge["candidates"])
+    left, right = ([pair[side]["source"], pair[side]["id"]] for side in ("left", "right"))
+    done = [
+        ana.do("decide_name", words=name["words"], name=name["title"], entity_id=entity, belongs=same),
+        ana.do("merge", id=gone, into=kept) if same else ana.do("keep_apart", id=gone, other_id=kept),
+        ana.do("decide_pair", left=left, right=right, same=same),
+    ]
+    assert list(ana.items()) == [KAYAKS, LUNA, HARDWARE]
+    assert ana.client.get("/v1/places").json()["total"] == (1 if same else 2)
+    names = in_next_run(ana.location, "TIDEWRACK ROASTERS", "FERNHOLLOW VETERINARY").values()
+    assert set(names) == ({"Tidewrack Coffee", "Fernhollow Vet Clinic"} if same else {name["title"], merge["title"]})
+    assert ana.send("decide_pair", left=left, right=right, same=not same).status_code == 409
+    assert len(ana.get("history")["changes"]) == 3
+    for one in done:
+        ana.undo(one)
+    assert ana.items() == before
+
+
+def test_merging_and_splitting_entities(client, catalog_location, tmp_path):
+    fill(client, catalog_location, tmp_path)
+    ana = Person(client, catalog_location)
+    bakery, cafe, shop = ana.id_of("Lunaria Bakery"), ana.id_of("Lunaria Cafe"), ana.create("location", "Pier 4")
+    ana.do("edit", id=bakery, details={"website": "lunaria.example"})
+    ana.do("connect", id=shop, parent_id=bakery)
+    merged = ana.do("merge", id=bakery, into=cafe)
+    assert enrich(client, LUNA)["entity"]["id"] == ana.profile(bakery)["id"] == cafe
+    assert (ana.profile(cafe)["website"], ana.profile(shop)["parents"][0]["id"]) == ("lunaria.example", cafe)
+    ana.undo(merged)
+    assert (ana.profile(cafe)["website"], ana.profile(shop)["parents"][0]["id"]) == (None, bakery)
+    ana.do("split", id=bakery, members=[LUNA], name="Lunaria Express")
+    assert (enrich(client, LUNA)["name"], enrich(client, "LUNARIA BAKERY #7")["name"]) == (
+        "Lunaria Express",
+        "Lunaria Bakery",
+    )
+
+
+def test_merging_splitting_and_connecting_other_profiles(ana):
+    made = ana.do("create", kind="location", name="Pier 4")
+    pier, quay, key = made["created"], ana.create("location", "Quay"), ana.deciding(LUNA)
+    bakery, cafe = ana.id_of("Lunaria Bakery"), ana.id_of("Lunaria Cafe")
+    decided = ana.do("decide", **key, entity_id=bakery, location_id=pier)
+    assert ana.send("undo", number=made["number"]).status_code == 409
+    ana.do("merge", id=pier, into=quay)
+    assert enrich(ana.client, LUNA)["location"]["name"] == ana.profile(pier)["name"] == "Quay"
+    ana.do("split", id=quay, members=[key["signature"]], name="Dock")
+    assert enrich(ana.client, LUNA)["location"]["name"] == "Dock"
+    assert "Split Dock off Quay" in refusal(ana.send("undo", number=decided["number"]))[1]
+
+    ana.do("connect", id=cafe, parent_id=bakery)
+    assert [child["id"] for child in ana.profile(bakery)["children"]] == [cafe]
+    assert [ana.send("connect", id=bakery, parent_id=id_).status_code for id_ in (cafe, bakery, quay)] == [422] * 3
+    ana.do("disconnect", id=cafe, parent_id=bakery)
+    assert ana.profile(cafe)["parents"] == []
+
+
+def test_bad_changes_are_refused_and_leave_nothing(ana):
+    cafe, key, before = ana.id_of("Lunaria Cafe"), ana.deciding(LUNA), ana.items()
+    for change in (
+        {"action": "drop"},
+        {"action": "decide", "signature": "none"},
+        {"action": "decide", **key, "name": "New", "location_id": cafe},
+        {"action": "decide", **key, "name": "a\0b"},
+        {"action": "decide_pair", "left": ["north", "2"], "right": ["south", "none"], "same": True},
+        {"action": "edit", "id": cafe, "name": " "},
+        {"action": "edit", "id": cafe, "details": {"lat": 91}},
+        {"action": "merge", "id": cafe, "into": cafe},
+        {"action": "split", "id": cafe, "members": ["STRANGER"], "name": "New"},
+        {"action": "undo", "number": 10**30},
+    ):
+        assert ana.send(**change).status_code == 422, change
+    assert (ana.items(), ana.get("history")["changes"], ana.get("profiles", q="%")["profiles"]) == (before, [], [])

@@ -1,0 +1,143 @@
+import pytest
+
+from gpumatch.catalog import open_catalog
+from gpumatch.service.access import Tokens
+from gpumatch.service.lookup import look_up
+from tests.browser import browser, page  # noqa: F401
+from tests.service.reviewing import HARDWARE, KAYAKS, LUNA, enrich, fill
+from tests.service.serving import serving
+
+expect = pytest.importorskip("playwright.sync_api").expect
+
+
+@pytest.fixture
+def service(tmp_path):
+    with serving(location := str(tmp_path / "catalog.db")) as client:
+        fill(client, location, tmp_path)
+        yield client
+
+
+@pytest.fixture
+def tab(page, service):  # noqa: F811
+    sign_in(page, service, "Ana")
+    expect(page.locator("h1")).to_have_text(KAYAKS)
+    yield page
+    assert [problem for problem in page.problems if "409" not in problem] == []
+
+
+def sign_in(tab, client, who):
+    tab.goto(str(client.base_url))
+    tab.get_by_label("Your name").fill(who)
+    tab.keyboard.press("Enter")
+
+
+def press(tab, key, then):
+    tab.keyboard.press(key)
+    expect(tab.locator("h1")).to_have_text(then)
+
+
+def pick(tab, key, text):
+    tab.keyboard.press(key)
+    tab.locator("#picker input").fill(text)
+    tab.keyboard.press("Enter")
+    expect(tab.locator("#picker")).to_be_hidden()
+
+
+def told(tab, text):
+    expect(tab.get_by_role("status")).to_contain_text(text)
+
+
+def test_the_whole_queue_from_the_keyboard(tab, service):
+    press(tab, "s", then=LUNA)
+    press(tab, "a", then=HARDWARE)
+    assert enrich(service, LUNA).items() >= {"status": "REVIEWED", "name": "Lunaria Bakery"}.items()
+    assert enrich(service, LUNA)["facilitator"]["name"] == "Toast"
+    press(tab, "u", then=LUNA)
+    assert enrich(service, LUNA)["status"] == "PENDING"
+    pick(tab, "/", "lunaria caf")
+    press(tab, "a", then=HARDWARE)
+    assert enrich(service, LUNA)["name"] == "Lunaria Cafe"
+    press(tab, "j", then="Tidewrack Roasters")
+    press(tab, "r", then="Fernhollow Veterinary")
+    tab.keyboard.press("x")
+    press(tab, "a", then="Hobart Motors")
+    told(tab, "Merged Fernhollow Vet Clinic into Fernhollow Veterinary")
+    press(tab, "r", then=KAYAKS)
+    press(tab, "a", then=HARDWARE)
+    press(tab, "r", then="Nothing to review")
+    assert enrich(service, KAYAKS)["entity"]["name"] == "Vexmoor Kayaks"
+    press(tab, "h", then="History")
+    expect(tab.locator("tr")).to_have_count(8)
+
+
+def test_a_second_person_is_told_of_the_first_s_decision(tab, service, browser):  # noqa: F811
+    with browser.new_context() as context:
+        sign_in(other := context.new_page(), service, "Ben")
+        expect(other.locator("h1")).to_have_text(KAYAKS)
+        press(other, "a", then=LUNA)
+    press(tab, "r", then=LUNA)
+    told(tab, f"Not saved: Ben changed this while you were looking: Gave {KAYAKS} to Vexmoor Kayaks")
+    assert enrich(service, KAYAKS)["entity"]
+
+
+def test_an_edit_that_conflicts_keeps_what_was_typed(tab, service):
+    tab.get_by_role("link", name="Open").click()
+    tab.get_by_label("Website").fill("mine.example")
+    change = {"action": "edit", "id": tab.url.rpartition("/")[2], "details": {"website": "theirs.example"}}
+    service.post("/v1/review/changes", json={"who": "Ben", "seen": {"change": 0, "ruling": 0}, "change": change})
+    tab.keyboard.press("Enter")
+    told(tab, "Not saved: Ben changed this")
+    expect(tab.get_by_label("Website (saved: theirs.example)")).to_have_value("mine.example")
+
+
+def test_profiles_are_created_edited_connected_split_and_merged(tab, service):
+    tab.keyboard.press("p")
+    tab.get_by_role("button", name="New profile").click()
+    tab.locator("[name=name]").fill("Pier 4")
+    tab.get_by_label("Kind").select_option("location")
+    tab.get_by_role("button", name="Create").click()
+    expect(tab.locator("h1")).to_have_text("Pier 4")
+    pick(tab, "c", "lunaria bak")
+    tab.get_by_role("link", name="Lunaria Bakery").click()
+    expect(tab.locator("h1")).to_have_text("Lunaria Bakery")
+    tab.get_by_role("button", name="Disconnect").click()
+    expect(tab.get_by_role("link", name="Pier 4")).to_be_hidden()
+    tab.get_by_label("Latitude").fill("45.5")
+    tab.keyboard.press("Enter")
+    told(tab, "Edited Lunaria Bakery: lat to 45.5")
+    expect(tab.locator(".changed")).to_be_hidden()
+    tab.get_by_label(LUNA).check()
+    tab.get_by_label("Name for those ticked").fill("Lunaria Express")
+    tab.keyboard.press("Enter")
+    expect(tab.get_by_label(LUNA)).to_be_hidden()
+    assert enrich(service, LUNA)["name"] == "Lunaria Express"
+    pick(tab, "m", "lunaria caf")
+    expect(tab.locator("h1")).to_have_text("Lunaria Cafe")
+    expect(tab.get_by_label("Latitude")).to_have_value("45.5")
+
+
+def test_markup_stays_text(tab, service, tmp_path):
+    markup = "<img src=x onerror=alert(1)><b id=made>"
+    enrich(service, f"LUNARIA BAKERY 77{markup}", city=markup, amount=10**6, currency="USD")
+    with open_catalog(tmp_path / "catalog.db") as catalog:
+        look_up(catalog)
+    tab.reload()
+    expect(tab.locator("h1")).to_contain_text(markup)
+    pick(tab, "/", markup)
+    tab.keyboard.press("a")
+    told(tab, f"to {markup}")
+    assert tab.locator("img, #made").count() == 0
+    press(tab, "h", then="History")
+    expect(tab.locator(".summary")).to_contain_text(f"to {markup}")
+    assert tab.locator("img, #made").count() == 0
+
+
+def test_a_server_with_tokens_asks_for_the_review_token(page, tmp_path):  # noqa: F811
+    tokens = Tokens(enrich="e" * 16, review="r" * 16)
+    with serving(str(tmp_path / "catalog.db"), tokens) as client:
+        sign_in(page, client, "Ana")
+        page.get_by_label("review token").fill(tokens.enrich)
+        page.keyboard.press("Enter")
+        told(page, "That is not the review token")
+        page.get_by_label("review token").fill(tokens.review)
+        press(page, "Enter", then="Nothing to review")
