@@ -70,6 +70,7 @@ def test_the_queue_is_ordered_by_one_currency_or_by_transactions(ana):
     assert list(ana.items(currency="JPY"))[:3] == [HARDWARE, LUNA, KAYAKS]
     assert list(ana.items(order="transactions", limit=3)) == [LUNA, HARDWARE, KAYAKS]
     assert ana.items()[HARDWARE]["money"] == {"USD": 30, "JPY": 5000}
+    assert [ana.items()[title]["is_found"] for title in (LUNA, KAYAKS)] == [True, False]
     assert ana.get("queue")["counts"] == {"signature": 3, "merge": 2, "place": 1}
     assert list(ana.items(kind="place")) == ["Hobart Motors"]
 

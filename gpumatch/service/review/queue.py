@@ -14,7 +14,7 @@ from gpumatch.catalog import bulk, staging, stored, tables
 from gpumatch.catalog.merchants import find_merchants
 from gpumatch.catalog.proposals import PROPOSALS, ever_proposed, unsettled
 from gpumatch.catalog.rulings import all_rulings
-from gpumatch.catalog.service_tables import AMOUNT_PLACES, signatures, transactions
+from gpumatch.catalog.service_tables import AMOUNT_PLACES, profiles, signatures, transactions
 from gpumatch.engine.text import STRING
 from gpumatch.jobs.overviews import NEAR, SURE
 from gpumatch.merchants.casing import title_case
@@ -103,12 +103,16 @@ def _describe_signature(connection: sa.Connection, signature: str) -> Row:
         example._asdict() | {"amount": example.amount and example.amount / 10**AMOUNT_PLACES}
         for example in connection.execute(latest.order_by(transactions.c.number.desc()).limit(EXAMPLES))
     ]
+    # The lookup job proposes what nobody found as an entity made from the descriptor alone.
+    is_guess = sa.select(profiles.c.id).filter_by(id=row["entity_id"], source="descriptor", is_temporary=True)
+    is_found = bool(row["entity_id"]) and not connection.scalar(is_guess)
     roles = {"entity_id": "proposed", "matched_id": "a batch run's answer", "rival_id": "runner-up"}
     shown = ("signature", "name", "city", "region", "postcode", "mcc", "scope", "confidence", "evidence")
     return {name: row[name] for name in (*shown, "entity_id", "facilitator_id", "location_id")} | {
         "question": "signature",
         "key": f"signature {signature}",
         "title": row["descriptor"],
+        "is_found": is_found,
         "examples": examples,
         "candidates": [{"id": row[column], "role": role} for column, role in roles.items() if row[column]],
     }

@@ -12,7 +12,7 @@ const section = (title, ...parts) => el("section", el("h2", title), parts);
 export const QUESTIONS = {
   signature: {
     ask: "Who made this charge?",
-    hint: ({ entity_id, candidates }) => (entity_id && candidates.length ? `→ ${candidates[0].name}` : "Not found"),
+    hint: ({ is_found, candidates }) => (is_found && candidates.length ? `→ ${candidates[0].name}` : "Not found"),
     draw: drawSignature,
   },
   name: {
@@ -199,7 +199,7 @@ function drawSignature(item, { show, answer }) {
           ...(id ? { entity_id: id } : { name }),
           location_id: location?.id,
         }),
-        item.entity_id
+        item.is_found
           ? answer("Reject: an entity of its own", "r", { ...entity, name: item.name })
           : answer("Reject: no entity", "r", decide),
       ],
