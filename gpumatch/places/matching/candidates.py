@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gpumatch.engine.arrays import starts_run
-from gpumatch.engine.partitions import Parts, Runner, by_number, concatenate
+from gpumatch.engine.partitions import Parts, Runner, by_number, concatenate, split
 from gpumatch.places.matching.seats import lower_ends, pair_numbers, seats_of
 from gpumatch.places.matching.sketches import METRES_PER_DEGREE, Columns, Pairs, is_among
 from gpumatch.places.matching.wording import NO_HOUSE
@@ -104,7 +104,7 @@ def propose(runner: Runner, records: Parts[pa.Table], distinct_sources: bool) ->
     width, numbers = len(records), Parts[int](range(len(records)))
     found = None
     for key in KEYS:
-        entries = runner.shuffle(runner.map(_enter, records, numbers, width, key), by_number("block"), width)
+        entries = runner.exchange(width, _enter, records, numbers, width, key, width)
         pairs = runner.map(_pair_seats, entries, key, distinct_sources)
         found = runner.map(_unite, found, runner.shuffle(pairs, lower_ends, width))
     assert found is not None
@@ -120,8 +120,7 @@ def pairs_with(runner: Runner, records: Parts[pa.Table], chosen: Array, distinct
         wanted = np.zeros(FILTER_SLOTS << len(chosen).bit_length(), bool)
         for _, blocks in key.of(theirs):
             wanted[blocks >> 16 & len(wanted) - 1] = True
-        entries = runner.map(_enter, records, numbers, len(records), key, wanted)
-        entries = runner.shuffle(entries, by_number("block"), width)
+        entries = runner.exchange(width, _enter, records, numbers, len(records), key, width, wanted)
         found += runner.fetch(runner.map(_pair_records, entries, key, distinct_sources, chosen))
     pairs = concatenate(found).group_by(["left", "right"], use_threads=False).aggregate([])
     return np.array([ends.to_numpy() for ends in pairs.columns])
@@ -137,21 +136,31 @@ def _among(records: pa.Table, chosen: Array) -> pa.Table:
     return records.take(np.flatnonzero(is_among(records["record"], chosen)))
 
 
-def _enter(records: pa.Table, partition: int, width: int, key: Key, wanted: Array | None = None) -> pa.Table:
-    """A sketch of each record for each block that it is in. `wanted` marks blocks by some bits of their numbers."""
+def _enter(
+    records: pa.Table, partition: int, partitions: int, key: Key, width: int, wanted: Array | None = None
+) -> list[pa.Table]:
+    """A sketch of each record for each block that it is in, dealt by block into `width` pieces.
+
+    `wanted` marks blocks by some bits of their numbers.
+    """
     columns = Columns(records)
     rows, blocks = map(np.concatenate, zip(*key.of(columns), strict=True))
     if wanted is not None:
         kept = np.flatnonzero(wanted[blocks >> 16 & len(wanted) - 1])
         rows, blocks = rows[kept], blocks[kept]
-    return pa.table(
-        {
-            "block": blocks,
-            "seat": seats_of(rows, partition, width),
-            **{name: columns[name][rows] for name in SKETCH},
-            **{name: columns[name][rows].astype(np.float32) for name in ("lat", "lon")},
-        }
-    )
+
+    def sketched(piece: pa.Table) -> pa.Table:
+        rows = piece["row"].to_numpy()
+        return pa.table(
+            {
+                "block": piece["block"],
+                "seat": seats_of(rows, partition, partitions),
+                **{name: columns[name].take(rows) for name in SKETCH},
+                **{name: columns[name].take(rows).astype(np.float32) for name in ("lat", "lon")},
+            }
+        )
+
+    return [*map(sketched, split(pa.table({"row": rows, "block": blocks}), by_number("block"), width))]
 
 
 def _pair_seats(entries: pa.Table, key: Key, distinct_sources: bool) -> pa.Table:
@@ -187,9 +196,10 @@ def _pair_up(entries: pa.Table, key: Key, distinct_sources: bool) -> Pairs:
 
 
 def _sort_blocks(columns: Columns) -> tuple[Array, Array]:
-    """The entries block by block, and which are in a crowd. There, like names at like addresses are adjacent."""
+    """The entries that have company, block by block, and which are in a crowd. There, like records are adjacent."""
     order = np.argsort(columns["block"])
     sizes = np.diff(np.flatnonzero(starts_run(columns["block"][order])), append=len(order))
+    order, sizes = order[np.repeat(sizes > 1, sizes)], sizes[sizes > 1]
     is_crowded = np.repeat(sizes > FEW, sizes)
     crowd = pa.table({name: columns[name][order[is_crowded]] for name in CROWD_ORDER})
     within = pc.sort_indices(crowd, [(name, "ascending") for name in CROWD_ORDER])
