@@ -20,6 +20,7 @@ from gpumatch.engine.arrays import to_numpy
 from gpumatch.engine.partitions import Parts, Runner
 from gpumatch.engine.trees import Trees
 from gpumatch.places.matching import link, score_pairs
+from gpumatch.places.matching.pairs import GivenPairs
 from gpumatch.places.matching.phonetics import PHONETIC_KEYS
 from gpumatch.places.matching.training import Examples, fit, train
 from gpumatch_kernels.primitives import Array
@@ -57,7 +58,8 @@ def accuracy(sets: list[LabelledSet], examples: dict[str, Examples], with_own: b
         measure = end_to_end if labelled.is_end_to_end else on_test_pairs
         yield {"set": labelled.name, "model": "never saw it", **measure(labelled, model)}
         if with_own and not labelled.is_end_to_end:
-            own = train(labelled.examples(splits=["train"]), model).model
+            pairs = labelled.split("train")
+            own = train(GivenPairs.of(labelled.records, pairs), to_numpy(pairs["match"]), model).model
             yield {"set": labelled.name, "model": "its train split", **measure(labelled, own)}
 
 

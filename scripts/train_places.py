@@ -54,9 +54,9 @@ class LabelledSet:
     def split(self, *names: str) -> pa.Table:
         return self.pairs.filter(pc.is_in(self.pairs["split"], pa.array(names)))
 
-    def examples(self, phonetic: Sequence[str] = (), splits: Sequence[str] = ("train", "valid")) -> Examples:
+    def examples(self, phonetic: Sequence[str] = ()) -> Examples:
         if not self.is_end_to_end:
-            pairs = self.split(*splits)
+            pairs = self.split("train", "valid")
             return Examples.of(GivenPairs.of(self.records, pairs), to_numpy(pairs["match"]), phonetic=phonetic)
         found = replace(self.given, rows=_candidates(self.given.records, self.name in ONE_TO_ONE))
         examples = Examples.of(

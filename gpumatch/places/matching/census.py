@@ -36,7 +36,7 @@ class Census:
 
 
 def weigh(words: Words, weights: Array) -> Array:
-    weight = weights[_slots(words)] * (words.text.sizes() > 0)
+    weight = weights[slots_of(words)] * (words.text.sizes() > 0)
     is_generic = (find_words(word_list("generic.txt"), words) >= 0) | (words.text.sizes() == 1)
     return np.where(is_generic, np.minimum(weight, np.float32(round(GENERIC * STEPS) / STEPS)), weight)
 
@@ -48,12 +48,12 @@ def _sample(records: pa.Table, one_in: int) -> pa.Table:
     return records.select(["name", "address"]).filter(draws % one_in == 0)
 
 
-def _slots(words: Words) -> Array:
+def slots_of(words: Words) -> Array:
     return hash_bytes(words.text.data, words.text.offsets[:-1], words.text.offsets[1:]) % SLOTS
 
 
 def _weights(strings: pa.ChunkedArray) -> Array:
-    counts = np.maximum(np.bincount(_slots(Words.of(strings)), minlength=SLOTS) - OWN_RECORDS, 1e-3)
+    counts = np.maximum(np.bincount(slots_of(Words.of(strings)), minlength=SLOTS) - OWN_RECORDS, 1e-3)
     rarity = np.log((len(strings) + RARE / 4) / counts) / np.log(RARE)
     weights: Array = (np.clip(np.rint(rarity * STEPS), 1, STEPS) / STEPS).astype(np.float32)
     return weights

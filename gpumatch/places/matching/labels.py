@@ -12,7 +12,7 @@ from gpumatch.errors import InputError, OutputError
 from gpumatch.files import open_inputs
 from gpumatch.places.matching.pairs import GivenPairs
 from gpumatch.places.matching.scoring import load_model
-from gpumatch.places.matching.training import Examples, Trained, train
+from gpumatch.places.matching.training import Trained, train
 from gpumatch_kernels.primitives import Array
 
 RECORD_COLUMNS = ("id", "source", "name", "address", "city", "postcode", "phone", "website", "lat", "lon")
@@ -25,10 +25,8 @@ def train_on_files(
     if output.resolve() in {Path(path).resolve() for path in (*records, pairs)}:
         raise InputError(f"{output} is an input; choose another name for the model")
     labelled = _read([pairs], ("left_id", "right_id", "match"))
-    examples = Examples.of(
-        GivenPairs.of(_read(records, RECORD_COLUMNS), labelled), _labels(labelled), phonetic=phonetic
-    )
-    trained = train(examples, load_model(), precision)
+    given = GivenPairs.of(_read(records, RECORD_COLUMNS), labelled)
+    trained = train(given, _labels(labelled), load_model(), precision, phonetic)
     try:
         trained.model.save(output)
     except OSError as error:

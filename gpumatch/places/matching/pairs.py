@@ -10,11 +10,13 @@ from gpumatch.engine.arrays import best_in_group, take_or
 from gpumatch.engine.columns import as_names
 from gpumatch.engine.lookup import StringIndex
 from gpumatch.engine.partitions import Parts, Runner
+from gpumatch.engine.trees import Trees
 from gpumatch.errors import InputError
 from gpumatch.places.matching.candidates import pairs_with
 from gpumatch.places.matching.census import Census
 from gpumatch.places.matching.normalizer import normalize
 from gpumatch.places.matching.scoring import Model, Scorer, chance, load_model, log_odds
+from gpumatch.places.matching.taught import TaughtTrees
 from gpumatch_kernels.primitives import Array
 
 RIVAL_PULL, TWIN_PULL = 0.75, 0.25
@@ -26,8 +28,14 @@ def score_pairs(records: pa.Table, pairs: pa.Table, model: Model = None) -> Arra
 
     As in `link`, a pair is marked down if one of its records has a better match in the other's source.
     """
-    given = GivenPairs.of(records, pairs)
-    scorer = Scorer(load_model(model), given.census)
+    trees = load_model(model)
+    odds, losses = odds_and_losses(GivenPairs.of(records, pairs), trees)
+    return chance(odds - losses * (trees.rival_weight if isinstance(trees, TaughtTrees) else 1))
+
+
+def odds_and_losses(given: "GivenPairs", model: Trees) -> tuple[Array, Array]:
+    """Each pair's own log-odds, and what it loses of them to a rival."""
+    scorer = Scorer(model, given.census)
 
     def odds_of(left: Array, right: Array) -> Array:
         return log_odds(scorer.pairs(given.records, left, right))
@@ -39,7 +47,7 @@ def score_pairs(records: pa.Table, pairs: pa.Table, model: Model = None) -> Arra
     losses = np.maximum(rival_odds - np.tile(odds, 2), 0)
     beaten = np.flatnonzero(losses)
     losses[beaten] *= RIVAL_PULL - (RIVAL_PULL - TWIN_PULL) * chance(odds_of(others[beaten], rivals[beaten]))
-    return chance(odds - losses.reshape(2, -1).max(axis=0))
+    return odds, losses.reshape(2, -1).max(axis=0)
 
 
 def _rivals(rows: Array, others: Array, sources: Array, candidates: Array, odds: Array) -> tuple[Array, Array]:

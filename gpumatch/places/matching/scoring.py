@@ -17,6 +17,7 @@ from gpumatch.places.matching.evidence import FIELDS, Figures, about
 from gpumatch.places.matching.phonetics import PHONETIC_KEYS
 from gpumatch.places.matching.seats import higher_ends, lower_ends
 from gpumatch.places.matching.sketches import Columns, Pairs
+from gpumatch.places.matching.taught import TaughtTrees
 from gpumatch.places.matching.vocabulary import DATA
 from gpumatch.places.matching.wording import NO_HOUSE
 from gpumatch_kernels.primitives import Array
@@ -42,10 +43,10 @@ def load_model(model: Model = None) -> Trees:
     if model is None:
         return _shipped()
     try:
-        trees = Trees.load(Path(model))
+        trees = TaughtTrees.load(Path(model))
     except OSError as error:
         raise InputError(f"cannot read {model}: {error.strerror}") from None
-    except (ValueError, KeyError, TypeError, AttributeError):
+    except (ValueError, LookupError, TypeError, AttributeError):
         trees = None
     if trees is None or not set(trees.names) <= {*_shipped().names, *PHONETIC_KEYS}:
         raise InputError(f"{model} is not a model from this version of `gpumatch places-train`")
@@ -82,7 +83,11 @@ class Scorer:
 
         def score(batch: Array) -> None:
             figures = about(records, left[batch], right[batch], self.census, phonetic)
-            probabilities[batch] = np.minimum(self.model.predict(figures), np.where(_are_suspect(figures), SUSPECT, 1))
+            predicted = self.model.predict(figures)
+            if isinstance(self.model, TaughtTrees):
+                rows = np.array([left[batch], right[batch]])
+                predicted = chance(log_odds(predicted) + self.model.word_odds(records, rows, self.census))
+            probabilities[batch] = np.minimum(predicted, np.where(_are_suspect(figures), SUSPECT, 1))
 
         list(in_threads(score, [batch for batch in batches if len(batch)]))
         return probabilities

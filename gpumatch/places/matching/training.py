@@ -4,15 +4,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import minimize
+from scipy import sparse
+from scipy.optimize import Bounds, minimize
 from scipy.special import expit, logit
 
 from gpumatch.engine.trees import Trees
 from gpumatch.errors import InputError
 from gpumatch.places.matching.evidence import Figures, about
-from gpumatch.places.matching.pairs import GivenPairs
+from gpumatch.places.matching.pairs import GivenPairs, odds_and_losses
 from gpumatch.places.matching.phonetics import PHONETIC_KEYS
 from gpumatch.places.matching.scoring import PAIRS_AT_ONCE, log_odds
+from gpumatch.places.matching.taught import CLUES, TaughtTrees, word_clues
 from gpumatch_kernels.primitives import Array
 
 TREES, DEPTH = 120, 5
@@ -26,6 +28,8 @@ RISING = (
 )
 """More of a figure whose name ends so never makes a match less likely. This carries a model to unseen countries."""
 FALLING = ("left_over", "conflicts")
+PRIOR = (1.0, 0.0, 1.0, 0.0)
+"""Before any labels: the weights of the base model, the new trees and the loss to a rival, and the bias."""
 
 
 @dataclass(frozen=True)
@@ -83,25 +87,35 @@ class Trained:
     recall: float
 
 
-def train(examples: Examples, base: Trees, precision: float | None = None) -> Trained:
-    """Trees fitted on the examples, mixed with `base` as far as that helps, so that a few labels do no harm.
+def train(
+    given: GivenPairs, labels: Array, base: Trees, precision: float | None = None, phonetic: Sequence[str] = ()
+) -> Trained:
+    """Trees and words learnt from the labels, mixed with `base` as far as that helps, so that a few labels do no harm.
 
     With a `precision`, the odds are shifted so that the threshold which reaches it lies at .5.
     """
-    labels = examples.labels
     if min(labels.sum(), (~labels).sum()) < FEWEST:
         raise InputError(f"Training needs at least {FEWEST} pairs that match and {FEWEST} that do not")
+    examples = Examples.of(given, labels, phonetic=phonetic)
     folds = np.empty(len(labels), np.int64)
     folds[np.argsort(labels, kind="stable")] = np.arange(len(labels)) % FOLDS
     own = np.empty(len(labels))
     for fold in range(FOLDS):
         own[folds == fold] = log_odds(fit(examples.where(folds != fold)).predict(examples.where(folds == fold).figures))
-    held_out = np.column_stack([log_odds(base.predict(examples.figures)), own, np.ones(len(own))])
-    mix = _calibrate(held_out, labels)
-    probabilities = expit(held_out @ mix)
+    base_odds, losses = odds_and_losses(given, base)
+    pairs, clues, amounts = word_clues(given.records, given.rows, given.census)
+    seen, columns = np.unique(clues, return_inverse=True)
+    words = sparse.csr_array((amounts, (pairs, columns)), (len(labels), len(seen)))
+    terms = sparse.hstack([np.column_stack([base_odds, own, -losses, np.ones(len(own))]), words], format="csr")
+    probabilities = np.empty(len(labels))
+    for held in (folds == fold for fold in range(FOLDS)):
+        probabilities[held] = expit(terms[held] @ _calibrate(terms[~held], labels[~held]))
     threshold = 0.5 if precision is None else threshold_for(probabilities, labels, precision)
     found = labels[probabilities >= threshold]
-    model = _mixed([base, fit(examples)], mix[:2], mix[2] - logit(threshold))
+    shares, (rival_weight, bias), seen_odds = np.split(_calibrate(terms, labels), [2, len(PRIOR)])
+    trees, clue_odds = _mixed([base, fit(examples)], shares, bias - logit(threshold)), np.zeros(CLUES)
+    clue_odds[seen] = seen_odds.round(4)
+    model = TaughtTrees(**vars(trees), clue_odds=clue_odds, rival_weight=float(rival_weight))
     return Trained(model, threshold, found.sum() / max(len(found), 1), found.sum() / labels.sum())
 
 
@@ -116,14 +130,16 @@ def threshold_for(probabilities: Array, labels: Array, precision: float) -> floa
     return float(-np.append(values, 0)[last : last + 2].mean())
 
 
-def _calibrate(odds: Array, labels: Array) -> Array:
-    """A logistic regression that leans towards the base model as it is, and gives no model a negative weight."""
-    prior, signs = np.array([1.0, 0, 0]), 2 * labels - 1
+def _calibrate(terms: sparse.csr_array, labels: Array) -> Array:
+    """A logistic regression that leans towards `PRIOR`, and towards no effect for the words that follow it."""
+    prior, signs = np.pad(PRIOR, (0, terms.shape[1] - len(PRIOR))), 2 * labels - 1
 
-    def loss(mix: Array) -> float:
-        return float(np.logaddexp(0, -signs * (odds @ mix)).sum() + ((mix - prior) ** 2).sum())
+    def loss_and_slope(mix: Array) -> tuple[float, Array]:
+        errors, drift = -signs * (terms @ mix), mix - prior
+        return np.logaddexp(0, errors).sum() + (drift**2).sum() / 2, drift - terms.T @ (signs * expit(errors))
 
-    mix: Array = minimize(loss, prior, bounds=[(0, None), (0, None), (None, None)]).x
+    lowest = np.where(np.arange(len(prior)) < len(PRIOR) - 1, 0, -np.inf)  # no model gets a negative weight
+    mix: Array = minimize(loss_and_slope, prior, jac=True, bounds=Bounds(lowest, np.inf)).x
     return mix
 
 

@@ -1,5 +1,6 @@
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pytest
 from click.testing import CliRunner
 from pyarrow import csv
@@ -42,6 +43,21 @@ def test_a_model_learns_from_labels_and_keeps_a_precision(town, labelled, run):
     found, shipped = (score_pairs(town, unseen, model) >= 0.5 for model in ("model.json", None))
     assert truth[found].mean() > 0.93 > truth[shipped].mean()
     assert found[truth].mean() > 0.8
+
+
+def test_a_saved_model_knows_which_words_matter(town, run):
+    """The two added words are equally long and equally common, so only the words themselves tell the pairs apart."""
+    shops = town.drop_columns(["id", "source"])[:300]
+    is_match = np.arange(len(shops)) % 2 == 0
+    names = pc.binary_join_element_wise(shops["name"].cast("string"), np.where(is_match, "Quoz", "Quix"), " ")
+    records = pa.concat_tables(
+        [shops, shops.drop_columns("name").append_column("name", names)], promote_options="permissive"
+    )
+    records = records.append_column("id", [np.arange(len(records))])
+    csv.write_csv(records, "records.csv")
+    pairs = pa.table({"left_id": records["id"][:300], "right_id": records["id"][300:], "match": is_match})
+    run(pairs[:200])
+    assert ((score_pairs(records, pairs[200:], "model.json") >= 0.5) == is_match[200:]).mean() > 0.85
 
 
 def test_bad_labels(labelled, run):
