@@ -84,7 +84,9 @@ def build(folder: Path, wanted: int) -> list[str]:
 
 def latency(folder: Path, wanted: int, rounds: int) -> list[Row]:
     descriptors, seconds = timed(lambda: build(folder, wanted))
-    print(f"{wanted:,} signatures built in {seconds:.0f} s")
+    with open_catalog(folder / "catalog.db") as catalog, catalog.reading() as connection:
+        built = connection.scalar(sa.select(sa.func.count()).select_from(signatures))
+    print(f"{built:,} signatures built in {seconds:.0f} s")
     random, fresh = np.random.default_rng(0), count(100_000)
     stores = [descriptor for descriptor in descriptors if re.search(r"[A-Z] #[0-9]+$", descriptor)]
 

@@ -102,9 +102,10 @@ async def _limited(headers: Headers, receive: Receive) -> Receive:
     too_large = f"a request may have {MOST_BODY_BYTES:,} bytes"
     if int(headers.get(b"content-length", 0)) > MOST_BODY_BYTES:
         raise RefusalError(413, too_large)
-    body, message = bytearray(), {"more_body": True}
+    body = bytearray()
+    message: Message = {"more_body": True}
     while message.get("more_body"):
-        body += (message := dict(await receive())).get("body", b"")  # type: ignore[arg-type]
+        body += (message := await receive()).get("body", b"")
         if len(body) > MOST_BODY_BYTES:
             raise RefusalError(413, too_large)
     if body and not headers.get(b"content-type", b"").startswith(b"application/json"):  # which no form can send

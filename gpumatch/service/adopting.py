@@ -17,7 +17,7 @@ from gpumatch.service.signatures import Known, add_known
 from gpumatch.service.signing import Signer
 from gpumatch.service.transaction import LONGEST
 
-ROWS_AT_ONCE = 10_000
+ROWS_AT_ONCE = 5_000
 """Other writers get their turn in between."""
 
 

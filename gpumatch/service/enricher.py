@@ -61,8 +61,9 @@ class Enrichment:
         return marks
 
     def close(self) -> None:
-        for part in (*self._matching.values(), self._recording, self._updating, self.reader):
-            part.close()
+        for batcher in (*self._matching.values(), self._recording, self._updating):
+            batcher.close()
+        self.reader.close()
 
     def enrich(self, given: Iterable[Any], record: bool = True) -> list[Answer]:
         steps = self.steps(given, record)
@@ -110,7 +111,7 @@ class Enrichment:
                 return None
             if signed.tidied in view.singled_out and not (known and (known.is_ruled or known.status == REVIEWED)):
                 # A ruling on one order says nothing of the merchant's other orders.
-                signed = signed._replace(signature=f"{signed.signature} {signed.tidied}")
+                signed = signed.singled_out()
                 known = self.reader.known(signed.signature)[1]
             found.append((signed, known))
         return found

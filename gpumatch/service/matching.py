@@ -5,7 +5,6 @@ from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
-import sqlalchemy as sa
 
 from gpumatch.catalog import Catalog, bulk, staging, stored, tables
 from gpumatch.catalog.live import LiveMatcher
@@ -20,7 +19,7 @@ from gpumatch.service.profiles import ENTITY, FACILITATOR, LOCATION, plain_postc
 from gpumatch.service.reader import Reader
 from gpumatch.service.scope import ScopeModel, evidence_of
 from gpumatch.service.signatures import PENDING, REVIEWED, SCRAPER, SETTLED, Known
-from gpumatch.service.signing import Signed, tokens
+from gpumatch.service.signing import LONGEST_KEY, Signed, tokens
 from gpumatch.service.transaction import Transaction
 
 IS_BATCH = tables.runs.c.kind == staging.BATCH
@@ -41,9 +40,9 @@ class Matcher:
         siblings = self._reader.siblings(signed.stem) if any_store else []
         if len({row.matched_id for row in siblings}) != 1 or any(r.is_ruled or r.status == REVIEWED for r in siblings):
             return None
-        if (first := siblings[0]).entity_id:
+        if (first := siblings[0]).status != SCRAPER:
             first = first._replace(status=PENDING, evidence=f"It differs from {first.descriptor} in a number or place.")
-        return self._located(first._replace(status=PENDING) if first.status == SETTLED else first, one, signed)
+        return self._located(first, one, signed)
 
     def match(self, asked: list[tuple[Transaction, Signed]], remember: bool) -> list[Known]:
         """With `remember`, the catalog keeps the new descriptors, so that their merchants' ids last."""
@@ -54,7 +53,8 @@ class Matcher:
             is_asked = bulk.among(connection, tables.descriptors.c.digest, digests)
             unruled = stored.look_up(stored.answers_where(connection, is_asked), "descriptor", answers["descriptor"])
             ids = pc.if_else(unruled["descriptor"].is_valid(), unruled["merchant_id"], answers["merchant_id"])
-            from_runs = _descriptors(connection, is_asked, IS_BATCH)
+            query = tables.finished(tables.descriptors, "descriptor").where(is_asked, IS_BATCH)
+            from_runs = set(connection.scalars(query))
             described = self.described(stored.as_answers(answers, merchant_id=ids), codes)
             rows = [
                 _judged(known_from(answer, signed), answer, answer["descriptor"] in from_runs)
@@ -102,7 +102,7 @@ def known_from(answer: dict[str, Any], signed: Signed) -> Known:
         signed.stem,
         answer["descriptor"],
         answer["clean"],
-        answer["words"],
+        answer["words"][:LONGEST_KEY],
         SETTLED,
         answer["confidence"],
         matched_id=merchant_id,
@@ -133,7 +133,3 @@ def is_tight(name: str, other: str) -> bool:
     """One may be cut short or go on, but no letter may differ."""
     shorter, longer = sorted(("".join(tokens(text.replace("&", "AND"))) for text in (name, other)), key=len)
     return shorter in longer
-
-
-def _descriptors(connection: sa.Connection, *conditions: sa.ColumnElement[bool]) -> set[str]:
-    return set(connection.scalars(tables.finished(tables.descriptors, "descriptor").where(*conditions)))

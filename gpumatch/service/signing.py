@@ -11,6 +11,8 @@ from gpumatch.merchants.cleanup import SECTIONS
 from gpumatch.merchants.features import LONG
 from gpumatch.merchants.parse import Parser, tidy
 
+LONGEST_KEY = 600
+"""Some characters fold into many, and PostgreSQL cannot index a long text."""
 _DIGIT = re.compile("[0-9]")
 _PUNCTUATION = re.compile(f"[{re.escape(string.punctuation)}]")
 _STORE_NUMBER = re.compile(r"(?:STORE|STR|NO|UNIT|[ .#])*([A-Z]?[0-9]{1,6}[A-Z]?)(?:[ -]*$| )")
@@ -38,7 +40,7 @@ def tokens(text: str) -> list[str]:
 
 
 def _joined(words: list[str]) -> str:
-    return "".join(dict.fromkeys(words)).lower()
+    return "".join(dict.fromkeys(words)).lower()[:LONGEST_KEY]
 
 
 class Signed(NamedTuple):
@@ -48,6 +50,10 @@ class Signed(NamedTuple):
     stem: str
     """Without the store number either."""
     tidied: str
+
+    def singled_out(self) -> "Signed":
+        """With a signature that no other descriptor shares."""
+        return self._replace(signature=f"{self.tidied} {self.signature}"[:LONGEST_KEY])
 
 
 class Signer:

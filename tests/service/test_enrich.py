@@ -70,6 +70,12 @@ def test_an_id_is_stored_once(client, catalog):
     assert stored_transactions(catalog) == ["t1"]
 
 
+def test_the_longest_fields_fit_an_index(client):
+    syllables = "".join(chr(0xAC00 + n * n * 97 % 11_000) for n in range(320))
+    answer = enrich(client, syllables[:200], city=syllables[200:280], region=syllables[280:])
+    assert answer["name"] == syllables[:200]
+
+
 def test_replicas_follow_rulings_at_once(client, catalog, catalog_location, ids):
     def seen(descriptor):
         answer = enrich(client, descriptor)
