@@ -61,7 +61,8 @@ class Enrichment:
         return marks
 
     def close(self) -> None:
-        for batcher in (*self._matching.values(), self._recording, self._updating):
+        batchers: list[Batcher[Any, Any]] = [*self._matching.values(), self._recording, self._updating]
+        for batcher in batchers:
             batcher.close()
         self.reader.close()
 
