@@ -100,7 +100,7 @@ def _rules_behind(answer: dict[str, Any], rules: Sequence[Rule]) -> list[str]:
 
 
 def _brand(sighting: dict[str, Any], settings: Settings, customs: Customs) -> dict[str, str]:
-    if sighting["match"] == Match.NONE:
+    if sighting["match"] > Match.POSSIBLE:
         return {}
     brands = settings.brands(customs.countries)
     (alias,) = brands.aliases.take([sighting["alias"]]).to_pylist()

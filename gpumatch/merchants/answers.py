@@ -64,11 +64,12 @@ def merchants_of_descriptors(sightings: pa.Table, by_key: pa.Table) -> pa.Table:
     sureness = np.array([SURENESS.get(kind, 1) for kind in Match])[match]
     of_name = to_numpy(found["confidence"].fill_null(CLEANUP_SURENESS))
     confidence = np.where(match < Match.POSSIBLE, sureness, np.minimum(sureness, of_name))
+    is_own_facilitator = to_numpy(pc.equal(sightings["facilitator"], found["merchant_name"]).fill_null(False))
     columns = {
         "confidence": confidence.round(3),
         "stage": found["stage"].fill_null("cleanup"),
         "merchant_type": sightings["merchant_type"].cast(STRING),
-        "facilitator": pc.if_else(has_key, sightings["facilitator"], None),
+        "facilitator": pc.if_else(has_key & ~is_own_facilitator, sightings["facilitator"], None),
     }
     return pa.table(
         dict(zip(sightings.column_names, sightings.columns, strict=True))

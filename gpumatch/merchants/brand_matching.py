@@ -49,7 +49,7 @@ class _Runs(NamedTuple):
 
 
 def find_brands(parsed: pa.Table, brands: Brands, chains: StringIndex) -> tuple[Array, Array]:
-    """For each descriptor, a row of `brands.aliases` or -1, and the kind of match."""
+    """For each descriptor, the nearest row of `brands.aliases` or -1, and the kind of match, which may be none."""
     alias, match = np.empty((2, len(parsed)), np.int64)
     for may_be_cut in (False, True):
         rows = np.flatnonzero(to_numpy(parsed["is_cut"]) == may_be_cut)
@@ -63,8 +63,11 @@ def find_brands(parsed: pa.Table, brands: Brands, chains: StringIndex) -> tuple[
     words = Words.of(match_words(texts))
     runs = _spelled_out(words, brands)
     matches = np.where(_is_certain(words, brands, runs), Match.CERTAIN, Match.NONE)
-    in_text, _ = _best(words, brands, [(runs, matches)])
-    size, size_in_text = (take_or(brands.column("size"), found, 0) for found in (alias[rows], in_text))
+    in_text, text_match = _best(words, brands, [(runs, matches)])
+    is_refused = (in_text == alias[rows]) & (match[rows] == Match.NONE)  # the name showed it to be a namesake
+    in_text[(text_match == Match.NONE) | is_refused] = -1
+    size = take_or(brands.column("size"), alias[rows], 0) * (match[rows] != Match.NONE)
+    size_in_text = take_or(brands.column("size"), in_text, 0)
     is_all_of_name = to_numpy(pc.binary_length(parsed["words"]))[rows] <= size_in_text
     is_better = (size_in_text > size) & (is_all_of_name | (match[rows] != Match.NONE))
     is_better |= take_or(brands.column("reach") == Reach.ANYWHERE, in_text, False) & (match[rows] > Match.BRANCH)
@@ -92,7 +95,6 @@ def _best(words: Words, brands: Brands, found: list[tuple[_Runs, Array]]) -> tup
     )
     name = words.owners[first]
     best = best_in_group(name, np.maximum(match, Match.BRANCH), ~is_outlet, first, -brands.column("size")[alias])
-    best = best[match[best] != Match.NONE]
     aliases, matches = np.full(len(words), -1), np.full(len(words), Match.NONE)
     aliases[name[best]], matches[name[best]] = alias[best], match[best]
     return aliases, matches
@@ -164,8 +166,11 @@ def _judge(meanings: Meanings, brands: Brands, chains: StringIndex, runs: _Runs,
     is_town = (meanings.is_place & (meanings.band >= NOT_ENGLISH - 1))[word] & has_branches[run]
     is_expected = (meanings.is_filler | meanings.is_region | meanings.has_digit)[word] | brands.suits(brand[run], trade)
     rest_fits, has_other_trade = ~any_after(~is_expected & ~is_town), any_after(~is_expected & (trade >= 0))
-    is_namesake = any_after(~is_expected & brands.is_independent(trade) & (word >= name_stop[run] - 2))
-    is_namesake &= (reach < Reach.ANYWHERE) & ~is_chain & ~meanings.is_incidental[name_stop - 1]
+    is_last = word == name_stop[run] - 1
+    is_other_business = brands.is_independent(trade) & (is_last | ((word == name_stop[run] - 2) & ~is_chain[run]))
+    is_other_venue = brands.is_venue(trade) & is_last & ((reach < Reach.ANYWHERE) & ~is_chain)[run]
+    is_namesake = any_after(~is_expected & (is_other_business | is_other_venue) & (place < 3))
+    is_namesake &= ~meanings.is_place[name_stop - 1]
 
     is_whose = (
         meanings.is_place | meanings.has_digit | (words.text.sizes() < 3) | meanings.is_person | meanings.is_coined
@@ -181,6 +186,10 @@ def _judge(meanings: Meanings, brands: Brands, chains: StringIndex, runs: _Runs,
     )
     is_recognizable = is_chain | (~is_personal & (is_coined | is_long))
     is_within &= (is_sure_alone & all_before(meanings.trade < 0)) | (is_recognizable & all_before(is_whose))
+
+    # A bank's code, or a word such as ONLINE, can come before any brand.
+    is_code = ((words.text.sizes() < 4) & (meanings.band > 2) & ~meanings.is_person) | meanings.is_filler
+    is_within |= is_curated & (is_long | (reach > Reach.ALONE)) & rest_fits & ~may_be_fragment & all_before(is_code)
 
     starts = first == name_start
     kinds = {

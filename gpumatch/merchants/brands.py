@@ -111,6 +111,10 @@ class Brands:
 
     def is_independent(self, trade: Array) -> Array:
         """Whether each trade is one that brands of other categories keep out of."""
+        return take_or(self._suited[-2], trade, False)
+
+    def is_venue(self, trade: Array) -> Array:
+        """The same, for trades whose premises an outlet may be named after."""
         return take_or(self._suited[-1], trade, False)
 
     @cached_property
@@ -128,7 +132,7 @@ class Brands:
     @cached_property
     def _suited(self) -> Array:
         listed = {"": BRANCHES} | {row[0]: row[1] for row in reversed(self.files.rows("categories.txt", 2))}
-        categories = [*self._categories.dictionary.to_pylist(), "independent"]
+        categories = [*self._categories.dictionary.to_pylist(), "independent", "venue"]
         return np.array([np.isin(self._trade_names, listed.get(category, "").split()) for category in categories])
 
 

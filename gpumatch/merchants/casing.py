@@ -22,14 +22,16 @@ def title_case(names: pa.Array, lexicon: Lexicon) -> pa.Array:
     is_connective = (lexicon.connectives.find(upper) >= 0) & to_numpy(pc.not_equal(upper, "N"))
     is_word = (take_or(lexicon.bands, lexicon.english.find(keys), NOT_ENGLISH) < 3) | (lexicon.people.find(keys) >= 0)
     is_word &= to_numpy(pc.utf8_is_alpha(upper)) | (to_numpy(pc.utf8_length(keys)) > 3)
+    is_word |= (lexicon.trade_words.find(keys) >= 0) & to_numpy(pc.match_substring_regex(keys, "[AEIOUY].|..[EIOU]"))
     is_word |= is_connective | to_numpy(pc.match_substring_regex(keys, TITLES))
     titled = pc.utf8_title(upper)
-    for ending in ("'S", "'T"):
-        titled = pc.replace_substring_regex(titled, rf"{ending}\b", ending.lower())
     is_mac = pc.match_substring_regex(upper, "^MC[A-Z]{3}")
     surnames = pc.utf8_capitalize(pc.utf8_slice_codeunits(upper, 2))
     titled = pc.if_else(is_mac, pc.utf8_replace_slice(surnames, 0, 0, "Mc"), titled)
 
-    cased = pc.if_else(to_numpy(pc.match_substring_regex(upper, INITIALS)) & ~is_word, upper, titled).take(token)
+    cased = pc.if_else(to_numpy(pc.match_substring_regex(upper, INITIALS)) & ~is_word, upper, titled)
+    for ending in ("'S", "'T"):
+        cased = pc.replace_substring_regex(cased, rf"{ending}\b", ending.lower())
+    cased = cased.take(token)
     is_small = pa.array(is_connective[token] & (words.places > 0))
     return join_words(words.offsets, pc.replace_with_mask(cased, is_small, pc.utf8_lower(cased.filter(is_small))))

@@ -12,44 +12,30 @@ def contradictions(pair: Columns) -> dict[str, Array]:
     adds_plain_words = pair["long_rest_telling"] > pair["long_rest_coined"]
     says_more = pair["long_rest_telling"] + pair["foreign_trade"] > 1
     is_only_a_place = (pair["stem_town"] > 0) & (pair["stem_telling"] == 0) & (pair["family_branch_share"] < 0.3)
+    is_generic, both_say_more = pair["stem_naming"] == 0, pair["both_rest_telling"] > 0
     is_brand = pair["short_brand"] > 0
+    ends_in_a_word = (pair["long_into_word"] > 0) & (pair["long_next_band"] < 3) & (pair["long_rest_words"] > 1)
+    stops_short = (pair["short_rest_telling"] == 0) & (pair["long_rest_telling"] > 0) & ~pair["short_is_cut"]
+    names_a_business = (pair["foreign_trade"] > 0) & (pair["long_rest_telling"] > 1) & ~pair["long_is_set_off"]
     return {
         # CITY OF OTTAWA, CITY OF OSHAWA
         "they part after a small word": part_ways & (pair["stem_last_connective"] > 0) & ~is_one_word,
         # CITY OF SANTA ROSA, CITY OF SANTA CRUZ
-        "they part within a place's name": part_ways
-        & (pair["both_next_continues_place"] > 0)
-        & (pair["stem_naming"] == 0),
+        "they part within a place's name": part_ways & (pair["both_next_continues_place"] > 0) & is_generic,
         # HOTEL REX, HOTEL ROMA
         "they share only a trade": part_ways & is_one_word & (pair["stem_trade"] > 0),
         # GREAT BARR SAWMILLS, GREAT BARR SERVICE STATION
-        "they share only a place": part_ways
-        & is_only_a_place
-        & (pair["both_rest_telling"] > 0)
-        & (pair["same_trade"] < 1),
+        "they share only a place": part_ways & is_only_a_place & both_say_more & (pair["same_trade"] < 1),
         # TRI COUNTY PAVING, TRI COUNTY DENTAL
-        "they are in different trades": part_ways
-        & (pair["same_trade"] < 0)
-        & (pair["stem_naming"] == 0)
-        & (pair["stem_trade"] == 0),
+        "they are in different trades": part_ways & (pair["same_trade"] < 0) & is_generic & (pair["stem_trade"] == 0),
         # STUDIO 21 HAIR, STUDIO 88 HAIR
-        "their numbers differ": both_numbered
-        & is_plain
-        & (pair["stem_telling"] < 2)
-        & (pair["short_rest_telling"] > 0),
+        "their numbers differ": both_numbered & is_plain & (pair["stem_telling"] < 2) & both_say_more,
         # BOOTS, BOOTS & SADDLES TACK
         "the brand is an ordinary word": is_brand & is_one_word & is_plain & adds_plain_words & says_more,
         # BRITISH A, BRITISH AMATEUR GYMNASTICS
-        "the brand ends inside a word": is_brand
-        & (pair["long_into_word"] > 0)
-        & (pair["long_next_band"] < 3)
-        & (pair["long_rest_words"] > 1),
-        # AMERICAN, AMERICAN EAGLE
-        "the brand only starts with that word": (pair["long_brand"] > 0)
-        & is_one_word
-        & is_plain
-        & (pair["short_rest_telling"] == 0)
-        & (pair["long_rest_telling"] > 0),
+        "the brand ends inside a word": is_brand & ends_in_a_word,
+        # RED LION, RED LION HOTELS
+        "the brand only starts with those words": (pair["long_brand"] > 0) & is_plain & stops_short,
         # SAFEWAY, SAFEWAY DRIVING SCHOOL
-        "the brand is not in that trade": pair["foreign_trade"] > 1,
+        "the brand is not in that trade": (pair["foreign_trade"] > 1) | names_a_business,
     }

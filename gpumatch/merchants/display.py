@@ -60,7 +60,9 @@ def _spokesmen(names: Names, centres: Array, cores: Array) -> Array:
     is_continued = (
         (shared_prefixes(names.keys, everyone, after) == sizes) & (sizes[after] > sizes) & (centres[after] == centres)
     )
-    is_unfinished = is_continued & (names["is_cut"] | ~words.any(meanings.is_coined | (meanings.trade >= 0)))
+    is_unfinished = is_continued & (
+        names["is_cut"] | ~words.any(meanings.is_coined | meanings.is_connective | (meanings.trade >= 0))
+    )
     is_unfinished &= cores[after] > sizes
     is_mid_word = ~np.isin(names.keys.offsets[after] + sizes, words.text.offsets) & (
         words.counts[after] >= np.maximum(words.counts, 2)

@@ -202,7 +202,8 @@ class Evidence:
         is_foreign = (brand >= 0) & (trades[1] >= 0) & ~self.brands.suits(brand, trades[1])
         return {
             "same_last_word": last_words[short] == last_words[long],
-            "foreign_trade": is_foreign * (1 + self.brands.is_independent(trades[1])),
+            "foreign_trade": is_foreign
+            * (1 + (self.brands.is_independent(trades[1]) | self.brands.is_venue(trades[1]))),
             "same_mcc": (2 * same_code - 1) * (np.minimum(short_low, long_low) != NO_MCC),
             "same_trade": (2 * (trades[0] == trades[1]) - 1) * (np.minimum(*trades) >= 0),
         }

@@ -63,6 +63,7 @@ class Parser:
         suffixes = files.rows("suffixes.txt", 2)
         self.lists = {
             "bank": any_of(word for (word,) in files.rows("bank_wording.txt")),
+            "lookalike": any_of(word for (word,) in files.rows("lookalikes.txt")),
             "wallet": any_of(word for (word,) in files.rows("wallets.txt")),
             "ending": any_of(word for (word,) in files.rows("endings.txt")),
             "numbered": any_of(word for (word,) in files.rows("numbered.txt")),

@@ -70,6 +70,13 @@ def test_statements_are_seldom_merged_wrongly_or_split(statements):
         ("ALI AND MIRA'S NO FRIL", "No Frills"),
         ("7-ELEVEN 10021", "7-Eleven"),
         ("76 - 0412", "76"),
+        ("REFUND AMAZON.COM", "Amazon"),
+        ("DD BRITISH GAS", "British Gas"),
+        ("UPI/412345678901/ZORBLAX", "Zorblax"),
+        ("EB GAMES 412", "EB Games"),
+        ("TESCO CHURCH RD", "Tesco"),
+        ("STARBUCKS UNIVERSITY", "Starbucks"),
+        ("JJ'S GYM", "JJ's Gym"),
         ("STUDIO 54", "Studio 54"),
         ("1234567 ONTARIO INC", "1234567 Ontario"),
         ("KJR HEATING & AIR LLC", "KJR Heating & Air"),
@@ -89,6 +96,9 @@ def test_display_name_in_a_file_of_one_row(descriptor, name):
         ("UPS*1Z9041X7", "UPS BATTERY CENTER"),
         ("SHELL 0417", "SHELLFISH SHACK", "SHELL POINT MARINA"),
         ("AMAZON.COM*1X2Y3Z", "AMAZON ROOFING"),
+        ("MCDONALD'S F1332", "MCDONALDS LAW OFFICE", "MCDONALDS PLUMBING LLC"),
+        ("SUBWAY 0412", "SUBWAY TILE SHOP", "CHEVRON 0091", "CHEVRON FEDERAL CREDIT UNION"),
+        ("THE RED LION", "RED LION HOTELS"),
         ("SAFEWAY #0412", "SAFEWAY DRIVING SCHOOL"),
         ("MOBIL 04471", "SQ *BRIGHTWHEEL & MOBIL"),
         ("BRITISH A 1252190844", "BRITISH AMATEUR ROWING"),
@@ -118,6 +128,32 @@ def test_namesakes_stay_apart(names):
 )
 def test_variants_meet(names):
     assert merchant_count(*names) == 1
+
+
+@pytest.mark.parametrize(
+    ("kind", "names"),
+    [
+        ("transfer", ["CHECK 1042", "MOBILE DEPOSIT REF 123456", "BANK GIRO CREDIT REF ACME", "CASH APP*ADD CASH"]),
+        ("cash", ["CASH RB SCOT MAR12", "RETRAIT DAB 12/03 PARIS"]),
+        ("fee", ["DAILY OD INT", "CASH BACK REWARD"]),
+        ("redacted", ["Personal details removed", "N/A"]),
+        ("merchant", ["CHECK INTO CASH 0412", "DEPOSIT LUMBER", "REDACTIVE PUBLISHING", "CASH CONVERTERS"]),
+    ],
+)
+def test_types(kind, names):
+    assert column(names, "merchant_type") == [kind] * len(names)
+
+
+def test_a_merchant_is_not_its_own_facilitator():
+    assert column(["IC* INSTACART", "IC* COSTCO BY INSTACAR", "SP PLUS CORPORATION"], "facilitator") == [
+        None,
+        "Instacart",
+        None,
+    ]
+
+
+def test_departments_go_under_the_plain_name():
+    assert set(column(["CITY OF AUSTIN", "CITY OF AUSTIN PARKING"], "merchant_name")) == {"City of Austin"}
 
 
 def test_a_product_is_kept_under_its_brand():

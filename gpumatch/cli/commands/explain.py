@@ -21,7 +21,7 @@ TITLES = {
     "features": "1. Features (the length, and where each first occurs)",
     "cleanup": "2. Cleanup",
     "brand": "3. Known merchant",
-    "candidates": "3. Candidates (the probability of one merchant)",
+    "candidates": "   Candidates (the probability of one merchant)",
     "rules": "4. Rules",
     "answer": "Answer",
 }
