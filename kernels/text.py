@@ -72,3 +72,19 @@ def find_first_bytes(
             positions[row * classes + kind] = -1
         for at in range(offsets[row + 1] - 1, offsets[row] - 1, -1):
             positions[row * classes + class_of[data[at]]] = at - offsets[row]
+
+
+def common_prefix(left: Array, left_start: int, left_stop: int, right: Array, right_start: int, right_stop: int) -> int:
+    length, limit = 0, min(left_stop - left_start, right_stop - right_start)
+    while length < limit and left[np.uint64(left_start + length)] == right[np.uint64(right_start + length)]:
+        length += 1
+    return length
+
+
+def common_prefixes(
+    first: int, last: int, offsets: Array, data: Array, left: Array, right: Array, lengths: Array
+) -> None:
+    """Kernel: how many bytes each pair of strings starts with in common."""
+    for pair in range(first, last):
+        x, y = left[pair], right[pair]
+        lengths[pair] = common_prefix(data, offsets[x], offsets[x + 1], data, offsets[y], offsets[y + 1])

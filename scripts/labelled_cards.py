@@ -44,18 +44,18 @@ def load(cards: Path, name: str) -> Corpus:
         return Corpus(pa.table({"descriptor": list(labels)}), labels)
 
     rows = pq.read_table(cards / f"{name}.parquet")
-    by_hash = {_hash(descriptor): descriptor for descriptor in rows["descriptor"].unique().to_pylist()}
+    by_hash = {hash_of(descriptor): descriptor for descriptor in rows["descriptor"].unique().to_pylist()}
     labels = {
         by_hash[row["descriptor_sha256"]]: Label(row["merchant"], frozenset(row["maybe"].split()))
-        for row in _read(DATA / f"{name}.groups.csv")
+        for row in read_rows(DATA / f"{name}.groups.csv")
     }
-    return Corpus(rows, labels, frozenset(row["descriptor"] for row in _read(cards / f"{name}.labels.csv")))
+    return Corpus(rows, labels, frozenset(row["descriptor"] for row in read_rows(cards / f"{name}.labels.csv")))
 
 
-def _hash(descriptor: str) -> str:
+def hash_of(descriptor: str) -> str:
     return hashlib.sha256(descriptor.encode()).hexdigest()[:10]
 
 
-def _read(path: Path) -> list[dict[str, str]]:
+def read_rows(path: Path) -> list[dict[str, str]]:
     with path.open(encoding="utf-8") as file:
         return list(csv.DictReader(file))

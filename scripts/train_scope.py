@@ -20,7 +20,7 @@ from gpumatch.merchants.pipeline import resolve
 from gpumatch.merchants.settings import Settings
 from gpumatch.service.scope import SCOPES, SHIPPED
 from gpumatch.service.scope_training import EXAMPLES, as_examples, fit, right_on_unseen
-from scripts.labelled_cards import DATA, _hash, _read
+from scripts.labelled_cards import DATA, hash_of, read_rows
 
 
 def labelled(rows: pa.Table, scope_of: Callable[[str], str | None]) -> pa.Table:
@@ -33,12 +33,14 @@ def labelled(rows: pa.Table, scope_of: Callable[[str], str | None]) -> pa.Table:
 
 
 def real(cards: Path, corpus: str) -> pa.Table:
-    scopes = {row["descriptor_sha256"]: row["scope"] for row in _read(DATA / "scopes.csv") if row["corpus"] == corpus}
-    return labelled(pq.read_table(cards / f"{corpus}.parquet"), lambda descriptor: scopes.get(_hash(descriptor)))
+    scopes = {
+        row["descriptor_sha256"]: row["scope"] for row in read_rows(DATA / "scopes.csv") if row["corpus"] == corpus
+    }
+    return labelled(pq.read_table(cards / f"{corpus}.parquet"), lambda descriptor: scopes.get(hash_of(descriptor)))
 
 
 def written() -> pa.Table:
-    scopes = {row["descriptor"]: row["scope"] for row in _read(DATA / "scopes_written.csv")}
+    scopes = {row["descriptor"]: row["scope"] for row in read_rows(DATA / "scopes_written.csv")}
     return labelled(pa.table({"descriptor": list(scopes)}), scopes.get)
 
 

@@ -63,14 +63,21 @@ class NewMerchants:
         name = name or _commonest_name(members.filter(leaves))
         rest_name = _commonest_name(members.filter(~leaves)) if name.upper() == old_name.upper() else old_name
         moves, new_name, kept_name = (~leaves, rest_name, name) if leaves.mean() > 0.5 else (leaves, name, rest_name)
+        renaming = [Ruling("rename", kept_name, merchant_id)] if kept_name != old_name else []
+        return [*self._move(members, moves, new_name), *renaming]
 
+    def vacate(self, members: pa.Table) -> list[Ruling]:
+        """Take all of a merchant's descriptors from it, as when a brand's only one is a namesake."""
+        return self._move(members, np.ones(len(members), bool), _commonest_name(members))
+
+    def _move(self, members: pa.Table, moves: Array, new_name: str) -> list[Ruling]:
+        merchant_id = members["merchant_id"][0].as_py()
         new_id, names = self.create(new_name, merchant_id), name_ids(members["words"])
         whole_names = set(names.filter(moves).to_pylist()) - set(names.filter(~moves).to_pylist())
         return [
             Ruling("split", new_name, merchant_id, new_id),
             *(Ruling("exact", text, new_id) for text in members["descriptor"].filter(moves).to_pylist()),
             *(Ruling("name", name_id, new_id) for name_id in sorted(whole_names)),
-            *([Ruling("rename", kept_name, merchant_id)] if kept_name != old_name else []),
         ]
 
 

@@ -199,9 +199,11 @@ class Plan:
         if not parts:
             return []  # an earlier rule of this run has parted them
         leaves = min(parts, key=np.count_nonzero)
-        if leaves.all():
+        if not leaves.all():
+            return self._new.split(members, leaves)
+        if left.name_id == right.name_id:
             raise rule.error(f"{rule} cannot hold: they are one name")
-        return self._new.split(members, leaves)
+        return self._new.vacate(members)
 
 
 def _part(members: pa.Table, mention: Mention, by_name: bool) -> np.ndarray:

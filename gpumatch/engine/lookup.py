@@ -8,8 +8,10 @@ import pyarrow as pa
 from gpumatch.engine.arrays import extended
 from gpumatch.engine.device import CPU
 from gpumatch.engine.text import Text
-from gpumatch_kernels.hashing import FREE, common_prefixes, fill_table, find_spans, hash_spans
+from gpumatch_kernels.hashing import hash_spans
 from gpumatch_kernels.primitives import Array
+from gpumatch_kernels.table import FREE, fill_table, find_spans
+from gpumatch_kernels.text import common_prefixes
 
 
 def hash_strings(strings: Any, seed: int = 0) -> Array:
@@ -68,8 +70,8 @@ class StringIndex:
         self._data = extended(self._data, used, keys.data)
         if 2 * self._count > len(self._table):
             first, self._table = 0, np.full(2 << self._count.bit_length(), FREE, np.int64)
-        hashes = hash_bytes(self._data, self._offsets[first : self._count], self._offsets[first + 1 : self._count + 1])
-        CPU.launch(fill_table, len(hashes), hashes, first, self._table, grain=len(hashes))
+        new = self._count - first
+        CPU.launch(fill_table, new, self._offsets, self._data, first, self._table, grain=new)
 
 
 def hash_bytes(data: Array, starts: Array, stops: Array, seed: int = 0) -> Array:

@@ -177,7 +177,7 @@ def loaded(handle: Any) -> Any:
 
 
 def by_text(column: str) -> Route:
-    return lambda table: hash_strings(table[column]) >> 16  # the low bits choose a slot in a StringIndex
+    return lambda table: hash_strings(table[column])
 
 
 def by_number(column: str) -> Route:

@@ -12,7 +12,7 @@ import numpy as np
 from gpumatch.engine.device import CPU
 from gpumatch.errors import InputError
 from gpumatch_kernels.primitives import Array
-from gpumatch_kernels.trees import BLOCK, sum_trees
+from gpumatch_kernels.trees import BLOCK, DEEPEST, sum_trees
 
 FORMAT = 1
 NEVER = 1e30
@@ -28,14 +28,24 @@ class Trees:
     splits: Array
     leaves: Array
 
+    def __post_init__(self) -> None:
+        """The kernel trusts the trees, and a model file can be anyone's."""
+        width = self.leaves.shape[-1]
+        is_shaped = self.features.shape == self.splits.shape == self.leaves.shape and width in 2 << np.arange(DEEPEST)
+        if not (is_shaped and np.isin(self.features, range(len(self.names))).all()):
+            raise InputError(f"a model must have full trees of at most {DEEPEST} levels over its named features")
+
     def predict(self, evidence: Mapping[str, Array]) -> Array:
         """The probability of each row."""
-        columns = np.array([evidence[name] for name in self.names], np.float32)
+        rows = len(evidence[self.names[0]])
+        columns = np.zeros((len(self.names), -(-rows // BLOCK) * BLOCK), np.float32)
+        for column, name in zip(columns, self.names, strict=True):
+            column[:rows] = evidence[name]
         sums = np.full(columns.shape[1], self.bias)
         depth = self.leaves.shape[1].bit_length() - 1
         trees = (part.ravel() for part in (self.features, self.splits, self.leaves))
-        CPU.launch(sum_trees, -(-len(sums) // BLOCK), columns.ravel(), depth, *trees, sums, grain=64)
-        probabilities: Array = 1 / (1 + np.exp(-sums))
+        CPU.launch(sum_trees, len(sums) // BLOCK, columns.ravel(), depth, *trees, sums, grain=64)
+        probabilities: Array = 1 / (1 + np.exp(-sums[:rows]))
         return probabilities
 
     @staticmethod

@@ -12,6 +12,4 @@ def word_columns(texts: list[str], count: int = 1) -> list[pa.Array]:
     lines = pc.utf8_trim_whitespace(lines)
     lines = lines.filter(pc.invert(pc.or_(pc.equal(lines, ""), pc.starts_with(lines, "#"))))
     fields = pc.split_pattern(lines, "\t")
-    return [
-        pc.list_slice(fields, at, at + 1, return_fixed_size_list=True).values.fill_null("") for at in range(count)
-    ]
+    return [pc.list_slice(fields, at, at + 1, return_fixed_size_list=True).values.fill_null("") for at in range(count)]

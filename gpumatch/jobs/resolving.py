@@ -76,6 +76,8 @@ class Resolution:
                 answers, unmatched = run.resolve(runner, counts), run.unmatched
             self.changes = run.changes
             logger.info(run.summary())
+            if self.settings.own.rows and run.known_descriptors:
+                logger.warning("The merchant list was used for new descriptors only; known ones keep their merchants")
             changes = map(_describe_change, run.changes[:LINES_SHOWN].to_pylist())
             _list(logging.INFO, changes, len(run.changes), "changes; --changes FILE lists them all")
         lines = (f"{rule.where}: {rule} matched nothing" for rule in unmatched[:LINES_SHOWN])

@@ -52,14 +52,22 @@ def read_merchants(inputs: Inputs) -> tuple[tuple[str, ...], ...]:
             name = inputs.name_column()
         except InputError:
             raise _no_column(inputs, "name") from None
-    rows = []
+    rows, owners = [], dict[str, str]()
     for where, cells in _rows(inputs, [name, *others]):
-        if not any(map(compact, cells[0])):
+        if not _key(cells[0]):
             raise InputError(f"{where}: a merchant needs a name with a letter or a digit")
+        merchant, *spelled = cells[: brand_table.COLUMNS.index("products")]
+        for spelling in (merchant, *"|".join(spelled).split("|")):
+            if (key := _key(spelling)) and _key(owners.setdefault(key, merchant)) != _key(merchant):
+                raise InputError(f"{where}: {spelling.strip()!r} already stands for {owners[key]!r}")
         rows.append(cells)
     if not rows:
         raise InputError(f"{inputs.files[0]} lists no merchants")
     return tuple(rows)
+
+
+def _key(spelling: str) -> str:
+    return "".join(map(compact, spelling))
 
 
 def _ruling(where: str, decision: str, outcome: str, id_: str, other_id: str) -> Rule:

@@ -1,9 +1,12 @@
 """The second pass over the rows: each takes its descriptor's answer."""
 
+from typing import Any
+
 import pyarrow as pa
 
 from gpumatch.engine.columns import as_names
 from gpumatch.engine.lookup import StringIndex
+from gpumatch.engine.threads import in_threads
 
 ANSWER_COLUMNS = ("merchant_id", "merchant_name", "facilitator", "confidence", "stage", "merchant_type", "product")
 FEW_VALUES = ("facilitator", "stage", "merchant_type", "product")
@@ -18,11 +21,13 @@ def answer_columns(answers: pa.Table) -> pa.Table:
 
 class Annotator:
     def __init__(self, answers: pa.Table) -> None:
-        self._index = StringIndex(answers["descriptor"])
-        self._columns = {
-            column: answers[column].combine_chunks() if column == "confidence" else _encoded(answers[column])
-            for column in ANSWER_COLUMNS
-        }
+        def prepared(column: str) -> Any:
+            if column == "descriptor":
+                return StringIndex(answers[column])
+            return answers[column].combine_chunks() if column == "confidence" else _encoded(answers[column])
+
+        self._index, *columns = in_threads(prepared, ["descriptor", *ANSWER_COLUMNS])
+        self._columns = dict(zip(ANSWER_COLUMNS, columns, strict=True))
 
     def annotate(self, descriptors: pa.ChunkedArray) -> pa.Table:
         """All null for a null or blank descriptor. Text is dictionary-encoded, so a merchant's is copied once."""

@@ -51,8 +51,11 @@ def by_block(spellings: pa.Table) -> Array:
 
 def merge_spellings(spellings: pa.Table, by: Sequence[str] = _SPELLING) -> pa.Table:
     aggregations = [(column, how) for column, (_, how) in _ATTRIBUTES.items()]
-    merged = spellings.group_by(by, use_threads=False).aggregate(aggregations)
-    return merged.rename_columns({f"{column}_{how}": column for column, how in aggregations})
+    # Arrow groups far faster when no key is a large string.
+    narrow = [field.with_type(pa.string()) if field.name in _SPELLING else field for field in spellings.schema]
+    merged = spellings.cast(pa.schema(narrow)).group_by(by, use_threads=False).aggregate(aggregations)
+    merged = merged.rename_columns({f"{column}_{how}": column for column, how in aggregations})
+    return merged.cast(pa.schema(map(spellings.schema.field, merged.column_names)))
 
 
 def one_per_key(spellings: pa.Table) -> pa.Table:

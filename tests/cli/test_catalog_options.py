@@ -51,3 +51,17 @@ def test_a_doubt_is_asked_until_it_is_settled_once(shell):
     shell.succeeds(f"{FIRST} --rules marked.csv")
     shell.succeeds(f"{FIRST} --review review.csv")
     assert shell.read("review.csv") == []
+
+
+def test_a_brands_only_descriptor_can_be_kept_apart_from_it(shell):
+    shell.write("next.csv", "descriptor", "STARBUCKS DELI")
+    shell.write("apart.csv", "action,text,merchant", "apart,STARBUCKS DELI,Starbucks")
+    shell.succeeds(f"{NEXT} --rules apart.csv")
+    shell.write("next.csv", "descriptor", "STARBUCKS DELI", "STARBUCKS 0412")
+    shell.succeeds(NEXT)
+    assert [row["merchant_name"] for row in shell.read("out.csv")] == ["Starbucks Deli", "Starbucks"]
+
+
+def test_a_merchant_list_is_said_to_leave_known_descriptors(shell):
+    shell.succeeds(FIRST)
+    assert "new descriptors only" in shell.succeeds(f"{FIRST} --merchant-list examples/merchants.csv").err

@@ -53,6 +53,7 @@ def test_rules_from_several_files_and_those_that_match_nothing(shell):
         ("--rules", ["decision,id,other_id", "same,a,b"], "no column 'outcome'"),
         ("--merchant-list", ["name,aliases", "Acme,", ",ACM"], "own.csv, line 3: a merchant needs a name"),
         ("--merchant-list", ["name,aliases"], "lists no merchants"),
+        ("--merchant-list", ["name,aliases", "A Co,ACME", "B Co,Acme"], "line 3: 'Acme' already stands for 'A Co'"),
         ("--merchant-list", ["title,aliases", "Acme,ACM"], "no column 'name'"),
     ],
 )
