@@ -9,9 +9,10 @@ LAYERS = [
     {"merchants", "places"},
     {"catalog", "cluster"},
     {"jobs"},
-    {"api", "report"},
+    {"report"},
     {"insights"},
     {"service"},
+    {"api"},
     {"cli"},
 ]
 HEIGHT = {package: height for height, layer in enumerate(LAYERS) for package in layer}

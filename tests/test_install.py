@@ -68,6 +68,7 @@ def test_a_wheel_and_a_git_url_run_the_main_job(repository, tmp_path):
     "arguments", [["-c", "import gpumatch"], ["-m", "gpumatch", "--help"], ["-m", "gpumatch", "match", "-h"]]
 )
 def test_starting_up_loads_no_compiler(arguments):
-    imported = run(sys.executable, "-X", "importtime", *arguments).stderr
+    log = run(sys.executable, "-X", "importtime", *arguments).stderr
+    imported = {line.split("|")[-1].strip() for line in log.splitlines()}
     assert "gpumatch" in imported
-    assert not [heavy for heavy in ("numba", "llvmlite", "numpy", "pyarrow") if heavy in imported]
+    assert not imported & {"numba", "llvmlite", "numpy", "pyarrow"}
