@@ -7,6 +7,7 @@ from typing import Self
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from gpumatch.engine.arrays import to_numpy
 from gpumatch.engine.text import Text
 from gpumatch_kernels.primitives import Array
 
@@ -48,8 +49,7 @@ class ArrowStrings(Strings):
         return Text.of(self.column)
 
     def contains(self, pattern: str) -> Array:
-        matches: Array = pc.match_substring_regex(self.column, pattern).to_numpy(zero_copy_only=False)
-        return matches
+        return to_numpy(pc.match_substring_regex(self.column, pattern))
 
     def replace(self, pattern: str, replacement: str) -> Self:
         return type(self)(pc.replace_substring_regex(self.column, pattern, replacement))

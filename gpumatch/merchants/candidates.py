@@ -26,8 +26,7 @@ NOMINAL_NAMES = 100_000
 def propose(names: Names, device: Device) -> tuple[Array, Array]:
     """Pairs of a name that is free to join another, and one of lower rank. Each pair comes once."""
     left, right = map(np.concatenate, zip(*_adjacent(names), _by_stem(names), _similar(names, device), strict=True))
-    swap = names.rank[left] < names.rank[right]
-    joiner, anchor = np.where(swap, right, left), np.where(swap, left, right)
+    joiner, anchor = names.as_joiners_and_anchors(left, right)
     pairs = np.sort((joiner << 32 | anchor)[(joiner != anchor) & ~names.is_fixed[joiner]])
     pairs = pairs[np.diff(pairs, prepend=-1) > 0]
     return pairs >> 32, pairs & 0xFFFFFFFF

@@ -97,10 +97,8 @@ def _settle(parents: Array, judge: Judge) -> Array:
 
 def _between_groups(links: Links, centres: Array, names: Names) -> Links:
     """Links from centre to centre, each the mean of those between their groups."""
-    left, right = centres[links.joiners], centres[links.anchors]
-    swap = names.rank[left] < names.rank[right]
-    joiners, anchors = np.where(swap, right, left), np.where(swap, left, right)
-    across = (left != right) & ~names.is_fixed[joiners]
+    joiners, anchors = names.as_joiners_and_anchors(centres[links.joiners], centres[links.anchors])
+    across = (joiners != anchors) & ~names.is_fixed[joiners]
     pairs, pair, counts = np.unique((joiners << 32 | anchors)[across], return_inverse=True, return_counts=True)
     means = np.bincount(pair, links.probabilities[across], len(pairs)) / counts
     return Links(pairs >> 32, pairs & 0xFFFFFFFF, means)

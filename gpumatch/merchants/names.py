@@ -142,6 +142,11 @@ class Names:
         rank[order] = np.arange(len(order))
         return rank
 
+    def as_joiners_and_anchors(self, left: Array, right: Array) -> tuple[Array, Array]:
+        """Each pair with the name of lower rank second."""
+        swap = self.rank[left] < self.rank[right]
+        return np.where(swap, right, left), np.where(swap, left, right)
+
     @cached_property
     def stems(self) -> Array:
         """For each word, a number for its name up to and including it. Names that start alike share these."""

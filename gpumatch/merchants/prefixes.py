@@ -56,8 +56,9 @@ def _heads(parsed: pa.Table, settings: Settings) -> pa.Table:
     is_wordy = rests.any(~Meanings(rests, lexicon).is_incidental) & (rests.joined.sizes() >= np.where(is_starred, 3, 6))
     kept = may_lead & ~is_brand & is_wordy
 
-    is_sure = np.append(brands.column("reach") > Reach.ALONE, False)
-    names_brand = is_sure[brands.index.find(rests.joined.to_arrow())] | is_sure[brands.index.find(first_words)]
+    is_sure = brands.column("reach") > Reach.ALONE
+    names_brand = take_or(is_sure, brands.index.find(rests.joined.to_arrow()), False)
+    names_brand |= take_or(is_sure, brands.index.find(first_words), False)
     heads = pc.if_else(is_starred, pc.binary_join_element_wise(heads, *pa.array(["*", ""], STRING)), heads)
     own = np.unique(_name_hashes(Words.of(parsed["words"].filter(pc.invert(starred)))))
     return pa.concat_tables(
