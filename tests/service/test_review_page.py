@@ -141,3 +141,29 @@ def test_a_server_with_tokens_asks_for_the_review_token(page, tmp_path):  # noqa
         told(page, "That is not the review token")
         page.get_by_label("review token").fill(tokens.review)
         press(page, "Enter", then="Nothing to review")
+
+
+def test_a_key_that_follows_a_choice_at_once_is_heard(tab):
+    """A closed dialog's field keeps the focus until the next frame."""
+    tab.keyboard.press("/")
+    tab.locator("#picker input").fill("lunaria caf")
+    expect(tab.locator("#picker .row").first).to_contain_text("Lunaria Cafe")
+    tab.evaluate(
+        """async () => {
+            await document.querySelector("#picker .row").click();
+            document.activeElement.dispatchEvent(new KeyboardEvent("keydown", {key: "a", bubbles: true}));
+        }"""
+    )
+    told(tab, f"Gave {KAYAKS} to Lunaria Cafe")
+
+
+def test_keys_after_enter_do_not_change_what_is_chosen(tab):
+    held = []
+    tab.keyboard.press("/")
+    tab.route("**/review/profiles?q=lunaria*", lambda route: held.append(route))
+    with tab.expect_request("**/review/profiles?q=lunaria*"):
+        tab.locator("#picker input").fill("lunaria caf")
+    tab.keyboard.press("Enter")
+    tab.keyboard.press("z")
+    held[0].continue_()
+    expect(tab.get_by_role("button", name="Accept as Lunaria Cafe")).to_be_visible()

@@ -22,7 +22,8 @@ addEventListener("keydown", (event) => {
   if (event.ctrlKey || event.metaKey || event.altKey || $("dialog[open]")) return;
   const key = event.key.toLowerCase();
   if (key === "escape") event.target.blur();
-  if (event.target.matches("input:not([type=checkbox])")) return;
+  // Only in the view: a closed dialog's field keeps the focus until the next frame.
+  if (event.target.matches("main input:not([type=checkbox])")) return;
   if (key in STEPS && event.target.matches("select") && key.length > 1) return;
   const list = $("main .list");
   const target = key in STEPS ? list && step(list, STEPS[key]) : $(`[data-key="${CSS.escape(key)}"]`);

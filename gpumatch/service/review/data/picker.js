@@ -26,7 +26,8 @@ export function pick(title, { kind, text = "", except, mayBeNew } = {}) {
       if (event.key === "Escape") dialog.close();
       if (!by && event.key !== "Enter") return;
       event.preventDefault();
-      await searching;
+      input.readOnly = true; // a key typed ahead must not change what Enter chooses
+      await searching.finally(() => (input.readOnly = false));
       const [current, next] = [$("[aria-current]", list), by && step(list, by)];
       if (!by) current?.click();
       if (!next) return;
