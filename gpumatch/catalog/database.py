@@ -7,14 +7,10 @@ from pathlib import Path
 from typing import Any, Literal, Self
 
 import sqlalchemy as sa
-from alembic import command
-from alembic.config import Config
-from alembic.migration import MigrationContext
-from alembic.script import ScriptDirectory
 
+from gpumatch.catalog import schema
 from gpumatch.errors import InputError, OutputError
 
-VERSION_TABLE = "gpumatch_version"
 WAIT_SECONDS = 60
 WRITER_LOCK = int.from_bytes(b"gpumatch")
 _BEGIN_READING = {"sqlite": "BEGIN", "postgresql": "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY"}
@@ -67,24 +63,32 @@ def open_catalog(location: str | Path, if_missing: Literal["create", "refuse", "
 
     Where there is no catalog yet, "pretend" gives an empty one in memory, for a dry run.
     """
-    is_url = "://" in str(location)
-    catalog = _on_postgresql(str(location)) if is_url else _on_sqlite(Path(location))
+    catalog = _connect(location)
     try:
-        versions = _versions(catalog) if is_url or Path(location).exists() else set()
-        if not versions and if_missing == "refuse":
+        version = _version(catalog)
+        if version is None and if_missing == "refuse":
             raise InputError(f"there is no catalog at {catalog.name}")
-        if not versions and if_missing == "pretend":
+        if version is None and if_missing == "pretend":
             catalog.close()
             catalog = Catalog(_sqlite_engine(None, poolclass=sa.StaticPool), catalog.name)
-        _upgrade(catalog, versions)
+        if version != schema.VERSION:
+            _bring_up_to_date(catalog)
     except BaseException:
         catalog.close()
         raise
     return catalog
 
 
-def _on_sqlite(path: Path) -> Catalog:
-    return Catalog(_sqlite_engine(str(path.absolute()), max_overflow=-1), str(path))
+def check_catalog(location: str | Path) -> None:
+    """Refuse what is neither a catalog nor room for one, and create nothing."""
+    with _connect(location) as catalog:
+        _version(catalog)
+
+
+def _connect(location: str | Path) -> Catalog:
+    if "://" in str(location):
+        return _on_postgresql(str(location))
+    return Catalog(_sqlite_engine(str(Path(location).expanduser().absolute()), max_overflow=-1), str(location))
 
 
 def _sqlite_engine(path: str | None, **pooling: Any) -> sa.Engine:
@@ -106,25 +110,24 @@ def _on_postgresql(location: str) -> Catalog:
     return Catalog(engine, url.set(query={}).render_as_string())
 
 
-def _versions(catalog: Catalog) -> set[str]:
-    """The migrations that it was last brought to. None, if the database is empty."""
+def _version(catalog: Catalog) -> str | None:
+    """None if there is no catalog yet."""
+    if catalog.engine.name == "sqlite" and not (path := Path(str(catalog.engine.url.database))).exists():
+        if not path.parent.is_dir():
+            raise InputError(f"cannot use the catalog {catalog.name}: the folder {path.parent} does not exist")
+        return None
     with catalog.reading() as connection:
-        versions = MigrationContext.configure(connection, opts={"version_table": VERSION_TABLE}).get_current_heads()
-        if not versions and sa.inspect(connection).get_table_names():
+        if (version := schema.version_of(connection)) == "":
             raise InputError(f"{catalog.name} is not a gpumatch catalog: it holds other tables")
-    return set(versions)
+    return version
 
 
-def _upgrade(catalog: Catalog, versions: set[str]) -> None:
-    config = Config()
-    config.set_main_option("script_location", "gpumatch.catalog:migrations")
-    scripts = ScriptDirectory.from_config(config)
-    if not versions <= {script.revision for script in scripts.walk_revisions()}:
-        raise InputError(f"the catalog {catalog.name} is from a newer version of gpumatch; upgrade to use it")
-    if versions != set(scripts.get_heads()):
-        with catalog.writing() as connection:
-            config.attributes.update(connection=connection, version_table=VERSION_TABLE)
-            command.upgrade(config, "heads")
+def _bring_up_to_date(catalog: Catalog) -> None:
+    with catalog.writing() as connection:
+        if (version := schema.version_of(connection)) is None:  # asked again, now that nobody else can be at it
+            schema.create(connection)
+        elif not schema.migrate(connection, version):
+            raise InputError(f"the catalog {catalog.name} is from a newer version of gpumatch; upgrade to use it")
     if catalog.engine.name == "sqlite":
         # With a write-ahead log, readers and the writer do not wait for each other.
         with catalog._transaction({"sqlite": "PRAGMA journal_mode = WAL"}, OutputError):

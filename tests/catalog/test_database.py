@@ -1,13 +1,13 @@
+import shutil
 import sqlite3
 from contextlib import closing
 
 import pyarrow as pa
 import pytest
 import sqlalchemy as sa
-from alembic.autogenerate import compare_metadata
-from alembic.migration import MigrationContext
+from alembic.script import ScriptDirectory
 
-from gpumatch.catalog import bulk, open_catalog, tables
+from gpumatch.catalog import bulk, open_catalog, schema, tables
 from gpumatch.errors import GpumatchError, InputError
 
 
@@ -16,13 +16,20 @@ def execute(path, statement):
         connection.execute(statement)
 
 
-def test_the_migrations_make_the_tables_that_the_code_uses(catalog):
-    def is_ours(name, kind, _):
-        return kind != "table" or name in tables.metadata.tables
+def test_an_older_catalog_is_migrated_once(catalog, catalog_location, tmp_path, monkeypatch):
+    scripts = shutil.copytree(schema.MIGRATIONS, tmp_path / "migrations")
+    step = f"from alembic import op\nrevision, down_revision = 'next', {schema.VERSION!r}\n"
+    (scripts / "versions" / "next.py").write_text(step + "def upgrade(): op.execute('CREATE TABLE added (a TEXT)')")
+    monkeypatch.setattr(schema, "MIGRATIONS", scripts)
+    monkeypatch.setattr(schema, "VERSION", "next")
+    for _ in range(2):
+        with open_catalog(catalog_location) as newer, newer.reading() as connection:
+            assert "added" in sa.inspect(connection).get_table_names()
+            assert schema.version_of(connection) == "next"
 
-    with catalog.reading() as connection:
-        context = MigrationContext.configure(connection, opts={"include_name": is_ours})
-        assert compare_metadata(context, tables.metadata) == []
+
+def test_the_version_is_that_of_the_last_migration():
+    assert ScriptDirectory(schema.MIGRATIONS).get_heads() == [schema.VERSION]
 
 
 def test_tables_make_the_round_trip(catalog):
@@ -47,7 +54,7 @@ def test_a_failed_transaction_writes_nothing(catalog):
 
 def from_a_newer_version(path):
     open_catalog(path).close()
-    execute(path, "INSERT INTO gpumatch_version VALUES ('from the future')")
+    execute(path, "UPDATE gpumatch_version SET version_num = 'from the future'")
 
 
 @pytest.mark.parametrize(

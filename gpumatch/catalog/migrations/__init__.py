@@ -1,1 +1,1 @@
-"""Alembic's scripts. Each feature has its own branch, and a catalog is brought to the head of every branch."""
+"""Alembic's scripts, which bring a catalog from an older version to `schema.VERSION`."""

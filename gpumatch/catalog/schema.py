@@ -1,0 +1,54 @@
+"""The version of a catalog's tables. A new one is made as the code declares it, and Alembic migrates an older one."""
+
+from pathlib import Path
+
+import sqlalchemy as sa
+
+from gpumatch.catalog import places_tables, service_tables, tables
+
+MIGRATIONS = Path(__file__).with_name("migrations")
+VERSION = "1"
+"""The revision of the last migration."""
+versions = sa.Table("gpumatch_version", sa.MetaData(), sa.Column("version_num", sa.String(32), primary_key=True))
+if "review_journal" not in service_tables.metadata.tables:
+    sa.Table(
+        "review_journal",
+        service_tables.metadata,
+        sa.Column("number", tables.SERIAL, primary_key=True),
+        *(sa.Column(column, sa.Text, nullable=False) for column in ("who", "summary")),
+        sa.Column("made_at", sa.Float, nullable=False),
+        *(sa.Column(column, sa.JSON, nullable=False) for column in ("subjects", "rulings")),
+        sa.Column("reversal", sa.JSON),
+        sa.Column("undone_by", sa.Text),
+        sqlite_autoincrement=True,
+    )
+
+
+def version_of(connection: sa.Connection) -> str | None:
+    """None for an empty database, and "" for another program's."""
+    names = sa.inspect(connection).get_table_names()
+    if versions.name not in names:
+        return "" if names else None
+    return connection.scalar(versions.select()) or ""
+
+
+def create(connection: sa.Connection) -> None:
+    for metadata in (versions.metadata, tables.metadata, places_tables.metadata, service_tables.metadata):
+        metadata.create_all(connection, checkfirst=False)
+    connection.execute(versions.insert().values(version_num=VERSION))
+    connection.execute(places_tables.head.insert().values(id=1))
+    connection.execute(service_tables.progress.insert().values(revision=0, decision=0))
+    if connection.dialect.name == "postgresql":  # blocks are compressed already
+        connection.exec_driver_sql(f"ALTER TABLE {places_tables.blocks.name} ALTER COLUMN data SET STORAGE EXTERNAL")
+
+
+def migrate(connection: sa.Connection, version: str) -> bool:
+    """False if the version is none that this code knows."""
+    from alembic import command, config, script
+
+    settings = config.Config(attributes={"connection": connection, "version_table": versions.name})
+    settings.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
+    if version not in [step.revision for step in script.ScriptDirectory.from_config(settings).walk_revisions()]:
+        return False
+    command.upgrade(settings, VERSION)
+    return True
