@@ -42,8 +42,8 @@ def standardize(
     """
     from gpumatch.jobs.overview_files import with_overviews
     from gpumatch.jobs.resolving import Guidance, Resolution
-    from gpumatch.jobs.spending import spending_in_columns
     from gpumatch.jobs.standardize import standardize_column
+    from gpumatch.merchants.spending import spending_in_columns
 
     paths = [rules] if isinstance(rules, str | os.PathLike) else rules
     resolution = Resolution(Guidance(paths, merchant_list, list_only, words, catalog), dry_run)

@@ -11,11 +11,11 @@ from gpumatch.engine.partitions import Parts, Runner
 from gpumatch.errors import InputError, OutputError
 from gpumatch.files import Inputs, open_inputs, open_output
 from gpumatch.files.locations import canonical
-from gpumatch.jobs.overviews import BRAND_DETAILS, Overview
 from gpumatch.jobs.resolving import AnyPath, Resolution
-from gpumatch.jobs.spending import Spending
 from gpumatch.jobs.standardize import Resolver
-from gpumatch.jobs.user_tables import has_decisions
+from gpumatch.merchants.overviews import BRAND_DETAILS, Overview
+from gpumatch.merchants.spending import Spending
+from gpumatch.merchants.user_tables import has_decisions
 
 _NAMES_AND_TEXT = ("merchant_name", "name", "other_name", "examples", "other_examples", "detail", *BRAND_DETAILS)
 

@@ -12,13 +12,13 @@ from gpumatch.engine.partitions import Parts, Runner
 from gpumatch.errors import InputError
 from gpumatch.files import Inputs, open_inputs
 from gpumatch.files.locations import is_url
-from gpumatch.jobs.user_tables import read_merchants, read_rules
 from gpumatch.merchants.brand_table import MerchantList
 from gpumatch.merchants.data_files import DataFiles
 from gpumatch.merchants.parse import Parser
 from gpumatch.merchants.pipeline import resolve
 from gpumatch.merchants.rules import apply_rules
 from gpumatch.merchants.settings import Settings
+from gpumatch.merchants.user_tables import read_merchants, read_rules
 
 AnyPath = str | os.PathLike[str]
 Content = TypeVar("Content")
@@ -59,9 +59,9 @@ class Resolution:
             Parser.of(words, ())  # refuses a bad cleanup rule now
         self.settings = Settings(words, MerchantList(listed, guidance.list_only))
         if self.catalog is not None:
-            from gpumatch.catalog.database import open_catalog
+            from gpumatch.catalog.database import check_catalog
 
-            open_catalog(self.catalog, "pretend").close()
+            check_catalog(self.catalog)
             self.files += [] if is_url(self.catalog) else [self.catalog]
 
     def __call__(self, runner: Runner, counts: Parts[pa.Table]) -> Parts[pa.Table]:

@@ -46,9 +46,9 @@ def standardize(
     from gpumatch.files import open_inputs, open_output
     from gpumatch.jobs.overview_files import with_overviews
     from gpumatch.jobs.resolving import Resolution
-    from gpumatch.jobs.spending import Money
     from gpumatch.jobs.standardize import Columns, standardize_files
     from gpumatch.merchants.annotating import ANSWER_COLUMNS
+    from gpumatch.merchants.spending import Money
 
     resolution = Resolution(guidance, dry_run)
     with ExitStack() as stack:

@@ -2,11 +2,11 @@ import pyarrow as pa
 import pytest
 
 from gpumatch.files import open_inputs, open_output
-from gpumatch.jobs.overviews import Overview
-from gpumatch.jobs.spending import spending_in_columns
-from gpumatch.jobs.user_tables import read_rules
 from gpumatch.merchants.brands import Brands
+from gpumatch.merchants.overviews import Overview
 from gpumatch.merchants.rules import apply_rules
+from gpumatch.merchants.spending import spending_in_columns
+from gpumatch.merchants.user_tables import read_rules
 from tests.merchants.ruled import ANSWERS, id_of, in_partitions
 
 
