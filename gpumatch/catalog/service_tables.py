@@ -26,6 +26,8 @@ signatures = Table(
     Column("awaits_lookup", Boolean, nullable=False, server_default=sa.false(), index=True),
     Column("version", Integer, nullable=False, server_default="1"),
 )
+exceptions = Table("service_exceptions", metadata, Column("descriptor", Text, primary_key=True))
+"""Those that a batch run gave another merchant than their signature has. Each gets a signature of its own."""
 transactions = Table(
     "service_transactions",
     metadata,
@@ -71,3 +73,16 @@ progress = Table(
     Column("decision", BigInteger, nullable=False),
 )
 """One row: the last batch run and decision that the signatures reflect."""
+journal = Table(
+    "review_journal",
+    metadata,
+    Column("number", SERIAL, primary_key=True),
+    *(Column(column, Text, nullable=False) for column in ("who", "summary")),
+    Column("made_at", Float, nullable=False),
+    Column("subjects", sa.JSON, nullable=False),
+    Column("rulings", sa.JSON, nullable=False),  # the numbers of the catalog's that it made
+    Column("reversal", sa.JSON(none_as_null=True)),  # null if it cannot be undone
+    Column("undone_by", Text),
+    sqlite_autoincrement=True,
+)
+"""The changes that people made on the review page."""

@@ -8,7 +8,7 @@ from gpumatch.catalog import Catalog, stored, tables
 from gpumatch.catalog.service_tables import progress
 from gpumatch.catalog.weights import load_weights
 from gpumatch.engine.text import STRING
-from gpumatch.jobs.overviews import SURE
+from gpumatch.merchants.overviews import SURE
 from gpumatch.merchants.parse import Parser
 from gpumatch.merchants.settings import Settings
 from gpumatch.service.following import with_rulings

@@ -9,9 +9,9 @@ import pyarrow.compute as pc
 from gpumatch.catalog import Catalog, bulk, staging, stored, tables
 from gpumatch.catalog.live import LiveMatcher
 from gpumatch.engine.text import STRING, as_strings
-from gpumatch.jobs.overviews import SURE
 from gpumatch.merchants.casing import title_case
 from gpumatch.merchants.lexicon import Lexicon
+from gpumatch.merchants.overviews import SURE
 from gpumatch.merchants.parse import MERCHANT
 from gpumatch.merchants.settings import Settings
 from gpumatch.service.following import with_rulings

@@ -4,11 +4,11 @@ import sqlalchemy as sa
 
 from gpumatch.catalog import decisions, tables
 from gpumatch.catalog.merchants import descriptors_of, search_merchants
-from gpumatch.catalog.service_tables import connections, profiles, signatures
+from gpumatch.catalog.service_tables import connections, journal, profiles, signatures
 from gpumatch.catalog.stored import merchant_names
 from gpumatch.service.profiles import ENTITY, read_profile
 from gpumatch.service.review.edits import profile_of
-from gpumatch.service.review.journal import Row, journal, seen_now
+from gpumatch.service.review.journal import Row, seen_now
 
 MOST_LISTED = 200
 

@@ -10,25 +10,13 @@ from pydantic import BaseModel, Field
 from gpumatch.catalog import service_tables, tables
 from gpumatch.catalog.decisions import Desk, RulingConflictError
 from gpumatch.catalog.rulings import last_decision, read_rulings
-from gpumatch.catalog.service_tables import profiles, signatures
+from gpumatch.catalog.service_tables import journal, profiles, signatures
 from gpumatch.errors import InputError
 from gpumatch.service.following import follow_rulings, with_rulings
 from gpumatch.service.signatures import read_known, update_known
 
 Row = dict[str, Any]
 LARGEST = 1 << 62
-
-journal = sa.Table(
-    "review_journal",
-    sa.MetaData(),
-    sa.Column("number", tables.SERIAL, primary_key=True),
-    *(sa.Column(column, sa.Text, nullable=False) for column in ("who", "summary")),
-    sa.Column("made_at", sa.Float, nullable=False),
-    sa.Column("subjects", sa.JSON, nullable=False),
-    sa.Column("rulings", sa.JSON, nullable=False),  # the numbers of the catalog's that it made
-    sa.Column("reversal", sa.JSON(none_as_null=True)),  # null if it cannot be undone
-    sa.Column("undone_by", sa.Text),
-)
 
 
 class Seen(BaseModel):

@@ -16,10 +16,10 @@ from gpumatch.catalog.proposals import PROPOSALS, ever_proposed, unsettled
 from gpumatch.catalog.rulings import all_rulings
 from gpumatch.catalog.service_tables import AMOUNT_PLACES, profiles, signatures, transactions
 from gpumatch.engine.text import STRING
-from gpumatch.jobs.overviews import NEAR, SURE
 from gpumatch.merchants.casing import title_case
 from gpumatch.merchants.data_files import DataFiles
 from gpumatch.merchants.lexicon import Lexicon
+from gpumatch.merchants.overviews import NEAR, SURE
 from gpumatch.service.review.journal import Row
 from gpumatch.service.signatures import PENDING
 
