@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import count
 
 import pyarrow as pa
 
@@ -45,6 +46,10 @@ class Piece(ABC):
             if self.totals and column in self.sources:
                 names = self.totals.blank_out(names, as_stored, self.sources[column])
             yield rows.select(wanted), names
+
+    def places(self) -> Iterator[str]:
+        """Where a user finds each row, such as "line 5"."""
+        return (f"row {number}" for number in count(1))
 
     @abstractmethod
     def _read(self, columns: list[str]) -> Iterator[pa.Table]:

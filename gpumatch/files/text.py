@@ -46,6 +46,12 @@ class TextPiece(Piece):
             while batch := list(islice(rows, max(CAREFUL_BATCH_CELLS // len(self.file_schema), 1))):
                 yield table_of(batch, self.file_schema)
 
+    def places(self) -> Iterator[str]:
+        dialect = self.layout.dialect
+        for lines, cells in read_records(self.location, self.encoding or "utf-8", dialect, self.layout.skip_lines):
+            if len(cells) > 1 or not is_blank(cells) or not dialect.separator:
+                yield f"line {lines[0]}"
+
     def _regular_tables(self, encoding: str) -> Iterator[pa.Table]:
         dialect = self.layout.dialect
         if dialect.spaced:
