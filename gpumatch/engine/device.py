@@ -11,8 +11,9 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from gpumatch.engine.threads import in_threads, thread_count
+from gpumatch.engine.threads import share_work, thread_count
 from gpumatch.errors import DeviceError, InputError
+from gpumatch_kernels import cpu
 from gpumatch_kernels.binding import Kernel
 from gpumatch_kernels.primitives import LANES, Array
 
@@ -68,32 +69,24 @@ class Device(ABC):
 class Cpu(Device):
     name = "cpu"
     xp = np
-
-    @property
-    def lanes(self) -> int:
-        from gpumatch_kernels import cpu
-
-        return cpu.LANES
+    lanes = cpu.LANES
 
     def launch(
         self, kernel: Kernel, items: int, *arguments: Any, grain: int = 2048, advance: Advance = ignore_progress
     ) -> None:
-        from gpumatch_kernels import cpu
-
-        run = cpu.compiled(kernel, arguments)
+        run = cpu.prepare(kernel, arguments)
         if items <= grain:
-            run(0, items, *arguments)
+            run(0, items)
             advance(1)
             return
         step = max(grain, items // (64 * thread_count()), 1)
 
-        def run_span(first: int) -> int:
+        def run_span(first: int) -> None:
             last = min(first + step, items)
-            run(first, last, *arguments)
-            return last - first
+            run(first, last)
+            advance((last - first) / items)
 
-        for done in in_threads(run_span, range(0, items, step)):
-            advance(done / items)
+        share_work(run_span, range(0, items, step))
 
     def to_host(self, array: Array) -> Array:
         return array

@@ -1,9 +1,11 @@
 """Work spread over the CPU's cores. Arrow's thread count, which `OMP_NUM_THREADS` sets, is the one limit."""
 
+import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import lru_cache
 from itertools import islice
 from typing import TypeVar
 
@@ -26,7 +28,7 @@ def in_threads(function: Callable[[Item], Result], items: Iterable[Item]) -> Ite
     if threads == 1 or (isinstance(items, list | range) and len(items) < 2):
         yield from map(function, items)
         return
-    with ThreadPoolExecutor(threads, initializer=setattr, initargs=(_this_thread, "is_pooled", True)) as pool:
+    with _new_pool(threads) as pool:
         running: deque[Future[Result]] = deque()
         for item in items:
             running.append(pool.submit(function, item))
@@ -34,6 +36,34 @@ def in_threads(function: Callable[[Item], Result], items: Iterable[Item]) -> Ite
                 yield running.popleft().result()
         while running:
             yield running.popleft().result()
+
+
+def share_work(work: Callable[[int], object], items: range) -> None:
+    """This thread starts at once, and others join in as they wake, so even half a millisecond is worth sharing."""
+    remaining, threads = iter(items), thread_count()
+
+    def work_on() -> None:
+        try:
+            for item in remaining:
+                work(item)
+        finally:
+            deque(remaining, 0)  # an error or an interrupt stops the others too
+
+    helpers = [_waiting_pool(threads - 1, os.getpid()).submit(work_on) for _ in range(min(threads, len(items)) - 1)]
+    work_on()
+    for helper in helpers:
+        if not helper.cancel():
+            helper.result()
+
+
+def _new_pool(threads: int) -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(threads, initializer=setattr, initargs=(_this_thread, "is_pooled", True))
+
+
+@lru_cache(1)
+def _waiting_pool(threads: int, _process: int) -> ThreadPoolExecutor:
+    """Threads do not survive a fork, so each process has its own."""
+    return _new_pool(threads)
 
 
 def read_ahead(items: Iterable[Item]) -> Iterator[Item]:
