@@ -18,6 +18,14 @@ def floor_of(score: np.float32) -> int:
     return max(int(score * (LEVELS * LEVELS)) - 1, 1)
 
 
+def match_of(row: int, score: np.float32) -> Any:
+    return (np.int64(np.float32(score).view(np.int32)) << 32) | (ROW_MASK - row)
+
+
+def score_of(match: int) -> np.float32:
+    return np.int32(match >> 32).view(np.float32)
+
+
 def is_kept(slots: Array, k: int, query: int, row: int) -> bool:
     kept = False
     for slot in range(query * k, query * k + k):
@@ -27,7 +35,7 @@ def is_kept(slots: Array, k: int, query: int, row: int) -> bool:
 
 def offer(slots: Array, k: int, floors: Array, query: int, row: int, score: np.float32) -> None:
     """Each slot keeps the best match that it has seen and passes the rest on, so the order of offers is no matter."""
-    match: Any = (np.int64(np.float32(score).view(np.int32)) << 32) | (ROW_MASK - row)
+    match = match_of(row, score)
     last_slot = query * k + k - 1
     for slot in range(query * k, last_slot + 1):
         if slots[slot] > match:
@@ -38,7 +46,7 @@ def offer(slots: Array, k: int, floors: Array, query: int, row: int, score: np.f
         match = min(held, match)
     if slots[last_slot]:
         # A racing thread may put back an older floor, which prunes less but is just as true.
-        floors[query] = max(floors[query], floor_of(np.int32(slots[last_slot] >> 32).view(np.float32)))
+        floors[query] = max(floors[query], floor_of(score_of(slots[last_slot])))
 
 
 def offer_diagonal(

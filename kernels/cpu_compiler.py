@@ -12,6 +12,7 @@ from numba.np.arrayobj import populate_array
 
 from .binding import Kernel, bind
 from .cpu import BUCKETS, CACHE_LINE, ENTRY, LANES, Kinds, target_machine
+from .cpu_lanes import LANE_PRIMITIVES
 
 # Kernels allocate nothing, so they can do without reference counts, which are atomic and slow.
 OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
@@ -32,7 +33,9 @@ def object_code(kernel: Kernel, kinds: Kinds) -> bytes:
 
 def _unpacker(kinds: Kinds) -> Any:
     """From pointers to NumPy arrays to a kernel's arguments. An array of no dimensions stands for a number."""
-    unpacked = types.Tuple([numba.from_dtype(kind)[::1] if is_flat else numba.from_dtype(kind) for kind, is_flat in kinds])
+    unpacked = types.Tuple(
+        [numba.from_dtype(kind)[::1] if is_flat else numba.from_dtype(kind) for kind, is_flat in kinds]
+    )
 
     def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
         def field(array: Any, offset: int, pointee: Any) -> Any:
@@ -112,4 +115,5 @@ PRIMITIVES = {
     "atomic_max": intrinsic(_atomic_max),
     "prefetch": intrinsic(_prefetch),
     "lowest_bit": intrinsic(_lowest_bit),
+    **LANE_PRIMITIVES,
 }

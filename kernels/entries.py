@@ -8,13 +8,14 @@ import math
 
 import numpy as np
 
-from .primitives import Array
+from .primitives import LANES, Array, local_array
 
 LEVELS = 254
 """The level of a weight of 1. A level is a weight rounded up to a byte."""
 LEVEL_SHIFT = 22
 ONE = LEVELS << LEVEL_SHIFT
 """A weight of 1 in fixed point."""
+MOST_RANKED, RANKED_AT_ONCE = 256, 32
 
 
 def pack(feature: int, weight: float) -> int:
@@ -41,11 +42,39 @@ def dot(left: Array, at_left: int, left_stop: int, right: Array, at_right: int, 
         total += weight_of(x) * weight_of(y) * (feature_of(x) == feature_of(y))
         at_left += feature_of(x) <= feature_of(y)
         at_right += feature_of(x) >= feature_of(y)
+    return as_score(total)
+
+
+def as_score(total: int) -> np.float32:
     return np.float32(np.float64(total) / (ONE * ONE))
 
 
 def sort_span(values: Array, start: int, stop: int) -> None:
-    """Shell sort, which for a name of ordinary length is one pass of insertion sort."""
+    """Of values that are not negative."""
+    if LANES > 1 and stop - start <= MOST_RANKED:
+        sort_by_rank(values, start, stop)
+    else:
+        shell_sort(values, start, stop)
+
+
+def sort_by_rank(values: Array, start: int, stop: int) -> None:
+    """Each value counts those that belong before it. That vectorizes, and has no branch to mispredict."""
+    count, held, ranks = stop - start, local_array(MOST_RANKED, np.int64), local_array(RANKED_AT_ONCE, np.int64)
+    for group in range(0, count, RANKED_AT_ONCE):
+        for lane in range(RANKED_AT_ONCE):
+            held[np.uint64(group + lane)] = values[np.uint64(start + group + lane)] if group + lane < count else 0
+    for group in range(0, count, RANKED_AT_ONCE):
+        for lane in range(RANKED_AT_ONCE):
+            ranks[lane] = 0
+        for other in range(count):
+            for lane in range(RANKED_AT_ONCE):
+                ranks[lane] += held[other] - (other < group + lane) < held[np.uint64(group + lane)]
+        for lane in range(min(count - group, RANKED_AT_ONCE)):
+            values[np.uint64(start + ranks[lane])] = held[np.uint64(group + lane)]
+
+
+def shell_sort(values: Array, start: int, stop: int) -> None:
+    """For a name of ordinary length, it is one pass of insertion sort."""
     gap = 1
     while gap * 64 < stop - start:
         gap = 3 * gap + 1

@@ -93,3 +93,28 @@ def find_spans(
 def first_key_tried(table: Array, hashed: int) -> int:
     held: int = table[hashed & (len(table) - 1)]
     return max(held, 0) & 0xFFFFFFFF
+
+
+def number_values(first: int, last: int, values: Array, table: Array, distinct: Array, numbers: Array) -> None:
+    """Kernel, for one thread: number values in order of appearance, and put their count last in `numbers`.
+
+    It stops when `distinct` is full. The table holds numbers, and must have more room than that.
+    """
+    count = 0
+    for at in range(first, last):
+        if at + AHEAD < last:
+            prefetch(table, slot_of(table, values[at + AHEAD]))
+        slot = slot_of(table, values[at])
+        while table[slot] != FREE and distinct[table[slot]] != values[at]:
+            slot = (slot + 1) & (len(table) - 1)
+        if table[slot] == FREE:
+            table[slot], distinct[count] = count, values[at]
+            count += 1
+            if count == len(distinct):
+                break
+        numbers[at] = table[slot]
+    numbers[len(values)] = count
+
+
+def slot_of(table: Array, value: int) -> int:
+    return int(np.int64(mix(mix(np.uint64(value))))) & (len(table) - 1)

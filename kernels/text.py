@@ -42,25 +42,30 @@ def translate(
 ) -> None:
     """Kernel: respell each code point, with one space between words and none around them.
 
+    `spelling_of` gives the byte that spells it or, inverted, the number of a longer or empty spelling.
     With no room in `new_data`, only put each string's new length after it in `new_offsets`.
     """
     for row in range(first, last):
-        at, length, gap = offsets[row], 0, False
-        while at < offsets[row + 1]:
+        at, stop, after_space = offsets[row], offsets[row + 1], True
+        start, end = (new_offsets[row], new_offsets[row + 1]) if len(new_data) else (0, 0)
+        position = start
+        while at < stop:
             code, at = decode(data, at)
-            spelling = spelling_of[code]
-            for position in range(spelling_offsets[spelling], spelling_offsets[spelling + 1]):
-                byte = spellings[position]
-                if byte == SPACE:
-                    gap = length > 0
-                    continue
-                if len(new_data):
-                    new_data[new_offsets[row] + length] = SPACE
-                    new_data[new_offsets[row] + length + gap] = byte
-                length += 1 + gap
-                gap = False
+            spelling = spelling_of[np.uint64(code)]
+            if spelling >= 0:
+                position, after_space = append(new_data, position, end, spelling, after_space)
+                continue
+            for part in range(spelling_offsets[~spelling], spelling_offsets[~spelling + 1]):
+                position, after_space = append(new_data, position, end, spellings[part], after_space)
         if not len(new_data):
-            new_offsets[row + 1] = length
+            new_offsets[row + 1] = max(position - after_space, 0)
+
+
+def append(data: Array, position: int, end: int, byte: int, after_space: bool) -> tuple[int, bool]:
+    """A second space is written too, and then written over, so that no branch depends on the text."""
+    if position < end:
+        data[np.uint64(position)] = byte
+    return position + 1 - (after_space & (byte == SPACE)), byte == SPACE
 
 
 def find_first_bytes(

@@ -13,9 +13,9 @@ import pyarrow.parquet as pq
 
 from gpumatch import match
 from gpumatch.engine.join import Rows
-from gpumatch.engine.rerank import Reranker, adjust, candidates_for, select
+from gpumatch.engine.rerank import Reranker, adjust, candidates_for
 from gpumatch.engine.rerank_evidence import Evidence, count_words
-from gpumatch.engine.search import Pairs
+from gpumatch.engine.search import Pairs, select
 from gpumatch.engine.text import STRING
 from gpumatch.engine.trees import Trees
 from gpumatch_kernels.primitives import Array
@@ -47,8 +47,7 @@ class Task:
         """About the `unequal` candidates."""
         sides = [Rows(pa.array(names, STRING), 0).keys for names in (self.queries, self.reference)]
         reranker = Reranker(*(count_words(keys.dictionary) for keys in sides))
-        batches = list(reranker.evidence(sides[0].dictionary_decode(), sides[1].dictionary_decode(), self.unequal))
-        return {name: np.concatenate([batch[name] for batch in batches]) for name in batches[0]}
+        return reranker.compare(sides[0].dictionary_decode(), sides[1].dictionary_decode(), self.unequal).evidence()
 
     def accuracy(self, model: Trees | None) -> float:
         """The share of the queries with an answer that get it first, by plain cosine if there is no model."""

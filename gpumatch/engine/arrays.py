@@ -10,13 +10,18 @@ from gpumatch_kernels.primitives import Array
 def offsets_of(lengths: Array, xp: Any = np) -> Array:
     """Where each of some runs starts, and where the last ends."""
     offsets: Array = xp.zeros(len(lengths) + 1, np.int64)
-    xp.cumsum(lengths, out=offsets[1:])
+    xp.asarray(lengths).cumsum(out=offsets[1:])
     return offsets
+
+
+def lengths_of(offsets: Array) -> Array:
+    lengths: Array = offsets[1:] - offsets[:-1]
+    return lengths
 
 
 def spread(lengths: Array) -> tuple[Array, Array]:
     """For each item of some runs: which run it is in, and its place there."""
-    run = np.repeat(np.arange(len(lengths)), lengths)
+    run = np.arange(len(lengths)).repeat(lengths)
     return run, np.arange(len(run)) - offsets_of(lengths)[run]
 
 
@@ -34,6 +39,11 @@ def place_in_run(values: Array) -> Array:
     positions = np.arange(len(values))
     places: Array = positions - np.maximum.accumulate(np.where(starts_run(values), positions, 0))
     return places
+
+
+def stable_order(values: Array) -> Array:
+    """Of numbers that are not negative. NumPy sorts small types in linear time."""
+    return values.astype(np.min_scalar_type(values.max(initial=0))).argsort(kind="stable")
 
 
 def best_in_group(groups: Array, *costs: Array) -> Array:
@@ -60,8 +70,9 @@ def to_numpy(column: Any) -> Array:
 
 def take_or(values: Array, positions: Array, missing: Any) -> Array:
     """`values[positions]`, with `missing` where a position is -1."""
-    taken: Array = np.append(values, np.array(missing, values.dtype))[positions]
-    return taken
+    if not len(values):
+        return np.full(positions.shape, missing, values.dtype)
+    return np.where(positions < 0, np.array(missing, values.dtype), values[positions])
 
 
 def extended(array: Array, used: int, more: Array) -> Array:

@@ -24,7 +24,7 @@ def suits(queries: Vectors, index: Vectors, k: int, threshold: float) -> bool:
     device = index.device
     if device.search == "pruned" or not device.has("cuml") or k + SPARE > MOST_NEIGHBOURS:
         return False
-    if not all(0 < int(side.offsets[-1] - side.offsets[0]) < 2**31 for side in (queries, index)):
+    if not all(0 < side.size < 2**31 for side in (queries, index)):
         return False
     return device.search == "cuml" or threshold < LEAST_TO_PRUNE or len(queries) * len(index) <= CHEAP_PAIRS
 

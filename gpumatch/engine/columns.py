@@ -5,7 +5,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gpumatch.engine.text import STRING, as_strings
+from gpumatch.engine.text import STRING, Text, as_strings
 from gpumatch.errors import InputError
 
 LONGEST_NAME = 4000
@@ -42,6 +42,8 @@ def check_names(names: pa.Array) -> None:
         names.validate(full=True)
     except pa.ArrowInvalid:
         raise InputError("A name is not valid UTF-8") from None
+    if Text.of(names).sizes().max(initial=0) <= LONGEST_NAME:
+        return
     too_long = names.filter(pc.greater(pc.utf8_length(names), LONGEST_NAME))
     if len(too_long):
         name = too_long[0].as_py()

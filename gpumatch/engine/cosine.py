@@ -55,7 +55,7 @@ def _pack(matrix: Any, columns: Array, features: Array, first_common: int, devic
     device.launch(pack_rows, matrix.shape[0], offsets, *inputs, entries, norms)
 
     norms = device.to_host(norms)
-    unfit = np.flatnonzero(~(np.isclose(norms, 1, atol=1e-3) | (norms == 0)))
+    unfit = np.flatnonzero(~(abs(norms - 1) <= 1e-3) & (norms != 0))
     if len(unfit):
         fault = "repeats a column" if norms[unfit[0]] < 0 else f"has norm {norms[unfit[0]]:.4g}"
         raise InputError(f"Rows must be unit vectors or empty, but row {unfit[0]} {fault}")

@@ -9,13 +9,13 @@ from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
 from gpumatch.engine.threads import share_work, thread_count
 from gpumatch.errors import DeviceError, InputError
 from gpumatch_kernels import cpu
 from gpumatch_kernels.binding import Kernel
 from gpumatch_kernels.primitives import LANES, Array
+from gpumatch_kernels.table import FREE, number_values
 
 DEVICES = ("auto", "cpu", "gpu")
 SEARCHES = ("auto", "cuml", "pruned")
@@ -74,11 +74,12 @@ class Cpu(Device):
     def launch(
         self, kernel: Kernel, items: int, *arguments: Any, grain: int = 2048, advance: Advance = ignore_progress
     ) -> None:
-        run = cpu.prepare(kernel, arguments)
         if items <= grain:
-            run(0, items)
+            if items:
+                cpu.prepare(kernel, arguments)(0, items)
             advance(1)
             return
+        run = cpu.prepare(kernel, arguments)
         step = max(grain, items // (64 * thread_count()), 1)
 
         def run_span(first: int) -> None:
@@ -92,8 +93,13 @@ class Cpu(Device):
         return array
 
     def factorize(self, values: Array) -> tuple[Array, Array]:
-        encoded = pa.array(values).dictionary_encode()
-        return encoded.dictionary.to_numpy(), encoded.indices.to_numpy()
+        numbers, room = np.empty(len(values) + 1, np.int32), 1 << min(len(values).bit_length(), 18)
+        while True:
+            table, distinct = np.full(2 * room, FREE, np.int32), np.empty(room, values.dtype)
+            cpu.prepare(number_values, (values, table, distinct, numbers))(0, len(values))
+            if numbers[-1] < room:
+                return distinct[: numbers[-1]], numbers[:-1]
+            room *= 4
 
     def tile_bytes(self) -> int:
         return 1 << 30

@@ -8,15 +8,15 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gpumatch.engine.arrays import offsets_of, place_in_run, spread
+from gpumatch.engine.arrays import lengths_of, offsets_of, place_in_run, spread, stable_order, take_or, to_numpy
 from gpumatch.engine.columns import as_names, check_names
 from gpumatch.engine.device import Advance, Device
 from gpumatch.engine.folding import fold
 from gpumatch.engine.lookup import StringIndex
 from gpumatch.engine.partitions import Parts, Runner, by_text, concatenate
-from gpumatch.engine.rerank import Reranker, candidates_for, select
+from gpumatch.engine.rerank import Reranker, candidates_for
 from gpumatch.engine.rerank_evidence import count_words
-from gpumatch.engine.search import TOLERANCE, Pairs, check_limits, top_k
+from gpumatch.engine.search import TOLERANCE, Pairs, check_limits, select, top_k
 from gpumatch.engine.text import Text, as_strings
 from gpumatch.engine.tfidf import Ngrams, Vocabulary
 from gpumatch.engine.vectors import Vectors
@@ -37,9 +37,18 @@ class Rows:
         """What is compared: the folded name, or the name itself if it is all punctuation. Blank names have none."""
         spellings = self.names.dictionary_encode()
         check_names(spellings.dictionary)
-        keys = Text.of(spellings.dictionary).translate(fold).to_arrow()
-        keys = pc.if_else(pc.equal(keys, ""), pc.utf8_trim_whitespace(spellings.dictionary), keys)
-        return pc.if_else(pc.equal(keys, ""), None, keys).dictionary_encode().take(spellings.indices)
+        folded = Text.of(spellings.dictionary).translate(fold)
+        keys = folded.to_arrow()
+        if not folded.sizes().all():
+            keys = pc.if_else(pc.equal(keys, ""), pc.utf8_trim_whitespace(spellings.dictionary), keys)
+            keys = pc.if_else(pc.equal(keys, ""), None, keys)
+        return keys.dictionary_encode().take(spellings.indices)
+
+    @cached_property
+    def key_numbers(self) -> Array:
+        """Each row's position in `keys.dictionary`, or -1."""
+        numbers = self.keys.indices
+        return to_numpy(numbers.fill_null(-1) if numbers.null_count else numbers)
 
 
 @dataclass(frozen=True)
@@ -56,8 +65,8 @@ class Matches:
         lists = self.by_key["matches"].combine_chunks()
         offsets, matches = lists.offsets.to_numpy(), lists.values
         found = StringIndex(self.by_key["key"]).find(self.left.keys.dictionary)
-        lists_of_rows = np.append(found, -1)[self.left.keys.indices.fill_null(-1).to_numpy()]
-        counts = np.append(np.diff(offsets), 0)[lists_of_rows]
+        lists_of_rows = take_or(found, self.left.key_numbers, -1)
+        counts = take_or(lengths_of(offsets), lists_of_rows, 0)
         ends = np.searchsorted(np.cumsum(counts), np.arange(PAIRS_PER_BATCH, counts.sum(), PAIRS_PER_BATCH))
         for start, stop in zip([0, *ends], [*ends, len(counts)], strict=True):
             left, place = spread(counts[start:stop])
@@ -121,15 +130,16 @@ def _number_rows(runner: Runner, names: Parts[pa.ChunkedArray]) -> Parts[Rows]:
 
 def _earliest_copies(keys: Array, copies: int) -> Array:
     """The positions of the first few of each key, grouped by key."""
-    order = np.argsort(keys, kind="stable")
-    earliest: Array = order[(place_in_run(keys[order]) < copies) & (keys[order] >= 0)]
+    counts = np.bincount(keys + 1)
+    key, place = spread(np.minimum(counts[1:], copies))
+    earliest: Array = stable_order(keys + 1)[counts.cumsum()[key] + place]
     return earliest
 
 
 def _first_rows(rows: Rows, copies: int) -> pa.Table:
     """Ties go to the lower row, so only the first few copies of a name can be anyone's match."""
-    kept = np.sort(_earliest_copies(rows.keys.indices.fill_null(-1).to_numpy(), copies))
-    keys = rows.keys.dictionary.take(rows.keys.indices.take(kept))
+    kept = np.sort(_earliest_copies(rows.key_numbers, copies))
+    keys = rows.keys.dictionary.take(rows.key_numbers[kept])
     return pa.table({"key": keys, "row": kept + rows.first_row, "name": rows.names.take(kept)})
 
 
@@ -154,12 +164,12 @@ class _Distinct:
 
     def copies_of(self, keys: Array) -> tuple[Array, Array]:
         """For each copy of some keys: which of them it is a copy of, and its position."""
-        key, copy = spread(np.diff(self.offsets)[keys])
+        key, copy = spread(lengths_of(self.offsets)[keys])
         return key, self.offsets[keys[key]] + copy
 
     def take(self, keys: Array) -> "_Distinct":
         _, copies = self.copies_of(keys)
-        return _Distinct(self.keys.take(keys), offsets_of(np.diff(self.offsets)[keys]), self.copies.take(copies))
+        return _Distinct(self.keys.take(keys), offsets_of(lengths_of(self.offsets)[keys]), self.copies.take(copies))
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 import pyarrow as pa
 
-from gpumatch.engine.arrays import offsets_of
+from gpumatch.engine.arrays import offsets_of, stable_order, to_numpy
 from gpumatch.engine.device import CPU, Advance, Device
 from gpumatch.engine.lookup import StringIndex, hash_strings
 from gpumatch.engine.progress import Progress
@@ -94,6 +94,8 @@ class Runner:
 
     def shuffle(self, tables: Parts[pa.Table], route: Route, width: int) -> Parts[pa.Table]:
         """Regroup rows into `width` partitions, keeping their order."""
+        if width == len(tables) == 1:
+            return tables
         return self.exchange(width, split, tables, route, width)
 
     def total(self, tables: Parts[pa.Table], key: str, width: int) -> Parts[pa.Table]:
@@ -193,12 +195,14 @@ def split(table: pa.Table, route: Route, width: int) -> list[pa.Table]:
 
 
 def total_by(table: pa.Table, key: str) -> pa.Table:
-    counts = [column for column in table.column_names if column != key]
-    # Arrow groups by integers far faster than by large strings.
+    """The other columns are numbers or booleans, with no nulls."""
     keys = table[key].combine_chunks().dictionary_encode(null_encoding="encode")
-    numbered = table.select(counts).append_column(key, keys.indices) if counts else pa.table({key: keys.indices})
-    totals = numbered.group_by(key, use_threads=False).aggregate([(column, "sum") for column in counts])
-    return pa.table({key: keys.dictionary.take(totals[key])} | {column: totals[f"{column}_sum"] for column in counts})
+    totals = {key: keys.dictionary}
+    for column in table.drop_columns(key).column_names:
+        values = to_numpy(table[column])
+        totals[column] = np.zeros(len(keys.dictionary), np.result_type(values, np.int64))
+        np.add.at(totals[column], keys.indices.to_numpy(), values.astype(totals[column].dtype, copy=False))
+    return pa.table(totals)
 
 
 def concatenate(tables: Sequence[pa.Table]) -> pa.Table:
@@ -206,8 +210,7 @@ def concatenate(tables: Sequence[pa.Table]) -> pa.Table:
 
 
 def _rows_of_each(targets: Array, width: int) -> list[Array]:
-    targets = targets.astype(np.min_scalar_type(width))  # NumPy sorts small integers in linear time
-    return np.split(np.argsort(targets, kind="stable"), offsets_of(np.bincount(targets, minlength=width))[1:-1])
+    return np.split(stable_order(targets), offsets_of(np.bincount(targets, minlength=width))[1:-1])
 
 
 def _ask(questions: pa.Table, key: str, asker: int, width: int) -> list[pa.Table]:

@@ -4,7 +4,6 @@ A score is never above its cosine, so a search at the threshold misses nothing. 
 query's nearer candidates, so its score depends on neither the threshold nor the number of matches asked for.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -16,15 +15,15 @@ import pyarrow.compute as pc
 from gpumatch.engine.arrays import place_in_run, to_numpy
 from gpumatch.engine.device import CPU
 from gpumatch.engine.lookup import hash_strings
-from gpumatch.engine.rerank_evidence import Evidence, Side, gather_evidence
-from gpumatch.engine.search import Pairs
+from gpumatch.engine.rerank_evidence import Comparison, Side
+from gpumatch.engine.search import Pairs, select
 from gpumatch.engine.tfidf import Vocabulary
 from gpumatch.engine.threads import in_threads
 from gpumatch.engine.trees import Trees
 from gpumatch_kernels.primitives import Array
 
 SHIPPED_MODEL = Path(__file__).parent / "data" / "same_name.json"
-PAIRS_PER_BATCH = 1 << 14
+PAIRS_PER_BATCH = 1 << 12
 SURE = 0.9
 """From this much trust on, a pair keeps its whole cosine."""
 SELF_JOIN_DOUBT = 1 / 3
@@ -73,46 +72,41 @@ class Reranker:
             scores[unequal] = score_pairs(left, right, select(pairs, unequal))
         return scores
 
-    def evidence(self, left: pa.Array, right: pa.Array, pairs: Pairs) -> Iterator[Evidence]:
-        """About pairs of unequal keys, in batches that each hold all the pairs of some queries."""
+    def compare(self, left: pa.Array, right: pa.Array, pairs: Pairs) -> Comparison:
+        """Pairs of unequal keys from two sides, each beside its query's nearer candidates."""
+        assert self.right_words is not None
         (left, queries), (right, rows) = _only_used(left, pairs.queries), _only_used(right, pairs.rows)
-        if self.right_words is None:
-            everywhere = right_words = self.left_words
-            ranks = np.zeros(len(rows), np.int64)
-        else:
-            everywhere, right_words = Vocabulary.merge([self.left_words, self.right_words]), self.right_words
-            ranks = place_in_run(queries)
-        sides = Side.of(left, everywhere, right_words), Side.of(right, everywhere, self.left_words)
-        starts = np.arange(0, len(rows), PAIRS_PER_BATCH)
-        starts = np.unique(starts - ranks[starts])
-        batches = [slice(*span) for span in zip(starts, [*starts[1:], len(rows)], strict=True)]
-        pairs = Pairs(queries, rows, pairs.scores)
-        return in_threads(lambda batch: gather_evidence(*sides, select(pairs, batch), ranks[batch]), batches)
+        everywhere = Vocabulary.merge([self.left_words, self.right_words])
+        sides = Side.of(left, everywhere, self.right_words), Side.of(right, everywhere, self.left_words)
+        return Comparison(*sides, Pairs(queries, rows, pairs.scores), place_in_run(queries))
 
-    def _score_in_context(self, left: pa.Array, right: pa.Array, pairs: Pairs, weight: float = 1) -> Array:
-        trust = in_threads(shipped_model().predict, self.evidence(left, right, pairs))
-        return adjust(pairs.scores, np.concatenate(list(trust)), weight)
+    def _score_in_context(self, left: pa.Array, right: pa.Array, pairs: Pairs) -> Array:
+        return adjust(pairs.scores, _trust(self.compare(left, right, pairs)))
 
     def _score_mutually(self, left: pa.Array, right: pa.Array, pairs: Pairs) -> Array:
         """Both directions of a pair are scored as one, with the names in an order that depends only on them."""
-        (left, queries), (right, rows) = _only_used(left, pairs.queries), _only_used(right, pairs.rows)
-        encoded = pa.concat_arrays([left, right]).dictionary_encode()
-        order = np.argsort(hash_strings(encoded.dictionary))
-        keys, numbers = encoded.dictionary.take(order), np.argsort(order)[encoded.indices.to_numpy()]
-        ends = numbers[queries], numbers[len(left) + rows]
-        distinct, positions = CPU.factorize(np.minimum(*ends) * len(keys) + np.maximum(*ends))
-        cosines = np.empty(len(distinct), np.float32)
-        cosines[positions] = pairs.scores
-        once = Pairs(distinct // len(keys), distinct % len(keys), cosines)
-        scores: Array = self._score_in_context(keys, keys, once, SELF_JOIN_DOUBT)[positions]
+        keys, ends = left, np.stack([pairs.queries, pairs.rows])
+        if right is not left:
+            both = pa.concat_arrays([left, right]).dictionary_encode()
+            keys, ends = both.dictionary, both.indices.to_numpy()[ends + np.array([[0], [len(left)]])]
+        keys, ends = _only_used(keys, ends)
+        queries, rows = np.where(np.less(*hash_strings(keys)[ends]), ends, ends[::-1])
+        _, positions = CPU.factorize(queries * len(keys) + rows)
+        once = np.empty(positions.max() + 1, np.int64)
+        once[positions] = np.arange(len(positions))
+
+        side, pairs = Side.of(keys, self.left_words, self.left_words), select(Pairs(queries, rows, pairs.scores), once)
+        trust = _trust(Comparison(side, side, pairs, np.zeros(len(once), np.int64)))
+        scores: Array = adjust(pairs.scores, trust, SELF_JOIN_DOUBT)[positions]
         return scores
+
+
+def _trust(comparison: Comparison) -> Array:
+    model, batches = shipped_model(), comparison.batches(PAIRS_PER_BATCH)
+    return np.concatenate(list(in_threads(lambda batch: model.predict(batch.evidence()), batches)))
 
 
 def _only_used(keys: pa.Array, rows: Array) -> tuple[pa.Array, Array]:
     """Only the keys in `rows`, and their new numbers."""
-    is_used = np.bincount(rows, minlength=len(keys)) > 0
+    is_used = np.bincount(rows.ravel(), minlength=len(keys)) > 0
     return keys.filter(is_used), (np.cumsum(is_used) - 1)[rows]
-
-
-def select(pairs: Pairs, positions: Array | slice) -> Pairs:
-    return Pairs(*(part[positions] for part in pairs))

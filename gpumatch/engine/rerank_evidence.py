@@ -1,7 +1,8 @@
 """What the re-ranker knows about a pair of names: which words each lacks in the other, and how rare those are."""
 
 import unicodedata
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import pairwise, starmap
 
 import numpy as np
 import pyarrow as pa
@@ -9,7 +10,7 @@ import pyarrow as pa
 from gpumatch.engine.arrays import offsets_of
 from gpumatch.engine.device import CPU
 from gpumatch.engine.lookup import hash_bytes
-from gpumatch.engine.search import Pairs
+from gpumatch.engine.search import Pairs, select
 from gpumatch.engine.text import Text
 from gpumatch.engine.tfidf import Vocabulary
 from gpumatch.engine.words import Words
@@ -31,7 +32,8 @@ COMPARED = ("found_share", "missing_weight", "missing_numbers")
 
 def _split(keys: pa.Array) -> tuple[Words, Array]:
     """The words, and the bucket that each is counted in."""
-    words = Words.of(Text.of(keys).translate(_set_apart).to_arrow())
+    text = Text.of(keys)
+    words = Words.of(keys if text.is_ascii() else text.translate(_set_apart).to_arrow())
     bounds = words.text.offsets
     return words, hash_bytes(words.text.data, bounds[:-1], bounds[1:]).astype(np.int32) & (BUCKETS - 1)
 
@@ -49,7 +51,7 @@ def count_words(keys: pa.Array) -> Vocabulary:
 def _rarities(buckets: Array, counts: Vocabulary) -> Array:
     """IDF on a scale from 0 to 1, whatever the number of names."""
     table = np.zeros(BUCKETS, np.float32)
-    table[counts.codes] = np.log1p(counts.frequencies.clip(max=counts.names)) / np.log(counts.names + 2)
+    table[counts.codes] = np.log1p(np.minimum(counts.frequencies, counts.names)) / np.log(counts.names + 2)
     rarities: Array = 1 - table[buckets]
     return rarities
 
@@ -85,24 +87,38 @@ class Side:
         return self.words.offsets, self.words.text.offsets, self.words.text.data
 
 
-def gather_evidence(left: Side, right: Side, pairs: Pairs, ranks: Array) -> Evidence:
-    """A pair of rank n comes n places after its query's nearest."""
-    queries, rows, cosines = pairs
-    ours, theirs = left.sought_in(right, queries, rows), right.sought_in(left, rows, queries)
-    positions = np.arange(len(ranks))
-    nearest = positions - ranks
-    evidence = {
-        "cosine": cosines,
-        "cosine_lead": cosines - cosines[nearest],
-        "cosine_step": cosines[positions - (ranks > 0)] - cosines,
-        "rank": ranks,
-        "names": np.full(len(ranks), min(left.among, FEW_NAMES)),
-        "size_ratio": left.sizes[queries] / right.sizes[rows],
-        "total_missing": ours["missing_weight"] + theirs["missing_weight"],
-        "both_found": ours["found_share"] * theirs["found_share"],
-        "most_found": np.maximum(ours["found_share"], theirs["found_share"]),
-    }
-    for side, figures in (("left", ours), ("right", theirs)):
-        evidence |= {f"{side}_{name}": values for name, values in figures.items()}
-        evidence |= {f"{side}_{name}_lead": figures[name] - figures[name][nearest] for name in COMPARED}
-    return evidence | {f"both_{name}": np.minimum(ours[name], theirs[name]) for name in MUTUAL}
+@dataclass(frozen=True)
+class Comparison:
+    """Pairs of a left and a right name. A pair of rank n comes n places after its query's nearest."""
+
+    left: Side
+    right: Side
+    pairs: Pairs
+    ranks: Array
+
+    def batches(self, size: int) -> list["Comparison"]:
+        """Of about so many pairs, with all those of a query in one."""
+        starts = np.arange(0, len(self.ranks), size)
+        spans = starmap(slice, pairwise([*dict.fromkeys(starts - self.ranks[starts]), None]))
+        return [replace(self, pairs=select(self.pairs, span), ranks=self.ranks[span]) for span in spans]
+
+    def evidence(self) -> Evidence:
+        left, right, (queries, rows, cosines), ranks = self.left, self.right, self.pairs, self.ranks
+        ours, theirs = left.sought_in(right, queries, rows), right.sought_in(left, rows, queries)
+        positions = np.arange(len(ranks))
+        nearest = positions - ranks
+        evidence = {
+            "cosine": cosines,
+            "cosine_lead": cosines - cosines[nearest],
+            "cosine_step": cosines[positions - (ranks > 0)] - cosines,
+            "rank": ranks,
+            "names": np.full(len(ranks), min(left.among, FEW_NAMES)),
+            "size_ratio": left.sizes[queries] / right.sizes[rows],
+            "total_missing": ours["missing_weight"] + theirs["missing_weight"],
+            "both_found": ours["found_share"] * theirs["found_share"],
+            "most_found": np.maximum(ours["found_share"], theirs["found_share"]),
+        }
+        for side, figures in (("left", ours), ("right", theirs)):
+            evidence |= {f"{side}_{name}": values for name, values in figures.items()}
+            evidence |= {f"{side}_{name}_lead": figures[name] - figures[name][nearest] for name in COMPARED}
+        return evidence | {f"both_{name}": np.minimum(ours[name], theirs[name]) for name in MUTUAL}

@@ -1,6 +1,6 @@
 """Columns of strings as the buffers that kernels read."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -8,20 +8,24 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from gpumatch.engine.arrays import lengths_of, offsets_of, take_or
 from gpumatch.engine.device import CPU, Device
 from gpumatch_kernels.primitives import Array
 from gpumatch_kernels.text import find_first_bytes, mark_characters, translate
 
 STRING = pa.large_string()
 """The one string type inside the engine."""
-ASCII = 0x80
+ASCII, STARTS_FOUR_BYTES = 0x80, 0xF0
 CODE_POINTS = 0x110000
 
 
 def as_strings(column: Any) -> pa.Array:
     """An Arrow column as one array of STRING."""
-    column = column.cast(STRING)
-    return column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
+    if column.type != STRING:
+        column = column.cast(STRING)
+    if not isinstance(column, pa.ChunkedArray):
+        return column
+    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
 
 
 @dataclass(frozen=True)
@@ -58,15 +62,15 @@ class Text:
 
     def sizes(self) -> Array:
         """In bytes."""
-        sizes: Array = self.device.xp.diff(self.offsets)
-        return sizes
+        return lengths_of(self.offsets)
 
     def lengths(self) -> Array:
         """In characters."""
+        if self.is_ascii():
+            return self.sizes()
         xp = self.device.xp
         continuations = xp.flatnonzero(self.data.view(np.int8) < -0x40)
-        lengths: Array = xp.diff(self.offsets - xp.searchsorted(continuations, self.offsets))
-        return lengths
+        return lengths_of(self.offsets - xp.searchsorted(continuations, self.offsets))
 
     def first_bytes(self, class_of: Array) -> Array:
         """For each string and each class of byte, where it first occurs, or -1."""
@@ -76,30 +80,46 @@ class Text:
         self.device.launch(find_first_bytes, len(self), self.offsets, self.data, table, classes, positions)
         return positions.reshape(len(self), classes)
 
+    def is_ascii(self) -> bool:
+        return not len(self.data) or bool(self.data.max() < ASCII)
+
     def translate(self, respell: Callable[[str], str]) -> "Text":
         """Respell each character. Runs of spaces become one, and those at the ends go."""
         device, xp = self.device, self.device.xp
-        codes = np.arange(ASCII)
-        spellings = _ascii_spellings(respell)
-        if len(self.data) and self.data.max() >= ASCII:
-            present = xp.zeros(CODE_POINTS, bool)
-            device.launch(mark_characters, len(self), self.offsets, self.data, present)
-            others = device.to_host(xp.flatnonzero(present))
-            codes = np.concatenate([codes, others])
-            spellings = pa.concat_arrays([spellings, pa.array([respell(chr(code)) for code in others], STRING)])
-        spelling_of = np.zeros(codes[-1] + 1, np.int32)
-        spelling_of[codes] = np.arange(len(codes))
-        table = Text.of(spellings, device)
-
+        table = _ascii_spellings(respell) if self.is_ascii() else _spellings(respell, self._code_points())
+        arguments = (self.offsets, self.data, *map(xp.asarray, table))
         offsets = xp.zeros(len(self) + 1, np.int64)
-        arguments = (len(self), self.offsets, self.data, xp.asarray(spelling_of), table.offsets, table.data)
-        device.launch(translate, *arguments, offsets, xp.empty(0, np.uint8))
-        offsets = xp.cumsum(offsets)
+        device.launch(translate, len(self), *arguments, offsets, xp.empty(0, np.uint8))
+        offsets = offsets.cumsum()
         data = xp.empty(int(offsets[-1]), np.uint8)
-        device.launch(translate, *arguments, offsets, data)
+        device.launch(translate, len(self), *arguments, offsets, data)
         return Text(offsets, data, device)
+
+    def _code_points(self) -> list[int]:
+        """Those of ASCII, and the others that occur."""
+        present = self.device.xp.zeros(CODE_POINTS if self.data.max() >= STARTS_FOUR_BYTES else 1 << 16, bool)
+        present[:ASCII] = True
+        self.device.launch(mark_characters, len(self), self.offsets, self.data, present)
+        codes: list[int] = present.nonzero()[0].tolist()
+        return codes
+
+
+def _spellings(respell: Callable[[str], str], codes: Sequence[int]) -> tuple[Array, Array, Array]:
+    """As the kernel `translate` takes them."""
+    spellings = list(map(_spelling_by(respell), codes))
+    data, sizes = np.frombuffer(b"".join(spellings), np.uint8), np.array(list(map(len, spellings)))
+    offsets, spelling_of = offsets_of(sizes), np.zeros(codes[-1] + 1, np.int32)
+    spelling_of[codes] = np.where(
+        sizes == 1, take_or(data, np.where(sizes, offsets[:-1], -1), 0), ~np.arange(len(sizes))
+    )
+    return spelling_of, offsets, data
 
 
 @cache
-def _ascii_spellings(respell: Callable[[str], str]) -> pa.Array:
-    return pa.array([respell(chr(code)) for code in range(ASCII)], STRING)
+def _spelling_by(respell: Callable[[str], str]) -> Callable[[int], bytes]:
+    return cache(lambda code: respell(chr(code)).encode())
+
+
+@cache
+def _ascii_spellings(respell: Callable[[str], str]) -> tuple[Array, Array, Array]:
+    return _spellings(respell, range(ASCII))

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -27,6 +28,8 @@ class Vocabulary:
 
     @staticmethod
     def merge(parts: Sequence["Vocabulary"]) -> "Vocabulary":
+        if len(parts) == 1:
+            return parts[0]
         codes = np.concatenate([part.codes for part in parts])
         order = np.argsort(codes, kind="stable")
         starts = np.flatnonzero(starts_run(codes[order]))
@@ -58,19 +61,21 @@ class Ngrams:
         distinct, ngrams = device.factorize(codes)
         return Ngrams(device, offsets, ngrams, kinds, device.to_host(distinct))
 
+    @cached_property
+    def _order(self) -> Array:
+        return np.argsort(self.codes)
+
     def vocabulary(self) -> Vocabulary:
         frequencies = self.device.to_host(count_values(self.ngrams, len(self.codes), self.device.xp))
-        order = np.argsort(self.codes)
-        order = order[self.codes[order] != REPEAT]
+        order = self._order[self.codes[self._order] != REPEAT]
         return Vocabulary(self.codes[order], frequencies[order], len(self.kinds))
 
     def weigh(self, vocabulary: Vocabulary) -> Vectors:
         """N-grams that the vocabulary lacks weigh as much as the rarest could, so they count in the norm."""
         device, xp = self.device, self.device.xp
         numbers, first_common = number_rarest_first(vocabulary.frequencies, vocabulary.names)
-        order = np.argsort(self.codes)
-        at = np.empty(len(order), np.int64)
-        at[order] = np.searchsorted(vocabulary.codes, self.codes[order])
+        at = np.empty(len(self.codes), np.int64)
+        at[self._order] = np.searchsorted(vocabulary.codes, self.codes[self._order])
         seen = np.append(vocabulary.codes, REPEAT - 1)[at] == self.codes
         # Unseen n-grams are numbered after the rest, and so match nothing that the vocabulary was counted on.
         features = np.where(seen, np.append(numbers, 0)[at], len(numbers) + np.arange(len(at))).astype(np.int32)

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from gpumatch.engine.arrays import offsets_of, spread
+from gpumatch.engine.arrays import offsets_of, spread, stable_order
 from gpumatch.engine.device import Device
 from gpumatch_kernels.primitives import Array
 
@@ -24,6 +24,11 @@ class Vectors:
     def __len__(self) -> int:
         return len(self.offsets) - 1
 
+    @property
+    def size(self) -> int:
+        """In entries."""
+        return int(self.offsets[-1] - self.offsets[0])
+
     def slice(self, start: int, stop: int) -> "Vectors":
         return self if start == 0 and stop >= len(self) else replace(self, offsets=self.offsets[start : stop + 1])
 
@@ -37,7 +42,7 @@ class Vectors:
 
 def number_rarest_first(frequencies: Array, rows: int) -> tuple[Array, int]:
     """A feature number for each frequency, and the first number that is common."""
-    order = np.argsort(frequencies, kind="stable")
+    order = stable_order(frequencies)
     features = np.empty(len(order), np.int32)
     features[order] = np.arange(len(order))
     return features, int(np.searchsorted(frequencies[order], rows * COMMON_SHARE))

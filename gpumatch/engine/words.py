@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from gpumatch.engine.arrays import lengths_of
 from gpumatch.engine.text import STRING, Text, as_strings
 from gpumatch_kernels.primitives import Array
 
@@ -31,7 +32,7 @@ class Words:
 
     @cached_property
     def counts(self) -> Array:
-        return np.diff(self.offsets)
+        return lengths_of(self.offsets)
 
     @cached_property
     def owners(self) -> Array:

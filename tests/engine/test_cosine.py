@@ -1,4 +1,5 @@
 from concurrent.futures import ThreadPoolExecutor
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -8,7 +9,7 @@ from scipy import sparse
 from sklearn.preprocessing import normalize
 
 from gpumatch import InputError, cosine_top_k
-from gpumatch.engine import copies, cosine
+from gpumatch.engine import copies, cosine, summed
 from gpumatch.engine.device import Cpu
 from gpumatch.engine.search import top_k
 from tests.naive import assert_is_top_k
@@ -24,6 +25,11 @@ def unit_rows(rows, columns, length, seed, signed=False):
     return sparse.csr_matrix(normalize(dense)[rng.integers(rows, size=rows)].astype(np.float32))
 
 
+def search(is_summed, queries, index, k, threshold):
+    with patch.object(summed, "ROWS_PER_ENTRY", 10**9 if is_summed else -1):
+        return cosine_top_k(queries, index, k=k, threshold=threshold)
+
+
 def check(result, queries, index, k, threshold):
     scores = np.array([(row.astype(float) * index.toarray()).sum(axis=1) for row in queries.toarray()])
     found = result.tocoo()
@@ -31,6 +37,7 @@ def check(result, queries, index, k, threshold):
     assert_is_top_k(found.row, found.col, found.data, scores, k, threshold, slack=2e-6)
 
 
+@pytest.mark.parametrize("is_summed", [False, True])
 @settings(max_examples=60, deadline=None, derandomize=True)
 @given(
     rows=st.integers(1, 200),
@@ -42,10 +49,30 @@ def check(result, queries, index, k, threshold):
     self_join=st.booleans(),
     seed=st.integers(0, 1000),
 )
-def test_equals_brute_force(rows, columns, length, k, threshold, signed, self_join, seed):
+def test_equals_brute_force(is_summed, rows, columns, length, k, threshold, signed, self_join, seed):
     index = unit_rows(rows, columns, length, seed, signed)
     queries = index if self_join else sparse.vstack([index[:9], unit_rows(20, columns, length, seed + 1, signed)])
-    check(cosine_top_k(queries, index, k=k, threshold=threshold), queries, index, k, threshold)
+    check(search(is_summed, queries, index, k, threshold), queries, index, k, threshold)
+
+
+@pytest.mark.parametrize("signed", [False, True])
+@pytest.mark.parametrize(("k", "threshold"), [(1, 0), (10, 0), (32, 0.3)])
+def test_both_searches_agree_over_several_blocks(k, threshold, signed):
+    """With more features than the table of a query's entries has places, and with crowds of equal scores."""
+    rng, rows, columns = np.random.default_rng(k), 12_000, 60_000
+    features = (columns * rng.random((rows, 12)) ** 6).astype(int)
+    weights = rng.choice([-1.0, 1, 2] if signed else [1.0, 2], features.shape)
+    index = normalize(sparse.csr_matrix((weights.ravel(), (np.arange(rows).repeat(12), features.ravel()))))
+    by_sums, pruned = (search(is_summed, index[::8], index, k, threshold) for is_summed in (True, False))
+    assert pruned.nnz >= rows // 8
+    assert np.array_equal(by_sums.indices, pruned.indices)
+    assert np.array_equal(by_sums.data, pruned.data)
+
+
+@pytest.mark.parametrize("length", [16_384, 40_000])
+def test_very_long_rows_do_not_overflow_a_bound(length):
+    matrix = sparse.csr_matrix(normalize(1 + np.random.default_rng(0).random((3, length))))
+    check(cosine_top_k(matrix, matrix, threshold=0.9), matrix, matrix, 10, 0.9)
 
 
 @pytest.mark.parametrize("self_join", [True, False])

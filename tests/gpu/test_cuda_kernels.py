@@ -28,6 +28,8 @@ def test_every_kernel_compiles_for_sm_90(monkeypatch):
     launched = {}
 
     class Recorder(Cpu):
+        name = "gpu"  # so that it is given the GPU's kernels
+
         def launch(self, kernel, items, *arguments, **options):
             launched[kernel] = tuple(value.copy() if isinstance(value, np.ndarray) else value for value in arguments)
             super().launch(kernel, items, *arguments, **options)
