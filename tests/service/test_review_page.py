@@ -1,11 +1,13 @@
+from contextlib import contextmanager
+
 import pytest
 
 from gpumatch.catalog import open_catalog
 from gpumatch.service.access import Tokens
 from gpumatch.service.lookup import look_up
-from tests.browser import browser, page  # noqa: F401
-from tests.service.reviewing import HARDWARE, KAYAKS, LUNA, enrich, fill
-from tests.service.serving import serving
+from tests.browser import PATIENCE_MS, browser, page  # noqa: F401
+from tests.service.reviewing import HARDWARE, KAYAKS, LUNA, fill
+from tests.service.serving import enrich, serving
 
 expect = pytest.importorskip("playwright.sync_api").expect
 
@@ -47,6 +49,34 @@ def told(tab, text):
     expect(tab.get_by_role("status")).to_contain_text(text)
 
 
+@contextmanager
+def replies_held(tab, part):
+    """Requests whose address has this part reach the server, but the page gets their replies only afterwards."""
+    hold = """part => {
+        const [fetched, released] = [fetch, new Promise((done) => (window.release = done))];
+        window.held = [];
+        window.fetch = async (url, options) => {
+            const isHeld = url.includes(part) && !window.passes;
+            const reply = await fetched(url, options);
+            if (!isHeld) return reply;
+            const body = await reply.json();
+            held.push(url);
+            await released;
+            return { status: reply.status, ok: reply.ok, json: async () => body };
+        };
+    }"""
+    tab.evaluate(hold, part)
+    yield
+    tab.evaluate("() => (release(), new Promise((done) => setTimeout(done)))")
+
+
+def once_one_is_held(tab):
+    """Later requests pass."""
+    tab.evaluate(
+        "async () => { while (!held.length) await new Promise((done) => setTimeout(done, 10)); window.passes = true; }"
+    )
+
+
 def test_the_whole_queue_from_the_keyboard(tab, service):
     press(tab, "s", then=LUNA)
     press(tab, "a", then=HARDWARE)
@@ -72,6 +102,7 @@ def test_the_whole_queue_from_the_keyboard(tab, service):
 
 def test_a_second_person_is_told_of_the_first_s_decision(tab, service, browser):  # noqa: F811
     with browser.new_context() as context:
+        context.set_default_timeout(PATIENCE_MS)
         sign_in(other := context.new_page(), service, "Ben")
         expect(other.locator("h1")).to_have_text(KAYAKS)
         press(other, "a", then=LUNA)
@@ -144,7 +175,6 @@ def test_a_server_with_tokens_asks_for_the_review_token(page, tmp_path):  # noqa
 
 
 def test_a_key_that_follows_a_choice_at_once_is_heard(tab):
-    """A closed dialog's field keeps the focus until the next frame."""
     tab.keyboard.press("/")
     tab.locator("#picker input").fill("lunaria caf")
     expect(tab.locator("#picker .row").first).to_contain_text("Lunaria Cafe")
@@ -158,12 +188,55 @@ def test_a_key_that_follows_a_choice_at_once_is_heard(tab):
 
 
 def test_keys_after_enter_do_not_change_what_is_chosen(tab):
-    held = []
     tab.keyboard.press("/")
-    tab.route("**/review/profiles?q=lunaria*", lambda route: held.append(route))
-    with tab.expect_request("**/review/profiles?q=lunaria*"):
+    with replies_held(tab, "q=lunaria"):
         tab.locator("#picker input").fill("lunaria caf")
-    tab.keyboard.press("Enter")
-    tab.keyboard.press("z")
-    held[0].continue_()
+        tab.keyboard.press("Enter")
+        tab.keyboard.press("z")
     expect(tab.get_by_role("button", name="Accept as Lunaria Cafe")).to_be_visible()
+
+
+def test_a_late_reply_to_a_closed_picker_is_not_shown_in_the_next(tab):
+    with replies_held(tab, "kind=entity"):
+        tab.keyboard.press("/")
+        once_one_is_held(tab)
+        tab.keyboard.press("Escape")
+        tab.keyboard.press("f")
+        expect(tab.locator("#picker .row b")).to_have_text(["Toast"])
+    expect(tab.locator("#picker .row b")).to_have_text(["Toast"])
+
+
+def test_a_late_refresh_does_not_close_what_an_undo_opened(tab):
+    with replies_held(tab, "review/queue"):
+        press(tab, "a", then=LUNA)
+        once_one_is_held(tab)
+        press(tab, "u", then=KAYAKS)
+    press(tab, "j", then=LUNA)
+    press(tab, "k", then=KAYAKS)
+    press(tab, "a", then=LUNA)
+
+
+def test_a_slow_decision_leaves_open_what_the_person_moved_to(tab):
+    with replies_held(tab, "review/changes"):
+        tab.keyboard.press("a")
+        once_one_is_held(tab)
+        press(tab, "j", then=LUNA)
+        press(tab, "j", then=HARDWARE)
+    told(tab, f"Gave {KAYAKS}")
+    expect(tab.locator("h1")).to_have_text(HARDWARE)
+
+
+def test_undo_waits_for_a_decision_that_is_on_its_way(tab, service):
+    with replies_held(tab, "review/changes"):
+        tab.keyboard.press("a")
+        once_one_is_held(tab)
+        tab.keyboard.press("u")
+    told(tab, f"Undid: Gave {KAYAKS}")
+    expect(tab.locator("h1")).to_have_text(KAYAKS)
+    assert enrich(service, KAYAKS)["status"] == "PENDING"
+
+
+def test_a_key_that_follows_a_change_of_view_decides_nothing(tab, service):
+    tab.evaluate("""() => [..."ha"].forEach((key) => dispatchEvent(new KeyboardEvent("keydown", {key})))""")
+    expect(tab.get_by_text("Nobody has decided anything yet.")).to_be_visible()
+    assert enrich(service, KAYAKS)["status"] == "PENDING"

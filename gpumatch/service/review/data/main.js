@@ -3,14 +3,17 @@
 import { showHistory } from "./history.js";
 import { showProfiles } from "./profiles.js";
 import { reopen, showQueue } from "./queue.js";
-import { Conflict, lastUndoable, save, signIn } from "./server.js";
+import { Conflict, signIn, undoLast } from "./server.js";
 import { $, el, fill, notify, step } from "./ui.js";
 
 const VIEWS = { queue: showQueue, profiles: showProfiles, history: showHistory };
 const STEPS = { j: 1, arrowdown: 1, k: -1, arrowup: -1 };
 
+let shownHash;
+
 function show() {
-  const [wanted, id] = location.hash.slice(1).split("/");
+  shownHash = location.hash;
+  const [wanted, id] = shownHash.slice(1).split("/");
   const name = Object.hasOwn(VIEWS, wanted) ? wanted : "queue";
   for (const tab of $("nav").children) tab.ariaCurrent = tab.hash === `#${name}` ? "page" : null;
   const view = el(`.view.${name}`);
@@ -18,13 +21,16 @@ function show() {
   return VIEWS[name](view, id);
 }
 
+const followHash = () => shownHash !== location.hash && show();
+
 addEventListener("keydown", (event) => {
   if (event.ctrlKey || event.metaKey || event.altKey || $("dialog[open]")) return;
-  const key = event.key.toLowerCase();
-  if (key === "escape") event.target.blur();
+  followHash(); // a key can come before the event that says the view has changed
+  const [key, focused] = [event.key.toLowerCase(), document.activeElement];
+  if (key === "escape") focused.blur();
   // Only in the view: a closed dialog's field keeps the focus until the next frame.
-  if (event.target.matches("main input:not([type=checkbox])")) return;
-  if (key in STEPS && event.target.matches("select") && key.length > 1) return;
+  if (focused.matches("main input:not([type=checkbox])")) return;
+  if (key in STEPS && focused.matches("select") && key.length > 1) return;
   const list = $("main .list");
   const target = key in STEPS ? list && step(list, STEPS[key]) : $(`[data-key="${CSS.escape(key)}"]`);
   if (!target) return;
@@ -40,10 +46,10 @@ addEventListener("unhandledrejection", (event) => {
   if (isConflict) show();
 });
 
-addEventListener("hashchange", show);
+addEventListener("hashchange", followHash);
 $("#undo").onclick = async () => {
-  const number = lastUndoable();
-  if (!(await save({ action: "undo", number }))) return;
+  const number = await undoLast();
+  if (!number) return;
   reopen(number);
   await show();
 };

@@ -5,10 +5,17 @@ import { $, el, fill, latest, profileRow, step } from "./ui.js";
 
 /** Resolves to a profile, to {name} if `mayBeNew` and the person wants a new entity, or to null. */
 export function pick(title, { kind, text = "", except, mayBeNew } = {}) {
-  const dialog = $("#picker");
-  const [input, list] = [$("input", dialog), $(".list", dialog)];
+  // Each call has a dialog of its own, so that a late reply to an earlier one cannot fill it.
+  const label = "Name or id";
+  const input = el("input", { type: "search", value: text, ariaLabel: label, placeholder: label, maxLength: 500 });
+  const [list, hint] = [el(".list"), el("p.soft", "↑ ↓ to move, Enter to choose, Esc to close")];
+  const dialog = el("dialog", { id: "picker" }, el("h2", title), input, list, hint);
   return new Promise((resolve) => {
-    const choosing = (choice) => ({ onclick: () => (resolve(choice), dialog.close()) });
+    function close(choice) {
+      resolve(choice);
+      dialog.remove();
+    }
+    const choosing = (choice) => ({ onclick: () => close(choice) });
     const search = latest(
       () => get("review/profiles", { q: input.value, kind }),
       ({ profiles }) => {
@@ -23,7 +30,7 @@ export function pick(title, { kind, text = "", except, mayBeNew } = {}) {
     input.oninput = () => (searching = search());
     input.onkeydown = async (event) => {
       const by = { ArrowDown: 1, ArrowUp: -1 }[event.key];
-      if (event.key === "Escape") dialog.close();
+      if (event.key === "Escape") close(null);
       if (!by && event.key !== "Enter") return;
       event.preventDefault();
       input.readOnly = true; // a key typed ahead must not change what Enter chooses
@@ -34,10 +41,8 @@ export function pick(title, { kind, text = "", except, mayBeNew } = {}) {
       [current.ariaCurrent, next.ariaCurrent] = [null, "true"];
       next.scrollIntoView({ block: "nearest" });
     };
-    dialog.onclose = () => dialog.open || resolve(null);
-    $("h2", dialog).textContent = title;
-    input.value = text;
-    fill(list);
+    dialog.onclose = () => close(null);
+    document.body.append(dialog);
     dialog.showModal();
     input.select();
     input.oninput();

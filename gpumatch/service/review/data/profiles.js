@@ -25,8 +25,16 @@ const open = (id) => (location.hash = `#profiles/${id}`);
 const drafts = new Map(); // what was typed and not saved, so that a conflict loses none of it
 let searched = "";
 
-export async function showProfiles(view, id) {
-  const profile = id && id !== "new" && (await get(`review/profiles/${id}`));
+export function showProfiles(view, id) {
+  if (!id || id === "new") return draw(view, id);
+  const reload = latest(
+    () => get(`review/profiles/${id}`),
+    (profile) => draw(view, id, profile, reload),
+  );
+  return reload();
+}
+
+async function draw(view, id, profile, reload) {
   const [list, panel] = [el(".list"), el("section.panel")];
   const input = el("input", { type: "search", key: "/", value: searched, placeholder: "Search by name or id  ( / )" });
   const search = latest(
@@ -39,7 +47,7 @@ export async function showProfiles(view, id) {
     },
   );
   input.oninput = search;
-  input.onkeydown = async ({ key }) => key === "Enter" && (await search(), list.querySelector(".row")?.click());
+  input.onkeydown = async ({ key }) => key === "Enter" && (await search()) && list.querySelector(".row")?.click();
   fill(
     view,
     el(
@@ -55,7 +63,7 @@ export async function showProfiles(view, id) {
   );
 
   if (id === "new") drawNew(panel);
-  else if (profile) drawProfile(panel, profile, () => showProfiles(view, id));
+  else if (profile) drawProfile(panel, profile, reload);
   else fill(panel, el(".empty.soft", "Choose a profile to edit, merge, split or connect."));
   await search();
 }
@@ -163,7 +171,7 @@ function members(profile, act) {
     required: true,
   });
   const split = el("button", { disabled: true }, "Split off");
-  const draw = ({ members, member_count }) =>
+  const drawList = ({ members, member_count }) =>
     fill(
       list,
       members.map(({ key, text }) => {
@@ -177,12 +185,12 @@ function members(profile, act) {
         el("p.soft", `Filter to see the ${count(member_count - members.length, "other")}.`),
     );
   const filter = el("input", { type: "search", placeholder: "Filter", ariaLabel: "Filter" });
-  filter.oninput = latest(() => get(`review/profiles/${profile.id}`, { containing: filter.value }), draw);
+  filter.oninput = latest(() => get(`review/profiles/${profile.id}`, { containing: filter.value }), drawList);
   const onsubmit = (event) => (
     event.preventDefault(),
     act({ action: "split", members: [...ticked], name: name.value })
   );
-  draw(profile);
+  drawList(profile);
   return el(
     "section",
     el("h2", count(profile.member_count, profile.kind === "entity" ? "descriptor" : "signature")),

@@ -16,6 +16,7 @@ export const reopen = (number) => (openKey = decidedKeys.get(number) ?? openKey)
 
 export async function showQueue(view) {
   const [filters, list, panel] = [el(".filters"), el(".list"), el("section.panel")];
+  const decided = new Map(); // by key, the change's number: a reply from before that still lists the item
   let queue, timer;
   fill(view, el("aside", filters, list), panel);
 
@@ -23,11 +24,13 @@ export async function showQueue(view) {
   const load = latest(
     async (keepsOpen) => [await get("review/queue", { ...wanted, limit: Math.min(50 + skipped.size, 200) }), keepsOpen],
     ([fresh, keepsOpen]) => {
+      if (!view.isConnected) return;
       const open = keepsOpen && queue.items.find(({ key }) => key === openKey);
-      const items = fresh.items.map((item) => (item.key === open?.key ? open : { ...item, seen: fresh.seen }));
+      const items = fresh.items
+        .filter(({ key }) => !(decided.get(key) > fresh.seen.change))
+        .map((item) => (item.key === open?.key ? open : { ...item, seen: fresh.seen }));
       if (open && !items.includes(open)) items.unshift(open);
-      const decided = keepsOpen ? queue.decided : new Set();
-      queue = { ...fresh, decided, items: items.filter(({ key }) => !decided.has(key)) };
+      queue = { ...fresh, items };
       queue.items.sort((one, other) => skipped.has(one.key) - skipped.has(other.key));
       if (open) drawList();
       else openItem(queue.items.find(({ key }) => key === openKey) ?? queue.items[0]);
@@ -36,7 +39,15 @@ export async function showQueue(view) {
 
   function want(change) {
     Object.assign(wanted, change);
-    openKey = null;
+    return reload(null);
+  }
+
+  /** Nothing is open meanwhile, so that no key decides an item that is about to be replaced. */
+  function reload(key) {
+    clearTimeout(timer);
+    openKey = key;
+    drawList();
+    fill(panel);
     return load();
   }
 
@@ -84,7 +95,7 @@ export async function showQueue(view) {
         el(
           ".empty",
           el("h1", "Nothing to review"),
-          button("Look again", () => load()),
+          button("Look again", () => reload(null)),
         ),
       );
     const amounts = Object.entries(item.money).map(([code, amount]) => money(amount, code));
@@ -112,8 +123,8 @@ export async function showQueue(view) {
 
   /** Take it out of the list, and give the one to open next. */
   function leave(item) {
-    const at = queue.items.indexOf(item);
-    queue.items = queue.items.filter((other) => other !== item);
+    const at = queue.items.findIndex(({ key }) => key === item.key);
+    queue.items = queue.items.filter(({ key }) => key !== item.key);
     return queue.items[at] ?? queue.items[0];
   }
 
@@ -128,12 +139,14 @@ export async function showQueue(view) {
     const saved = await save(change, item.seen);
     if (!saved) return;
     decidedKeys.set(saved.number, item.key);
-    queue.decided.add(item.key);
+    if (!view.isConnected) return;
+    decided.set(item.key, saved.number);
     queue.counts[item.kind]--;
-    const next = leave(item);
+    const [next, isStillOpen] = [leave(item), openKey === item.key];
+    if (isStillOpen && (!next || change.whole_name)) return reload(next?.key);
+    if (isStillOpen) openItem(next);
+    else drawList();
     clearTimeout(timer);
-    if (!next || change.whole_name) return ((openKey = next?.key), load());
-    openItem(next);
     timer = setTimeout(() => view.isConnected && load(true), queue.items.length < 10 ? 300 : REFRESH_AFTER_MS);
   }
 

@@ -3,10 +3,13 @@
 import { $, notify } from "./ui.js";
 
 export class Conflict extends Error {}
-const undoable = [];
-let isSaving = false;
+let undoable = [];
+let saving, signingIn;
 
-export async function signIn(needsToken) {
+/** Calls that are refused together wait for one answer. */
+export const signIn = (needsToken) => (signingIn ??= ask(needsToken).finally(() => (signingIn = null)));
+
+async function ask(needsToken) {
   const dialog = $("#sign-in");
   const { who, token } = $("form", dialog).elements;
   who.value = localStorage.who ?? "";
@@ -22,14 +25,16 @@ export async function signIn(needsToken) {
 }
 
 async function call(path, options) {
-  const headers = { "content-type": "application/json" };
-  if (sessionStorage.token) headers.authorization = `Bearer ${sessionStorage.token}`;
+  const [headers, token] = [{ "content-type": "application/json" }, sessionStorage.token];
+  if (token) headers.authorization = `Bearer ${token}`;
   const response = await fetch(`../v1/${path}`, { headers, ...options }).catch(() => {
     throw new Error("The service does not answer.");
   });
   if (response.status === 401) {
-    if (sessionStorage.token) notify("That is not the review token.", "problem");
-    await signIn(true);
+    if (token === sessionStorage.token) {
+      if (token) notify("That is not the review token.", "problem");
+      await signIn(true);
+    }
     return call(path, options);
   }
   const reply = await response.json().catch(() => ({ detail: `The service answered ${response.status}.` }));
@@ -43,21 +48,32 @@ export function get(path, query = {}) {
 
 /** `seen` says what the person was looking at. A second change while one is on its way is dropped. */
 export async function save(change, seen = { change: 0, ruling: 0 }) {
-  if (isSaving) return null;
-  isSaving = true;
+  if (saving) return null;
+  const body = JSON.stringify({ who: localStorage.who, seen, change });
+  $("#undo").disabled = false;
+  saving = call("review/changes", { method: "POST", body });
   try {
-    const body = JSON.stringify({ who: localStorage.who, seen, change });
-    const reply = await call("review/changes", { method: "POST", body });
+    const reply = await saving;
     notify(reply.summary);
     if (reply.can_undo) undoable.push(reply.number);
+    forget(change);
     return reply;
+  } catch (error) {
+    if (error instanceof Conflict) forget(change);
+    throw error;
   } finally {
-    isSaving = false;
-    if (change.action === "undo" && undoable.includes(change.number)) {
-      undoable.splice(undoable.indexOf(change.number), 1);
-    }
+    saving = null;
     $("#undo").disabled = !undoable.length;
   }
 }
 
-export const lastUndoable = () => undoable.at(-1);
+function forget({ action, number }) {
+  if (action === "undo") undoable = undoable.filter((other) => other !== number);
+}
+
+/** Gives the number of the change that it undid. That may be one that was still on its way. */
+export async function undoLast() {
+  await saving;
+  const number = undoable.at(-1);
+  return number && (await save({ action: "undo", number })) && number;
+}

@@ -38,18 +38,10 @@ export function select(ariaLabel, options, value, choose) {
   return el("select", { ariaLabel, onchange: (event) => choose(event.target.value) }, choices);
 }
 
-let fading;
-
-/** A problem stays until it is dismissed or replaced. */
+/** A problem stays until it is dismissed or replaced. The style sheet fades the rest. */
 export function notify(text, kind = "done") {
-  clearTimeout(fading);
-  if (kind === "done") fading = setTimeout(() => fill($("#notice")), 8000);
-  $("#notice").className = kind;
-  fill(
-    $("#notice"),
-    el("span", text),
-    button("×", () => fill($("#notice")), { ariaLabel: "Dismiss" }),
-  );
+  const dismiss = button("×", () => fill($("#notice")), { ariaLabel: "Dismiss" });
+  fill($("#notice"), el(`.${kind}`, el("span", text), dismiss));
 }
 
 /** Arrow keys move among a list's rows. */
@@ -58,13 +50,15 @@ export function step(list, by) {
   return rows[rows.findIndex((row) => row.ariaCurrent) + by];
 }
 
-/** Call `show` with the reply to the latest call only. */
+/** Call `show` with the reply to the latest call only. A call resolves to whether it was that one. */
 export function latest(ask, show) {
   let calls = 0;
   return async (...given) => {
     const call = ++calls;
     const reply = await ask(...given);
-    if (call === calls) show(reply);
+    if (call !== calls) return false;
+    await show(reply);
+    return true;
   };
 }
 
