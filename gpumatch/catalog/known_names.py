@@ -28,10 +28,14 @@ def in_blocks(connection: sa.Connection, names: pa.Table) -> pa.Table:
 
 
 def nearby(connection: sa.Connection, names: pa.Table) -> pa.Table:
-    """Like `in_blocks`, but of a large block only each name's neighbours, and the names that it starts with."""
-    start, found = tables.names.c.start, [bulk.read(connection, _NAMES.where(sa.false()))]
-    for key, block in zip(_starts(names["key"]).to_pylist(), by_block(names).tolist(), strict=True):
-        rows = _NAMES.where(tables.names.c.block == block)
+    """Like `in_blocks`, but if those are large only each name's neighbours, and the names that it starts with."""
+    block = tables.names.c.block
+    in_all = sa.select(block).where(bulk.among(connection, block, np.unique(by_block(names))))
+    if connection.scalar(in_all.offset(2 * NEARBY * len(names)).limit(1)) is None:
+        return in_blocks(connection, names)
+    start, found = tables.names.c.start, []
+    for key, own in zip(_starts(names["key"]).to_pylist(), by_block(names).tolist(), strict=True):
+        rows = _NAMES.where(block == own)
         before = bulk.read(connection, rows.where(start < key).order_by(start.desc()).limit(NEARBY))
         found += [before, bulk.read(connection, rows.where(start >= key).order_by(start).limit(NEARBY))]
         if len(before) == NEARBY:
@@ -50,7 +54,7 @@ def as_spellings(connection: sa.Connection, rows: pa.Table, brands: Brands) -> p
     columns = {column: rows[column] for column in _SPELLED} | {
         "brand": np.where(to_numpy(rows["is_brand"]), brand, -1),
         "known_id": ids,
-        "known_name": stored.merchant_names(connection, ids),
+        "known_name": pa.nulls(len(rows), STRING),
     }
     spellings = pa.table(columns).select(SPELLINGS.names).cast(SPELLINGS)
     return spellings.append_column("confidence", pc.if_else(moved.is_valid(), 1.0, first["confidence"]))

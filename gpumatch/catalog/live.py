@@ -17,9 +17,6 @@ from gpumatch.merchants.counting import as_counts, count_descriptors
 from gpumatch.merchants.pipeline import Prepared, prepare_as_before
 from gpumatch.merchants.settings import Settings
 
-FEW = 50
-"""For more new descriptors than this, reading their whole blocks is quicker."""
-
 
 class LiveMatcher:
     """Keep one per process. Threads can share it, and it sees what other processes store."""
@@ -33,16 +30,20 @@ class LiveMatcher:
 
         With `remember`, new descriptors are stored, so their ids last and the next ones can join them.
         """
+        answers = self.before_rulings(descriptors, mcc, remember)
+        with self.catalog.reading() as connection:
+            return rulings_about(connection, answers).overlay()(answers)
+
+    def before_rulings(self, descriptors: Sequence[str | None], mcc: Any, remember: bool) -> pa.Table:
         asked = to_arrow(descriptors)
         counts = count_descriptors([as_counts(asked, codes=None if mcc is None else to_arrow(mcc))])
         while True:
             with self.catalog.reading() as connection:
                 answers, new = stored.recall(connection, counts)
                 if len(new):
-                    read = known_names.nearby if len(new) <= FEW else known_names.in_blocks
-                    matched = match(Runner(), connection, self._prepare(connection, new), self.settings, read)
+                    corpus = self._prepare(connection, new)
+                    matched = match(Runner(), connection, corpus, self.settings, known_names.nearby)
                     answers = concatenate([answers, matched.answers])
-                answers = rulings_about(connection, answers).overlay()(answers)
             if not (remember and len(new)) or self._remember(matched):
                 return stored.look_up(answers, "descriptor", as_names(asked))
 

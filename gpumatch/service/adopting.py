@@ -1,29 +1,26 @@
 """Giving a signature to each descriptor that a batch run was confident of."""
 
+from collections import ChainMap
+from collections.abc import Collection
+
 import pyarrow as pa
 import pyarrow.compute as pc
 import sqlalchemy as sa
 
-from gpumatch.catalog import Catalog, stored, tables
-from gpumatch.catalog.service_tables import progress
-from gpumatch.catalog.weights import load_weights
+from gpumatch.catalog import Catalog, bulk, stored, tables
+from gpumatch.catalog.merchants import find_merchants
+from gpumatch.catalog.service_tables import exceptions, progress, signatures
 from gpumatch.engine.text import STRING
 from gpumatch.merchants.overviews import SURE
-from gpumatch.merchants.parse import Parser
 from gpumatch.merchants.settings import Settings
 from gpumatch.service.following import with_rulings
 from gpumatch.service.matching import IS_BATCH, Matcher, known_from
-from gpumatch.service.signatures import Known, add_known
-from gpumatch.service.signing import Signer
+from gpumatch.service.signatures import Known, add_known, insert_missing
 from gpumatch.service.transaction import LONGEST
+from gpumatch.service.view import current_signer
 
 ROWS_AT_ONCE = 5_000
 """Other writers get their turn in between."""
-
-
-def current_signer(connection: sa.Connection, settings: Settings) -> Signer:
-    """With the facilitators that batch runs have learned."""
-    return Signer(Parser.of(settings.files, load_weights(connection).customs.prefixes))
 
 
 def adopt_runs(catalog: Catalog, matcher: Matcher, settings: Settings) -> None:
@@ -34,22 +31,39 @@ def adopt_runs(catalog: Catalog, matcher: Matcher, settings: Settings) -> None:
         runs = {run.revision: run.id for run in connection.execute(tables.runs.select().where(is_new, IS_BATCH))}
         if not runs:
             return
-        signer, descriptor = current_signer(connection, settings), tables.descriptors.c
-        answers = stored.answers_where(connection, descriptor.run_id.in_(runs.values()), descriptor.confidence >= SURE)
+        sign = current_signer(connection, settings).sign
+        answers = stored.answers_where(connection, tables.descriptors.c.run_id.in_(runs.values()))
+    _take_completed_names(catalog, runs.values())
     answers = answers.filter(pc.less_equal(pc.utf8_length(answers["descriptor"]), LONGEST["descriptor"]))
-    answers = answers.sort_by("descriptor")  # near the order of most indexes
+    answers = answers.append_column("is_unsure", pc.less(answers["confidence"], SURE))
+    answers = answers.sort_by([("is_unsure", "ascending"), ("descriptor", "ascending")])  # near most indexes' order
+    unstored: dict[str, str | None] = {}
     for start in range(0, len(answers), ROWS_AT_ONCE):
         part = answers.slice(start, ROWS_AT_ONCE)
         described = matcher.described(part, pa.nulls(len(part), STRING))
-        rows = _unanimous([known_from(answer, signer.sign(answer["descriptor"])) for answer in described])
+        rows = [known_from(answer, sign(answer["descriptor"])) for answer in described]
         with catalog.writing() as connection:
-            add_known(connection, with_rulings(connection, rows))
+            add_known(connection, with_rulings(connection, [row for row in rows if row.confidence >= SURE]))
+            _add_exceptions(connection, rows, unstored)
     with catalog.writing() as connection:
         connection.execute(progress.update().where(progress.c.revision < max(runs)).values(revision=max(runs)))
 
 
-def _unanimous(rows: list[Known]) -> list[Known]:
-    """One for each signature whose descriptors all have one merchant."""
-    firsts: dict[str, Known] = {}
-    disputed = {row.signature for row in rows if firsts.setdefault(row.signature, row).matched_id != row.matched_id}
-    return [row for signature, row in firsts.items() if signature not in disputed]
+def _take_completed_names(catalog: Catalog, run_ids: Collection[int]) -> None:
+    """A run can complete the name of a merchant that was first seen cut short."""
+    entity, merchant = signatures.c.entity_id, tables.merchants.c
+    with catalog.reading() as connection:
+        named = sa.select(merchant.merchant_id).where(merchant.run_id.in_(run_ids))
+        ids = connection.scalars(sa.select(entity).distinct().where(entity.in_(named))).all()
+    with catalog.writing() as connection:
+        for id_, name in set(find_merchants(connection, ids).values()):
+            connection.execute(signatures.update().where(entity == id_).values(entity_name=name))
+
+
+def _add_exceptions(connection: sa.Connection, rows: list[Known], unstored: dict[str, str | None]) -> None:
+    """A signature belongs to the first merchant that has it. `unstored` keeps those of the unsure descriptors."""
+    is_wanted = bulk.among(connection, signatures.c.signature, pa.array([row.signature for row in rows], STRING))
+    query = sa.select(signatures.c.signature, signatures.c.matched_id).where(is_wanted)
+    owners = ChainMap(unstored, {row.signature: row.matched_id for row in connection.execute(query)})
+    others = [row for row in rows if owners.setdefault(row.signature, row.matched_id) != row.matched_id]
+    insert_missing(connection, exceptions, [{"descriptor": row.descriptor} for row in others])

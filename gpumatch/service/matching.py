@@ -5,9 +5,11 @@ from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
+import sqlalchemy as sa
 
 from gpumatch.catalog import Catalog, bulk, staging, stored, tables
 from gpumatch.catalog.live import LiveMatcher
+from gpumatch.catalog.rulings import rulings_about
 from gpumatch.engine.text import STRING, as_strings
 from gpumatch.merchants.casing import title_case
 from gpumatch.merchants.lexicon import Lexicon
@@ -34,7 +36,7 @@ class Matcher:
 
     def like_siblings(self, one: Transaction, signed: Signed, any_store: bool) -> Known | None:
         """From signatures that differ only in their place, or their store number. It needs no columns."""
-        same = None if signed.bare == signed.signature else self._reader.known(signed.bare)[1]
+        same = self._reader.known([signed.bare])[1].get(signed.bare) if signed.bare != signed.signature else None
         if same and not same.is_ruled and same.status == SETTLED:
             return self._located(same, one, signed)
         siblings = self._reader.siblings(signed.stem) if any_store else []
@@ -47,17 +49,12 @@ class Matcher:
     def match(self, asked: list[tuple[Transaction, Signed]], remember: bool) -> list[Known]:
         """With `remember`, the catalog keeps the new descriptors, so that their merchants' ids last."""
         descriptors, codes = [one.descriptor for one, _ in asked], pa.array([one.mcc for one, _ in asked], STRING)
-        answers = self._live.resolve(descriptors, codes, remember)
+        answers = self._live.before_rulings(descriptors, codes, remember)
+        described = self.described(answers, codes)
         with self._catalog.reading() as connection:
-            digests = stored.descriptor_digests(answers["descriptor"])
-            is_asked = bulk.among(connection, tables.descriptors.c.digest, digests)
-            unruled = stored.look_up(stored.answers_where(connection, is_asked), "descriptor", answers["descriptor"])
-            ids = pc.if_else(unruled["descriptor"].is_valid(), unruled["merchant_id"], answers["merchant_id"])
-            query = tables.finished(tables.descriptors, "descriptor").where(is_asked, IS_BATCH)
-            from_runs = set(connection.scalars(query))
-            described = self.described(stored.as_answers(answers, merchant_id=ids), codes)
+            in_batch = _confidence_in_batch(connection, answers)
             rows = [
-                _judged(known_from(answer, signed), answer, answer["descriptor"] in from_runs)
+                _judged(known_from(answer, signed), answer, in_batch.get(answer["descriptor"]))
                 for answer, (_, signed) in zip(described, asked, strict=True)
             ]
             rows = with_rulings(connection, rows)
@@ -75,8 +72,9 @@ class Matcher:
     def _located(self, row: Known, one: Transaction, signed: Signed) -> Known:
         """An entity has no location. A chain's must be in the same postcode, and a single shop's in the same town."""
         postcode, city = plain_postcode(one.postcode), tokens(one.city or "")
-        has_place = bool(postcode or (city and row.scope == LOCATION)) and row.scope != ENTITY
-        known = self._reader.locations(row.entity_id) if has_place and row.entity_id else []
+        # Only a merchant has a shop to look up. A transfer's name is a person's, and must not reach a web search.
+        has_shop = bool(row.entity_id and row.scope != ENTITY and (postcode or (city and row.scope == LOCATION)))
+        known = self._reader.locations(row.entity_id) if has_shop and row.entity_id else []
         near = [at for at in known if (at.postcode == postcode if postcode else tokens(at.city or "") == city)]
         location = near[0] if len(near) == 1 else None
         return row._replace(
@@ -89,7 +87,7 @@ class Matcher:
             status=PENDING if location else row.status,
             location_id=location.id if location else None,
             location_name=location.name if location else None,
-            awaits_lookup=row.status == SCRAPER or (has_place and not near and row.status != REVIEWED),
+            awaits_lookup=row.status == SCRAPER or (has_shop and not near and row.status != REVIEWED),
             version=1,
         )
 
@@ -115,10 +113,22 @@ def known_from(answer: dict[str, Any], signed: Signed) -> Known:
     )
 
 
-def _judged(row: Known, answer: dict[str, Any], is_from_run: bool) -> Known:
+def _confidence_in_batch(connection: sa.Connection, answers: pa.Table) -> dict[str, float]:
+    """Of the descriptors that a batch run stored. A ruling may have ended its doubt."""
+    answers = answers.filter(pc.equal(answers["stage"], stored.CATALOG))
+    if not len(answers):
+        return {}
+    is_asked = bulk.among(connection, tables.descriptors.c.digest, stored.descriptor_digests(answers["descriptor"]))
+    from_runs = set(connection.scalars(tables.finished(tables.descriptors, "descriptor").where(is_asked, IS_BATCH)))
+    ruled = rulings_about(connection, answers).overlay()(answers).select(["descriptor", "confidence"]).to_pylist()
+    return {row["descriptor"]: row["confidence"] for row in ruled if row["descriptor"] in from_runs}
+
+
+def _judged(row: Known, answer: dict[str, Any], in_batch: float | None) -> Known:
     stage = answer["first_stage"]
-    if is_from_run:
-        return row if row.confidence >= SURE else row._replace(status=PENDING, evidence="A batch run was unsure.")
+    if in_batch is not None:
+        row = row._replace(confidence=in_batch)
+        return row if in_batch >= SURE else row._replace(status=PENDING, evidence="A batch run was unsure.")
     if answer["merchant_type"] != MERCHANT:
         return row._replace(status=PENDING, evidence=f"It is not a merchant: {answer['merchant_type']}.")
     unmatched = row._replace(status=SCRAPER, confidence=0.0, entity_id=None, entity_name=None)

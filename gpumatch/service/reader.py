@@ -1,5 +1,7 @@
 """The few queries that an answer needs, sent straight to the driver: SQLAlchemy would take longer than they do."""
 
+import json
+from collections.abc import Collection
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
@@ -10,18 +12,23 @@ from gpumatch.errors import OutputError
 from gpumatch.service.signatures import COLUMNS, Known
 
 SIBLINGS = 4
-_wanted = sa.bindparam("wanted", type_=sa.Text)
-_last_decision = sa.select(sa.func.coalesce(sa.func.max(tables.rulings.c.decision), sa.text("0"))).scalar_subquery()
-_QUERIES = {
-    "known": sa.select(_last_decision, progress.c.decision, progress.c.revision, *COLUMNS).outerjoin_from(
-        progress, signatures, signatures.c.signature == _wanted
-    ),
-    "siblings": sa.select(*COLUMNS).where(signatures.c.stem == _wanted).suffix_with(f"LIMIT {SIBLINGS}"),
-    "locations": sa.select(*profiles.c["id", "name", "postcode", "city"])
-    .join_from(connections, profiles, profiles.c.id == connections.c.profile_id)
-    .where(connections.c.parent_id == _wanted, profiles.c.kind == sa.text("'location'"))
-    .where(profiles.c.merged_into.is_(None)),
-}
+
+
+def _queries(is_sqlite: bool) -> dict[str, sa.Select[Any]]:
+    """Each has one parameter."""
+    wanted = sa.bindparam("wanted", type_=sa.Text)
+    among = "IN (SELECT value FROM json_each(:wanted))" if is_sqlite else "= ANY(:wanted)"
+    is_wanted = sa.text(f"{signatures.c.signature} {among}").bindparams(sa.bindparam("wanted"))
+    last_decision = sa.select(sa.func.coalesce(sa.func.max(tables.rulings.c.decision), sa.text("0")))
+    marks = last_decision.scalar_subquery(), progress.c.decision, progress.c.revision
+    return {
+        "known": sa.select(*marks, *COLUMNS).outerjoin_from(progress, signatures, is_wanted),
+        "siblings": sa.select(*COLUMNS).where(signatures.c.stem == wanted).suffix_with(f"LIMIT {SIBLINGS}"),
+        "locations": sa.select(*profiles.c["id", "name", "postcode", "city"])
+        .join_from(connections, profiles, profiles.c.id == connections.c.profile_id)
+        .where(connections.c.parent_id == wanted, profiles.c.kind == sa.text("'location'"))
+        .where(profiles.c.merged_into.is_(None)),
+    }
 
 
 class Marks(NamedTuple):
@@ -44,13 +51,14 @@ class Reader:
 
     def __init__(self, catalog: Catalog) -> None:
         self._catalog = catalog
-        self._sql = {name: str(query.compile(catalog.engine)) for name, query in _QUERIES.items()}
         self._is_sqlite = catalog.engine.name == "sqlite"
+        self._sql = {name: str(query.compile(catalog.engine)) for name, query in _queries(self._is_sqlite).items()}
         self._idle: list[Any] = []
 
-    def known(self, signature: str) -> tuple[Marks, Known | None]:
-        (row,) = self._run("known", signature)
-        return Marks._make(row[:3]), None if row[3] is None else Known._make(row[3:])
+    def known(self, wanted: Collection[str]) -> tuple[Marks, dict[str, Known]]:
+        """The marks, and those of some signatures that are stored, from one state of the catalog."""
+        rows = self._run("known", json.dumps(list(wanted)) if self._is_sqlite else list(wanted))
+        return Marks._make(rows[0][:3]), {row[3]: Known._make(row[3:]) for row in rows if row[3] is not None}
 
     def siblings(self, stem: str) -> list[Known]:
         return list(map(Known._make, self._run("siblings", stem)))
@@ -62,7 +70,7 @@ class Reader:
         while self._idle:
             self._idle.pop().close()
 
-    def _run(self, query: str, wanted: str, may_retry: bool = True) -> list[Any]:
+    def _run(self, query: str, wanted: object, may_retry: bool = True) -> list[Any]:
         try:
             connection = self._take()
             parameters = (wanted,) if self._is_sqlite else {"wanted": wanted}

@@ -1,7 +1,8 @@
 """Storing transactions and their new signatures, a group of requests in one commit."""
 
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from operator import attrgetter
 from typing import Any
 
 import pyarrow as pa
@@ -16,19 +17,21 @@ from gpumatch.service.signatures import Known, add_known
 from gpumatch.service.transaction import DuplicateIdError, Transaction
 
 _GIVEN = ("id", "descriptor", "account", "amount", "currency", "date", "mcc")
-Row = dict[str, Any]
+_given = attrgetter(*_GIVEN)
+Row = tuple[Any, ...]
+"""What was given, and then the signature."""
 
 
-@dataclass
+@dataclass(frozen=True)
 class Draft:
-    """One request's transactions, with what is known of each."""
+    """One request's transactions, and the signature of each."""
 
     transactions: list[Transaction]
+    signatures: list[str]
+    new: dict[str, Known]
+    """The signatures that are not stored yet."""
     decision: int
     """The last one before they were looked up."""
-    known: list[Known] = field(default_factory=list)
-    new: dict[str, Known] = field(default_factory=dict)
-    """Those not stored yet, by signature."""
 
 
 def record(catalog: Catalog, drafts: list[Draft]) -> list[list[str] | Exception]:
@@ -46,31 +49,32 @@ def record(catalog: Catalog, drafts: list[Draft]) -> list[list[str] | Exception]
                 continue
             replies.append(signatures)
             added += rows
-            by_id |= {row["id"]: row for row in rows if row["id"]}
+            by_id |= {row[0]: row for row in rows if row[0]}
             new += [draft.new[signature] for signature in draft.new.keys() & signatures]
         if new and last_decision(connection) != min(draft.decision for draft in drafts):
             new = with_rulings(connection, new)
         add_known(connection, new)
         if added:
-            connection.execute(transactions.insert(), added)
+            columns, now = [*_GIVEN, "signature", "received_at"], time.time()
+            bulk.insert_tuples(connection, transactions, columns, [(*row, now) for row in added])
     return replies
 
 
 def _with_ids(connection: sa.Connection, ids: list[str]) -> dict[str, Row]:
     if not ids:
         return {}
-    query = sa.select(transactions).where(bulk.among(connection, transactions.c.id, pa.array(ids, STRING)))
-    return {row["id"]: dict(row) for row in connection.execute(query).mappings()}
+    is_wanted = bulk.among(connection, transactions.c.id, pa.array(ids, STRING))
+    query = sa.select(*transactions.c[_GIVEN], transactions.c.signature).where(is_wanted)
+    return {row.id: tuple(row) for row in connection.execute(query)}
 
 
 def _without_repeats(draft: Draft, by_id: dict[str, Row]) -> tuple[list[str], list[Row]]:
     """Every transaction's signature, and the rows of those that were not sent before."""
     signatures, rows = [], dict[str | int, Row]()
-    for place, (one, known) in enumerate(zip(draft.transactions, draft.known, strict=True)):
-        given = {name: getattr(one, name) for name in _GIVEN}
-        row = given | {"signature": known.signature, "received_at": time.time()}
+    for place, (one, signature) in enumerate(zip(draft.transactions, draft.signatures, strict=True)):
+        row = (*_given(one), signature)
         first = by_id[one.id] if one.id in by_id else rows.setdefault(one.id or place, row)
-        if not given.items() <= first.items():
+        if first[:-1] != row[:-1]:
             raise DuplicateIdError(f"the id {one.id!r} belongs to another transaction")
-        signatures.append(first["signature"])
+        signatures.append(first[-1])
     return signatures, list(rows.values())

@@ -34,7 +34,7 @@ _ENRICH = {
     "parameters": [{"name": "record", "in": "query", "schema": {"type": "boolean", "default": True}}],
 }
 _QUERIES = {b"": True, b"record=true": True, b"record=false": False}
-_DECODER = json.JSONDecoder(parse_float=Decimal)
+_DECODER = json.JSONDecoder(parse_float=Decimal, parse_constant=str)
 Account = Annotated[str, Path(pattern=r"^[^\x00]+$", examples=[FULL_EXAMPLE["account"]])]
 
 

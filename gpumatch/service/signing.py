@@ -4,6 +4,7 @@ import re
 import string
 import unicodedata
 from collections.abc import Callable
+from functools import lru_cache
 from typing import NamedTuple
 
 from gpumatch.engine.folding import fold
@@ -13,6 +14,7 @@ from gpumatch.merchants.parse import Parser, tidy
 
 LONGEST_KEY = 600
 """Some characters fold into many, and PostgreSQL cannot index a long text."""
+REMEMBERED_DESCRIPTORS = 1 << 15
 _DIGIT = re.compile("[0-9]")
 _PUNCTUATION = re.compile(f"[{re.escape(string.punctuation)}]")
 _STORE_NUMBER = re.compile(r"(?:STORE|STR|NO|UNIT|[ .#])*([A-Z]?[0-9]{1,6}[A-Z]?)(?:[ -]*$| )")
@@ -50,10 +52,11 @@ class Signed(NamedTuple):
     stem: str
     """Without the store number either."""
     tidied: str
+    is_shared: bool = True
 
-    def singled_out(self) -> "Signed":
-        """With a signature that no other descriptor shares."""
-        return self._replace(signature=f"{self.tidied} {self.signature}"[:LONGEST_KEY])
+    def only_for(self, text: str) -> "Signed":
+        """With a signature that no other text shares."""
+        return self._replace(signature=f"{text} {self.signature}"[:LONGEST_KEY], is_shared=False)
 
 
 class Signer:
@@ -61,15 +64,21 @@ class Signer:
         self._gap = re.compile(f"^({parser.lists['facilitator star']})  ", re.IGNORECASE)
         self._suffix = re.compile(f"[ ,(-](?:{parser.lists['suffix']})(?:[^A-Z]|$)")
         self._rules = [(rule, re.compile(rule.pattern)) for section in SECTIONS for rule in parser.rules[section]]
+        self._recently_signed = lru_cache(REMEMBERED_DESCRIPTORS)(self._sign_descriptor)
 
     def sign(self, descriptor: str, *others: str | None) -> Signed:
+        alone, words = self._recently_signed(descriptor)
+        place = [word for other in others if other for word in tokens(other)]
+        return Signed(_joined(words + place), *alone[1:]) if place else alone
+
+    def _sign_descriptor(self, descriptor: str) -> tuple[Signed, list[str]]:
         """Of what cleanup removes, words and a store number stay. The rest is dates, amounts and references."""
         tidied = tidy_text(descriptor)
         name, store = self.clean(tidy_text(self._gap.sub(r"\1*", descriptor)) if "  " in descriptor else tidied)
         named = tokens(name)
         words = [word for word in tokens(tidied) if word in named or not _DIGIT.search(word)] + named or [tidied]
-        place = [word for other in others if other for word in tokens(other)]
-        return Signed(_joined(words + store + place), _joined(words + store), _joined(words), tidied)
+        bare = _joined(words + store)
+        return Signed(bare, bare, _joined(words), tidied), words + store
 
     def clean(self, text: str) -> tuple[str, list[str]]:
         """What the rules leave of a tidied descriptor, and the store numbers that they take."""

@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from decimal import Decimal
+from numbers import Real
 from typing import Any
 
 from gpumatch.catalog.service_tables import AMOUNT_PLACES
@@ -60,18 +61,23 @@ class Transaction:
         return Transaction(**fields)
 
 
-def _text(name: str, value: Any) -> str | None:
+def _text(name: str, value: Any) -> str:
     if name not in LONGEST:
         raise InputError(f"{name!r:.40} is not a field; they are {', '.join(LONGEST)}")
-    if value is None:
-        return None
-    if isinstance(value, bool) or not isinstance(value, str | int | float | Decimal | datetime.date):
-        raise InputError(f"{name} must be text or a number")
-    if len(text := str(value)) > LONGEST[name]:
+    if not isinstance(value, str):
+        value = _as_text(name, value)
+    if len(value) > LONGEST[name]:
         raise InputError(f"{name} may have {LONGEST[name]} characters")
-    if _UNSTORABLE.search(text):
+    if _UNSTORABLE.search(value):
         raise InputError(f"{name} holds a NUL or half of a character")
-    return None if text.isspace() else text
+    return "" if value.isspace() else value
+
+
+def _as_text(name: str, value: Any) -> str:
+    """A data frame gives NaN for what is missing, and whole numbers beside a NaN as floats."""
+    if isinstance(value, bool) or not isinstance(value, Real | Decimal | datetime.date | None):
+        raise InputError(f"{name} must be text or a number")
+    return "" if value is None or value != value else str(value).removesuffix(".0")
 
 
 def _amount(text: str) -> int:

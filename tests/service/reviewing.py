@@ -27,10 +27,6 @@ def fill(client, location, folder, known=KNOWN, charges=CHARGES):
         look_up(catalog)
 
 
-def enrich(client, descriptor, **fields):
-    return client.post("/v1/enrich", json={"descriptor": descriptor, **fields}).raise_for_status().json()
-
-
 def in_next_run(location, *descriptors):
     with open_catalog(location) as catalog:
         return run(catalog, descriptors).names

@@ -1,10 +1,12 @@
 from concurrent.futures import ThreadPoolExecutor
 
+import pandas as pd
 import pytest
 
 import gpumatch
 from gpumatch.catalog import open_catalog
 from tests.catalog.helpers import JANUARY, QUILL, ZORBA, decide, run
+from tests.catalog.test_concurrency import once_staged  # noqa: F401
 from tests.service.serving import enrich, serving, stored_transactions
 
 AMAZON = "AMZN MKTP US*2R4XY1AB4"
@@ -111,15 +113,32 @@ def test_rulings_on_one_order_or_one_store_stay_there(client, catalog, ids):
     ]
 
 
-def test_it_answers_during_a_batch_run_and_then_adopts_it(client, catalog, catalog_location):
-    shops = [f"{first}{second}ORIUM OUTFITTERS #{n}" for first in "BDKLMP" for second in "AEIOU" for n in range(20)]
-    with ThreadPoolExecutor(1) as pool:
-        batch, statuses = pool.submit(run, catalog, [*shops, "UBER *TRIP 7GH2K9"]), []
-        while not batch.done():
-            statuses.append(enrich(client, ZORBA)["status"])
-    assert len(statuses) > 1
-    assert set(statuses) == {"SETTLED"}
-    answer = enrich(client, shops[0])
-    assert (answer["status"], answer["entity"]["id"]) == ("SETTLED", batch.result().ids[shops[0]])
+def test_it_answers_during_a_batch_run_and_then_adopts_it(client, catalog, catalog_location, once_staged):  # noqa: F811
+    def ask():
+        statuses.extend(enrich(client, descriptor)["status"] for descriptor in (ZORBA, "PELLIWICK TOYS"))
+        with catalog.writing():
+            statuses.append(client.post("/v1/enrich?record=false", json={"descriptor": ZORBA}).json()["status"])
+
+    shop, statuses = "BAORIUM OUTFITTERS #1", []
+    once_staged(ask)
+    ids = run(catalog, [shop, "UBER *TRIP 7GH2K9"]).ids
+    assert statuses == ["SETTLED", "SCRAPER", "SETTLED"]
+    answer = enrich(client, shop)
+    assert (answer["status"], answer["entity"]["id"]) == ("SETTLED", ids[shop])
     gpumatch.Enricher(catalog_location).close()
     assert enrich(client, "UBER *TRIP 1AB2C3")["status"] == "SETTLED"
+
+
+def test_descriptors_of_one_signature_keep_the_merchants_that_a_batch_run_gave_them(catalog, catalog_location):
+    ids = run(catalog, ["PAYPAL *VELLOMAR", "PAY PALVELLOMAR", "SQ *UIRREL LANE", "SQUIRREL LANE"]).ids
+    assert len(set(ids.values())) == 4
+    with gpumatch.Enricher(catalog_location) as enricher:
+        for _ in range(2):
+            assert {text: enricher.enrich(text)["entity"]["id"] for text in ids} == ids
+
+
+def test_a_data_frame_s_gaps_are_missing_fields(tmp_path):
+    frame = pd.DataFrame({"descriptor": [ZORBA] * 3, "mcc": [1711, None, None], "id": [7, None, None]})
+    with gpumatch.Enricher(tmp_path / "catalog.db") as enricher:
+        enricher.enrich_all(frame.to_dict("records"))
+        assert sorted(stored_transactions(enricher.enrichment.catalog), key=str) == ["7", None, None]

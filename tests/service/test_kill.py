@@ -21,7 +21,8 @@ def test_a_killed_server_loses_nothing_that_it_acknowledged(catalog_location):
                 descriptor = f"STARBUCKS #{number}" if number % 50 else f"{number:x}QUOR TOYS"
                 acknowledged[str(number)] = descriptor, enrich(client, descriptor, id=number)
 
-    command = [sys.executable, "-m", "gpumatch", "serve", "--catalog", catalog_location, "--port", "0"]
+    command = [sys.executable, "-m", "gpumatch", "serve", "--catalog", catalog_location]
+    command += ["--port", "0", "--lookup-every", "0"]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server, ThreadPoolExecutor(6) as pool:
         try:
             url = re.search(r"http://127\.0\.0\.1:\d+", server.stderr.readline())[0]

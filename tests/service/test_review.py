@@ -7,8 +7,8 @@ import pytest
 from gpumatch.catalog import open_catalog
 from gpumatch.service.signatures import read_known
 from tests.catalog.helpers import ask, decide
-from tests.service.reviewing import HARDWARE, KAYAKS, LUNA, enrich, fill, in_next_run
-from tests.service.serving import serving
+from tests.service.reviewing import HARDWARE, KAYAKS, LUNA, fill, in_next_run
+from tests.service.serving import enrich, serving
 
 
 @dataclass

@@ -52,6 +52,13 @@ def test_each_scope_has_its_own_check(tmp_path, scope, misspelt, located):
         assert [at for at in places if enricher.enrich(f"{name} LTD", **places[at])["location"]] == located
 
 
+def test_a_transfer_or_a_fee_has_no_shop_to_look_up(tmp_path):
+    asked = [{"descriptor": text, "postcode": "97204"} for text in ("ZELLE PAYMENT TO MARA QUILL", "ATM FEE 0412")]
+    with Enricher(tmp_path / "catalog.db", scope_model=always("location", tmp_path)) as enricher:
+        assert [answer["entity"] for answer in enricher.enrich_all(asked)] == [None, None]
+        assert enricher.look_up() == {}
+
+
 def test_the_shipped_model_and_retraining(tmp_path):
     assert right_on_unseen(csv.read_csv(EXAMPLES)).mean() > 0.73
     clear = {"NETFLIX.COM": "entity", "STARBUCKS #1234": "chain", "SQ *LUNARIA BAKERY": "location"}
