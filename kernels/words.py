@@ -3,10 +3,15 @@
 Words are in capitals. A word in small letters is a syllable, as of Chinese, which is too short to be cut or misspelt.
 """
 
-from .primitives import Array
+import numpy as np
+
+from .lanes import in_every_lane, load, reaching, store
+from .primitives import LANES, Array, local_array, lowest_bit
+from .table import equal_spans
 
 SMALL = 0x20
 """The bit that makes a capital a small letter. Digits have it too."""
+NO_INITIAL = 1
 SAME, SPELT_OUT, INSIDE, MISSPELT, SHORTENED, INITIAL = 1.0, 0.9, 0.8, 0.75, 0.6, 0.45
 
 
@@ -25,31 +30,63 @@ def align_words(
     likeness: Array,
 ) -> None:
     """Kernel: for each pair of rows, each word's likeness to the best part of the other row, from `places` on."""
+    initials = local_array(LANES, np.uint16)
     for pair in range(first, last):
         head, tail = offsets[rows[pair]], offsets[rows[pair] + 1]
         other_head, other_tail = other_offsets[other_rows[pair]], other_offsets[other_rows[pair] + 1]
         shift = places[pair] - head
         for word in range(head, tail):
             likeness[word + shift] = 0
-        for word in range(head, tail):
-            start, stop = bounds[word], bounds[word + 1]
-            for other in range(other_head, other_tail):
-                begin, end = other_bounds[other], other_bounds[other + 1]
-                if start == stop or begin == end or data[start] | SMALL != other_data[begin] | SMALL:
-                    continue
-                best, covered = compare_spellings(data, start, stop, other_data, begin, end), 1
-                if best < SAME and not is_digit(data[start]):
-                    run = glued_words(other_data, begin, end, data, bounds, word, tail)
-                    if run > 0:
-                        best, covered = SAME, run
-                    elif glued_words(data, start, stop, other_data, other_bounds, other, other_tail) > 0:
-                        best = SAME
-                    elif is_initialism(data, start, stop, other_data, other_bounds, other, other_tail):
-                        best = SPELT_OUT
-                    elif is_initialism(other_data, begin, end, data, bounds, word, tail):
-                        best, covered = SPELT_OUT, end - begin
-                for at in range(word + shift, word + shift + covered):
-                    likeness[at] = max(likeness[at], best)
+        for group in range(other_head, other_tail, LANES):
+            # Only words with the same initial are compared, and one instruction finds those.
+            store(initials, 0, in_every_lane(NO_INITIAL))
+            for other in range(group, min(group + LANES, other_tail)):
+                initials[np.uint64(other - group)] = initial_of(other_data, other_bounds, other, NO_INITIAL)
+            theirs = load(initials, 0)
+            for word in range(head, tail):
+                ours = in_every_lane(initial_of(data, bounds, word, 0))
+                alike = reaching(ours, theirs) & reaching(theirs, ours)
+                while alike:
+                    other = group + lowest_bit(alike)
+                    alike &= alike - 1
+                    best, covered = compare_words(data, bounds, word, tail, other_data, other_bounds, other, other_tail)
+                    for at in range(word + shift, word + shift + covered):
+                        likeness[np.uint64(at)] = max(likeness[np.uint64(at)], best)
+
+
+def initial_of(data: Array, bounds: Array, word: int, if_empty: int) -> int:
+    start, stop = bounds[np.uint64(word)], bounds[np.uint64(word + 1)]
+    return data[np.uint64(start)] | SMALL if start < stop else if_empty
+
+
+def compare_words(
+    data: Array,
+    bounds: Array,
+    word: int,
+    tail: int,
+    other_data: Array,
+    other_bounds: Array,
+    other: int,
+    other_tail: int,
+) -> tuple[float, int]:
+    """The likeness of two words with the same initial, and how many of our words it holds for."""
+    start, stop = bounds[np.uint64(word)], bounds[np.uint64(word + 1)]
+    begin, end = other_bounds[np.uint64(other)], other_bounds[np.uint64(other + 1)]
+    if equal_spans(data, start, stop, other_data, begin, end):
+        return SAME, 1
+    best = compare_spellings(data, start, stop, other_data, begin, end)
+    if best == SAME or is_digit(data[start]):
+        return best, 1
+    run = glued_words(other_data, begin, end, data, bounds, word, tail)
+    if run > 0:
+        return SAME, run
+    if glued_words(data, start, stop, other_data, other_bounds, other, other_tail) > 0:
+        return SAME, 1
+    if is_initialism(data, start, stop, other_data, other_bounds, other, other_tail):
+        return SPELT_OUT, 1
+    if is_initialism(other_data, begin, end, data, bounds, word, tail):
+        return SPELT_OUT, end - begin
+    return best, 1
 
 
 def is_digit(byte: int) -> bool:

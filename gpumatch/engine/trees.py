@@ -38,13 +38,15 @@ class Trees:
     def predict(self, evidence: Mapping[str, Array]) -> Array:
         """The probability of each row."""
         rows = len(evidence[self.names[0]])
-        columns = np.zeros((len(self.names), -(-rows // BLOCK) * BLOCK), np.float32)
+        blocks = -(-rows // BLOCK)
+        height = (blocks | 1) * BLOCK  # columns a power of two apart would evict each other from the cache
+        columns = np.zeros((len(self.names), height), np.float32)
         for column, name in zip(columns, self.names, strict=True):
             column[:rows] = evidence[name]
-        sums = np.full(columns.shape[1], self.bias)
+        sums = np.full(height, self.bias)
         depth = self.leaves.shape[1].bit_length() - 1
-        trees = (part.ravel() for part in (self.features, self.splits, self.leaves))
-        CPU.launch(sum_trees, len(sums) // BLOCK, columns.ravel(), depth, *trees, sums, grain=64)
+        trees = (part.ravel() for part in (self.features * height, self.splits, self.leaves))
+        CPU.launch(sum_trees, blocks, columns.ravel(), depth, *trees, sums, grain=64)
         probabilities: Array = 1 / (1 + np.exp(-sums[:rows]))
         return probabilities
 
