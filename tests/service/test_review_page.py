@@ -56,9 +56,8 @@ def replies_held(tab, part):
         const [fetched, released] = [fetch, new Promise((done) => (window.release = done))];
         window.held = [];
         window.fetch = async (url, options) => {
-            const isHeld = url.includes(part) && !window.passes;
             const reply = await fetched(url, options);
-            if (!isHeld) return reply;
+            if (!url.includes(part)) return reply;
             const body = await reply.json();
             held.push(url);
             await released;
@@ -70,11 +69,8 @@ def replies_held(tab, part):
     tab.evaluate("() => (release(), new Promise((done) => setTimeout(done)))")
 
 
-def once_one_is_held(tab):
-    """Later requests pass."""
-    tab.evaluate(
-        "async () => { while (!held.length) await new Promise((done) => setTimeout(done, 10)); window.passes = true; }"
-    )
+def once_held(tab, count):
+    tab.wait_for_function("count => held.length >= count", arg=count)
 
 
 def test_the_whole_queue_from_the_keyboard(tab, service):
@@ -199,7 +195,7 @@ def test_keys_after_enter_do_not_change_what_is_chosen(tab):
 def test_a_late_reply_to_a_closed_picker_is_not_shown_in_the_next(tab):
     with replies_held(tab, "kind=entity"):
         tab.keyboard.press("/")
-        once_one_is_held(tab)
+        once_held(tab, 1)
         tab.keyboard.press("Escape")
         tab.keyboard.press("f")
         expect(tab.locator("#picker .row b")).to_have_text(["Toast"])
@@ -209,17 +205,16 @@ def test_a_late_reply_to_a_closed_picker_is_not_shown_in_the_next(tab):
 def test_a_late_refresh_does_not_close_what_an_undo_opened(tab):
     with replies_held(tab, "review/queue"):
         press(tab, "a", then=LUNA)
-        once_one_is_held(tab)
-        press(tab, "u", then=KAYAKS)
-    press(tab, "j", then=LUNA)
-    press(tab, "k", then=KAYAKS)
-    press(tab, "a", then=LUNA)
+        once_held(tab, 1)
+        tab.keyboard.press("u")
+        once_held(tab, 2)
+    expect(tab.locator("h1")).to_have_text(KAYAKS)
 
 
 def test_a_slow_decision_leaves_open_what_the_person_moved_to(tab):
     with replies_held(tab, "review/changes"):
         tab.keyboard.press("a")
-        once_one_is_held(tab)
+        once_held(tab, 1)
         press(tab, "j", then=LUNA)
         press(tab, "j", then=HARDWARE)
     told(tab, f"Gave {KAYAKS}")
@@ -229,7 +224,7 @@ def test_a_slow_decision_leaves_open_what_the_person_moved_to(tab):
 def test_undo_waits_for_a_decision_that_is_on_its_way(tab, service):
     with replies_held(tab, "review/changes"):
         tab.keyboard.press("a")
-        once_one_is_held(tab)
+        once_held(tab, 1)
         tab.keyboard.press("u")
     told(tab, f"Undid: Gave {KAYAKS}")
     expect(tab.locator("h1")).to_have_text(KAYAKS)
