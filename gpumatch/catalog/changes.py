@@ -11,13 +11,15 @@ from gpumatch.catalog.merchants import by_merchant
 from gpumatch.catalog.proposals import ever_proposed
 from gpumatch.catalog.rulings import Ruling, Rulings, all_rulings, read_rulings
 from gpumatch.catalog.staging import BATCH
+from gpumatch.engine.lookup import StringIndex
 from gpumatch.engine.partitions import concatenate
 from gpumatch.engine.text import STRING
 
 CHANGES = pa.schema(
     {"change": STRING, "merchant_id": STRING, "merchant_name": STRING, "descriptors": pa.int64(), "detail": STRING}
 )
-NEW_MERCHANT, NEW_DESCRIPTORS, PROPOSED_MERGE, RULING = "new merchant", "new descriptors", "proposed merge", "ruling"
+NEW_MERCHANT, NEW_DESCRIPTORS, WHOLE_NAME = "new merchant", "new descriptors", "whole name"
+PROPOSED_MERGE, RULING = "proposed merge", "ruling"
 
 
 def list_changes(
@@ -28,21 +30,26 @@ def list_changes(
     decided: Iterable[Ruling],
     rulings: Rulings,
 ) -> pa.Table:
-    """From a run's new answers, merchants and proposals, and the first ruling of each decision that it made."""
+    """From a run's new answers, merchants and proposals, and the first ruling of each decision that it makes."""
     grown = by_merchant(rulings.overlay()(answers))
-    is_new = pc.is_in(grown["merchant_id"], merchants["merchant_id"].combine_chunks())
-    kinds = pc.if_else(is_new, NEW_MERCHANT, NEW_DESCRIPTORS)
+    is_completed = pc.field("former_name").is_valid()
+    new = StringIndex(merchants.filter(~is_completed)["merchant_id"])
+    kinds = pc.if_else(new.find(grown["merchant_id"]) >= 0, NEW_MERCHANT, NEW_DESCRIPTORS)
 
     def names(column: str) -> list[str]:
         ids = proposals[column]
-        first = pc.coalesce(stored.merchant_names(connection, ids), stored.look_up(merchants, "merchant_id", ids)[1])
-        return [rulings.names.get(id_, name) for id_, name in zip(ids.to_pylist(), first.to_pylist(), strict=True)]
+        unruled = stored.merchant_names(connection, ids, merchants).to_pylist()
+        return [rulings.names.get(id_, name) for id_, name in zip(ids.to_pylist(), unruled, strict=True)]
 
     rows: list[tuple[str | None, ...]] = [
         (PROPOSED_MERGE, row["merchant_id"], name, None, f"into {into} ({row['into_id']}): {row['reason']}")
         for row, name, into in zip(proposals.to_pylist(), names("merchant_id"), names("into_id"), strict=True)
     ]
     rows += [(RULING, r.merchant_id or None, rulings.names.get(r.merchant_id), None, describe(r)) for r in decided]
+    rows += [
+        (WHOLE_NAME, row["merchant_id"], row["merchant_name"], None, f"was {row['former_name']}")
+        for row in merchants.filter(is_completed).sort_by("merchant_name").to_pylist()
+    ]
     listed = pa.Table.from_pylist([dict(zip(CHANGES.names, row, strict=True)) for row in rows], CHANGES)
     return concatenate([listed, pa.table([kinds, *grown.columns], CHANGES.names).cast(CHANGES)])
 
@@ -51,7 +58,7 @@ def describe(ruling: Ruling) -> str:
     return " ".join(filter(None, (ruling.action, ruling.text, ruling.other_id)))
 
 
-def decided_by(connection: sa.Connection, run_id: int) -> list[Ruling]:
+def _decided_by(connection: sa.Connection, run_id: int) -> list[Ruling]:
     rulings = read_rulings(connection, tables.rulings.c.run_id == run_id).values()
     return list({ruling.decision: ruling for ruling in reversed(rulings)}.values())[::-1]
 
@@ -60,13 +67,16 @@ def last_changes(connection: sa.Connection) -> pa.Table:
     """Of the last batch run that stored anything."""
     run = tables.runs.c
     query = sa.select(run.id).where(run.kind == BATCH, run.revision.is_not(None)).order_by(run.revision.desc())
-    if (found := connection.scalar(query.limit(1))) is None:
-        return CHANGES.empty_table()
+    run_id = connection.scalar(query.limit(1))
+    return CHANGES.empty_table() if run_id is None else of_run(connection, run_id)
+
+
+def of_run(connection: sa.Connection, run_id: int) -> pa.Table:
     return list_changes(
         connection,
-        stored.answers_where(connection, tables.descriptors.c.run_id == found),
-        stored.merchants_where(connection, tables.merchants.c.run_id == found),
-        ever_proposed(connection, tables.proposals.c.run_id == found),
-        decided_by(connection, found),
+        stored.answers_where(connection, tables.descriptors.c.run_id == run_id),
+        stored.merchants_where(connection, tables.merchants.c.run_id == run_id),
+        ever_proposed(connection, tables.proposals.c.run_id == run_id),
+        _decided_by(connection, run_id),
         all_rulings(connection),
     )

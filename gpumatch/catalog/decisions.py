@@ -50,8 +50,9 @@ class NewMerchants:
         return merchant_id
 
     def table(self) -> pa.Table:
-        columns = {"merchant_id": list(self.names), "merchant_name": list(self.names.values())}
-        return pa.table({column: pa.array(values, STRING) for column, values in columns.items()})
+        return pa.table(
+            [list(self.names), list(self.names.values()), [None] * len(self.names)], schema=stored.MERCHANTS
+        )
 
     def split(self, members: pa.Table, leaves: Array, name: str | None = None) -> list[Ruling]:
         """Part one merchant's answers. `name` is for those that leave, and the larger part keeps the id."""

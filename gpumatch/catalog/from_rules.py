@@ -1,26 +1,23 @@
 """From the rules that a run is given, which name merchants as people do, to rulings about ids."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import astuple, replace
 
-import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import sqlalchemy as sa
 
 from gpumatch.catalog import bulk, staging, stored, tables
 from gpumatch.catalog.decisions import NewMerchants
-from gpumatch.catalog.merchants import possible_members
+from gpumatch.catalog.parting import Parting
 from gpumatch.catalog.rulings import WAITING, Ruling, all_rulings, record
-from gpumatch.engine.arrays import to_numpy
 from gpumatch.engine.lookup import hash_strings
 from gpumatch.engine.partitions import Parts, Runner, concatenate
 from gpumatch.engine.text import STRING
 from gpumatch.errors import InputError
 from gpumatch.merchants.parse import MERCHANT
 from gpumatch.merchants.rules import apply_rules
-from gpumatch.merchants.rules_matching import as_name_ids, name_ids
+from gpumatch.merchants.rules_matching import as_name_ids
 from gpumatch.merchants.rules_mentions import By, Mention, find_mentions
 from gpumatch.merchants.rules_model import ASSIGNMENTS, Rule
 
@@ -28,15 +25,24 @@ from gpumatch.merchants.rules_model import ASSIGNMENTS, Rule
 class Plan:
     """What some rules come to, given a run's answers. Nothing is stored until `record`."""
 
-    def __init__(self, runner: Runner, connection: sa.Connection, answers: Parts[pa.Table], given: Sequence[Rule]):
-        self._runner, self._connection, self._pool = runner, connection, answers
-        self.rulings = all_rulings(connection)
+    def __init__(
+        self,
+        runner: Runner,
+        connection: sa.Connection,
+        answers: Parts[pa.Table],
+        merchants: pa.Table,
+        given: Sequence[Rule],
+    ) -> None:
+        """`merchants` are those that the run is about to store."""
+        self._runner, self._connection, self._pool, self._pending = runner, connection, answers, merchants
+        self.rulings = all_rulings(connection, merchants)
         """Those of the catalog, and then those planned."""
         self.decisions: list[list[Ruling]] = []
         self.unmatched: list[Rule] = []
         self._new = NewMerchants(connection)
         self._made: dict[str, str] = {}
         """The id of the merchant that was made for a name."""
+        self._parting = Parting(self._new)
         self._waiting = {ruling.rule for ruling in self.rulings.with_action(WAITING)}
 
         # A rule that is given again changes nothing, unless another rule has replaced it since.
@@ -88,6 +94,7 @@ class Plan:
         ids = pa.concat_arrays([texts, pa.array(self.rulings.names, STRING)])
         is_mentioned = bulk.among(connection, merchant.merchant_id, ids)
         is_named = bulk.among(connection, merchant.digest, stored.name_digests(texts))
+        is_no_merchant = stored.merchant_names(connection, texts).is_null()
         blank = dict.fromkeys(("descriptor", "name", "words"), "") | {
             "merchant_type": MERCHANT,
             "stage": stored.CATALOG,
@@ -96,13 +103,13 @@ class Plan:
             [
                 stored.as_answers(stored.merchants_where(connection, is_mentioned | is_named), rows=0, **blank),
                 stored.with_digests(connection, stored.descriptor_digests(texts)),
-                stored.owned_by(connection, hash_strings(as_name_ids(texts.filter(pc.invert(_is_id(texts)))))),
+                stored.owned_by(connection, hash_strings(as_name_ids(texts.filter(is_no_merchant)))),
             ]
         )
 
     def _translate(self, awake: list[Rule], given: list[Rule]) -> None:
         """In the order of `apply_rules`. A waiting rule that cannot hold goes on waiting, and stops no run."""
-        rules, is_given = awake + given, set(given)
+        rules, is_given, reported = awake + given, set(given), set(self.unmatched)
         steps = (
             (("apart",), self._keep_apart, tuple(By)),
             (ASSIGNMENTS, self._assign, (By.ID, By.DISPLAY_NAME)),
@@ -113,6 +120,8 @@ class Plan:
             if not (some := [rule for rule in rules if rule.action in actions]):
                 continue
             mentions = self._mentions(rules, ways)
+            if "apart" in actions:
+                self._prepare_to_part(_sides(rule, mentions) for rule in some)
             for rule in some:
                 try:
                     rulings = step(rule, mentions)
@@ -120,7 +129,7 @@ class Plan:
                     if rule in is_given:
                         raise
                     continue
-                if rulings is None and rule in is_given and rule not in self.unmatched:
+                if rulings is None and rule in is_given and rule not in reported:
                     self.unmatched.append(rule)
                 self._decide(rule, rulings)
 
@@ -128,10 +137,11 @@ class Plan:
         written = _as_json(rule)
         if rulings is None:
             rulings = [] if written in self._waiting else [Ruling(WAITING, str(rule))]
-        self.rulings.names |= {id_: name for id_, name in self._new.names.items() if id_ not in self.rulings.names}
         if rulings:
             self.decisions.append([ruling._replace(rule=written) for ruling in rulings])
             for ruling in self.decisions[-1]:
+                for merchant_id in self._new.names.keys() & {ruling.merchant_id, ruling.other_id}:
+                    self.rulings.names.setdefault(merchant_id, self._new.names[merchant_id])
                 self.rulings.add(ruling)
 
     def _mentions(self, rules: Sequence[Rule], ways: Sequence[By]) -> dict[str, Mention]:
@@ -140,13 +150,19 @@ class Plan:
         mentions = find_mentions(runner, runner.map(self.rulings.overlay(), self._pool), texts, ways)
         if absent := [text for text in texts if not mentions[text].is_present]:
             mentions |= find_mentions(runner, self._pool, absent, ways)
+        mentions |= self._parting.remainders()
         for rule in rules:
             if rule.action == "rename" and mentions[rule.text].is_present and not mentions[rule.merchant].is_present:
                 mentions[rule.merchant] = mentions[rule.text]
-        for mention in mentions.values():
-            for merchant_id in mention.ids if mention.is_present else ():
-                self.rulings.names.setdefault(merchant_id, mention.merchant_name or "")
+        ids = [id_ for mention in mentions.values() if mention.is_present for id_ in mention.ids]
+        names = stored.merchant_names(self._connection, pa.array(ids, STRING), self._pending).to_pylist()
+        self.rulings.names = {id_: name for id_, name in zip(ids, names, strict=True) if name} | self.rulings.names
         return mentions
+
+    def _prepare_to_part(self, pairs: Iterable[tuple[Mention, Mention] | None]) -> None:
+        sides = ([self.rulings.current(side.merchant_id) for side in pair] for pair in pairs if pair)
+        if ids := {left for left, right in sides if left == right}:
+            self._parting.load(self._runner, self._pool, self.rulings.overlay(), ids)
 
     def _existing(self, mention: Mention) -> list[str]:
         if mention.is_present:
@@ -180,49 +196,25 @@ class Plan:
         return [Ruling("rename", rule.merchant, self.rulings.current(id_)) for id_ in ids] or None
 
     def _keep_apart(self, rule: Rule, mentions: dict[str, Mention]) -> list[Ruling] | None:
-        left, right = mentions[rule.text], mentions[rule.merchant]
-        if not (left.is_present and right.is_present):
+        if (sides := _sides(rule, mentions)) is None:
             return None
-        left = left.nearest_to(right)
-        right = right.nearest_to(left)
+        left, right = sides
         merchant_id, other_id = self.rulings.current(left.merchant_id), self.rulings.current(right.merchant_id)
         if merchant_id != other_id:
             return [Ruling("apart", "", merchant_id, other_id)]
-
-        overlay = self.rulings.overlay()
-        pooled = self._runner.gather(self._runner.map(_of_merchant, self._runner.map(overlay, self._pool), merchant_id))
-        known = _of_merchant(overlay(possible_members(self._connection, [merchant_id])), merchant_id)
-        members = stored.distinct(concatenate([pooled, known]), "descriptor")
-        parts = [part for side in (left, right) if (part := _part(members, side, left.name_id != right.name_id)).any()]
-        if len(parts) < 2 and not any(mention.name for mention in (left, right)):
-            raise rule.error(f"{rule} cannot hold: a ruling has merged them; undo that first")
-        if not parts:
-            return []  # an earlier rule of this run has parted them
-        leaves = min(parts, key=np.count_nonzero)
-        if not leaves.all():
-            return self._new.split(members, leaves)
-        if left.name_id == right.name_id:
-            raise rule.error(f"{rule} cannot hold: they are one name")
-        return self._new.vacate(members)
+        return self._parting.part(rule, merchant_id, left, right)
 
 
-def _part(members: pa.Table, mention: Mention, by_name: bool) -> np.ndarray:
-    held, wanted = (
-        (name_ids(members["words"]), mention.name_id) if by_name else (members["descriptor"], mention.descriptor)
-    )
-    return to_numpy(pc.equal(held, pa.scalar(wanted, STRING)).fill_null(False))
-
-
-def _of_merchant(answers: pa.Table, merchant_id: str) -> pa.Table:
-    return answers.filter((pc.field("merchant_id") == merchant_id) & (pc.field("descriptor") != ""))
+def _sides(rule: Rule, mentions: dict[str, Mention]) -> tuple[Mention, Mention] | None:
+    left, right = mentions[rule.text], mentions[rule.merchant]
+    if not (left.is_present and right.is_present):
+        return None
+    left = left.nearest_to(right)
+    return left, right.nearest_to(left)
 
 
 def _with_context(answers: pa.Table, partition: int, context: pa.Table) -> pa.Table:
     return answers if partition else pa.concat_tables([answers, context])
-
-
-def _is_id(texts: pa.Array) -> pa.Array:
-    return pc.equal(as_name_ids(texts), texts)
 
 
 def _texts(rules: Sequence[Rule]) -> list[str]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -23,18 +24,18 @@ class Matched:
     names: pa.Table
     """To store."""
     merchants: pa.Table
-    """Those that are new."""
+    """Those that are new, as `stored.MERCHANTS`."""
+    offers: pa.Table
+    """Likewise, what known merchants would be called if their names were chosen now."""
     proposals: pa.Table
 
     @staticmethod
     def nothing() -> "Matched":
-        answers = stored.ANSWERS.empty_table()
+        answers = stored.NO_ANSWERS
         names = known_names.as_rows(SPELLINGS.empty_table(), answers.append_column("key", answers["words"]))
-        return Matched(
-            answers, names, answers.select(["merchant_id", "merchant_name"]), proposals.PROPOSALS.empty_table()
-        )
+        return Matched(answers, names, stored.NO_MERCHANTS, stored.NO_MERCHANTS, proposals.PROPOSALS.empty_table())
 
-    @property
+    @cached_property
     def kept(self) -> pa.Table:
         """A descriptor that is on no list of the user's is tried again next time."""
         return self.answers.filter(pc.not_equal(self.answers["stage"], UNKNOWN))
@@ -63,15 +64,13 @@ def match(runner: Runner, connection: sa.Connection, corpus: Prepared, settings:
         confidence = pc.min_element_wise(decided["confidence"], limit)
         doubt = decided["rival_probability"].fill_null(0)
         answers = stored.as_answers(decided, confidence=confidence, rival_probability=doubt)
-        merchants = stored.distinct(answers.select(["merchant_id", "merchant_name"]).drop_null(), "merchant_id")
-
-        # A brand's new alias comes to the id that its other aliases have, and takes the name stored with it.
-        first_names = stored.merchant_names(connection, merchants["merchant_id"])
-        named = merchants.set_column(1, "merchant_name", pc.coalesce(first_names, merchants["merchant_name"]))
-        shown = stored.look_up(named, "merchant_id", answers["merchant_id"])["merchant_name"]
-        answers = stored.as_answers(answers, merchant_name=pc.coalesce(shown, answers["merchant_name"]))
+        named = answers.select(["merchant_id", "merchant_name"]).drop_null()
+        named = named.append_column("former_name", stored.merchant_names(connection, named["merchant_id"]))
+        is_new = pc.field("former_name").is_null()
+        merchants = stored.distinct(named.filter(is_new), "merchant_id")
+        answers = stored.with_names(connection, answers, merchants)
         names = known_names.as_rows(runner.gather(corpus.names), answers.append_column("key", decided["key"]))
-        return Matched(answers, names, merchants.filter(first_names.is_null()), proposals.bridges(connection, answers))
+        return Matched(answers, names, merchants, named.filter(~is_new), proposals.bridges(connection, answers))
 
 
 def _together(new: pa.Table, known: pa.Table) -> pa.Table:

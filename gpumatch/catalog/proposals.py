@@ -27,7 +27,7 @@ def bridges(connection: sa.Connection, answers: pa.Table) -> pa.Table:
 
 
 def regrouped(held: pa.Table, fresh: pa.Table) -> pa.Table:
-    """Merchants that a run from scratch puts wholly into one group are proposed to the largest of them."""
+    """Merchants that a run from scratch puts wholly into one group go to the one with its id, or the largest."""
     held = held.filter(held["merchant_id"].is_valid()).sort_by("descriptor")
     fresh = stored.look_up(fresh, "descriptor", held["descriptor"])
     has_group = fresh["merchant_id"].is_valid()
@@ -38,7 +38,8 @@ def regrouped(held: pa.Table, fresh: pa.Table) -> pa.Table:
     weakest, sizes = best_in_group(merchant, confidence), np.bincount(merchant)
     is_torn = np.bincount(merchant, group != group[weakest][merchant]) > 0
     whole = weakest[~is_torn]
-    leaders = whole[best_in_group(group[whole], -sizes[merchant[whole]])]
+    has_other_id = to_numpy(pc.not_equal(held["merchant_id"], fresh["merchant_id"]))
+    leaders = whole[best_in_group(group[whole], has_other_id[whole], -sizes[merchant[whole]])]
     leader = leaders[np.searchsorted(group[leaders], group[whole])]
     rows, into = whole[whole != leader], leader[whole != leader]
     ids, probability = held["merchant_id"], np.minimum(confidence[rows], confidence[into])
@@ -46,9 +47,8 @@ def regrouped(held: pa.Table, fresh: pa.Table) -> pa.Table:
 
 
 def _as_proposals(ids: pa.Array, into: pa.Array, probability: pa.Array, reason: str, examples: pa.Array) -> pa.Table:
-    return pa.table(
-        [ids, into, probability, pa.repeat(pa.scalar(reason, STRING), len(ids)), examples], schema=PROPOSALS
-    )
+    reasons = pa.repeat(pa.scalar(reason, STRING), len(ids))
+    return pa.table([ids, into, np.round(probability, 3), reasons, examples], schema=PROPOSALS)
 
 
 def unsettled(proposals: pa.Table, rulings: Rulings, earlier: pa.Table | None = None) -> pa.Table:

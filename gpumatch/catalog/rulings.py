@@ -127,8 +127,9 @@ def read_rulings(connection: sa.Connection, *conditions: sa.ColumnElement[bool])
     return {row[0]: Ruling(*row[1:]) for row in connection.execute(query.order_by(_ruling.id))}
 
 
-def all_rulings(connection: sa.Connection) -> Rulings:
-    return _with_names(connection, read_rulings(connection))
+def all_rulings(connection: sa.Connection, pending: pa.Table = stored.NO_MERCHANTS) -> Rulings:
+    """`pending` is as for `stored.merchant_names`."""
+    return _with_names(connection, read_rulings(connection), pending=pending)
 
 
 def rulings_about(connection: sa.Connection, answers: pa.Table | None = None, ids: Iterable[str] = ()) -> Rulings:
@@ -150,10 +151,15 @@ def rulings_about(connection: sa.Connection, answers: pa.Table | None = None, id
     return _with_names(connection, found, ids)
 
 
-def _with_names(connection: sa.Connection, found: dict[int, Ruling], also: Iterable[str] = ()) -> Rulings:
+def _with_names(
+    connection: sa.Connection,
+    found: dict[int, Ruling],
+    also: Iterable[str] = (),
+    pending: pa.Table = stored.NO_MERCHANTS,
+) -> Rulings:
     rulings = Rulings()
     if ids := list({*also, *(id_ for ruling in found.values() for id_ in (ruling.merchant_id, ruling.other_id))}):
-        names = stored.merchant_names(connection, pa.array(ids, STRING)).to_pylist()
+        names = stored.merchant_names(connection, pa.array(ids, STRING), pending).to_pylist()
         rulings.names = {id_: name for id_, name in zip(ids, names, strict=True) if name is not None}
     for _, ruling in sorted(found.items()):
         rulings.add(ruling)

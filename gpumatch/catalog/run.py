@@ -1,34 +1,53 @@
 """A batch run with a catalog. Only this process talks to the database, so workers need no access to it."""
 
-import logging
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from typing import Self
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import sqlalchemy as sa
 
-from gpumatch.catalog import changes, known_names, proposals, staging, stored, tables
+from gpumatch.catalog import bulk, changes, proposals, stored, tables
 from gpumatch.catalog.database import Catalog
 from gpumatch.catalog.from_rules import Plan
-from gpumatch.catalog.matching import Matched, match
+from gpumatch.catalog.matching import Matched
+from gpumatch.catalog.refitting import in_parts, match_batch
 from gpumatch.catalog.rulings import all_rulings, last_decision
-from gpumatch.catalog.weights import GROWTH, Weights, fingerprint_of, load_weights
+from gpumatch.catalog.staging import LIVE, Staging
+from gpumatch.catalog.weights import Weights
+from gpumatch.catalog.whole_names import completed
 from gpumatch.engine.lookup import StringIndex
-from gpumatch.engine.partitions import Parts, Runner, by_text, concatenate, split
-from gpumatch.merchants.counting import COUNTS, DESCRIPTORS_PER_PARTITION, distinct_descriptors
-from gpumatch.merchants.pipeline import Prepared, collapse, decide, prepare, prepare_as_before
+from gpumatch.engine.partitions import Parts, Runner, concatenate
+from gpumatch.merchants import rules_edits
+from gpumatch.merchants.counting import COUNTS, distinct_descriptors
+from gpumatch.merchants.lexicon import Lexicon
 from gpumatch.merchants.rules_model import Rule
 from gpumatch.merchants.settings import Settings
 
 _runs = tables.runs.c
 
 
+@dataclass(frozen=True)
+class _Draft:
+    """What a run has worked out from one state of the catalog."""
+
+    revision: int
+    decision: int
+    answers: Parts[pa.Table]
+    """Before any ruling."""
+    matched: Matched
+    weights: Weights | None
+    plan: Plan
+
+
 @dataclass
 class CatalogRun:
-    """`resolve` is a `Resolver`. Afterwards, the other fields say what it did."""
+    """`resolve` is a `Resolver`, and stages what is new. Once its answers have been written out, `switch` stores that.
+
+    Use it in a `with`, which removes what was never stored.
+    """
 
     catalog: Catalog
     settings: Settings = field(default_factory=Settings)
@@ -40,110 +59,110 @@ class CatalogRun:
     known_descriptors: int = field(default=0, init=False)
     new_descriptors: int = field(default=0, init=False)
     refitted: bool = field(default=False, init=False)
+    _since: int | None = field(default=None, init=False)
+    """The last decision before the run began. A later one wins over its rules."""
+    _staged: tuple[Runner, _Draft, Staging] | None = field(default=None, init=False)
+    _corrected: Parts[pa.Table] | None = field(default=None, init=False)
 
     def resolve(self, runner: Runner, counts: Parts[pa.Table]) -> Parts[pa.Table]:
+        if self._corrected is not None:
+            return self._corrected
         descriptors = runner.keep("distinct", lambda: distinct_descriptors(runner, counts))
-        with self.catalog.reading() as connection:
-            decision = last_decision(connection)
-        while (answers := self._attempt(runner, descriptors, decision)) is None:
-            logging.getLogger("gpumatch").info("Another run has changed the catalog; matching against that")
-        return answers
+        while True:
+            with self.catalog.reading() as connection:
+                draft = self._draft(runner, connection, descriptors)
+            self._since = draft.decision if self._since is None else self._since
+            with runner.stage("catalog"):
+                if self._stage(runner, draft):
+                    return runner.map(draft.plan.rulings.overlay(), draft.answers)
+
+    def switch(self) -> bool:
+        """False if others have changed some answers meanwhile. Then `resolve` again, write those out, and `switch`."""
+        if self._staged is None:
+            return True
+        runner, draft, staged = self._staged
+        try:
+            with self.catalog.writing() as connection:
+                if not staged.switch(connection):
+                    return False
+                is_alone = stored.revision(connection) == draft.revision + 1
+                is_alone &= last_decision(connection) == self._since
+                if draft.weights:
+                    connection.execute(tables.weights.delete())
+                    connection.execute(tables.weights.insert(), {"run_id": staged.run_id, **draft.weights.as_row()})
+                draft.plan.record(connection, self._since or 0, self.who, staged.run_id)
+        finally:
+            self._unstage()
+        return is_alone or self._still_holds(runner, draft, staged.run_id)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._unstage()
 
     def summary(self) -> str:
         kinds = Counter({row["values"]: row["counts"] for row in self.changes["change"].value_counts().to_pylist()})
+        listed = changes.NEW_MERCHANT, changes.WHOLE_NAME, changes.PROPOSED_MERGE, changes.RULING
         figures = [f"{self.known_descriptors:,} known and {self.new_descriptors:,} new descriptors"]
-        figures += [
-            f"{kinds[kind]:,} {kind}s" for kind in (changes.NEW_MERCHANT, changes.PROPOSED_MERGE, changes.RULING)
-        ]
+        figures += [f"{kinds[kind]:,} {kind}{'s' * (kinds[kind] > 1)}" for kind in listed if kinds[kind]]
         return f"Catalog: {', '.join(figures)}" + (" (dry run: nothing was stored)" if self.dry_run else "")
 
-    def _attempt(self, runner: Runner, descriptors: Parts[pa.Table], decision: int) -> Parts[pa.Table] | None:
-        """None if another batch run finishes first, since the two could have given one merchant two ids."""
-        with self.catalog.reading() as connection:
-            with runner.stage("catalog"):
-                revision = stored.revision(connection)
-                recalled = [stored.recall(connection, counts) for counts in runner.stream(descriptors)]
-                known, new = (concatenate(parts) for parts in zip(*recalled, strict=True))
-                del recalled
-            matched, weights = self._match(runner, connection, new)
-            answers = concatenate([known, matched.answers])
-            plan = Plan(runner, connection, _in_parts(runner, answers), self.rules)
+    def _draft(self, runner: Runner, connection: sa.Connection, descriptors: Parts[pa.Table]) -> _Draft:
+        with runner.stage("catalog"):
+            recalled = [stored.recall(connection, counts) for counts in runner.stream(descriptors)]
+            known, new = (concatenate(parts) for parts in zip(*recalled, strict=True))
+            del recalled
+        matched, weights = match_batch(runner, connection, new, self.settings)
+        if len(matched.offers):
+            whole = completed(matched.offers, all_rulings(connection), Lexicon.of(self.settings.files))
+            moves = whole.append_column("source", whole["merchant_id"])
+            known, answers = (rules_edits.rename(answers, moves) for answers in (known, matched.answers))
+            matched = replace(matched, answers=answers, merchants=concatenate([matched.merchants, whole]))
+        parts = in_parts(runner, concatenate([known, matched.answers]))
+        plan = Plan(runner, connection, parts, matched.merchants, self.rules)
+        if len(matched.proposals):
             proposed = proposals.unsettled(matched.proposals, plan.rulings, proposals.ever_proposed(connection))
             matched = replace(matched, proposals=proposed)
         self.unmatched, self.refitted = plan.unmatched, weights is not None
         self.known_descriptors, self.new_descriptors = len(known), len(new)
+        added, decided = (matched.kept, matched.merchants, matched.proposals), [head for head, *_ in plan.decisions]
+        self.changes = changes.list_changes(connection, *added, decided, plan.rulings)
+        return _Draft(stored.revision(connection), last_decision(connection), parts, matched, weights, plan)
 
-        decided, rulings = [head for head, *_ in plan.decisions], plan.rulings
-        with runner.stage("catalog"):
-            if not self.dry_run and (len(matched.kept) or decided or weights):
-                if (run_id := self._store(matched, weights, plan, revision, decision)) is None:
-                    return None
-                with self.catalog.reading() as connection:
-                    answers = _as_first_stored(connection, answers, revision)
-                    decided, rulings = changes.decided_by(connection, run_id), all_rulings(connection)
-            with self.catalog.reading() as connection:
-                self.changes = changes.list_changes(
-                    connection, matched.kept, matched.merchants, proposed, decided, rulings
-                )
-            return runner.map(rulings.overlay(), _in_parts(runner, answers))
+    def _stage(self, runner: Runner, draft: _Draft) -> bool:
+        """False if another batch run has finished since the draft was begun."""
+        self._unstage()
+        if self.dry_run or not (len(draft.matched.kept) or draft.plan.decisions or draft.weights):
+            return True
+        staged = Staging(self.catalog, draft.revision)
+        self._staged = runner, draft, staged
+        return staged.write(draft.matched.additions())
 
-    def _match(self, runner: Runner, connection: sa.Connection, new: pa.Table) -> tuple[Matched, Weights | None]:
-        """The new descriptors' answers, and new weights if it was time to refit."""
-        settings, weights = self.settings, load_weights(connection)
-        fingerprint = fingerprint_of(settings)
-        held = int(connection.scalar(sa.select(sa.func.sum(_runs.descriptors)).where(_runs.revision > 0)) or 0)
-        total = held + len(new)
-        if not total or (total < GROWTH * weights.descriptors and fingerprint == weights.fingerprint):
-            if not len(new):
-                return Matched.nothing(), None
-            corpus = prepare_as_before(runner, _in_parts(runner, new), settings, weights.customs, weights.use)
-            return match(runner, connection, corpus, settings, known_names.in_blocks), None
+    def _unstage(self) -> None:
+        if self._staged:
+            self._staged[2].close()
+        self._staged = None
 
-        old = stored.answers_where(connection)
-        everything = prepare(runner, _in_parts(runner, concatenate([new, old.select(COUNTS.names)])), settings)
-        weights = Weights(everything.customs, everything.use, total, fingerprint)
-        if not len(old):
-            return match(runner, connection, everything, settings, known_names.in_blocks), weights
-        sightings = runner.map(_counted, everything.sightings)
-        corpus = Prepared(
-            sightings, collapse(runner, sightings, settings, weights.customs), weights.customs, weights.use
-        )
-        matched = match(runner, connection, corpus, settings, known_names.in_blocks)
-        fresh = runner.gather(runner.map(pa.Table.select, decide(runner, everything, settings), _COMPARED))
-        regrouped = proposals.regrouped(concatenate([t.select(_COMPARED) for t in (old, matched.answers)]), fresh)
-        return replace(matched, proposals=concatenate([matched.proposals, regrouped])), weights
-
-    def _store(self, matched: Matched, weights: Weights | None, plan: Plan, revision: int, decision: int) -> int | None:
-        with staging.staged(self.catalog, matched.additions()) as run_id, self.catalog.writing() as connection:
-            if connection.scalar(sa.select(_runs.id).where(_runs.revision > revision, _runs.kind == staging.BATCH)):
-                return None
-            if weights:
-                connection.execute(tables.weights.delete())
-                connection.execute(tables.weights.insert().values(run_id=run_id, **weights.as_row()))
-            staging.finish(connection, run_id)
-            plan.record(connection, decision, self.who, run_id)
-            return run_id
+    def _still_holds(self, runner: Runner, draft: _Draft, run_id: int) -> bool:
+        """Whether the draft's answers stand after what people and the service have stored meanwhile, which wins."""
+        with self.catalog.reading() as connection:
+            between = sa.select(_runs.id).where(_runs.revision > draft.revision, _runs.kind == LIVE)
+            theirs = stored.answers_where(connection, tables.descriptors.c.run_id.in_(between))
+            rulings = all_rulings(connection)
+            self.changes = changes.of_run(connection, run_id)
+        self._corrected = runner.map(rulings.overlay(), runner.map(_as_first_stored, draft.answers, theirs))
+        given = runner.map(draft.plan.rulings.overlay(), draft.answers)
+        return all(runner.fetch(runner.map(_have_same_merchants, given, self._corrected)))
 
 
-_COMPARED = ["descriptor", "merchant_id", "confidence"]
+def _as_first_stored(answers: pa.Table, theirs: pa.Table) -> pa.Table:
+    found = StringIndex(theirs["descriptor"]).find(bulk.storable(answers["descriptor"]))
+    rows = np.where(found < 0, np.arange(len(answers)), len(answers) + found)
+    return stored.as_answers(
+        concatenate([answers, theirs]).take(rows), **{name: answers[name] for name in COUNTS.names}
+    )
 
 
-def _in_parts(runner: Runner, rows: pa.Table) -> Parts[pa.Table]:
-    return Parts(split(rows, by_text("descriptor"), runner.width_for(len(rows), DESCRIPTORS_PER_PARTITION)))
-
-
-def _counted(sightings: pa.Table) -> pa.Table:
-    """The new ones: those that were read from the catalog have no rows."""
-    return sightings.filter(pc.greater(sightings["rows"], 0))
-
-
-def _as_first_stored(connection: sa.Connection, answers: pa.Table, revision: int) -> pa.Table:
-    """Where the service stored a descriptor or merchant while this run was staged, its answer stands."""
-    between = sa.select(_runs.id).where(_runs.revision > revision, _runs.kind == staging.LIVE)
-    theirs = stored.answers_where(connection, tables.descriptors.c.run_id.in_(between))
-    if not len(theirs):
-        return answers
-    columns = ("descriptor", "merchant_id")
-    is_shared = np.any([StringIndex(theirs[c].drop_null()).find(answers[c]) >= 0 for c in columns], axis=0)
-    again, missing = stored.recall(connection, answers.filter(is_shared))
-    return concatenate([answers.filter(~is_shared), again, missing])
+def _have_same_merchants(answers: pa.Table, others: pa.Table) -> bool:
+    return all(answers[column] == others[column] for column in ("merchant_id", "merchant_name"))

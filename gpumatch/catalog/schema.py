@@ -10,18 +10,6 @@ MIGRATIONS = Path(__file__).with_name("migrations")
 VERSION = "1"
 """The revision of the last migration."""
 versions = sa.Table("gpumatch_version", sa.MetaData(), sa.Column("version_num", sa.String(32), primary_key=True))
-if "review_journal" not in service_tables.metadata.tables:
-    sa.Table(
-        "review_journal",
-        service_tables.metadata,
-        sa.Column("number", tables.SERIAL, primary_key=True),
-        *(sa.Column(column, sa.Text, nullable=False) for column in ("who", "summary")),
-        sa.Column("made_at", sa.Float, nullable=False),
-        *(sa.Column(column, sa.JSON, nullable=False) for column in ("subjects", "rulings")),
-        sa.Column("reversal", sa.JSON),
-        sa.Column("undone_by", sa.Text),
-        sqlite_autoincrement=True,
-    )
 
 
 def version_of(connection: sa.Connection) -> str | None:

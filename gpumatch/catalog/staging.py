@@ -1,8 +1,8 @@
 """Adding rows. A long run stages them in short transactions, and they join the catalog in one more."""
 
 import time
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping
+from contextlib import suppress
 
 import numpy as np
 import pyarrow as pa
@@ -13,15 +13,14 @@ from gpumatch.catalog import bulk, known_names, stored, tables
 from gpumatch.catalog.database import Catalog
 from gpumatch.engine.arrays import to_numpy
 from gpumatch.engine.lookup import hash_strings
-from gpumatch.errors import GpumatchError, OutputError
+from gpumatch.errors import GpumatchError
 from gpumatch.merchants.rules_matching import name_ids
 
-BATCH, LIVE, ABANDONED = "batch", "live", "abandoned"
+BATCH, LIVE = "batch", "live"
 """The kinds of run."""
-SILENT_SECONDS = 600
-"""A staged run that has written nothing for this long was killed."""
 Additions = Mapping[sa.Table, pa.Table]
 _runs = tables.runs.c
+_STAGED = sa.select(_runs.id).where(_runs.revision.is_(None))
 
 
 def additions(answers: pa.Table, names: pa.Table, merchants: pa.Table, proposals: pa.Table) -> Additions:
@@ -59,59 +58,75 @@ def add_now(connection: sa.Connection, added: Additions) -> None:
     run_id = _begin(connection, LIVE, added)
     for table, rows in added.items():
         bulk.insert(connection, table, _of_run(rows, run_id))
-    finish(connection, run_id)
+    _finish(connection, run_id)
 
 
-@contextmanager
-def staged(catalog: Catalog, added: Additions) -> Iterator[int]:
-    """Write rows that nobody sees, and give their run's id. They are removed again unless it is `finish`ed."""
-    _discard(catalog, _runs.written_at < time.time() - SILENT_SECONDS)
-    with catalog.writing() as connection:
-        run_id = _begin(connection, BATCH, added)
-    try:
+class Staging:
+    """A batch run's rows, which nobody sees until `switch`. Call `close` whatever happens.
+
+    It is overtaken if another batch run switches first, since the two could have given one merchant two ids.
+    """
+
+    def __init__(self, catalog: Catalog, revision: int) -> None:
+        """`revision` is the one that the rows were matched against."""
+        self._catalog, self._revision = catalog, revision
+        self._lost: list[int] = []
+
+    def write(self, added: Additions) -> bool:
+        """False if it has been overtaken."""
+        with self._catalog.writing() as connection:
+            self.run_id = _begin(connection, BATCH, added)
+        self._lost = [self.run_id]
         for table, rows in added.items():
-            rows = _of_run(rows, run_id)
+            rows = _of_run(rows, self.run_id)
             for batch in bulk.as_tuples(rows):  # other writers get their turn while a batch is made
-                with catalog.writing() as connection:
-                    _touch(connection, run_id)
+                with self._catalog.writing() as connection:
+                    if self._is_overtaken(connection):
+                        return False
                     bulk.insert_tuples(connection, table, rows.column_names, batch)
-        yield run_id
-    finally:
-        with suppress(GpumatchError):  # a later run will
-            _discard(catalog, _runs.id == run_id)
+        return True
 
+    def switch(self, connection: sa.Connection) -> bool:
+        """False if it has been overtaken. Otherwise it overtakes every other staged run, killed or not."""
+        if self._is_overtaken(connection):
+            return False
+        self._lost = list(connection.scalars(_STAGED))
+        _finish(connection, self.run_id)
+        return True
 
-def finish(connection: sa.Connection, run_id: int) -> None:
-    _touch(connection, run_id, revision=stored.revision(connection) + 1)
+    def close(self) -> None:
+        """Remove the rows that will never join the catalog."""
+        with suppress(GpumatchError):  # the next run will
+            with self._catalog.reading() as connection:
+                lost = set(connection.scalars(_STAGED)).intersection(self._lost)
+            for run_id in lost:
+                _discard(self._catalog, run_id)
+
+    def _is_overtaken(self, connection: sa.Connection) -> bool:
+        later = sa.select(_runs.id).where(_runs.revision > self._revision, _runs.kind == BATCH)
+        return connection.scalar(later) is not None
 
 
 def _begin(connection: sa.Connection, kind: str, added: Additions) -> int:
-    sizes = {table.name: len(added.get(table, ())) for table in (tables.descriptors, tables.merchants)}
-    statement = tables.runs.insert().values(kind=kind, written_at=time.time(), **sizes)
-    run_id: int = connection.execute(statement.returning(_runs.id)).scalar_one()
+    run = {"kind": kind, "descriptors": len(added.get(tables.descriptors, ()))}
+    run_id: int = connection.execute(tables.runs.insert().returning(_runs.id), run).scalar_one()
     return run_id
 
 
-def _touch(connection: sa.Connection, run_id: int, **values: int) -> None:
-    statement = tables.runs.update().where(_runs.id == run_id, _runs.kind != ABANDONED)
-    if not connection.execute(statement.values(written_at=time.time(), **values)).rowcount:
-        raise OutputError("this run was paused for so long that the catalog dropped it; run it again")
+def _finish(connection: sa.Connection, run_id: int) -> None:
+    connection.execute(tables.runs.update().where(_runs.id == run_id), {"revision": stored.revision(connection) + 1})
 
 
 def _of_run(rows: pa.Table, run_id: int) -> pa.Table:
     return rows.append_column("run_id", [np.full(len(rows), run_id)])
 
 
-def _discard(catalog: Catalog, which: sa.ColumnElement[bool]) -> None:
-    statement = tables.runs.update().where(which, _runs.revision.is_(None)).values(kind=ABANDONED)
+def _discard(catalog: Catalog, run_id: int) -> None:
+    for table in tables.OF_A_RUN:
+        while _delete_some(catalog, table, run_id):
+            time.sleep(0.02)  # SQLite has no queue of writers
     with catalog.writing() as connection:
-        run_ids = connection.scalars(statement.returning(_runs.id)).all()
-    for run_id in run_ids:
-        for table in tables.OF_A_RUN:
-            while _delete_some(catalog, table, run_id):
-                time.sleep(0.02)  # SQLite has no queue of writers
-        with catalog.writing() as connection:
-            connection.execute(tables.runs.delete().where(_runs.id == run_id))
+        connection.execute(tables.runs.delete().where(_runs.id == run_id))
 
 
 def _delete_some(catalog: Catalog, table: sa.Table, run_id: int) -> bool:

@@ -27,6 +27,9 @@ ANSWERS = pa.schema(
     ]
 )
 """`first_stage` is the stage that decided a descriptor when it was new."""
+NO_ANSWERS = ANSWERS.empty_table()
+MERCHANTS = pa.schema(dict.fromkeys(("merchant_id", "merchant_name", "former_name"), STRING))
+NO_MERCHANTS = MERCHANTS.empty_table()
 KEPT = tuple(column for column in tables.descriptors.c.keys() if column in ANSWERS.names)  # noqa: SIM118
 CATALOG = "catalog"
 """The stage."""
@@ -54,7 +57,7 @@ def name_digests(merchant_names: Any) -> Array:
 
 
 def earliest(rows: pa.Table, column: str) -> pa.Table:
-    """Of the rows of `tables.finished`, the one that counts for each value of a column."""
+    """Of the rows of `tables.finished`, the first for each value of a column. Two runs can add the same thing."""
     return distinct(rows.sort_by("revision").drop_columns("revision"), column)
 
 
@@ -75,6 +78,8 @@ def revision(connection: sa.Connection) -> int:
 def recall(connection: sa.Connection, counts: pa.Table) -> tuple[pa.Table, pa.Table]:
     """The answers for the descriptors that the catalog knows, and the counts of the rest."""
     rows = with_digests(connection, descriptor_digests(counts["descriptor"]))
+    if not len(rows):
+        return rows, counts
     found = StringIndex(rows["descriptor"]).find(bulk.storable(counts["descriptor"]))
     known = counts.filter(found >= 0)
     answers = as_answers(rows.take(found[found >= 0]), **{column: known[column] for column in COUNTS.names})
@@ -93,30 +98,35 @@ def owned_by(connection: sa.Connection, owners: Array) -> pa.Table:
 
 
 def answers_where(connection: sa.Connection, *conditions: sa.ColumnElement[bool]) -> pa.Table:
-    rows = earliest(bulk.read(connection, tables.finished(tables.descriptors, *KEPT).where(*conditions)), "descriptor")
-    names = merchant_names(
-        connection, pa.chunked_array([*rows["merchant_id"].chunks, *rows["rival_id"].chunks], STRING)
-    )
-    merchant, rival = names[: len(rows)], names[len(rows) :]
-    has_rival = rival.is_valid()  # a brand can be a rival without ever having been seen
-    return as_answers(
-        rows,
-        rows=0,
-        stage=CATALOG,
-        merchant_name=merchant,
-        rival_name=rival,
-        rival_id=pc.if_else(has_rival, rows["rival_id"], None),
-        rival_probability=pc.if_else(has_rival, rows["rival_probability"], 0.0),
-    )
+    if not len(rows := bulk.read(connection, tables.finished(tables.descriptors, *KEPT).where(*conditions))):
+        return NO_ANSWERS
+    return with_names(connection, as_answers(earliest(rows, "descriptor"), rows=0, stage=CATALOG))
 
 
 def merchants_where(connection: sa.Connection, *conditions: sa.ColumnElement[bool]) -> pa.Table:
-    query = tables.finished(tables.merchants, "merchant_id", "merchant_name").where(*conditions)
-    return earliest(bulk.read(connection, query), "merchant_id")
+    """Rows of MERCHANTS, the latest first. A merchant has one for each name that runs have given it."""
+    rows = bulk.read(connection, tables.finished(tables.merchants, *MERCHANTS.names).where(*conditions))
+    return rows.sort_by([("revision", "descending")]).drop_columns("revision")
 
 
-def merchant_names(connection: sa.Connection, ids: Any) -> pa.ChunkedArray:
-    """The name that each id was first given. Null for one that is not in use."""
-    distinct = pc.unique(ids).drop_null().sort()
-    merchants = merchants_where(connection, bulk.among(connection, tables.merchants.c.merchant_id, distinct))
-    return look_up(merchants, "merchant_id", ids)["merchant_name"]
+def merchant_names(connection: sa.Connection, ids: Any, pending: pa.Table = NO_MERCHANTS) -> pa.ChunkedArray:
+    """Each id's name before any ruling, once the `pending` MERCHANTS are stored. Null for one that is not in use."""
+    if not len(wanted := pc.unique(ids).drop_null().sort()):
+        return pa.chunked_array([pa.nulls(len(ids), STRING)])
+    merchants = merchants_where(connection, bulk.among(connection, tables.merchants.c.merchant_id, wanted))
+    return look_up(pa.concat_tables([pending, merchants]), "merchant_id", ids)["merchant_name"]
+
+
+def with_names(connection: sa.Connection, answers: pa.Table, pending: pa.Table = NO_MERCHANTS) -> pa.Table:
+    """The answers with their merchants' and rivals' names. A brand can be a rival without ever having been seen."""
+    ids = pa.chunked_array([*answers["merchant_id"].chunks, *answers["rival_id"].chunks], STRING)
+    names = merchant_names(connection, ids, pending)
+    merchant, rival = names[: len(answers)], pc.coalesce(names[len(answers) :], answers["rival_name"])
+    has_rival = rival.is_valid()
+    return as_answers(
+        answers,
+        merchant_name=pc.coalesce(merchant, answers["merchant_name"]),
+        rival_name=rival,
+        rival_id=pc.if_else(has_rival, answers["rival_id"], None),
+        rival_probability=pc.if_else(has_rival, answers["rival_probability"], 0.0),
+    )

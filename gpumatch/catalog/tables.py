@@ -1,5 +1,6 @@
 """The merchants' tables. Runs only add rows, and rulings lie over those, so neither can overwrite the other."""
 
+from functools import cache
 from typing import Any
 
 import sqlalchemy as sa
@@ -20,10 +21,8 @@ runs = Table(
     metadata,
     Column("id", SERIAL, primary_key=True),
     Column("kind", Text, nullable=False),
-    Column("written_at", Float, nullable=False),  # times are in seconds since 1970
     Column("revision", BigInteger, index=True),  # its place among finished runs, and null while it is staged
     Column("descriptors", BigInteger, nullable=False),
-    Column("merchants", BigInteger, nullable=False),
     sqlite_autoincrement=True,
 )
 weights = _of_a_run(
@@ -38,7 +37,9 @@ merchants = _of_a_run(
     Column("merchant_id", SORTED_TEXT, nullable=False, index=True),
     Column("merchant_name", Text, nullable=False),
     Column("digest", BigInteger, nullable=False),  # of the name's letters and digits
+    Column("former_name", Text),  # the cut one that it completes
 )
+"""A merchant's latest row names it."""
 descriptors = _of_a_run(
     "descriptors",
     Column("digest", BigInteger, nullable=False, index=True),  # of the text as an `exact` rule compares it
@@ -89,19 +90,16 @@ rulings = Table(
     Column("rule", Text, nullable=False),  # as JSON, if it came from a rules file
     Column("run_id", BigInteger),
     Column("who", Text, nullable=False),
-    Column("made_at", Float, nullable=False),
+    Column("made_at", Float, nullable=False),  # in seconds since 1970
     Column("undone_by", Text),
     Column("undone_at", Float),
     sqlite_autoincrement=True,
 )
 
 
+@cache
 def finished(table: Table, *columns: str) -> sa.Select[Any]:
-    """The rows of finished runs, with their `revision`. Where two runs added the same thing, the lower one counts."""
-    return (
-        sa.select(*table.c[columns], runs.c.revision)
-        .join_from(table, runs, runs.c.id == table.c.run_id)
-        .where(
-            runs.c.revision + 0 > 0  # the sum keeps a planner from starting at this index
-        )
-    )
+    """The rows of finished runs, with their `revision`."""
+    is_finished = runs.c.revision + 0 > 0  # the sum keeps a planner from starting at this index
+    query = sa.select(*table.c[columns], runs.c.revision)
+    return query.join_from(table, runs, runs.c.id == table.c.run_id).where(is_finished)

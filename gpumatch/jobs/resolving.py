@@ -3,25 +3,32 @@
 import logging
 import os
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from functools import cache, partial
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import pyarrow as pa
 
 from gpumatch.engine.partitions import Parts, Runner
-from gpumatch.errors import InputError
+from gpumatch.errors import InputError, OutputError
 from gpumatch.files import Inputs, open_inputs
 from gpumatch.files.locations import is_url
 from gpumatch.merchants.brand_table import MerchantList
 from gpumatch.merchants.data_files import DataFiles
 from gpumatch.merchants.parse import Parser
 from gpumatch.merchants.pipeline import resolve
-from gpumatch.merchants.rules import apply_rules
+from gpumatch.merchants.rules import Rule, apply_rules
 from gpumatch.merchants.settings import Settings
 from gpumatch.merchants.user_tables import read_merchants, read_rules
 
+if TYPE_CHECKING:
+    from gpumatch.catalog.run import CatalogRun
+
 AnyPath = str | os.PathLike[str]
-Content = TypeVar("Content")
+Resolver = Callable[[Runner, Parts[pa.Table]], Parts[pa.Table]]
+"""From counts of descriptors to an answer for each."""
+Result = TypeVar("Result")
 LINES_SHOWN = 20
 logger = logging.getLogger("gpumatch")
 
@@ -42,7 +49,7 @@ class Guidance:
 
 
 class Resolution:
-    """A `Resolver`. The user's files are read and checked when it is made, before any work is done."""
+    """The user's files are read and checked when it is made, before any work is done."""
 
     def __init__(self, guidance: Guidance, dry_run: bool = False) -> None:
         self.catalog, self._dry_run = None if guidance.catalog is None else os.fspath(guidance.catalog), dry_run
@@ -51,7 +58,7 @@ class Resolution:
         self.files: list[str] = []
         """Those that the run reads, which no output may replace."""
         self.changes: pa.Table | None = None
-        """What the run changed in the catalog."""
+        """What the run changes in the catalog."""
         self.rules = [rule for path in guidance.rules for rule in self._read(path, read_rules)]
         listed = () if guidance.merchant_list is None else self._read(guidance.merchant_list, read_merchants)
         words = DataFiles.with_folder(None if guidance.words is None else os.fspath(guidance.words))
@@ -64,30 +71,59 @@ class Resolution:
             check_catalog(self.catalog)
             self.files += [] if is_url(self.catalog) else [self.catalog]
 
-    def __call__(self, runner: Runner, counts: Parts[pa.Table]) -> Parts[pa.Table]:
-        if self.catalog is None:
-            answers, unmatched = apply_rules(runner, resolve(runner, counts, self.settings), self.rules)
-        else:
-            from gpumatch.catalog.database import open_catalog
-            from gpumatch.catalog.run import CatalogRun
+    def run(self, job: Callable[[Resolver], Result], can_repeat: bool = True) -> Result:
+        """Do a job that resolves once, and writes the answers out. Only then does the catalog change.
 
-            with open_catalog(self.catalog, "pretend" if self._dry_run else "create") as catalog:
-                run = CatalogRun(catalog, self.settings, self.rules, self._dry_run)
-                answers, unmatched = run.resolve(runner, counts), run.unmatched
-            self.changes = run.changes
-            logger.info(run.summary())
-            if self.settings.own.rows and run.known_descriptors:
-                logger.warning("The merchant list was used for new descriptors only; known ones keep their merchants")
-            changes = map(_describe_change, run.changes[:LINES_SHOWN].to_pylist())
-            _list(logging.INFO, changes, len(run.changes), "changes; --changes FILE lists them all")
-        lines = (f"{rule.where}: {rule} matched nothing" for rule in unmatched[:LINES_SHOWN])
-        _list(logging.WARNING, lines, len(unmatched), "rules that matched nothing")
+        If others have meanwhile given some of its descriptors another merchant, the job is done again.
+        """
+        if self.catalog is None:
+            return job(self._resolve_alone)
+        with ExitStack() as stack:
+            begun = cache(partial(self._begin, stack, self.catalog))  # so that a bad output creates no catalog
+
+            def resolve(runner: Runner, counts: Parts[pa.Table]) -> Parts[pa.Table]:
+                answers = begun().resolve(runner, counts)
+                self.changes = begun().changes
+                return answers
+
+            result = job(resolve)
+            while not begun().switch():
+                if not can_repeat:
+                    raise OutputError("the catalog changed while the result went to standard output; run this again")
+                logger.info("Others have changed the catalog meanwhile; writing the result again")
+                result = job(resolve)
+            self._report(begun())
+            return result
+
+    def _resolve_alone(self, runner: Runner, counts: Parts[pa.Table]) -> Parts[pa.Table]:
+        answers, unmatched = apply_rules(runner, resolve(runner, counts, self.settings), self.rules)
+        _warn_of(unmatched)
         return answers
 
-    def _read(self, path: AnyPath, read: Callable[[Inputs], Content]) -> Content:
+    def _begin(self, stack: ExitStack, location: str) -> "CatalogRun":
+        from gpumatch.catalog.database import open_catalog
+        from gpumatch.catalog.run import CatalogRun
+
+        catalog = stack.enter_context(open_catalog(location, "pretend" if self._dry_run else "create"))
+        return stack.enter_context(CatalogRun(catalog, self.settings, self.rules, self._dry_run))
+
+    def _report(self, run: "CatalogRun") -> None:
+        logger.info(run.summary())
+        if self.settings.own.rows and run.known_descriptors:
+            logger.warning("The merchant list was used for new descriptors only; known ones keep their merchants")
+        changes = map(_describe_change, run.changes[:LINES_SHOWN].to_pylist())
+        _list(logging.INFO, changes, len(run.changes), "changes; --changes FILE lists them all")
+        _warn_of(run.unmatched)
+
+    def _read(self, path: AnyPath, read: Callable[[Inputs], Result]) -> Result:
         with open_inputs([path]) as inputs:
             self.files += [location.path for location in inputs.locations]
             return read(inputs)
+
+
+def _warn_of(unmatched: Sequence[Rule]) -> None:
+    lines = (f"{rule.where}: {rule} matched nothing" for rule in unmatched[:LINES_SHOWN])
+    _list(logging.WARNING, lines, len(unmatched), "rules that matched nothing")
 
 
 def _describe_change(change: dict[str, Any]) -> str:

@@ -1,6 +1,6 @@
 """Standardizing rows: count their descriptors, resolve those, and stream the rows out with their answers."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,15 +12,14 @@ from gpumatch.engine.partitions import Parts, Runner, by_text
 from gpumatch.engine.threads import in_threads
 from gpumatch.errors import InputError
 from gpumatch.files import Inputs, Output, Piece
+from gpumatch.jobs.resolving import Resolver
 from gpumatch.jobs.rows import Columns, Rows, write_tables
 from gpumatch.merchants.annotating import Annotator, answer_columns
 from gpumatch.merchants.counting import as_counts, count_descriptors
 
-__all__ = ["Columns", "Resolver", "Summary", "standardize_column", "standardize_files"]
+__all__ = ["Columns", "Summary", "standardize_column", "standardize_files"]
 
 ROWS_PER_BATCH = 1 << 20
-Resolver = Callable[[Runner, Parts[pa.Table]], Parts[pa.Table]]
-"""From counts of descriptors to an answer for each."""
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,6 @@
 """The small tables that users write: rules, marked review files and merchant lists."""
 
 from collections.abc import Iterator, Sequence
-from itertools import count
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -9,10 +8,7 @@ import pyarrow.compute as pc
 from gpumatch.engine.columns import as_names
 from gpumatch.engine.folding import compact
 from gpumatch.errors import InputError
-from gpumatch.files import Inputs, Piece, unguard_formulas
-from gpumatch.files.header import is_blank
-from gpumatch.files.records import read_records
-from gpumatch.files.text import TextPiece
+from gpumatch.files import Inputs, unguard_formulas
 from gpumatch.merchants import brand_table
 from gpumatch.merchants.rules import Rule
 
@@ -94,7 +90,7 @@ def _rows(inputs: Inputs, columns: Sequence[str | None]) -> Iterator[tuple[str, 
     """Where each row is, and its cells as trimmed text. Empty rows and copies of the header are left out."""
     header = tuple((column or "").strip() for column in columns)
     for piece in inputs.pieces:
-        places = _places(piece)
+        places = piece.places()
         for batch in piece.batches():
             texts = [_texts(batch[column]) if column else [""] * len(batch) for column in columns]
             for cells, place in zip(zip(*texts, strict=True), places, strict=False):
@@ -105,13 +101,3 @@ def _rows(inputs: Inputs, columns: Sequence[str | None]) -> Iterator[tuple[str, 
 def _texts(column: pa.ChunkedArray) -> list[str]:
     texts: list[str] = unguard_formulas(pc.utf8_trim_whitespace(as_names(column).fill_null(""))).to_pylist()
     return texts
-
-
-def _places(piece: Piece) -> Iterator[str]:
-    if not isinstance(piece, TextPiece):
-        yield from (f"row {number} below the header" for number in count(1))
-        return
-    dialect = piece.layout.dialect
-    for lines, cells in read_records(piece.location, piece.encoding or "utf-8", dialect, piece.layout.skip_lines):
-        if len(cells) > 1 or not is_blank(cells) or not dialect.separator:
-            yield f"line {lines[0]}"

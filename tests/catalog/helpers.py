@@ -32,10 +32,14 @@ def counts_of(descriptors):
     return Parts([count_descriptors([as_counts(to_arrow(descriptors))])])
 
 
-def run(catalog, descriptors, *rules, runner=None, **options):
-    """Each rule is an action, a text and a merchant."""
+def run(catalog, descriptors, *rules, runner=None, meanwhile=lambda: None, **options):
+    """Each rule is an action, a text and a merchant. `meanwhile` is called once, when the output would be written."""
     runner, job = runner or Runner(), CatalogRun(catalog, rules=[Rule(*rule) for rule in rules], **options)
-    answers = runner.gather(job.resolve(runner, counts_of(descriptors)))
+    with job:
+        answers = runner.gather(job.resolve(runner, counts_of(descriptors)))
+        meanwhile()
+        while not job.switch():
+            answers = runner.gather(job.resolve(runner, counts_of(descriptors)))
     return Result(job, {row["descriptor"]: row for row in answers.to_pylist()})
 
 

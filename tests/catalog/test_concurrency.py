@@ -2,13 +2,11 @@ import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from pathlib import Path
 
-import pytest
 import sqlalchemy as sa
 
-from gpumatch.catalog import open_catalog, staging, tables
+from gpumatch.catalog import open_catalog, tables
 from gpumatch.catalog.live import LiveMatcher
 from gpumatch.catalog.merchants import list_merchants
 from tests.catalog.helpers import JANUARY, LUNA, QUILL, WALMART, ZORBA, ask, decide, run
@@ -22,7 +20,7 @@ from tests.catalog.helpers import run
 def stop(*arguments):
     record(*arguments)
     print("switching", flush=True)
-    time.sleep(60)
+    time.sleep(600)
 
 record, from_rules.Plan.record = from_rules.Plan.record, stop
 run(open_catalog(sys.argv[1]), ["VEXILLO FLAGS", "LUNARIA BAKERY 9"], ("rename", "Walmart", "Wally"))
@@ -34,24 +32,7 @@ def staged_rows(connection):
     return connection.scalar(sa.select(sa.func.count()).where(tables.descriptors.c.run_id.in_(staged)))
 
 
-@pytest.fixture
-def once_staged(monkeypatch):
-    """Do something between the next run's staging and its switch."""
-    original = staging.staged
-
-    def install(action):
-        def staged(*arguments):
-            monkeypatch.setattr(staging, "staged", original)
-            with original(*arguments) as run_id:
-                action()
-                yield run_id
-
-        monkeypatch.setattr(staging, "staged", contextmanager(staged))
-
-    return install
-
-
-def test_a_killed_run_leaves_the_catalog_as_it_was(catalog, catalog_location, monkeypatch):
+def test_a_killed_run_leaves_the_catalog_as_it_was(catalog, catalog_location):
     run(catalog, JANUARY)
     before = ask(catalog, list_merchants)
     command = [sys.executable, "-c", STOPS_WHILE_SWITCHING, catalog_location]
@@ -62,12 +43,11 @@ def test_a_killed_run_leaves_the_catalog_as_it_was(catalog, catalog_location, mo
     assert ask(catalog, staged_rows) == 2
     assert ask(catalog, list_merchants) == before
 
-    monkeypatch.setattr(staging, "SILENT_SECONDS", 0)
     assert run(catalog, ["VEXILLO FLAGS"]).run.new_descriptors == 1
     assert ask(catalog, staged_rows) == 0
 
 
-def test_rulings_made_meanwhile_win(catalog, once_staged):
+def test_rulings_made_meanwhile_win(catalog):
     ids = run(catalog, JANUARY).ids
 
     def rule():
@@ -75,23 +55,26 @@ def test_rulings_made_meanwhile_win(catalog, once_staged):
         decide(catalog, "merge", ids[LUNA[0]], ids[QUILL])
         decide(catalog, "rename", ids[ZORBA], "By a person")
 
-    once_staged(rule)
-    result = run(catalog, ["VEXILLO FLAGS", BRANCH, ZORBA], ("rename", ZORBA, "By a file"), ("merge", QUILL, LUNA[0]))
+    rules = ("rename", ZORBA, "By a file"), ("merge", QUILL, LUNA[0])
+    result = run(catalog, ["VEXILLO FLAGS", BRANCH, ZORBA], *rules, meanwhile=rule)
     assert result.names == {"VEXILLO FLAGS": "Walmart", BRANCH: "Quillfeather Books", ZORBA: "By a person"}
 
 
-def test_a_run_that_is_overtaken_matches_against_the_winner(catalog, once_staged):
+def test_a_run_that_is_overtaken_matches_against_the_winner(catalog):
     winner = []
-    once_staged(lambda: winner.append(run(catalog, [BRANCH])))
-    assert run(catalog, JANUARY).ids[LUNA[0]] == winner[0].ids[BRANCH]
+    loser = run(catalog, JANUARY, meanwhile=lambda: winner.append(run(catalog, [BRANCH])))
+    assert loser.ids[LUNA[0]] == winner[0].ids[BRANCH]
     assert ask(catalog, staged_rows) == 0
 
 
-def test_an_id_that_the_service_gave_out_meanwhile_stands(catalog, once_staged):
+def test_an_id_that_the_service_gave_out_meanwhile_stands(catalog):
     given = []
-    once_staged(lambda: given.extend(LiveMatcher(catalog).resolve([BRANCH], remember=True)["merchant_id"].to_pylist()))
-    for _ in range(2):
-        assert [run(catalog, [*JANUARY, BRANCH]).ids[BRANCH]] == given
+
+    def serve():
+        given.extend(LiveMatcher(catalog).resolve([BRANCH], remember=True)["merchant_id"].to_pylist())
+
+    assert [run(catalog, [*JANUARY, BRANCH], meanwhile=serve).ids[BRANCH]] == given
+    assert [run(catalog, [BRANCH]).ids[BRANCH]] == given
 
 
 def test_runs_that_start_together_on_a_new_catalog_agree(catalog_location):

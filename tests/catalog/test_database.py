@@ -40,13 +40,13 @@ def test_tables_make_the_round_trip(catalog):
     with catalog.reading() as connection:
         for column in ("digest", "merchant_id"):
             is_wanted = bulk.among(connection, tables.merchants.c[column], rows[column][:2])
-            query = tables.merchants.select().where(is_wanted).order_by("run_id")
+            query = sa.select(*tables.merchants.c[tuple(rows.column_names)]).where(is_wanted).order_by("run_id")
             assert bulk.read(connection, query).to_pylist() == rows[:2].to_pylist()
 
 
 def test_a_failed_transaction_writes_nothing(catalog):
     with pytest.raises(KeyError), catalog.writing() as connection:
-        connection.execute(tables.runs.insert().values(kind="batch", written_at=0, descriptors=0, merchants=0))
+        connection.execute(tables.runs.insert().values(kind="batch", descriptors=0))
         raise KeyError
     with catalog.reading() as connection:
         assert connection.scalar(sa.select(sa.func.count()).select_from(tables.runs)) == 0

@@ -1,9 +1,12 @@
+import pyarrow as pa
 import pytest
 
 from gpumatch.catalog.decisions import RulingConflictError, history
 from gpumatch.catalog.merchants import descriptors_of, list_merchants, merchant_of, search_merchants
 from gpumatch.catalog.rulings import last_decision
+from gpumatch.engine.text import STRING
 from gpumatch.errors import InputError
+from gpumatch.merchants.rules_matching import name_ids
 from tests.catalog.helpers import JANUARY, LUNA, QUILL, WALMART, ZORBA, ask, decide, run
 
 BRANCH = "LUNARIA BAKERY PORTLAND"
@@ -100,6 +103,21 @@ def test_rules_hold_in_later_runs_and_are_stored_once(catalog, ids):
     assert later.ids["XQ 2"] == later.ids[LUNA[0]] == ids[LUNA[0]] != later.ids[BRANCH]
     assert (later.ids[ZORBA], later.names[ZORBA]) == (ids[QUILL], "Quill")
     assert members(catalog, ids[LUNA[0]]) == {*LUNA, "XQ 1", "XQ 2"}
+
+
+@pytest.mark.parametrize("this_month", ["all", "other"])
+def test_review_marks_part_the_names_that_were_asked_about(catalog, this_month):
+    """The first to leave is the largest part, and takes the id along."""
+    big, small, kept = [f"{BRANCH} #{n}" for n in range(5)], "LUNARIA BAKERY SALEM", "LUNARIA BAKERY EUGENE"
+    first = run(catalog, [LUNA[1]])
+    everything = run(catalog, [LUNA[1], *big, small, kept])
+    (merchant_id,) = set(everything.ids.values()) | set(first.ids.values())
+    big_id, small_id, kept_id = name_ids(pa.array([BRANCH, small, kept], STRING)).to_pylist()
+    marks = ("apart", big_id, merchant_id), ("apart", small_id, merchant_id), ("name", kept_id, merchant_id)
+    run(catalog, list(everything.ids) if this_month == "all" else [ZORBA], *marks)
+    groups = [members(catalog, id_) for id_ in ask(catalog, list_merchants)["merchant_id"].to_pylist()]
+    assert [group for group in groups if group != {ZORBA}] == [set(big), {LUNA[1], kept}, {small}]
+    assert members(catalog, merchant_id) == set(big)
 
 
 def test_a_rule_waits_for_its_merchant(catalog, ids):

@@ -66,6 +66,35 @@ def test_the_next_file_attaches_variants_and_forms_merchants(catalog):
     assert ask(catalog, last_changes) == second.run.changes
 
 
+@pytest.mark.parametrize("others", [[], STATEMENTS[:30]], ids=["refitted", "not refitted"])
+def test_a_cut_name_is_completed_unless_a_person_gave_it(catalog, others):
+    cut = ["ZORBATIC PLUMBING SUPP", "VELLUTO WINE AND CHEES", "QUILLFEATHER BOOKS"]
+    whole = ["ZORBATIC PLUMBING SUPPLY", "VELLUTO WINE AND CHEESE", "QUILLFEATHER BOOKS LEEDS"]
+    first = run(catalog, [*cut, *others])
+    decide(catalog, "rename", first.ids[cut[1]], "Velluto Wine and Chees")
+    second = run(catalog, [*cut, *whole], ("exact", "ZP 1", "Zorbatic Plumbing Supp"))
+    names = ["Zorbatic Plumbing Supply", "Velluto Wine and Chees", "Quillfeather Books"]
+    for result in (second, run(catalog, [*cut, *whole])):
+        assert [result.names[text] for text in (*cut, *whole)] == names * 2
+        assert [result.ids[text] for text in (*cut, *whole)] == [first.ids[text] for text in cut] * 2
+    assert ask(catalog, last_changes) == second.run.changes
+    (change,) = (row for row in second.run.changes.to_pylist() if row["change"] == "whole name")
+    assert change["detail"] == "was Zorbatic Plumbing Supp"
+    assert run(catalog, ["ZP 1", "ZP 2"], ("exact", "ZP 2", "Zorbatic Plumbing Supp")).names == {
+        "ZP 1": names[0],
+        "ZP 2": names[0],
+    }
+
+
+def test_a_cut_name_is_proposed_to_its_brand_and_not_the_reverse(catalog):
+    cut, whole = "ZORQUILL MARKE", "ZORQUILL MARKET"
+    first = run(catalog, [cut, f"{cut} #2"])
+    second = run(catalog, [cut, whole], settings=own_list("Zorquill Market", ""))
+    assert (second.ids[cut], second.names[cut]) == (first.ids[cut], "Zorquill Market")
+    (proposal,) = ask(catalog, open_proposals).to_pylist()
+    assert (proposal["merchant_id"], proposal["into_id"]) == (first.ids[cut], second.ids[whole])
+
+
 def test_a_tiny_first_run_leaves_the_weights_of_one_large_run(catalog, tmp_path):
     tiny, rest = run(catalog, STATEMENTS[:10]), run(catalog, STATEMENTS)
     assert tiny.ids.items() <= rest.ids.items()

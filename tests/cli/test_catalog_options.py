@@ -1,7 +1,14 @@
 import json
 from pathlib import Path
+from unittest.mock import Mock
+
+import pytest
 
 import gpumatch
+from gpumatch.catalog import open_catalog
+from gpumatch.errors import OutputError
+from gpumatch.jobs.rows import write_tables
+from tests.catalog.helpers import decide
 
 FIRST = "standardize examples/transactions.csv -o first.csv --catalog catalog.db"
 NEXT = "standardize next.csv -o out.csv --catalog catalog.db"
@@ -38,6 +45,40 @@ def test_a_dry_run_and_explain_store_nothing(shell):
     assert "1 known and 2 new" in shell.succeeds(NEXT).err
     assert shell.read("out.csv")[1]["merchant_name"] == "Velluto Wine Bar"
     assert "3 known and 0 new" in shell.succeeds(NEXT).err
+
+
+def test_an_output_that_fails_leaves_the_catalog_as_it_was(shell, monkeypatch):
+    shell.succeeds(FIRST)
+    shell.write("next.csv", *NEXT_ROWS)
+    before = shell.succeeds("catalog merchants catalog.db").out
+    with monkeypatch.context() as patch:
+        patch.setattr("gpumatch.jobs.standardize.write_tables", Mock(side_effect=OutputError("the disk is full")))
+        assert "disk is full" in shell.run(f"{NEXT} --rules examples/rules.csv").err
+    assert shell.succeeds("catalog merchants catalog.db").out == before
+    assert len(shell.succeeds("catalog history catalog.db").out.splitlines()) == 1
+    assert "1 known and 2 new" in shell.succeeds(NEXT).err
+    assert "does not exist" in shell.fails("standardize next.csv -o no/out.csv --catalog other.db")
+
+
+@pytest.mark.parametrize("output", ["out.csv", "-"])
+def test_an_output_that_a_ruling_overtakes_is_written_again(shell, monkeypatch, output):
+    shell.succeeds(FIRST)
+    shell.write("next.csv", *NEXT_ROWS)
+    waiting = [ids(shell, "first.csv")["VELLUTO WINE BAR"]]
+
+    def write_while_someone_rules(*arguments):
+        if waiting:
+            with open_catalog("catalog.db") as catalog:
+                decide(catalog, "rename", waiting.pop(), "Velluto")
+        return write_tables(*arguments)
+
+    monkeypatch.setattr("gpumatch.jobs.standardize.write_tables", write_while_someone_rules)
+    result = shell.run(f"standardize next.csv -o {output} --catalog catalog.db --changes changes.csv")
+    if output == "-":
+        assert (result.status, "run this again" in result.err, result.out.count("ZORBO TOOLS")) == (1, True, 1)
+    else:
+        assert shell.read("out.csv")[1]["merchant_name"] == "Velluto"
+        assert "new merchant" in [row["change"] for row in shell.read("changes.csv")]
 
 
 def test_a_doubt_is_asked_until_it_is_settled_once(shell):

@@ -119,7 +119,7 @@ def test_the_python_call_takes_the_same_guidance(shell, caplog):
         names, words="words", rules=[Path("rules.parquet")], merchant_list="examples/merchants.csv"
     )
     assert table["merchant_name"].to_pylist() == ["Zorbo Tools", "Fuel", "Kestrel Gym", None]
-    assert "rules.parquet, row 2 below the header: exact '5' 'None' matched nothing" in caplog.text
+    assert "rules.parquet, row 2: exact '5' 'None' matched nothing" in caplog.text
     assert gpumatch.standardize(names)["merchant_name"][0].as_py() != "Zorbo Tools"
     with pytest.raises(gpumatch.InputError, match="as many amounts"):
         gpumatch.standardize(names, merchants="m.csv", amounts=[1])

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from contextlib import ExitStack
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -14,7 +13,8 @@ from gpumatch.cli.options import output_option, reading_options, running_options
 if TYPE_CHECKING:
     from gpumatch.engine.partitions import Runner
     from gpumatch.files import ReadOptions
-    from gpumatch.jobs.resolving import Guidance
+    from gpumatch.jobs.resolving import Guidance, Resolver
+    from gpumatch.jobs.standardize import Summary
 
 
 @click.command()
@@ -44,21 +44,21 @@ def standardize(
 ) -> None:
     """Add each transaction's merchant to its row."""
     from gpumatch.files import open_inputs, open_output
-    from gpumatch.jobs.overview_files import with_overviews
+    from gpumatch.jobs.overview_files import OverviewFiles
     from gpumatch.jobs.resolving import Resolution
     from gpumatch.jobs.standardize import Columns, standardize_files
     from gpumatch.merchants.annotating import ANSWER_COLUMNS
     from gpumatch.merchants.spending import Money
 
     resolution = Resolution(guidance, dry_run)
-    with ExitStack() as stack:
-        inputs = stack.enter_context(open_inputs(paths, reading))
+    with open_inputs(paths, reading) as inputs:
         columns = Columns.find(inputs)
         money = Money.find(inputs, amount_column, currency_column)
         spending = partial(money.spending, inputs=inputs, descriptor=columns.descriptor)
-        files = {"merchants": merchants, "review": review, "changes": changes, "rows": output}
-        resolve = stack.enter_context(with_overviews(resolution, spending, inputs=[inputs], **files))
-        # The rows are finished first, since they are the likeliest to fail, on a full disk or Excel's limit.
-        rows = stack.enter_context(open_output(output, inputs=inputs, ours=ANSWER_COLUMNS))
-        summary = standardize_files(runner, inputs, columns, rows, resolve)
+
+        def write_rows(resolve: Resolver) -> Summary:
+            with open_output(output, inputs=inputs, ours=ANSWER_COLUMNS) as rows:
+                return standardize_files(runner, inputs, columns, rows, resolve)
+
+        summary = OverviewFiles(merchants, review, changes).beside(write_rows, resolution, spending, output, [inputs])
     summarize(runner, rows=summary.rows, distinct_descriptors=summary.descriptors, merchants=summary.merchants)

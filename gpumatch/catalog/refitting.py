@@ -1,0 +1,63 @@
+"""Matching a batch of new descriptors, with weights that are fitted again when the catalog has outgrown them."""
+
+from dataclasses import replace
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import sqlalchemy as sa
+
+from gpumatch.catalog import known_names, proposals, stored, tables
+from gpumatch.catalog.matching import Matched, match
+from gpumatch.catalog.weights import GROWTH, Weights, fingerprint_of, load_weights
+from gpumatch.engine.partitions import Parts, Runner, by_text, concatenate, split
+from gpumatch.merchants.counting import COUNTS, DESCRIPTORS_PER_PARTITION
+from gpumatch.merchants.pipeline import Prepared, collapse, decide, prepare, prepare_as_before
+from gpumatch.merchants.settings import Settings
+
+_COMPARED = ["descriptor", "merchant_id", "merchant_name", "confidence"]
+
+
+def match_batch(
+    runner: Runner, connection: sa.Connection, new: pa.Table, settings: Settings
+) -> tuple[Matched, Weights | None]:
+    """The new descriptors' answers, and new weights if it was time to refit."""
+    weights, fingerprint, runs = load_weights(connection), fingerprint_of(settings), tables.runs.c
+    held = int(connection.scalar(sa.select(sa.func.sum(runs.descriptors)).where(runs.revision > 0)) or 0)
+    total = held + len(new)
+    if not total or (total < GROWTH * weights.descriptors and fingerprint == weights.fingerprint):
+        if not len(new):
+            return Matched.nothing(), None
+        corpus = prepare_as_before(runner, in_parts(runner, new), settings, weights.customs, weights.use)
+        return match(runner, connection, corpus, settings, known_names.in_blocks), None
+
+    old = stored.answers_where(connection) if held else stored.NO_ANSWERS
+    everything = prepare(runner, in_parts(runner, concatenate([new, old.select(COUNTS.names)])), settings)
+    weights = Weights(everything.customs, everything.use, total, fingerprint)
+    if not held:
+        return match(runner, connection, everything, settings, known_names.in_blocks), weights
+    old = old.select(_COMPARED)
+    sightings = runner.map(_counted, everything.sightings)
+    corpus = Prepared(sightings, collapse(runner, sightings, settings, weights.customs), weights.customs, weights.use)
+    matched = match(runner, connection, corpus, settings, known_names.in_blocks)
+    fresh = runner.gather(runner.map(pa.Table.select, decide(runner, everything, settings), _COMPARED))
+    return _with_hindsight(matched, old, fresh), weights
+
+
+def in_parts(runner: Runner, rows: pa.Table) -> Parts[pa.Table]:
+    return Parts(split(rows, by_text("descriptor"), runner.width_for(len(rows), DESCRIPTORS_PER_PARTITION)))
+
+
+def _counted(sightings: pa.Table) -> pa.Table:
+    """The new ones: those that were read from the catalog have no rows."""
+    return sightings.filter(pc.greater(sightings["rows"], 0))
+
+
+def _with_hindsight(matched: Matched, old: pa.Table, fresh: pa.Table) -> Matched:
+    """Adds the merges and names that a run from scratch over every descriptor, `fresh`, speaks for."""
+    old = old.filter(old["merchant_id"].is_valid())
+    fresh_names = stored.look_up(fresh, "descriptor", old["descriptor"])["merchant_name"]
+    offers = pa.table([old["merchant_id"], fresh_names, old["merchant_name"]], schema=stored.MERCHANTS)
+    regrouped = proposals.regrouped(concatenate([old, matched.answers.select(_COMPARED)]), fresh)
+    return replace(
+        matched, offers=concatenate([matched.offers, offers]), proposals=concatenate([matched.proposals, regrouped])
+    )

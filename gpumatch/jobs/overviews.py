@@ -1,1 +1,0 @@
-from gpumatch.merchants.overviews import NEAR, SURE  # noqa
