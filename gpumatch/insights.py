@@ -1,8 +1,8 @@
 """The tables behind `gpumatch report`. They need the `report` extra, which is imported at the first call.
 
 `data` is the output of `standardize`: a path, a list of paths, or an Arrow, pandas or Polars table. The keywords are
-the command's options: `amount`, `currency`, `date`, `account`, `mcc` and `kind` name columns, and there are
-`date_format`, `purchases`, `in_currency`, `accounts`, `peers` and `reading`, a `gpumatch.files.ReadOptions`.
+the command's options: `amount`, `credit`, `currency`, `date`, `account`, `mcc` and `kind` name columns, and there
+are `date_format`, `purchases`, `in_currency`, `accounts`, `peers` and `reading`, a `gpumatch.files.ReadOptions`.
 """
 
 from __future__ import annotations
@@ -61,5 +61,5 @@ def _in_memory(data: Any, options: dict[str, Any]) -> Transactions:
     from gpumatch.report.source import open_source
     from gpumatch.report.transactions import Transactions
 
-    with open_source(data, settings := Options(**options)) as source:
-        return Transactions(source, settings.purchases)
+    with open_source(data, Options(**options)) as source:
+        return Transactions(source)

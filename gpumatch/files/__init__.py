@@ -2,7 +2,7 @@
 
 from gpumatch.files.amounts import parse_amounts
 from gpumatch.files.arrow import ParquetPiece
-from gpumatch.files.columns import with_columns
+from gpumatch.files.columns import CellError, with_columns
 from gpumatch.files.formulas import guard_formulas, unguard_formulas
 from gpumatch.files.inputs import Inputs, open_inputs
 from gpumatch.files.options import ReadOptions
@@ -11,6 +11,7 @@ from gpumatch.files.piece import Piece
 from gpumatch.files.targets import open_output
 
 __all__ = [
+    "CellError",
     "Inputs",
     "Output",
     "ParquetPiece",

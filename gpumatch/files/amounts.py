@@ -1,10 +1,12 @@
 """Amounts of money, as people type them."""
 
+from collections.abc import Iterable
+
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from gpumatch.errors import InputError
-from gpumatch.files.columns import is_text, plain_type
+from gpumatch.files.columns import CellError, is_text, plain_type
 
 _CODES = (
     "aed|ars|aud|bgn|brl|cad|chf|clp|cny|cop|czk|dkk|egp|eur|gbp|hkd|huf|idr|ils|inr|isk|jpy|krw|mxn|myr|ngn|nok|nzd|"
@@ -47,12 +49,14 @@ def parse_amounts(column: pa.ChunkedArray | pa.Array, decimal: str | None = None
     return pc.coalesce(pc.if_else(is_plain, values, None).cast(pa.float64()), typed)
 
 
-def decimal_marks(column: pa.ChunkedArray) -> set[str]:
-    """The marks that some amount in the column cannot be read without."""
-    _, digits, _ = _parts(_tidy(pc.unique(column)))
-    point, comma = _fits(digits)
-    only = {".": pc.and_not(point, comma), ",": pc.and_not(comma, point)}
-    return {mark for mark, flags in only.items() if pc.any(flags).as_py()}
+def decimal_mark(columns: Iterable[pa.ChunkedArray]) -> str | None:
+    """The one mark that some amounts in the columns cannot be read without."""
+    marks = set()
+    for column in (column for column in columns if is_text(column.type)):
+        point, comma = _fits(_parts(_tidy(pc.unique(column)))[1])
+        only = {".": pc.and_not(point, comma), ",": pc.and_not(comma, point)}
+        marks |= {mark for mark, flags in only.items() if pc.any(flags).as_py()}
+    return marks.pop() if len(marks) == 1 else None
 
 
 def looks_like_amounts(column: pa.ChunkedArray) -> bool:
@@ -64,20 +68,16 @@ def looks_like_amounts(column: pa.ChunkedArray) -> bool:
 
 
 def _parse_typed(texts: pa.Array, decimal: str | None, name: str) -> pa.Array:
-    def refuse(flags: pa.Array, problem: str) -> None:
-        if pc.any(flags).as_py():
-            raise InputError(f"{texts.filter(flags)[0].as_py()[:60]!r} in column {name!r} {problem}")
-
     tidy = _tidy(texts)
     before, digits, after = _parts(tidy)
     point, comma = _fits(digits)
     signs = pc.replace_substring_regex(pc.binary_join_element_wise(before, after, ""), rf"{_CURRENCY}| ", "")
     is_amount = pc.and_(pc.or_(point, comma), pc.match_substring_regex(signs, r"^([-+]|\(\)|cr|dr|)$"))
     is_missing = pc.or_(pc.match_substring_regex(tidy, _MISSING), pc.equal(texts, name))  # a copy of the header
-    refuse(pc.invert(pc.or_(is_amount.fill_null(False), is_missing)), "is not an amount")
+    CellError.check(name, texts, pc.invert(pc.or_(is_amount.fill_null(False), is_missing)), "is not an amount")
     if decimal is None:
         fits_both = pc.and_(pc.and_(point, comma), pc.match_substring_regex(digits, "[.,]"))
-        refuse(fits_both, 'is ambiguous; name the decimal mark with --decimal "." or --decimal ","')
+        CellError.check(name, texts, fits_both, 'is ambiguous; name the decimal mark with --decimal "." or ","')
     has_comma = comma if decimal == "," else pc.invert(point)
     with_point = pc.if_else(
         has_comma,

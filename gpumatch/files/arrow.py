@@ -1,14 +1,14 @@
 """Reading Parquet and Arrow files."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import accumulate, pairwise
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from gpumatch.errors import InputError
 from gpumatch.files.locations import Location
-from gpumatch.files.piece import Piece
+from gpumatch.files.piece import NumberedRows, Piece
 
 PIECE_ROWS = 1_000_000
 BATCH_CELLS = 1 << 23
@@ -18,45 +18,57 @@ READ_BUFFER_BYTES = 1 << 20
 @dataclass(kw_only=True)
 class ParquetPiece(Piece):
     row_groups: list[int]
+    rows_before: int
 
-    def _read(self, columns: list[str]) -> Iterator[pa.Table]:
+    def _read(self, columns: list[str]) -> Iterator[NumberedRows]:
+        import pyarrow.parquet as pq
+
         with self.location.open() as source:
             file = pq.ParquetFile(source, pre_buffer=False, buffer_size=READ_BUFFER_BYTES)
-            for batch in file.iter_batches(_batch_rows(self.file_schema), self.row_groups, columns):
-                yield pa.Table.from_batches([batch])
+            batches = file.iter_batches(_batch_rows(self.file_schema), self.row_groups, columns)
+            yield from _numbered(batches, self.rows_before)
 
 
 class ArrowPiece(Piece):
-    def _read(self, columns: list[str]) -> Iterator[pa.Table]:
-        size = _batch_rows(self.file_schema)
-        reader = _open_arrow(self.location)
+    def _read(self, columns: list[str]) -> Iterator[NumberedRows]:
+        size, reader = _batch_rows(self.file_schema), _open_arrow(self.location)
         is_file = isinstance(reader, pa.ipc.RecordBatchFileReader)
-        for batch in map(reader.get_batch, range(reader.num_record_batches)) if is_file else reader:
-            for start in range(0, batch.num_rows, size):
-                yield pa.Table.from_batches([batch.slice(start, size)])
+        batches = map(reader.get_batch, range(reader.num_record_batches)) if is_file else reader
+        return _numbered((batch.slice(start, size) for batch in batches for start in range(0, len(batch), size)), 0)
 
 
 def parquet_pieces(location: Location) -> list[Piece]:
+    import pyarrow.parquet as pq
+
     with location.open() as source:
         file = pq.ParquetFile(source)
     schema = _checked(file.schema_arrow, location)
     sizes = [file.metadata.row_group(group).num_rows for group in range(file.num_row_groups)]
-    runs: list[list[int]] = [[]]
-    rows = 0
-    for group, size in enumerate(sizes):
-        if rows >= PIECE_ROWS:
-            runs.append([])
-            rows = 0
-        runs[-1].append(group)
-        rows += size
+    before = [0, *accumulate(sizes)]
+    starts = [0]
+    for group in range(len(sizes)):
+        if before[group] - before[starts[-1]] >= PIECE_ROWS:
+            starts.append(group)
     return [
-        ParquetPiece(location=location, file_schema=schema, row_groups=run, row_count=sum(sizes[i] for i in run))
-        for run in runs
+        ParquetPiece(
+            location=location,
+            file_schema=schema,
+            row_groups=list(range(start, stop)),
+            rows_before=before[start],
+            row_count=before[stop] - before[start],
+        )
+        for start, stop in pairwise([*starts, len(sizes)])
     ]
 
 
 def arrow_piece(location: Location) -> Piece:
     return ArrowPiece(location=location, file_schema=_checked(_open_arrow(location).schema, location))
+
+
+def _numbered(batches: Iterable[pa.RecordBatch], before: int) -> Iterator[NumberedRows]:
+    for batch in batches:
+        yield pa.Table.from_batches([batch]), range(before + 1, before + 1 + len(batch))
+        before += len(batch)
 
 
 def _open_arrow(location: Location) -> pa.ipc.RecordBatchFileReader | pa.ipc.RecordBatchStreamReader:

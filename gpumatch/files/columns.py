@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from gpumatch.errors import InputError
 
@@ -22,6 +23,23 @@ NAME_HEADERS = (
     "company, business, details, transaction details, narration, particulars, buchungstext, verwendungszweck",
 )
 _ID_OR_DATE = re.compile(r"(^|[\W_])(id|date)$", re.IGNORECASE)
+
+
+class CellError(InputError):
+    """A value that cannot be used. On its way out of `open_inputs`, it gets its file and line."""
+
+    def __init__(self, column: str, text: str, problem: str) -> None:
+        super().__init__(column, text, problem)  # as `args`, they survive the trip from a worker
+        self.column, self.text, self.problem = column, text, problem
+
+    def __str__(self) -> str:
+        return f"{self.text[:60]!r} in column {self.column!r} {self.problem}"
+
+    @classmethod
+    def check(cls, column: str, values: pa.Array, is_bad: pa.Array, problem: str) -> None:
+        """Refuse the first bad value, if there is one."""
+        if pc.any(is_bad).as_py():
+            raise cls(column, values.filter(is_bad)[:1].cast(pa.string())[0].as_py(), problem)
 
 
 def key(header: str) -> str:
@@ -72,18 +90,8 @@ def plain_type(type_: pa.DataType) -> pa.DataType:
     return {pa.string_view(): pa.string(), pa.binary_view(): pa.binary()}.get(type_, type_)
 
 
-def distinct_headers(headers: Sequence[str]) -> list[str]:
-    """A repeated header gets a number, as in Amount, Amount_2."""
-    taken = set(headers)
-    distinct: dict[str, None] = {}
-    for position, header in enumerate(headers, start=1):
-        if header in distinct:
-            stem, number = (header, 2) if header else ("column", position)
-            while (header := f"{stem}_{number}") in taken:
-                number += 1
-            taken.add(header)
-        distinct[header] = None
-    return list(distinct)
+def plain_schema(schema: pa.Schema) -> pa.Schema:
+    return pa.schema([(field.name, plain_type(field.type)) for field in schema])
 
 
 def unify(schemas: Iterable[pa.Schema]) -> tuple[pa.Schema, list[dict[str, str]]]:

@@ -3,7 +3,7 @@
 import datetime
 import io
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
 
@@ -13,10 +13,9 @@ from gpumatch.errors import InputError
 from gpumatch.files import header
 from gpumatch.files.columns import find_column
 from gpumatch.files.formats import excel_library
-from gpumatch.files.layout import HEAD_ROWS
 from gpumatch.files.locations import Location
 from gpumatch.files.options import ReadOptions
-from gpumatch.files.piece import Piece
+from gpumatch.files.piece import NumberedRows, Piece
 from gpumatch.files.totals import Totals
 
 logger = logging.getLogger(__name__)
@@ -29,28 +28,28 @@ class SheetPiece(Piece):
     """A sheet has no head to read on its own, and at most a million rows, so it is read once and kept."""
 
     table: pa.Table
+    first_row: int
 
-    def _read(self, columns: list[str]) -> Iterator[pa.Table]:
-        yield self.table
+    def _read(self, columns: list[str]) -> Iterator[NumberedRows]:
+        yield self.table, range(self.first_row, self.first_row + len(self.table))
 
 
 def sheet_piece(location: Location, options: ReadOptions) -> Piece:
-    rows = _choose_sheet(location, options)
-    head = _as_text(rows[:HEAD_ROWS])
-    if options.header_row is None:
-        start, has_header = header.find_header(
-            head if not all(map(header.is_blank, head)) else _as_text(rows), options.column
-        )
-        header.note_title(location.name, head[:start], start + 1)
-    else:
-        start, has_header = max(options.header_row - 1, 0), options.header_row > 0
-        if start >= len(rows) or (has_header and not any(rows[start])):
-            raise header.no_such_header(location.name, options.header_row)
-    columns = [cells for cells in zip(*rows[start:], strict=True) if any(cell != "" for cell in cells)]
-    names = header.column_names([_text(cells[0]) for cells in columns], has_header)
+    sheet = _choose_sheet(location, options)[options.rows_above :]
+    filled = [cells for cells in zip(*sheet, strict=True) if any(cell != "" for cell in cells)]
+    head = _as_text(zip(*(cells[: header.HEAD_ROWS] for cells in filled), strict=True))
+    start, has_header = header.table_start(head, location.name, options)
+    columns = [cells[start:] for cells in filled if any(cell != "" for cell in cells[start:])]
+    names = header.column_names([_text(cells[0]) for cells in columns], has_header, options.column)
     table = pa.Table.from_arrays([_array(cells[has_header:]) for cells in columns], names=names)
-    totals = Totals.learn(table.slice(0, HEAD_ROWS)) if len(columns) > 1 else None
-    return SheetPiece(location=location, file_schema=table.schema, row_count=len(table), totals=totals, table=table)
+    return SheetPiece(
+        location=location,
+        file_schema=table.schema,
+        row_count=len(table),
+        totals=Totals.learn(table.slice(0, header.HEAD_ROWS)) if len(columns) > 1 else None,
+        table=table,
+        first_row=options.rows_above + start + has_header + 1,
+    )
 
 
 def _choose_sheet(location: Location, options: ReadOptions) -> Cells:
@@ -105,5 +104,5 @@ def _text(cell: object) -> str:
     return str(_whole(cell))
 
 
-def _as_text(rows: Cells) -> list[list[str]]:
+def _as_text(rows: Iterable[Sequence[object]]) -> list[list[str]]:
     return [[_text(cell) for cell in row] for row in rows]

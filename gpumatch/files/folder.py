@@ -9,7 +9,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.fs
 
-from gpumatch.files.locations import filesystem_of, is_url
+from gpumatch.files.locations import files_in, filesystem_of, is_url
 from gpumatch.files.output import Output, Part, draft_name, writing
 
 OUR_PART = re.compile(r"gpumatch-part-\d+\.parquet")
@@ -46,7 +46,7 @@ class PartitionedOutput(Output):
                 part.write(self._empty)
         numbers = self._numbers()
         width = max(len(str(max(numbers, default=0))), 5)  # so that names sort in row order
-        moves = [(f"{target}/{name}", f"{staging}/{name}.old") for name in names_in(folder) if OUR_PART.fullmatch(name)]
+        moves = [(f"{target}/{name}", f"{staging}/{name}.old") for name in files_in(folder) if OUR_PART.fullmatch(name)]
         moves += [(f"{staging}/{n}.staged", f"{target}/gpumatch-part-{n:0{width}}.parquet") for n in numbers]
         with ExitStack() as undo:
             for source, destination in moves:
@@ -81,8 +81,3 @@ def open_folder(name: str, target: str) -> Iterator[Output]:
     finally:
         with suppress(OSError):
             filesystem.delete_dir(filesystem_of(folder if is_new else staging)[1])
-
-
-def names_in(folder: str) -> list[str]:
-    filesystem, path = filesystem_of(folder)
-    return [Path(file.path).name for file in filesystem.get_file_info(pa.fs.FileSelector(path, allow_not_found=True))]

@@ -1,45 +1,31 @@
 """The formats, by the names and the first bytes of their files."""
 
 import importlib
-from collections.abc import Mapping
+import re
 from enum import Enum
 from pathlib import PurePosixPath
 from types import ModuleType
-from typing import TypeVar
 
 from gpumatch.errors import InputError
 
-T = TypeVar("T")
-
-
-class Format(Enum):
-    CSV = "CSV"
-    TSV = "TSV"
-    LIST = "a list of names"
-    JSON_LINES = "JSON Lines"
-    PARQUET = "Parquet"
-    ARROW = "Arrow"
-    EXCEL = "Excel"
-
+Format = Enum("Format", "CSV LIST JSON_LINES PARQUET ARROW EXCEL")
 
 FORMAT_BY_SUFFIX = {
-    ".csv": Format.CSV,
-    ".tsv": Format.TSV,
     ".txt": Format.LIST,
+    **dict.fromkeys([".csv", ".tsv"], Format.CSV),
     **dict.fromkeys([".jsonl", ".ndjson"], Format.JSON_LINES),
     **dict.fromkeys([".parquet", ".pq"], Format.PARQUET),
     **dict.fromkeys([".arrow", ".arrows", ".feather", ".ipc"], Format.ARROW),
     **dict.fromkeys([".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"], Format.EXCEL),
 }
-FORMAT_BY_MAGIC = {
-    b"PAR1\x15": Format.PARQUET,
-    b"ARROW1\0": Format.ARROW,
-    b"\xff\xff\xff\xff": Format.ARROW,
-    b"PK\x03\x04": Format.EXCEL,
-    b"\xd0\xcf\x11\xe0": Format.EXCEL,
+FORMAT_BY_START = {
+    rb"PAR1\x15": Format.PARQUET,
+    rb"ARROW1\0|\xff{4}": Format.ARROW,
+    rb"PK\x03\x04|\xd0\xcf\x11\xe0": Format.EXCEL,
+    rb'(\xef\xbb\xbf)?\s*(\[\s*)?\{\s*"': Format.JSON_LINES,
 }
 COMPRESSION_BY_SUFFIX = {".gz": "gzip", ".zst": "zstd", ".zstd": "zstd"}
-COMPRESSION_BY_MAGIC = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": "zstd"}
+COMPRESSION_BY_START = {b"\x1f\x8b\x08": "gzip", b"\x28\xb5\x2f": "zstd"}
 
 
 def split_suffix(name: str) -> tuple[str, str | None]:
@@ -53,8 +39,18 @@ def format_of_name(name: str) -> Format | None:
     return FORMAT_BY_SUFFIX.get(split_suffix(name)[0])
 
 
-def by_magic(kinds: Mapping[bytes, T], head: bytes) -> T | None:
-    return next((kind for magic, kind in kinds.items() if head.startswith(magic)), None)
+def format_of(name: str, head: bytes) -> Format | None:
+    """Content counts for more than a name: a pipe has none, and banks call their text files .xls."""
+    if not head:
+        raise InputError(f"{name} is empty")
+    if re.match(rb"(?i)(\xef\xbb\xbf)?\s*<(\?xml|!doctype|html|table)", head):
+        raise not_a_table(name)
+    by_name = Format.CSV if split_suffix(name)[0] == ".xls" else format_of_name(name)
+    return next((format_ for start, format_ in FORMAT_BY_START.items() if re.match(start, head)), by_name)
+
+
+def not_a_table(name: str) -> InputError:
+    return InputError(f"{name} is not a table; use CSV, TSV, Parquet, Arrow, JSON Lines, Excel or a list of names")
 
 
 def excel_library(module: str) -> ModuleType:

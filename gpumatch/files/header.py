@@ -5,11 +5,14 @@ import re
 from collections.abc import Sequence
 
 from gpumatch.errors import InputError
-from gpumatch.files.columns import distinct_headers, is_name_header
+from gpumatch.files.columns import is_name_header
+from gpumatch.files.options import ReadOptions
 
 logger = logging.getLogger(__name__)
 
-TITLE_ROWS = 50  # the most rows above a header that is found without --header-row
+TITLE_ROWS = 50
+"""The most rows above a header that is found without --header-row."""
+HEAD_ROWS = 200
 
 Row = Sequence[str]
 
@@ -20,52 +23,73 @@ def is_blank(row: Row) -> bool:
     return not any(cell.strip() for cell in row)
 
 
-def is_number_or_date(cell: str) -> bool:
-    return len(cell) < 64 and _NUMBER_OR_DATE.fullmatch(cell) is not None
-
-
 def has_name_header(row: Row, requested: str | None) -> bool:
     return any(is_name_header(cell, requested) for cell in row if len(cell) < 256)
 
 
+def table_start(rows: Sequence[Row], source: str, options: ReadOptions, is_list: bool = False) -> tuple[int, bool]:
+    """Where the table starts, and whether with a header. `rows` begin after `options.rows_above`.
+
+    A list has a header only if it is a usual one.
+    """
+    if options.header_row and is_blank(rows[0] if rows else ()):
+        raise InputError(f"{source} has no header in row {options.header_row}; check --header-row")
+    if all(map(is_blank, rows)):
+        raise InputError(f"{source} is empty")
+    if options.header_row is not None:
+        return 0, options.header_row > 0
+    start, has_header = find_header(rows, options.column)
+    if len(rows[start]) == 1 and not has_name_header(rows[start], options.column):
+        if is_list:
+            return 0, False
+        if has_header:
+            logger.warning("%s: took %r as the header; --header-row 0 makes it a name", source, rows[start][0])
+    if not all(map(is_blank, rows[:start])):
+        logger.warning("%s: took row %d as the header and left out the rows above it", source, start + 1)
+    return start, has_header
+
+
 def find_header(rows: Sequence[Row], requested: str | None) -> tuple[int, bool]:
-    """Where the table starts among rows that are not all blank, and whether it starts with a header."""
+    """Among rows that are not all blank. A header has a word in every column, which titles and most data do not."""
     filled = [[cell.strip() for cell in row if cell.strip()] for row in rows]
-    words = [sum(not is_number_or_date(cell) for cell in cells) for cells in filled]
+    words = [sum(not _is_number_or_date(cell) for cell in cells) for cells in filled]
     top = [index for index, cells in enumerate(filled) if cells][:TITLE_ROWS]
     widths = sorted(len(cells) for cells in filled if cells)
     usual_width = widths[len(widths) // 2]
-
-    def is_wide(index: int) -> bool:
-        return 2 * len(filled[index]) > usual_width
-
-    def is_title(index: int, header: int) -> bool:
-        cells = filled[index]
-        return len(cells) < len(filled[header]) or cells[0].endswith(":") or words[index] < words[header]
-
-    # A header has a word in every column, which titles, details and most rows of data do not.
     named = [index for index in top if has_name_header(filled[index], requested)]
-    wordiest = max(named or top, key=words.__getitem__)
-    above = [index for index in top if index < wordiest]
-    if named and 2 * len(filled[wordiest]) >= usual_width and all(is_title(index, wordiest) for index in above):
-        return wordiest, True
-    all_words = words[wordiest] == len(filled[wordiest])
-    if all_words and all(len(filled[index]) < min(usual_width, words[wordiest]) for index in above):
-        return wordiest, True
-    start = next((index for index in top if is_wide(index)), top[0])
+    best = max(named or top, key=words.__getitem__)
+    above = [index for index in top if index < best]
+
+    def is_title(index: int) -> bool:
+        cells = filled[index]
+        return len(cells) < len(filled[best]) or cells[0].endswith(":") or words[index] < words[best]
+
+    is_set_apart = usual_width == len(above) == 1 and not filled[best - 1]  # all that marks a single column's title
+    if named and 2 * len(filled[best]) >= usual_width and (is_set_apart or all(map(is_title, above))):
+        return best, True
+    if words[best] == len(filled[best]) and all(len(filled[index]) < min(usual_width, words[best]) for index in above):
+        return best, True
+    start = next((index for index in top if 2 * len(filled[index]) > usual_width), top[0])
     # Years can head columns, but decimals and dates do not.
-    holds_data = any(is_number_or_date(cell) and not re.fullmatch(r"\d{1,4}", cell) for cell in filled[start])
+    holds_data = any(_is_number_or_date(cell) and not re.fullmatch(r"\d{1,4}", cell) for cell in filled[start])
     return (top[0], False) if holds_data else (start, True)
 
 
-def column_names(row: Row, is_header: bool) -> list[str]:
-    return distinct_headers(row) if is_header else [f"column_{number}" for number in range(1, len(row) + 1)]
+def column_names(row: Row, is_header: bool, requested: str | None) -> list[str]:
+    """A repeated header gets a number, as in Amount, Amount_2."""
+    if not is_header:
+        return [requested or "name"] if len(row) == 1 else [f"column_{number + 1}" for number in range(len(row))]
+    taken = set(row)
+    names: dict[str, None] = {}
+    for position, name in enumerate(row, start=1):
+        if name in names:
+            stem, number = (name, 2) if name else ("column", position)
+            while (name := f"{stem}_{number}") in taken:
+                number += 1
+            taken.add(name)
+        names[name] = None
+    return list(names)
 
 
-def note_title(source: str, title: Sequence[Row], header_row: int) -> None:
-    if not all(map(is_blank, title)):
-        logger.warning("%s: took row %d as the header and left out the rows above it", source, header_row)
-
-
-def no_such_header(source: str, header_row: int) -> InputError:
-    return InputError(f"{source} has no header in row {header_row}; check --header-row")
+def _is_number_or_date(cell: str) -> bool:
+    return len(cell) < 64 and _NUMBER_OR_DATE.fullmatch(cell) is not None

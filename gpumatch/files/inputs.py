@@ -2,29 +2,24 @@
 
 import hashlib
 import os
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
+from itertools import islice
 
 import pyarrow as pa
 
 from gpumatch.errors import InputError
-from gpumatch.files import columns
-from gpumatch.files.amounts import decimal_marks
+from gpumatch.files.amounts import decimal_mark
 from gpumatch.files.arrow import arrow_piece, parquet_pieces
+from gpumatch.files.columns import CellError, find_column, is_text, name_column, unify
 from gpumatch.files.excel import sheet_piece
-from gpumatch.files.formats import FORMAT_BY_MAGIC, Format, by_magic, format_of_name, split_suffix
+from gpumatch.files.formats import Format, format_of
 from gpumatch.files.json_lines import json_lines_piece
 from gpumatch.files.locations import STANDARD_STREAM, Location, locate, reading
 from gpumatch.files.options import ReadOptions
 from gpumatch.files.piece import Piece
 from gpumatch.files.text import text_piece
-
-_JSON_START = re.compile(rb'(\xef\xbb\xbf)?\s*(\[\s*)?\{\s*"')
-_NOT_A_TABLE = re.compile(
-    rb"%PDF-|\x89PNG|\xff\xd8\xff|BZh\d1AY|\xfd7zXZ|SQLite format|\s*<(\?xml|!doctype|html)", re.I
-)
 
 
 class Inputs:
@@ -35,7 +30,7 @@ class Inputs:
         self.files = [location.name for location in locations]
         self._options = options
         by_file = [_pieces(location, options) for location in locations]
-        self.schema, sources = columns.unify(_with_partition(pieces[0]) for pieces in by_file)
+        self.schema, sources = unify(_with_partition(pieces[0]) for pieces in by_file)
         self._by_file = [
             [replace(piece, schema=self.schema, sources=source) for piece in pieces]
             for pieces, source in zip(by_file, sources, strict=True)
@@ -59,7 +54,7 @@ class Inputs:
     def name_column(self, requested: str | None = None) -> str:
         """The column of descriptors or names, which every file must have."""
         source = self.files[0] if len(self.files) == 1 else "the input"
-        column = columns.name_column(self.schema, self._options.column if requested is None else requested, source)
+        column = name_column(self.schema, self._options.column if requested is None else requested, source)
         for piece in self.pieces:
             if column not in piece.sources:
                 listed = ", ".join(map(repr, piece.file_schema.names))
@@ -68,15 +63,20 @@ class Inputs:
 
     def find_column(self, candidates: Sequence[str]) -> str | None:
         """The first of the candidates that is a column, whatever its case, spaces and punctuation."""
-        return columns.find_column(self.schema.names, candidates)
+        return find_column(self.schema.names, candidates)
 
-    def decimal_mark(self, column: str) -> str | None:
+    def decimal_mark(self, *columns: str) -> str | None:
         """For `parse_amounts`: the mark that the options name, or that the first rows of all the files agree on."""
-        if self._options.decimal or not columns.is_text(self.schema.field(column).type):
-            return self._options.decimal
-        heads = (next(pieces[0].batches([column]), None) for pieces in self._by_file)
-        marks = {mark for head in heads if head is not None for mark in decimal_marks(head[column])}
-        return marks.pop() if len(marks) == 1 else None
+        texts = [column for column in columns if is_text(self.schema.field(column).type)]
+        heads = (head for pieces in self._by_file if texts for head in islice(pieces[0].batches(texts), 1))
+        return self._options.decimal or decimal_mark(column for head in heads for column in head.columns)
+
+    def place_of(self, error: CellError) -> str | None:
+        """The file and line of a refused value, if these inputs have it."""
+        for piece in (piece for piece in self.pieces if error.column in piece.sources):
+            if place := piece.place_of(error.column, error.text):
+                return f"{piece.location.name}, {place}"
+        return None
 
 
 @contextmanager
@@ -92,12 +92,18 @@ def open_inputs(paths: Sequence[str | os.PathLike[str]], options: ReadOptions = 
         for name in names:
             with reading(name):
                 locations += locate(name, cleanup)
-        yield Inputs(locations, options)
+        inputs = Inputs(locations, options)
+        try:
+            yield inputs
+        except CellError as error:
+            if place := inputs.place_of(error):
+                raise InputError(f"{place}: {error}") from None
+            raise
 
 
 def _pieces(location: Location, options: ReadOptions) -> list[Piece]:
     with reading(location.name):
-        match _format_of(location):
+        match format_ := format_of(location.name, location.head(1024)):
             case Format.PARQUET:
                 return parquet_pieces(location)
             case Format.ARROW:
@@ -107,21 +113,7 @@ def _pieces(location: Location, options: ReadOptions) -> list[Piece]:
             case Format.JSON_LINES:
                 return [json_lines_piece(location, options)]
             case _:
-                return [text_piece(location, options)]
-
-
-def _format_of(location: Location) -> Format | None:
-    """Content counts for more than a name: banks call their text files .xls."""
-    head = location.head(1024)
-    if not head:
-        raise InputError(f"{location.name} is empty")
-    if _NOT_A_TABLE.match(head):
-        raise InputError(f"{location.name} is not a table; use CSV, TSV, Parquet, Arrow, JSON Lines, Excel or a list")
-    if format_ := by_magic(FORMAT_BY_MAGIC, head):
-        return format_
-    if _JSON_START.match(head):
-        return Format.JSON_LINES
-    return None if split_suffix(location.name)[0] == ".xls" else format_of_name(location.name)
+                return [text_piece(location, format_, options)]
 
 
 def _with_partition(piece: Piece) -> pa.Schema:

@@ -2,50 +2,37 @@
 
 import json
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
+from itertools import chain
 
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.json
 
-from gpumatch.files import encoding as encodings
 from gpumatch.files.columns import common_type
+from gpumatch.files.lines import Lines, as_stream, detect_encoding, open_lines
 from gpumatch.files.locations import Location
 from gpumatch.files.options import ReadOptions
-from gpumatch.files.piece import Piece
-from gpumatch.files.records import broken, read_blocks
+from gpumatch.files.piece import NumberedRows, Piece
 
-BLOCK_CHARACTERS = 1 << 22
 EXACT_INTEGERS = 2**53
 
 
 @dataclass(kw_only=True)
 class JsonLinesPiece(Piece):
     encoding: str
+    unit = "line"
 
-    def _read(self, columns: list[str]) -> Iterator[pa.Table]:
-        for first_line, block in _blocks(self.location, self.encoding):
-            try:
-                table = _parse(block, self.file_schema)
-            except pa.ArrowInvalid:
-                objects = _objects(self.location, first_line, block)
-                arrays = [_array([row.get(field.name) for row in objects], field.type) for field in self.file_schema]
-                table = pa.Table.from_arrays(arrays, schema=self.file_schema)
-            yield table
+    def _read(self, columns: list[str]) -> Iterator[NumberedRows]:
+        return _tables(self.location, self.encoding, self.file_schema)
 
 
 def json_lines_piece(location: Location, options: ReadOptions) -> Piece:
     """Any line can bring a new key or type, so only the whole file gives the schema."""
-    encoding = encodings.normal_name(options.encoding) if options.encoding else encodings.detect(location)
+    encoding = options.encoding or detect_encoding(location)
     types: dict[str, pa.DataType] = {}
     row_count = 0
-    for first_line, block in _blocks(location, encoding):
-        try:
-            table = _parse(block)
-        except pa.ArrowInvalid:
-            objects = _objects(location, first_line, block)
-            keys = dict.fromkeys(key for row in objects for key in row)
-            table = pa.table({key: _array([row.get(key) for row in objects]) for key in keys})
+    for table, _ in _tables(location, encoding):
         row_count += table.num_rows
         for name, values in zip(table.column_names, table.columns, strict=True):
             type_ = pa.string() if _may_be_rounded(values) else _without_timestamps(values.type)
@@ -54,34 +41,40 @@ def json_lines_piece(location: Location, options: ReadOptions) -> Piece:
     return JsonLinesPiece(location=location, file_schema=schema, row_count=row_count, encoding=encoding)
 
 
-def _blocks(location: Location, encoding: str) -> Iterator[tuple[int, str]]:
-    return (numbered for numbered in read_blocks(location, encoding, BLOCK_CHARACTERS) if not numbered[1].isspace())
-
-
-def _parse(block: str, schema: pa.Schema = None) -> pa.Table:
-    data = block.encode()
-    if not data.lstrip().startswith(b"{"):
-        raise pa.ArrowInvalid
-    read_options = pa.json.ReadOptions(use_threads=False, block_size=len(data) + 1)
-    return pa.json.read_json(pa.BufferReader(data), read_options, pa.json.ParseOptions(explicit_schema=schema))
-
-
-def _objects(location: Location, first_line: int, block: str) -> list[dict[str, object]]:
+def _tables(location: Location, encoding: str, schema: pa.Schema = None) -> Iterator[NumberedRows]:
     """Python's parser takes the keys of mixed type that Arrow's refuses, and knows the line of a broken object."""
-    objects = []
-    for number, line in enumerate(block.split("\n"), start=first_line):
-        if line.strip():
-            try:
-                value = json.loads(line)
-            except ValueError:
-                value = None
-            if not isinstance(value, dict):
-                raise broken(location, number, "is not a JSON object; JSON Lines has one whole object on each line")
-            objects.append(value)
-    return objects
+    with open_lines(location, encoding) as text:
+        for first, block in text.blocks():
+            if (table := _regular_table(block, schema)) is None:
+                objects = [_object(text, number, line) for number, line in _filled_lines(first, block)]
+                types = {field.name: field.type for field in schema} if schema else dict.fromkeys(chain(*objects))
+                table = pa.table({key: _array([row.get(key) for row in objects], types[key]) for key in types})
+            yield table, (number for number, _ in _filled_lines(first, block))
 
 
-def _array(values: list[object], type_: pa.DataType = None) -> pa.Array:
+def _regular_table(block: str, schema: pa.Schema) -> pa.Table | None:
+    import pyarrow.json
+
+    stream = as_stream(block)
+    at_once = pyarrow.json.ReadOptions(use_threads=False, block_size=stream.size() + 1)
+    try:
+        return pyarrow.json.read_json(stream, at_once, pyarrow.json.ParseOptions(explicit_schema=schema))
+    except pa.ArrowInvalid:
+        return None
+
+
+def _filled_lines(first: int, block: str) -> Iterator[tuple[int, str]]:
+    yield from ((number, line) for number, line in enumerate(block.split("\n"), start=first) if line.strip())
+
+
+def _object(text: Lines, number: int, line: str) -> dict[str, object]:
+    with suppress(ValueError):
+        if isinstance(value := json.loads(line), dict):
+            return value
+    raise text.broken(number, "is not a JSON object; JSON Lines has one whole object on each line")
+
+
+def _array(values: list[object], type_: pa.DataType | None) -> pa.Array:
     """Values of mixed type become their JSON text."""
     try:
         return pa.array(values, type_)

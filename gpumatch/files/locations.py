@@ -11,14 +11,14 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 from urllib.parse import unquote
 
 import pyarrow as pa
 import pyarrow.fs
 
 from gpumatch.errors import GpumatchError, InputError
-from gpumatch.files.formats import COMPRESSION_BY_MAGIC, Format, by_magic, format_of_name
+from gpumatch.files.formats import COMPRESSION_BY_START, Format, format_of_name
 
 logger = logging.getLogger(__name__)
 
@@ -45,7 +45,7 @@ class Location:
     def stream(self) -> pa.NativeFile:
         """The content from its start, decompressed."""
         file = self.open()
-        compression = by_magic(COMPRESSION_BY_MAGIC, file.read(4))
+        compression = COMPRESSION_BY_START.get(file.read(3))
         file.seek(0)
         return pa.CompressedInputStream(file, compression) if compression else file
 
@@ -72,6 +72,18 @@ def filesystem_of(path: str) -> tuple[pa.fs.FileSystem, str]:
         return pa.fs.LocalFileSystem(), path
     filesystem, inner_path = _fsspec(path)
     return pa.fs.PyFileSystem(pa.fs.FSSpecHandler(filesystem)), inner_path
+
+
+def kind_of(path: str) -> pa.fs.FileType:
+    filesystem, inner_path = filesystem_of(path)
+    return filesystem.get_file_info(inner_path).type
+
+
+def files_in(folder: str, recursive: bool = False) -> list[str]:
+    """Their paths below the folder, which need not exist."""
+    filesystem, path = filesystem_of(folder)
+    found = filesystem.get_file_info(pa.fs.FileSelector(path, allow_not_found=True, recursive=recursive))
+    return [os.path.relpath(file.path, path) for file in found if file.is_file]
 
 
 def canonical(path: str) -> str:
@@ -110,84 +122,46 @@ def locate(path: str, cleanup: ExitStack) -> list[Location]:
         if sys.stdin.isatty():
             raise InputError("nothing is piped to standard input")
         return [_spool("standard input", sys.stdin.buffer, cleanup)]
-    store = _UrlStore(path) if is_url(path) else _LocalStore(path)
-    if store.is_pipe():
+    if Path(path).is_fifo():
         return [_spool(path, cleanup.enter_context(Path(path).open("rb")), cleanup)]
-    locations = []
-    for match in sorted(store.matches(), key=_natural_order):
-        if match != store.path and _HIDDEN.search(match.removeprefix(_before_wildcard(store.path, match))):
-            continue
-        if store.is_folder(match):
-            locations += _in_folder(store, match)
-        else:
-            locations.append(store.location(match, _partition(match, below=_before_wildcard(store.path, match))))
-    if not locations:
+    root, matches = _matches(path)
+    files = set()  # ** matches a folder and its files
+    for match in (match for match in matches if not _HIDDEN.search(match.removeprefix(root))):
+        files |= set(_tables_in(match) if kind_of(match) == pa.fs.FileType.Directory else [match])
+    if not files:
         raise InputError(f"{path}: no such file or folder")
-    return list({location.path: location for location in locations}.values())  # ** matches a folder and its files
+    return [
+        Location(file, file if is_url(file) else str(Path(file).absolute()), _partition(file.removeprefix(root)))
+        for file in sorted(files, key=_natural_order)
+    ]
 
 
-class _LocalStore:
-    def __init__(self, path: str) -> None:
-        self.path = str(Path(path).expanduser())
-
-    def is_pipe(self) -> bool:
-        return Path(self.path).is_fifo()
-
-    def matches(self) -> list[str]:
-        return [self.path] if Path(self.path).exists() else glob.glob(self.path, recursive=True)  # noqa: PTH207
-
-    def is_folder(self, path: str) -> bool:
-        return Path(path).is_dir()
-
-    def files_below(self, folder: str) -> list[str]:
-        selector = pa.fs.FileSelector(str(Path(folder).absolute()), recursive=True)
-        found = pa.fs.LocalFileSystem().get_file_info(selector)
-        return [os.path.relpath(file.path, folder) for file in found if file.is_file]
-
-    def location(self, path: str, partition: tuple[tuple[str, str | None], ...]) -> Location:
-        return Location(path, str(Path(path).absolute()), partition)
+def _matches(pattern: str) -> tuple[str, list[str]]:
+    """The part of a path before any wildcard, and the paths that it matches."""
+    pattern = canonical(pattern) if is_url(pattern) else str(Path(pattern).expanduser())
+    if kind_of(pattern) != pa.fs.FileType.NotFound:
+        return pattern, [pattern]
+    root = re.split(r"[*?\[]", pattern)[0].rpartition("/")[0]
+    if not is_url(pattern):
+        return root, glob.glob(pattern, recursive=True)  # noqa: PTH207
+    filesystem, path = _fsspec(pattern)
+    return root, list(map(filesystem.unstrip_protocol, filesystem.glob(path)))
 
 
-class _UrlStore:
-    def __init__(self, url: str) -> None:
-        self.filesystem, self.path = _fsspec(url)
-
-    def is_pipe(self) -> bool:
-        return False
-
-    def matches(self) -> list[str]:
-        return [self.path] if self.filesystem.exists(self.path) else list(self.filesystem.glob(self.path))
-
-    def is_folder(self, path: str) -> bool:
-        return not self.filesystem.isfile(path)
-
-    def files_below(self, folder: str) -> list[str]:
-        return [file.removeprefix(folder).lstrip("/") for file in self.filesystem.find(folder)]
-
-    def location(self, path: str, partition: tuple[tuple[str, str | None], ...]) -> Location:
-        url = self.filesystem.unstrip_protocol(path)
-        return Location(url, url, partition)
-
-
-def _in_folder(store: _LocalStore | _UrlStore, folder: str) -> list[Location]:
+def _tables_in(folder: str) -> list[str]:
     """Lists of names count only where there are no tables, because a README.txt is none."""
-    visible = [file for file in store.files_below(folder) if not _HIDDEN.search(file)]
+    visible = [file for file in files_in(folder, recursive=True) if not _HIDDEN.search(file)]
     tables = [file for file in visible if format_of_name(file) not in {None, Format.LIST}]
     chosen = tables or [file for file in visible if format_of_name(file) or not Path(file).suffix]
     if not chosen:
         raise InputError(f"{folder} holds no files to read")
     if left_out := sorted(set(visible) - set(chosen)):
         logger.warning("%s: left out %d file(s) that are not tables, such as %s", folder, len(left_out), left_out[0])
-    paths = [f"{folder.rstrip('/')}/{file}" for file in sorted(chosen, key=_natural_order)]
-    return [store.location(path, _partition(path, below=folder)) for path in paths]
+    return [f"{folder.rstrip('/')}/{file}" for file in chosen]
 
 
-def _before_wildcard(pattern: str, match: str) -> str:
-    return match if pattern == match else re.split(r"[*?\[]", pattern)[0].rpartition("/")[0]
-
-
-def _partition(path: str, below: str) -> tuple[tuple[str, str | None], ...]:
-    pairs = re.findall(r"([^/=]+)=([^/]*)/", path.removeprefix(below))
+def _partition(path: str) -> tuple[tuple[str, str | None], ...]:
+    pairs = re.findall(r"([^/=]+)=([^/]*)/", path)
     return tuple((key, None if value == "__HIVE_DEFAULT_PARTITION__" else unquote(value)) for key, value in pairs)
 
 
@@ -196,7 +170,7 @@ def _natural_order(path: str) -> list[str | int]:
     return [int(run) if index % 2 else run for index, run in enumerate(re.split(r"([0-9]+)", path))]
 
 
-def _spool(name: str, source: Any, cleanup: ExitStack) -> Location:
+def _spool(name: str, source: IO[bytes], cleanup: ExitStack) -> Location:
     """Rows are read twice, which a pipe does not allow."""
     copy = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="gpumatch-")), "input")
     with copy.open("wb") as sink:

@@ -38,3 +38,8 @@ class ReadOptions:
             raise InputError("--header-row counts from 1, and 0 means that there is no header")
         if self.decimal not in {None, ".", ","}:
             raise InputError(f'--decimal must be "." or ",", not {self.decimal!r}')
+
+    @property
+    def rows_above(self) -> int:
+        """The rows that --header-row leaves out."""
+        return max((self.header_row or 0) - 1, 0)

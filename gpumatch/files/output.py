@@ -2,19 +2,17 @@
 
 import secrets
 import shutil
-import sys
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 
 import pyarrow as pa
-import pyarrow.fs
 
 from gpumatch.errors import GpumatchError, OutputError
 from gpumatch.files.locations import filesystem_of, is_url, reason
-from gpumatch.files.writers import CsvWriter, ParquetWriter, Writer
+from gpumatch.files.writers import Write, Writer, parquet_writer
 
 
 class Output(ABC):
@@ -39,69 +37,48 @@ class Part:
     """Where the finished part belongs, for a writer of its own such as cuDF."""
 
     def open(self) -> AbstractContextManager[Output]:
-        return open_file(self.name, self.path, ParquetWriter)
+        return open_file(self.name, self.path, parquet_writer)
 
 
 class StreamOutput(Output):
     """Encodes each table on another thread while the caller makes the next, so errors come one call late."""
 
-    def __init__(self, name: str, sink: pa.NativeFile, kind: type[Writer], ours: Collection[str]) -> None:
-        self.name = name
-        self._sink, self._kind, self._ours = sink, kind, ours
-        self._writer: Writer | None = None
-        self._thread = ThreadPoolExecutor(1, "gpumatch-output")
-        self._pending: Future[None] | None = None
+    def __init__(self, name: str, thread: ThreadPoolExecutor, start: Callable[[pa.Schema], Write]) -> None:
+        self.name, self._thread, self._start = name, thread, start
+        self._write: Write | None = None
+        self._pending: Future[object] | None = None
 
     def write(self, table: pa.Table) -> None:
-        self._wait()
         with writing(self.name):
-            self._writer = self._writer or self._kind(self._sink, table.schema, self._ours)
-        self._pending = self._thread.submit(self._writer.write, table)
+            self.wait()
+            self._write = self._write or self._start(table.schema)
+        self._pending = self._thread.submit(self._write, table) if len(table) else None
 
-    def _wait(self) -> None:
-        with writing(self.name):
-            if self._pending:
-                self._pending.result()
-
-    @contextmanager
-    def finishing(self) -> Iterator[Output]:
-        try:
-            with self._thread:
-                yield self
-                self._wait()
-            with writing(self.name):
-                if self._writer:
-                    self._writer.finish()
-        except BaseException:
-            if self._writer:
-                self._writer.abandon()
-            raise
+    def wait(self) -> None:
+        if self._pending:
+            self._pending.result()
 
 
 @contextmanager
-def open_standard_output(ours: Collection[str]) -> Iterator[Output]:
-    sink = pa.PythonFile(_Unclosed(), mode="w")
-    with StreamOutput("standard output", sink, CsvWriter, ours).finishing() as output:
+def open_stream(name: str, sink: pa.NativeFile, writer: Writer) -> Iterator[Output]:
+    with ExitStack() as started, ThreadPoolExecutor(1, "gpumatch-output") as thread:
+        output = StreamOutput(name, thread, lambda schema: started.enter_context(writer(sink, schema)))
+        yield output
+        with writing(name):
+            output.wait()
+            started.close()
+            sink.flush()
+
+
+@contextmanager
+def open_file(name: str, target: str, writer: Writer, compression: str | None = None) -> Iterator[Output]:
+    with replacing(name, target, compression) as sink, open_stream(name, sink, writer) as output:
         yield output
 
 
-class _Unclosed:
-    """Standard output, safe from a sink that closes what it wraps."""
-
-    closed = False
-
-    def write(self, data: bytes) -> None:
-        sys.stdout.buffer.write(data)
-        sys.stdout.buffer.flush()
-
-    def close(self) -> None:
-        pass
-
-
 @contextmanager
-def open_file(
-    name: str, target: str, kind: type[Writer], compression: str | None = None, ours: Collection[str] = ()
-) -> Iterator[Output]:
+def replacing(name: str, target: str, compression: str | None = None) -> Iterator[pa.NativeFile]:
+    """A stream to a hidden file, which takes the target's place if all goes well."""
     filesystem, path = filesystem_of(target)
     draft = f"{path.rpartition('/')[0]}/{draft_name()}"
     with writing(name):
@@ -110,8 +87,7 @@ def open_file(
         if not is_url(target):
             with suppress(OSError):  # a private file stays private
                 shutil.copymode(path, draft)
-        with StreamOutput(name, sink, kind, ours).finishing() as output:
-            yield output
+        yield sink
         with writing(name):
             sink.close()
             filesystem.move(draft, path)

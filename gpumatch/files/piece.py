@@ -1,16 +1,23 @@
 """The unit of reading."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import count
+from itertools import islice
+from typing import ClassVar
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from gpumatch.errors import InputError
-from gpumatch.files.columns import is_text
+from gpumatch.files.columns import CellError, is_text
 from gpumatch.files.locations import Location, reading
 from gpumatch.files.totals import Totals
+
+LONGEST_NAME = 4000
+
+NumberedRows = tuple[pa.Table, Iterable[int]]
+"""Rows, and the line or row of the file that each starts in. The numbers are only worked out when asked for."""
 
 
 @dataclass(kw_only=True)
@@ -26,6 +33,7 @@ class Piece(ABC):
     """The schema of all the inputs together."""
     sources: dict[str, str] = field(default_factory=dict)
     """The file's own name for each column of `schema` that it has."""
+    unit: ClassVar[str] = "row"
 
     @property
     def path(self) -> str:
@@ -33,48 +41,58 @@ class Piece(ABC):
 
     def batches(self, columns: Sequence[str] | None = None) -> Iterator[pa.Table]:
         """The rows, in tables of bounded size. None of them is empty."""
-        for rows, _ in self._conformed(columns):
-            yield rows
+        return (self._conformed(stored, columns) for stored, _ in self._stored(columns))
 
     def batches_with_names(
         self, column: str, columns: Sequence[str] | None = None
     ) -> Iterator[tuple[pa.Table, pa.ChunkedArray]]:
         """Each of `batches(columns)`, with its names to match: `column` as text, and null in total rows."""
-        wanted = self.schema.names if columns is None else list(columns)
-        for rows, as_stored in self._conformed(list(dict.fromkeys([*wanted, column]))):
-            names = rows[column] if is_text(rows[column].type) else self._cast(rows[column], pa.string(), column)
+        for stored, _ in self._stored(None if columns is None else [*columns, column]):
+            type_ = self.schema.field(column).type
+            names = self._column(stored, column, type_ if is_text(type_) else pa.string())
+            _refuse_long_names(names, column)
             if self.totals and column in self.sources:
-                names = self.totals.blank_out(names, as_stored, self.sources[column])
-            yield rows.select(wanted), names
+                names = self.totals.blank_out(names, stored, self.sources[column])
+            yield self._conformed(stored, columns), names
 
     def places(self) -> Iterator[str]:
         """Where a user finds each row, such as "line 5"."""
-        return (f"row {number}" for number in count(1))
+        return (f"{self.unit} {number}" for _, numbers in self._stored([]) for number in numbers)
+
+    def place_of(self, column: str, text: str) -> str | None:
+        """Of the first cell that reads so."""
+        for stored, numbers in self._stored([column]):
+            if (index := pc.index(self._column(stored, column, pa.string()), text).as_py()) >= 0:
+                return f"{self.unit} {next(islice(numbers, index, None))}"
+        return None
 
     @abstractmethod
-    def _read(self, columns: list[str]) -> Iterator[pa.Table]:
+    def _read(self, columns: list[str]) -> Iterator[NumberedRows]:
         """The rows as the file has them, with at least these of its columns."""
 
-    def _conformed(self, columns: Sequence[str] | None) -> Iterator[tuple[pa.Table, pa.Table]]:
-        schema = self.schema if columns is None else pa.schema([self.schema.field(name) for name in columns])
-        stored = {self.sources.get(name) for name in schema.names}
+    def _stored(self, columns: Sequence[str] | None) -> Iterator[NumberedRows]:
+        wanted = {self.sources.get(name) for name in (self.schema.names if columns is None else columns)}
         with reading(self.location.name):
-            for table in self._read([name for name in self.file_schema.names if name in stored]):
-                if table.num_rows:
-                    yield pa.Table.from_arrays([self._column(table, wanted) for wanted in schema], schema=schema), table
+            yield from (rows for rows in self._read([n for n in self.file_schema.names if n in wanted]) if len(rows[0]))
 
-    def _column(self, table: pa.Table, wanted: pa.Field) -> pa.ChunkedArray:
-        source = self.sources.get(wanted.name)
-        if source in table.column_names:
-            return self._cast(table[source], wanted.type, wanted.name)
-        constant = dict(self.location.partition).get(source or "")
-        if source is None or constant is None:
-            return pa.nulls(table.num_rows, wanted.type)
-        return pa.repeat(constant, table.num_rows).cast(wanted.type)
+    def _conformed(self, stored: pa.Table, columns: Sequence[str] | None) -> pa.Table:
+        schema = self.schema if columns is None else pa.schema([self.schema.field(name) for name in columns])
+        return pa.Table.from_arrays([self._column(stored, field.name, field.type) for field in schema], schema=schema)
 
-    def _cast(self, values: pa.ChunkedArray, type_: pa.DataType, column: str) -> pa.ChunkedArray:
+    def _column(self, stored: pa.Table, name: str, type_: pa.DataType) -> pa.ChunkedArray:
+        source = self.sources.get(name, "")
+        if name in self.sources and source in stored.column_names:
+            values = stored[source]
+        else:
+            values = pa.chunked_array([pa.repeat(dict(self.location.partition).get(source), len(stored))])
         try:
             return values if values.type == type_ else values.cast(type_)
-        except (pa.ArrowInvalid, pa.ArrowNotImplementedError, pa.ArrowTypeError) as error:
-            message = f"{self.location.name}: column {column!r} holds {values.type}, which cannot be read as {type_}"
+        except pa.ArrowException as error:
+            message = f"{self.location.name}: column {name!r} holds {values.type}, which cannot be read as {type_}"
             raise InputError(message) from error
+
+
+def _refuse_long_names(names: pa.ChunkedArray, column: str) -> None:
+    if (pc.max(pc.binary_length(names)).as_py() or 0) > LONGEST_NAME:  # bytes are much quicker to count
+        is_long = pc.greater(pc.utf8_length(names), LONGEST_NAME)
+        CellError.check(column, names, is_long, f"is longer than the limit of {LONGEST_NAME:,} characters")

@@ -1,33 +1,23 @@
 """Choosing an output by its path, and refusing a bad one before any work is done."""
 
 import os
+import sys
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.fs
 
 from gpumatch.errors import OutputError
-from gpumatch.files.excel_writer import ExcelWriter
-from gpumatch.files.folder import OUR_PART, names_in, open_folder
+from gpumatch.files.excel_writer import excel_writer
+from gpumatch.files.folder import OUR_PART, open_folder
 from gpumatch.files.formats import Format, excel_library, format_of_name, split_suffix
 from gpumatch.files.inputs import Inputs
-from gpumatch.files.locations import STANDARD_STREAM, canonical, filesystem_of, is_url
-from gpumatch.files.output import Output, open_file, open_standard_output, writing
-from gpumatch.files.writers import ArrowWriter, CsvWriter, JsonLinesWriter, ParquetWriter, TsvWriter, Writer
-
-TEXT_WRITERS: dict[str, type[Writer]] = {
-    ".csv": CsvWriter,
-    ".tsv": TsvWriter,
-    **dict.fromkeys([".jsonl", ".ndjson"], JsonLinesWriter),
-}
-WRITERS: dict[str, type[Writer]] = {
-    **TEXT_WRITERS,
-    **dict.fromkeys([".parquet", ".pq"], ParquetWriter),
-    **dict.fromkeys([".arrow", ".feather", ".ipc"], ArrowWriter),
-    ".xlsx": ExcelWriter,
-}
+from gpumatch.files.locations import STANDARD_STREAM, canonical, files_in, is_url, kind_of
+from gpumatch.files.output import Output, open_file, open_stream, writing
+from gpumatch.files.writers import Writer, arrow_writer, csv_writer, json_lines_writer, parquet_writer
 
 
 @contextmanager
@@ -40,32 +30,38 @@ def open_output(
     In CSV, text in the columns named in `ours` never starts a formula.
     """
     name = os.fspath(path)
-    opened: AbstractContextManager[Output]
     if not name:
         raise OutputError("the output's path is empty")
     if name == STANDARD_STREAM:
-        opened = open_standard_output(ours)
+        opened = open_stream("standard output", sys.stdout.buffer, partial(csv_writer, ours=ours))
     else:
         with writing(name):
             target = canonical(name)
-            is_folder = name.endswith(("/", os.sep)) or _kind_of(target) == pa.fs.FileType.Directory
+            is_folder = name.endswith(("/", os.sep)) or kind_of(target) == pa.fs.FileType.Directory
             _check_target(name, target, is_folder, [inputs] if isinstance(inputs, Inputs) else inputs)
-        opened = open_folder(name, target) if is_folder else open_file(name, target, *_encoding_of(name), ours)
+        opened = open_folder(name, target) if is_folder else open_file(name, target, *_encoding_of(name, ours))
     with opened as output:
         yield output
 
 
-def _encoding_of(name: str) -> tuple[type[Writer], str | None]:
+def _encoding_of(name: str, ours: Collection[str]) -> tuple[Writer, str | None]:
     suffix, compression = split_suffix(name)
-    kind = (TEXT_WRITERS if compression else WRITERS).get(suffix)
-    if kind is None:
-        raise OutputError(
-            f"cannot tell the format of {name}; end it in .csv, .tsv or .jsonl (each also with .gz or .zst), "
-            ".parquet, .arrow or .xlsx, or in / for a folder of Parquet files"
-        )
-    if kind is ExcelWriter:
-        excel_library("xlsxwriter")
-    return kind, compression
+    match format_of_name(name), compression:
+        case Format.CSV, _:
+            return partial(csv_writer, ours=ours, separator="\t" if suffix == ".tsv" else ","), compression
+        case Format.JSON_LINES, _:
+            return json_lines_writer, compression
+        case Format.PARQUET, None:
+            return parquet_writer, None
+        case Format.ARROW, None if suffix != ".arrows":
+            return arrow_writer, None
+        case Format.EXCEL, None if suffix == ".xlsx":
+            excel_library("xlsxwriter")
+            return excel_writer, None
+    raise OutputError(
+        f"cannot tell the format of {name}; end it in .csv, .tsv or .jsonl (each also with .gz or .zst), "
+        ".parquet, .arrow or .xlsx, or in / for a folder of Parquet files"
+    )
 
 
 def _check_target(name: str, target: str, is_folder: bool, inputs: Sequence[Inputs]) -> None:
@@ -83,11 +79,6 @@ def _check_target(name: str, target: str, is_folder: bool, inputs: Sequence[Inpu
         if Path(target).exists() and not os.access(target, os.W_OK):
             raise OutputError(f"cannot write {name}: it is read-only")
     if is_folder:
-        for other in names_in(target):
+        for other in files_in(target):
             if format_of_name(other) is Format.PARQUET and not OUR_PART.fullmatch(other):
                 raise OutputError(f"{name} holds other Parquet files, such as {other}, which would mix with the result")
-
-
-def _kind_of(path: str) -> pa.fs.FileType:
-    filesystem, inner_path = filesystem_of(path)
-    return filesystem.get_file_info(inner_path).type

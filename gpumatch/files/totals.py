@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 from gpumatch.files.amounts import looks_like_amounts
 from gpumatch.files.columns import is_text
 
-_WORDS = r"totals?|totaal|totale|sum|summe|gesamt"
+_WORDS = r"totals?|totaal|totale|sum|summe|gesamt|zwischensumme|gesamtsumme"
 _NEVER_A_MERCHANT = rf"(?i)^\s*((grand|sub)[ -]?totals?:?|zwischensumme:?|gesamtsumme:?|({_WORDS}):)\s*$"
-_LABEL = rf"(?i)^\s*((grand|sub)[ -]?)?({_WORDS})\b|\b(sub-?)?totals?:?\s*$"
+TOTAL_LABEL = rf"(?i)^\s*((grand|sub)[ -]?)?({_WORDS})\b|\b(sub-?)?totals?:?\s*$"
 _SUM = r"^\W*\d[\d.,]*[.,]\d\d\W*$"  # in a short row, it can land in the column of names
 
 
@@ -53,7 +53,7 @@ def _has_label(rows: pa.Table) -> NDArray[np.bool_]:
     found = np.zeros(rows.num_rows, np.bool_)
     for cells in rows.columns:
         if is_text(cells.type):
-            found |= _matches(cells, _LABEL)
+            found |= _matches(cells, TOTAL_LABEL)
     return found
 
 

@@ -24,7 +24,7 @@ from gpumatch.places.intake import Intake, take_snapshots
 from gpumatch.places.ledger import Ledger
 from gpumatch.places.matching import load_model
 from gpumatch.places.pipeline import Outcome, Pipeline, links_of, places_schema
-from gpumatch.places.results import ResultWriter, has_schema, places_without
+from gpumatch.places.results import has_schema, places_without, result_writer
 from gpumatch.places.rulings import Rulings, read_rulings, warn_of_strays
 from gpumatch.places.shelf import FileShelf
 from gpumatch.places.sources import Reader, feeds_of_files
@@ -163,7 +163,7 @@ def _catalog_run(job: Job, settings: Settings) -> Iterator["PlacesRun"]:
 
 
 def _result(job: Job, folder: Path, name: str) -> AbstractContextManager[Output]:
-    return open_file(str(Path(job.output, name)), str(folder.absolute() / name), ResultWriter)
+    return open_file(str(Path(job.output, name)), str(folder.absolute() / name), result_writer)
 
 
 def _stamp(path: Path) -> str:

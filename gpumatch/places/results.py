@@ -1,6 +1,7 @@
 """places.parquet: writing it, and copying the places that did not change from the last run's."""
 
 from collections.abc import Iterator
+from contextlib import AbstractContextManager
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +11,7 @@ import pyarrow.parquet as pq
 from gpumatch.engine.lookup import StringIndex
 from gpumatch.engine.threads import in_threads
 from gpumatch.files.columns import is_text
-from gpumatch.files.writers import ParquetWriter, stored_schema
+from gpumatch.files.writers import Write, parquet_file
 from gpumatch.places.identity import spelled
 from gpumatch.places.merger import ORIGIN
 from gpumatch_kernels.primitives import Array
@@ -27,19 +28,10 @@ def plain(schema: pa.Schema) -> pa.Schema:
     return schema.set(schema.get_field_index("provenance"), pa.field("provenance", pa.list_(origin)))
 
 
-class ResultWriter(ParquetWriter):
+def result_writer(sink: pa.NativeFile, schema: pa.Schema) -> AbstractContextManager[Write]:
     """Parquet that spends no time on statistics, or on dictionaries for numbers and for text that seldom repeats."""
-
-    def start(self, given: pa.Schema) -> None:
-        repeating = [field.name for field in given if is_text(field.type) and field.name not in UNIQUE]
-        self._writer = pq.ParquetWriter(
-            self.sink, given, use_dictionary=repeating + _WORDS, write_statistics=False, store_schema=False
-        )
-        self._writer.add_key_value_metadata(stored_schema(plain(given)))
-
-    def write(self, table: pa.Table) -> None:
-        if len(table):
-            self._writer.write_table(table)
+    repeating = [field.name for field in schema if is_text(field.type) and field.name not in UNIQUE]
+    return parquet_file(sink, schema, plain(schema), use_dictionary=repeating + _WORDS, write_statistics=False)
 
 
 def has_schema(path: Path, schema: pa.Schema) -> bool:

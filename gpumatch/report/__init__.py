@@ -4,5 +4,5 @@ from importlib.util import find_spec
 
 from gpumatch.errors import GpumatchError
 
-if not all(map(find_spec, ["duckdb", "iso18245", "jinja2", "matplotlib", "sklearn"])):
+if not all(map(find_spec, ["duckdb", "iso18245", "jinja2", "matplotlib"])):
     raise GpumatchError("reports and insights need the report extra: pip install 'gpumatch[report]'")

@@ -1,6 +1,7 @@
 """The sections of a report, what each needs, and the tables that they give."""
 
 import logging
+import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +14,7 @@ import pyarrow.parquet as pq
 from gpumatch.engine.arrays import starts_run, to_numpy
 from gpumatch.engine.threads import in_threads
 from gpumatch.errors import InputError
+from gpumatch.merchants.annotating import ANSWER_COLUMNS
 from gpumatch.report.ledger import Ledger, open_ledger
 from gpumatch.report.options import Options
 from gpumatch.report.segments import add_segments
@@ -79,7 +81,7 @@ def _category_names(ledger: Ledger) -> pa.Table:
         return entry.stripe_description or entry.iso_description or entry.usda_description or None
 
     codes = ledger.database.query("SELECT DISTINCT mcc FROM labels WHERE mcc IS NOT NULL")[0]
-    is_sic = "sic" in ledger.columns.get("mcc", "").lower()  # the same numbers mean other things there
+    is_sic = re.search(r"(?i)(?<![a-z])sic", ledger.columns.get("mcc", ""))  # the same numbers mean other things there
     return pa.table(
         {
             "mcc": codes,
@@ -106,9 +108,8 @@ SECTIONS: dict[str, tuple[tuple[str, ...], Callable[[Ledger], None] | None]] = {
 
 
 def analyse(source: Source, options: Options) -> Insights:
-    used = ", ".join(
-        f"{role} in {source.columns[role]!r}" for role in ("descriptor", *HEADERS) if role in source.columns
-    )
+    roles = [role for role in source.columns if role not in ANSWER_COLUMNS]
+    used = ", ".join(f"{role} in {source.columns[role]!r}" for role in roles)
     logging.getLogger("gpumatch").info(f"Columns: {used}")
     left_out = {}
     with open_ledger(source, options) as ledger:

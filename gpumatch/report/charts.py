@@ -12,19 +12,18 @@ import pyarrow.compute as pc
 from cycler import cycler
 from markupsafe import Markup
 from matplotlib.axes import Axes
-from matplotlib.colors import LinearSegmentedColormap, Normalize
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, PercentFormatter
 
+from gpumatch.report.heat_maps import grid
+
 INK, GREY, RULE = "#1c2733", "#64717f", "#e3e8ee"
 BLUE, ORANGE = "#2563a8", "#d9772b"
 SERIES = [BLUE, ORANGE, "#2a9d8f", "#8a5fb0", "#9aa5b1"]
-RISING = LinearSegmentedColormap.from_list("rising", ["#f6f9fc", "#6fa3d8"])
-EITHER_WAY = LinearSegmentedColormap.from_list("either way", ["#eba56c", "#fafafa", "#6fa3d8"])
-FULL, HALF = 10.4, 5.05
-"""Widths in inches, which the page shows at about 100 pixels each."""
-LONGEST_LABEL = 26
+WIDTH = 5.05
+"""In inches, which the page shows at about 100 pixels each."""
+LONGEST_LABEL = 14
 STYLE: Any = {
     "svg.fonttype": "none",
     "svg.hashsalt": "gpumatch",
@@ -55,7 +54,7 @@ def months(table: pa.Table, measure: str) -> Markup:
         axes.margins(x=0.005)
         _date_axis(axes)
 
-    return _svg(draw, HALF, 2.1)
+    return _svg(draw, 2.1)
 
 
 def lorenz(table: pa.Table) -> Markup:
@@ -70,7 +69,7 @@ def lorenz(table: pa.Table) -> Markup:
             axis.set_major_formatter(PercentFormatter(1))
         axes.legend(loc="upper left")
 
-    return _svg(draw, HALF, 2.9)
+    return _svg(draw, 2.9, bottom=0.45)
 
 
 def columns(table: pa.Table, across: str, height: str, label: str, spelling: str) -> Markup:
@@ -81,92 +80,41 @@ def columns(table: pa.Table, across: str, height: str, label: str, spelling: str
         axes.set(xlabel=label, yticks=[], xlim=(-0.6, max(len(table), 5) - 0.4))
         axes.margins(y=0.12)
 
-    return _svg(draw, HALF, 2.6)
+    return _svg(draw, 2.6, left=0.05, bottom=0.45)
 
 
 def shares_over_time(table: pa.Table, facilitators: Sequence[str], measure: str) -> Markup:
     def draw(axes: Axes) -> None:
-        periods, names, shares = _grid(table, "period", "facilitator", measure)
+        periods, names, shares = grid(table, "period", "facilitator", measure)
         shown = [name for name in facilitators if name in names]
         lines = axes.plot(periods, np.nan_to_num(shares[:, list(map(names.index, shown))]), ".-")
         axes.yaxis.set_major_formatter(PercentFormatter(1))
         axes.axhline(0, color=GREY, linewidth=0.6)
-        labels = [_short(name, 14) for name in shown]
+        labels = [_short(name) for name in shown]
         axes.legend(lines, labels, ncols=4, loc="lower left", bbox_to_anchor=(0, 1), handlelength=1, borderpad=0)
         _date_axis(axes)
 
-    return _svg(draw, HALF, 2.7)
-
-
-def merchant_index(table: pa.Table) -> Markup:
-    merchants, deciles, index = _grid(table, "merchant_id", "decile", "index")
-    names = dict(zip(table["merchant_id"].to_pylist(), table["merchant_name"].to_pylist(), strict=True))
-    shades = EITHER_WAY(Normalize(-1.5, 1.5)(np.log2(np.maximum(index, 1) / 100)))
-    return _heat_map(index, shades, ".0f", [names[key] for key in merchants], deciles, "Decile, 10 the highest", FULL)
-
-
-def decile_moves(table: pa.Table) -> Markup:
-    before, after, share = _grid(table, "decile", "next_decile", "share")
-    return _heat_map(share, RISING(1.4 * share), ".0%", [f"From {row}" for row in before], after, "To decile", HALF)
-
-
-def peer_overlap(table: pa.Table) -> Markup:
-    merchants, peers, overlap = _grid(table, "merchant_name", "peer", "overlap", sort_columns=False)
-    numbers = range(1, len(peers) + 1)
-    rows = [f"{_short(name)} ({number})" for name, number in zip(merchants, numbers, strict=True)]
-    return _heat_map(overlap, RISING(overlap), ".0%", rows, [f"({number})" for number in numbers], "", HALF, 0.42)
-
-
-def _heat_map(
-    values: np.ndarray,
-    shades: np.ndarray,
-    spelling: str,
-    rows: Sequence[str],
-    across: Sequence[object],
-    label: str,
-    width: float,
-    row_height: float = 0.25,
-) -> Markup:
-    def draw(axes: Axes) -> None:
-        edges = [np.arange(size + 1) - 0.5 for size in reversed(values.shape)]
-        axes.grid(False)
-        axes.pcolormesh(*edges, shades, edgecolors="white", linewidth=1)
-        for row, column in np.argwhere(np.isfinite(values)):
-            text = format(values[row, column], spelling)
-            axes.text(column, row, text, ha="center", va="center", color=INK, size=8, in_layout=False)
-        axes.set_xticks(range(len(across)), list(map(str, across)))
-        axes.set_yticks(range(len(rows)), [_short(row, LONGEST_LABEL + 5) for row in rows], color=INK)
-        axes.set_xlabel(label)
-        axes.invert_yaxis()
-
-    return _svg(draw, width, 0.5 + row_height * len(rows))
-
-
-def _grid(
-    table: pa.Table, down: str, across: str, value: str, sort_columns: bool = True
-) -> tuple[list[Any], list[Any], np.ndarray]:
-    rows, headers = pc.unique(table[down]), pc.unique(table[across])
-    headers = headers.sort() if sort_columns else headers
-    grid = np.full((len(rows), len(headers)), np.nan)
-    cells = pc.index_in(table[down], rows).to_numpy(), pc.index_in(table[across], headers).to_numpy()
-    grid[cells] = table[value].to_numpy()
-    return rows.to_pylist(), headers.to_pylist(), grid
+    return _svg(draw, 2.7, top=0.3)
 
 
 def _date_axis(axes: Axes) -> None:
-    locator = AutoDateLocator(minticks=2, maxticks=12)  # type: ignore[no-untyped-call]
+    locator = AutoDateLocator(minticks=2, maxticks=9)  # type: ignore[no-untyped-call]
     axes.xaxis.set(major_locator=locator, major_formatter=ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
 
 
-def _short(name: str, longest: int = LONGEST_LABEL) -> str:
+def _short(name: str) -> str:
     name = " ".join(str(name).split())
-    return name if len(name) <= longest else f"{name[: longest - 1]}…"
+    return name if len(name) <= LONGEST_LABEL else f"{name[: LONGEST_LABEL - 1]}…"
 
 
-def _svg(draw: Callable[[Axes], None], width: float, height: float) -> Markup:
+def _svg(
+    draw: Callable[[Axes], None], height: float, left: float = 0.55, bottom: float = 0.28, top: float = 0.1
+) -> Markup:
+    """Margins are in inches. A layout engine would draw everything twice."""
     with matplotlib.rc_context(STYLE), warnings.catch_warnings(), io.StringIO() as out:
         warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")  # the browser draws the text
-        figure = Figure((width, height), layout="constrained")
+        figure = Figure((WIDTH, height))
+        figure.subplots_adjust(left / WIDTH, bottom / height, 1 - 0.2 / WIDTH, 1 - top / height)
         draw(figure.subplots())
         figure.savefig(
             out, format="svg", transparent=True, metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"])

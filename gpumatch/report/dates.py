@@ -1,12 +1,15 @@
 """Dates, as people type them. One layout must fit a whole column."""
 
 from collections.abc import Iterable
+from datetime import date
+from functools import cached_property
 
 import duckdb
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from gpumatch.errors import InputError
+from gpumatch.files import CellError
 
 LAYOUTS = (
     ("%Y-%m-%d", "%Y%m%d", "%Y-%b-%d"),
@@ -17,8 +20,16 @@ LAYOUTS = (
 UNMISTAKABLE = ("%Y-%m-%d", "%d-%b-%y", "%d-%b-%Y", "%d-%B-%Y", "%b-%d-%Y", "%B-%d-%Y")
 TIME_OF_DAY = r"[T ,]+\d\d?:\d\d.*$"
 WEEKDAY_OR_ORDINAL = r"(?i)^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? |(\d)(?:st|nd|rd|th)\b"
+MISSING = r"(?i)^\s*(#?n/a|nat?|null|none|-|)\s*$"
 FIRST_YEAR, LAST_YEAR = 1900, 2200
-MISSING = pa.array(["", "n/a", "#n/a", "na", "nat", "null", "none", "-"])
+# A year of two digits also fits %Y, hence the range. Excel's numbers count from 1990 to 2099 only, so that days since
+# 1970 and years followed by their day, as in 24085, are refused.
+MACROS = rf"""
+    CREATE MACRO plausible(t) AS if(year(t) BETWEEN {FIRST_YEAR} AND {LAST_YEAR}, t::DATE, NULL);
+    CREATE MACRO whole_days(text) AS try_cast(regexp_extract(text, '^(\d{{5}})(-\d+)?$', 1) AS INTEGER);
+    CREATE MACRO from_excel(text) AS
+        if(whole_days(text) BETWEEN 32874 AND 73050, DATE '1899-12-30' + whole_days(text), NULL);
+"""
 
 
 def is_typed(type_: pa.DataType) -> bool:
@@ -36,29 +47,21 @@ class DateReader:
                 break
             texts = _texts(pc.unique(batch)).drop_null()
             readings = {layout: self._parse(texts, layout) for layout in self._layouts}
+            self._refuse_unread(texts, min(readings.values(), key=lambda dates: dates.null_count))
             self._layouts = [layout for layout, dates in readings.items() if not dates.null_count]
-            if not self._layouts:
-                self._refuse_unread(texts, min(readings.values(), key=lambda dates: dates.null_count))
             differing = texts.filter(pc.not_equal(readings[self._layouts[0]], readings[self._layouts[-1]]))
             doubtful = doubtful or next(iter(differing.to_pylist()), None)
-            if len(self._layouts) == len(LAYOUTS) and len(texts):  # year first, or months by name
+            if len(self._layouts) == len(LAYOUTS) and len(texts):  # year first, months by name, or Excel's numbers
                 self._layouts = self._layouts[:1]
         if doubtful and len(self._layouts) > 1:
-            raise InputError(
-                f"{doubtful!r} in column {name!r} is ambiguous; pass --date-format, such as %d/%m/%Y or %m/%d/%Y"
-            )
+            raise CellError(name, doubtful, "is ambiguous; pass --date-format, such as %d/%m/%Y or %m/%d/%Y")
 
     def read(self, column: pa.ChunkedArray) -> pa.ChunkedArray:
-        if pa.types.is_timestamp(column.type):
-            column = pc.local_timestamp(column)
         if is_typed(column.type):
-            dates = column.cast(pa.date32(), safe=False)
-            for extreme in pc.min_max(dates).values():
-                if extreme.is_valid and not FIRST_YEAR <= pc.year(extreme).as_py() <= LAST_YEAR:
-                    raise InputError(
-                        f"column {self._name!r} holds {extreme.cast(pa.string())}; "
-                        f"years must be from {FIRST_YEAR} to {LAST_YEAR}"
-                    )
+            local = pc.local_timestamp(column) if pa.types.is_timestamp(column.type) else column
+            dates = local.cast(pa.date32(), safe=False)
+            is_far = pc.or_(pc.less(dates, date(FIRST_YEAR, 1, 1)), pc.greater(dates, date(LAST_YEAR, 12, 31)))
+            CellError.check(self._name, column, is_far, f"is not in the years {FIRST_YEAR} to {LAST_YEAR}")
             return dates
         encoded = column.combine_chunks().dictionary_encode()
         texts = _texts(encoded.dictionary)
@@ -66,33 +69,33 @@ class DateReader:
         self._refuse_unread(texts, dates)
         return pa.chunked_array([dates.take(encoded.indices)])
 
+    @cached_property
+    def _duckdb(self) -> duckdb.DuckDBPyConnection:
+        """Arrow's own strptime takes 31 February for 3 March."""
+        return duckdb.connect().execute(MACROS)
+
     def _parse(self, texts: pa.Array, layout: tuple[str, ...]) -> pa.Array:
+        texts = pc.utf8_trim_whitespace(pc.utf8_normalize(texts, "NFKC"))
+        readings = [f"plausible(try_strptime(text, ${number + 1}))" for number in range(len(layout))]
         if not (self._format and "%M" in self._format):
             texts = pc.replace_substring_regex(texts, TIME_OF_DAY, "")
         if not self._format:
-            texts = pc.replace_substring_regex(
-                pc.replace_substring_regex(texts, WEEKDAY_OR_ORDINAL, r"\1"), r"\W+", "-"
-            )
-        # Arrow's strptime takes 31 February for 3 March. A year of two digits also fits %Y, hence the range.
-        readings = ", ".join(f"plausible(try_strptime(text, ${number + 1}))" for number in range(len(layout)))
-        with duckdb.connect() as connection:
-            connection.register("texts", pa.table({"text": texts}))
-            connection.execute(
-                f"CREATE MACRO plausible(t) AS if(year(t) BETWEEN {FIRST_YEAR} AND {LAST_YEAR}, t::DATE, NULL)"
-            )
+            texts = pc.replace_substring_regex(texts, WEEKDAY_OR_ORDINAL, r"\1")
+            texts = pc.replace_substring_regex(texts, r"\W+", "-")
+            readings.append("from_excel(text)")
+        with self._duckdb.cursor() as cursor:
+            cursor.register("texts", pa.table({"text": texts}))
             try:
-                dates = connection.sql(f"SELECT coalesce({readings}) FROM texts", params=layout).to_arrow_table()
+                dates = cursor.sql(f"SELECT coalesce({', '.join(readings)}) FROM texts", params=layout).to_arrow_table()
             except duckdb.InvalidInputException:
                 raise InputError(f"--date-format {self._format!r} is not a format such as %d/%m/%Y") from None
         return dates[0].combine_chunks()
 
     def _refuse_unread(self, texts: pa.Array, dates: pa.Array) -> None:
-        for text in texts.filter(dates.is_null()).drop_null()[:1].to_pylist():
-            raise InputError(
-                f"{text[:60]!r} in column {self._name!r} is not a date like the others; fix it, or pass --date-format"
-            )
+        is_unread = pc.and_(texts.is_valid(), dates.is_null())
+        CellError.check(self._name, texts, is_unread, "is not a date like the others; fix it, or pass --date-format")
 
 
 def _texts(values: pa.Array) -> pa.Array:
-    texts = pc.utf8_trim_whitespace(pc.utf8_normalize(values.cast(pa.string()), "NFKC"))
-    return pc.if_else(pc.is_in(pc.utf8_lower(texts), MISSING), None, texts)
+    texts = values.cast(pa.string())
+    return pc.if_else(pc.match_substring_regex(texts, MISSING), None, texts)

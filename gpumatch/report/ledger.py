@@ -54,7 +54,7 @@ def open_ledger(source: Source, options: Options) -> Iterator[Ledger]:
             labels, accounts, set_aside = _write_rows(source, database, files)
             pa.default_memory_pool().release_unused()
             currency = options.in_currency and options.in_currency.upper()
-            database.define(files=list(map(str, files)), purchases=options.purchases, currency=currency)
+            database.define(files=list(map(str, files)), purchases=source.purchases, currency=currency)
             database.connection.register("labels", with_columns(labels, database.run("rows")))
             database.connection.from_arrow(accounts.drop_null()).create("accounts")
             database.run("ledger", set_aside=set_aside)

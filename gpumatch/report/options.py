@@ -10,9 +10,11 @@ from gpumatch.files import ReadOptions
 
 @dataclass(frozen=True)
 class Options:
-    """Each field is the command-line option of the same name. The first six name columns. None means "find out"."""
+    """Each field is the command-line option of the same name. The first seven name columns. None means "find out"."""
 
     amount: str | None = None
+    credit: str | None = None
+    """Money that comes in, where `amount` holds only what goes out."""
     currency: str | None = None
     date: str | None = None
     account: str | None = None

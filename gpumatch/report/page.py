@@ -1,17 +1,17 @@
 """The page: data/page.html, filled in with the tables."""
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 from decimal import Decimal
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import jinja2
 
 from gpumatch.errors import OutputError
-from gpumatch.files.output import draft_name, writing
-from gpumatch.report import charts
+from gpumatch.files.locations import canonical
+from gpumatch.files.output import replacing, writing
+from gpumatch.report import charts, heat_maps
 from gpumatch.report.analysis import Insights, analyse
 from gpumatch.report.database import resource
 from gpumatch.report.options import Options
@@ -22,32 +22,20 @@ NONE = "–"
 
 
 def write_report(data: Any, output: str | os.PathLike[str], options: Options) -> Insights:
-    with _drafting(output) as draft, open_source(data, options) as source:
+    """A path that cannot be written is refused before the work, and a failed run leaves the earlier page."""
+    name = os.fspath(output)
+    if Path(name).suffix.lower() not in {".html", ".htm"} or Path(name).is_dir():
+        raise OutputError(f"the report is one page; name a file that ends in .html, not {name!r}")
+    with replacing(name, canonical(name)) as sink, open_source(data, options) as source:
         insights = analyse(source, options)
         page = _render(insights, Path(source.name).name, options)
-        with writing(os.fspath(output)):
-            draft.write_text(page, "utf-8")
+        with writing(name):
+            sink.write(page.encode(errors="replace"))
     return insights
 
 
-@contextmanager
-def _drafting(output: str | os.PathLike[str]) -> Iterator[Path]:
-    """A path that cannot be written is refused before the work, and a failed run leaves the earlier page."""
-    name, target = os.fspath(output), Path(output).expanduser().resolve()
-    if target.suffix.lower() not in {".html", ".htm"} or target.is_dir():
-        raise OutputError(f"the report is one page; name a file that ends in .html, not {name!r}")
-    draft = target.with_name(draft_name())
-    with writing(name):
-        draft.touch(target.stat().st_mode if target.exists() else 0o666)
-    try:
-        yield draft
-        with writing(name):
-            draft.replace(target)
-    finally:
-        draft.unlink(missing_ok=True)
-
-
-def _render(insights: Insights, title: str, options: Options) -> str:
+@cache
+def _template() -> jinja2.Template:
     environment = jinja2.Environment(
         loader=jinja2.FunctionLoader(resource),
         autoescape=True,
@@ -56,13 +44,18 @@ def _render(insights: Insights, title: str, options: Options) -> str:
         lstrip_blocks=True,
     )
     environment.filters |= FILTERS
-    return environment.get_template("page.html").render(
+    return environment.get_template("page.html")
+
+
+def _render(insights: Insights, title: str, options: Options) -> str:
+    return _template().render(
         tables=insights.tables,
         rows=lambda name, most=None: insights[name].slice(0, most).to_pylist() if name in insights else [],
         left_out=insights.left_out,
         columns=insights.columns,
         options=options,
         charts=charts,
+        heat_maps=heat_maps,
         title=title,
     )
 

@@ -17,6 +17,7 @@ from gpumatch.report.source import HEADERS
 MOST_STEPS = 100_000
 """The model is fitted on no more than this many of accounts' steps, and tested on no more."""
 FEWEST_STEPS = 20
+NEWTON_STEPS = 15
 ORDERED_AS_TEXT = r"^\d{4}([-/ ]?(\d\d|[QqHh]\d))?$"
 """Such as 2024, 2024-03 and 2024Q1."""
 
@@ -51,12 +52,7 @@ def _read_worth(path: str | os.PathLike[str], account_header: str, options: Opti
         batches = (batch for piece in inputs.pieces for batch in piece.batches())
         table = pa.concat_tables([inputs.schema.empty_table(), *batches])
         values = parse_amounts(table[value], inputs.decimal_mark(value), value)
-    periods = table[period] if period else pa.repeat(0, len(table))
-    if period and not pa.types.is_integer(periods.type):
-        if pc.all(pc.match_substring_regex(periods.cast(pa.string()), r"^\d{1,3}$")).as_py():
-            periods = periods.cast(pa.int64())
-        elif not pc.all(pc.match_substring_regex(periods.cast(pa.string()), ORDERED_AS_TEXT)).as_py():
-            periods = DateReader(period, options.date_format, [periods]).read(periods)
+        periods = _in_order(table[period], period, options) if period else pa.repeat(0, len(table))
     worth = pa.table({"account_name": table[account].cast(pa.string()), "period": periods, "value": values})
     worth = worth.drop_null().filter(pc.is_finite(pc.field("value")))
     counts = worth.group_by(["account_name", "period"]).aggregate([([], "count_all")])
@@ -65,13 +61,20 @@ def _read_worth(path: str | os.PathLike[str], account_header: str, options: Opti
     return worth
 
 
+def _in_order(periods: pa.ChunkedArray, name: str, options: Options) -> pa.ChunkedArray:
+    """As values that sort by time."""
+    texts = periods.cast(pa.string())
+    if pa.types.is_integer(periods.type) or pc.all(pc.match_substring_regex(texts, r"^\d{1,3}$")).as_py():
+        return periods.cast(pa.int64())
+    if pc.all(pc.match_substring_regex(texts, ORDERED_AS_TEXT)).as_py():
+        return periods
+    return DateReader(name, options.date_format, [periods]).read(periods)
+
+
 def _test_model(earlier: pa.Table, later: pa.Table) -> pa.Table:
     """A logistic regression, against the forecast that every account stays where it is."""
-    from sklearn.linear_model import LogisticRegression
-    from sklearn.metrics import roc_auc_score
-
-    model = LogisticRegression(max_iter=500).fit(_features(earlier), _moved_up(earlier))
-    chance, moved = model.predict_proba(_features(later))[:, 1], _moved_up(later)
+    weights = fit_logistic(_features(earlier), _moved_up(earlier))
+    chance, moved = _logistic(_features(later) @ weights), _moved_up(later)
     likeliest = np.argsort(-chance, kind="stable")[: len(chance) // 5]
     return pa.table(
         {
@@ -79,10 +82,32 @@ def _test_model(earlier: pa.Table, later: pa.Table) -> pa.Table:
             "tested_on": [later["next_period"][0].as_py()] * 2,
             "accounts": [len(later)] * 2,
             "accuracy": [np.mean((chance > 0.5) == moved), np.mean(~moved)],
-            "auc": [roc_auc_score(moved, chance), 0.5],
+            "auc": [area_under_roc(moved, chance), 0.5],
             "movers_in_top_fifth": [moved[likeliest].mean(), moved.mean()],
         }
     )
+
+
+def fit_logistic(features: np.ndarray, outcome: np.ndarray) -> np.ndarray:
+    """Newton's method, with a ridge penalty of 1. Importing scikit-learn would slow a small report by a third."""
+    weights, ridge = np.zeros(features.shape[1]), np.eye(features.shape[1])
+    for _ in range(NEWTON_STEPS):
+        chance = _logistic(features @ weights)
+        curvature = features.T * (chance * (1 - chance)) @ features + ridge
+        weights += np.linalg.solve(curvature, features.T @ (outcome - chance) - weights)
+    return weights
+
+
+def area_under_roc(outcome: np.ndarray, score: np.ndarray) -> float:
+    """The chance that a true case scores above a false one, with ties counting half."""
+    false = np.sort(score[~outcome])
+    below, not_above = np.searchsorted(false, score[outcome]), np.searchsorted(false, score[outcome], "right")
+    return float(np.mean(below + not_above) / 2 / len(false))
+
+
+def _logistic(values: np.ndarray) -> np.ndarray:
+    chances: np.ndarray = 1 / (1 + np.exp(-values))
+    return chances
 
 
 def _features(steps: pa.Table) -> np.ndarray:

@@ -10,30 +10,29 @@ import pyarrow.compute as pc
 
 from gpumatch.errors import InputError
 from gpumatch.files import Inputs, open_inputs, parse_amounts
-from gpumatch.files.amounts import decimal_marks
-from gpumatch.files.columns import find_column, is_text, name_column, plain_type
+from gpumatch.files.amounts import decimal_mark
+from gpumatch.files.columns import find_column, name_column, plain_schema
+from gpumatch.files.totals import TOTAL_LABEL
 from gpumatch.jobs.rows import MCC_COLUMNS
 from gpumatch.merchants.annotating import ANSWER_COLUMNS
+from gpumatch.merchants.spending import AMOUNT_COLUMNS, CURRENCY_COLUMNS
+from gpumatch.report.amounts import AmountReader
 from gpumatch.report.dates import DateReader, is_typed
 from gpumatch.report.options import Options
 
 HEADERS = {
-    role: headers.split(", ")
-    for role, headers in {
-        "amount": "amount, transaction amount, transaction amt, billing amount, billing gross amt, betrag, montant",
-        "currency": "currency, currency code, transaction currency, trx currency, billing cur code, währung, devise",
-        "date": "date, transaction date, trans date, posted date, posting date, buchungstag, datum",
-        "account": "account, account id, account number, card, card id, card number, card no, kontonummer",
-        "mcc": ", ".join(MCC_COLUMNS),
-        "kind": "kind",
-    }.items()
+    "amount": (*AMOUNT_COLUMNS, "billing gross amt"),
+    "currency": (*CURRENCY_COLUMNS, "billing cur code"),
+    "date": ("date", "transaction date", "trans date", "posted date", "posting date", "buchungstag", "datum"),
+    "account": ("account", "account id", "account number", "card", "card id", "card number", "card no", "kontonummer"),
+    "mcc": MCC_COLUMNS,
+    "kind": ("kind",),
 }
+DEBIT_HEADERS = ("debit", "debit amount", "paid out", "money out", "withdrawal", "withdrawals", "soll")
+CREDIT_HEADERS = ("credit", "credit amount", "paid in", "money in", "deposit", "deposits", "haben")
 LABEL = ("descriptor", *ANSWER_COLUMNS, "mcc", "currency", "kind")
 """The columns that many rows share."""
-LARGEST_AMOUNT = 1e12
-"""Up to here a float64 tells thousandths apart."""
 ROWS_PER_BATCH = 1 << 20
-CURRENCY_MARK = r"(?P<mark>\p{Sc}|\b[A-Z]{3}\b)"
 
 
 class Source:
@@ -43,10 +42,12 @@ class Source:
         self.row_count = data.row_count if isinstance(data, Inputs) else len(data)
         self.columns = _find_columns(data.schema, options, self.name)
         """The input's name for each column that the definitions use and it has."""
-        self._currency_marks: set[str] = set()
-        self._decimal = options.reading.decimal
-        if amount := self.columns.get("amount"):
-            self._decimal = self._decimal or self._decimal_mark(amount)
+        self.purchases = "positive" if "credit" in self.columns else options.purchases
+        if money := [self.columns[role] for role in ("amount", "credit") if role in self.columns]:
+            decimal = (
+                data.decimal_mark(*money) if isinstance(data, Inputs) else decimal_mark(data.select(money).columns)
+            )
+            self._amounts = AmountReader(self.columns, options.reading.decimal or decimal, self.batches)
         if date := self.columns.get("date"):
             dates = (self._dates_of(batch) for batch in self.batches([date, self.columns["merchant_name"]]))
             self._dates = DateReader(date, options.date_format, dates)
@@ -72,19 +73,15 @@ class Source:
             dates = self._dates.read(self._dates_of(batch))
         else:
             dates = _by_value(_new_year, found["year"]) if "year" in found else pa.nulls(len(batch), pa.date32())
-        mills = self._mills(found["amount"]) if "amount" in found else pa.nulls(len(batch), pa.int64())
+        mills = self._amounts.read(batch) if "amount" in found else pa.nulls(len(batch), pa.int64())
         return pa.table(columns | {"date": dates, "mills": mills})
 
     def is_subtotal(self, typed: pa.Table) -> pa.ChunkedArray:
-        """Among dated transactions, a row with neither a date nor a name is an export's subtotal or spacing."""
-        is_bare = pc.and_(typed["date"].is_null(), typed["merchant_name"].is_null())
-        return pc.and_(is_bare, "date" in self.columns)
-
-    def _decimal_mark(self, column: str) -> str | None:
-        if isinstance(self._data, Inputs):
-            return self._data.decimal_mark(column)
-        marks = decimal_marks(self._data[column]) if is_text(self._data[column].type) else set()
-        return marks.pop() if len(marks) == 1 else None
+        """An export's subtotal or spacing has no merchant, and says what it is or lacks a transaction's date."""
+        lacks_name = typed["merchant_name"].is_null()
+        labels = pc.if_else(lacks_name, typed["descriptor"].cast(pa.string()), None)
+        says_total = pc.match_substring_regex(labels, TOTAL_LABEL).fill_null(False)
+        return pc.or_(says_total, pc.and_(pc.and_(lacks_name, typed["date"].is_null()), "date" in self.columns))
 
     def _dates_of(self, batch: pa.Table) -> pa.ChunkedArray:
         """Totals and copies of the header, which have no merchant, hold words where the others have dates."""
@@ -94,26 +91,6 @@ class Source:
         dates = dates.cast(pa.string())
         is_wording = pc.match_substring_regex(dates, r"(?i)^\D*$|total")
         return pc.if_else(pc.and_(is_wording, batch[self.columns["merchant_name"]].is_null()), None, dates)
-
-    def _mills(self, column: pa.ChunkedArray) -> pa.Array:
-        name = self.columns["amount"]
-        if is_text(column.type):
-            self._refuse_mixed_currencies(column, name)
-        if pa.types.is_float32(column.type):  # its shortest spelling is what was meant
-            column = column.cast(pa.string()).cast(pa.float64())
-        amounts = parse_amounts(column, self._decimal, name)
-        amounts = pc.if_else(pc.is_nan(amounts), None, amounts)
-        if (largest := pc.max(pc.abs(amounts)).as_py() or 0) >= LARGEST_AMOUNT:
-            raise InputError(f"column {name!r} holds {largest:g}; amounts must be below {LARGEST_AMOUNT:,.0f}")
-        return pc.round(pc.multiply(amounts, 1000)).cast(pa.int64())
-
-    def _refuse_mixed_currencies(self, texts: pa.ChunkedArray, name: str) -> None:
-        if "currency" not in self.columns:
-            marks = pc.struct_field(pc.extract_regex(pc.unique(texts), CURRENCY_MARK), "mark")
-            self._currency_marks.update(pc.unique(marks).drop_null().to_pylist())
-            if len(self._currency_marks) > 1:
-                listed = " and ".join(sorted(self._currency_marks))
-                raise InputError(f"column {name!r} mixes {listed}; give each row's currency in a column of its own")
 
 
 @contextmanager
@@ -127,9 +104,7 @@ def open_source(data: Any, options: Options) -> Iterator[Source]:
             table = pa.table(data)
         except (pa.ArrowException, TypeError, ValueError) as error:
             raise InputError(f"expected a path or a table of standardized transactions: {error}") from None
-        yield Source(
-            table.cast(pa.schema([field.with_type(plain_type(field.type)) for field in table.schema])), options
-        )
+        yield Source(table.cast(plain_schema(table.schema)), options)
 
 
 def _find_columns(schema: pa.Schema, options: Options, source: str) -> dict[str, str]:
@@ -142,6 +117,15 @@ def _find_columns(schema: pa.Schema, options: Options, source: str) -> dict[str,
         named = getattr(options, role)
         if header := (name_column(own, named, source) if named else find_column(own.names, headers)):
             found[role] = header
+    debit = find_column(own.names, DEBIT_HEADERS)
+    if options.credit:
+        found["credit"] = name_column(own, options.credit, source)
+    elif debit and found.get("amount", debit) == debit and (credit := find_column(own.names, CREDIT_HEADERS)):
+        found["credit"] = credit
+    if "credit" in found and "amount" not in found:
+        if debit is None:
+            raise InputError("--credit needs --amount, to name the column of debits")
+        found["amount"] = debit
     if "date" not in found and (year := find_column(own.names, ["year"])):
         found["year"] = year
     for role, column in found.items():
@@ -149,7 +133,7 @@ def _find_columns(schema: pa.Schema, options: Options, source: str) -> dict[str,
             raise InputError(f"column {column!r} holds {kind}, so it cannot be the {role}")
     others = pa.schema([field for field in own if field.name not in found.values()])
     displaced = find_column(others.names, ["merchant_name_input"])
-    return found | {"descriptor": name_column(others, options.reading.column or displaced, source)}
+    return {"descriptor": name_column(others, options.reading.column or displaced, source)} | found
 
 
 def _by_value(function: Callable[[pa.Array], pa.Array], column: pa.ChunkedArray) -> pa.Array:

@@ -19,9 +19,9 @@ NO_GAPS = pa.table({"month": pa.array([], pa.date32())})
 class Transactions:
     """Each row is its own label here."""
 
-    def __init__(self, source: Source, purchases: str | None) -> None:
+    def __init__(self, source: Source) -> None:
         self._source, self._rows, self._database = source, source.whole(), Database()
-        self._database.define(purchases=purchases)
+        self._database.define(purchases=source.purchases)
         self._database.run("in_memory", typed=_numbered(source.typed(self._rows)))
 
     def with_figures(self) -> pa.Table:

@@ -8,8 +8,9 @@ import pyarrow.parquet as pq
 import pytest
 import xlsxwriter
 
+from gpumatch.engine.columns import LONGEST_NAME
 from gpumatch.errors import InputError
-from gpumatch.files import arrow, json_lines, open_inputs, with_columns
+from gpumatch.files import arrow, lines, open_inputs, parse_amounts, with_columns
 
 
 def parquet(columns, **settings):
@@ -103,7 +104,7 @@ def test_fingerprint_follows_the_files(save):
     [
         ("a.csv", b"", "is empty"),
         ("a.csv", b"\n \n", "is empty"),
-        ("a.csv", b"%PDF-1.7", "is not a table"),
+        ("a.csv", b"%PDF-1.7\n%\xe2\xe3", "is not a table"),
         ("a.parquet", parquet({"a": [1]})[:-9], "cannot read"),
         ("a.parquet", b"name\nA\n", "cannot read"),
         ("a.xlsx", b"name\nA\n", "is not a workbook"),
@@ -149,6 +150,31 @@ def test_numbers_as_names(save, read_names):
     assert read_names(save(parquet({"name": [76, None]}), "a.parquet")) == ["76", None]
 
 
+@pytest.mark.parametrize(
+    ("name", "place"), [("a.csv", "line 7"), ("a.jsonl", "line 4"), ("a.parquet", "row 3"), ("a.xlsx", "row 5")]
+)
+def test_bad_cell_is_named_by_its_place(tmp_path, save, monkeypatch, name, place):
+    monkeypatch.setattr(arrow, "PIECE_ROWS", 1)
+    rows = [("A", "1"), ("B\nC", "2"), ("D", "ten")]
+    save('Title\nname,amount\nA,1\n\n"B\nC",2\nD,ten\n', "a.csv")
+    save("\n" + "\n".join(json.dumps({"name": name, "amount": amount}) for name, amount in rows), "a.jsonl")
+    save(parquet({"amount": [amount for _, amount in rows]}, row_group_size=2), "a.parquet")
+    workbook(tmp_path / "a.xlsx", Data=[["Title"], ["name", "amount"], *rows])
+    with pytest.raises(InputError, match=f"{name}, {place}: 'ten' in"), open_inputs([tmp_path / name]) as inputs:
+        for batch in (batch for piece in inputs.pieces for batch in piece.batches()):
+            try:
+                parse_amounts(batch["amount"])
+            except InputError as error:
+                raise pickle.loads(pickle.dumps(error)) from None  # as from a worker
+
+
+def test_name_past_the_engines_limit_is_named_by_its_line(save, read_names):
+    longest = "É" * LONGEST_NAME
+    assert read_names(save(f"name\n{longest}\n")) == [longest]
+    with pytest.raises(InputError, match=f"cards.csv, line 3: .* limit of {LONGEST_NAME:,} characters"):
+        read_names(save(f"name\nA\n{longest}X\n"))
+
+
 def test_with_columns_makes_room():
     rows = pa.table({"Stage": [1], "stage_input": [2], "other": [3]})
     table = with_columns(rows, pa.table({"stage": [4]}))
@@ -157,7 +183,7 @@ def test_with_columns_makes_room():
 
 @pytest.mark.parametrize("block", [10, 10_000])
 def test_json_lines_keep_their_values(save, read, monkeypatch, block):
-    monkeypatch.setattr(json_lines, "BLOCK_CHARACTERS", block)
+    monkeypatch.setattr(lines, "BLOCK_CHARACTERS", block)
     rows = [
         {"name": "A", "date": "2024-01-02", "amount": 1, "zip": "01234", "id": 1, "card": {"since": "2020-01-01"}},
         {"name": "É", "date": "2024-01-03", "amount": 2.5, "zip": 90210, "id": 10**20 + 1, "late": True},
@@ -186,5 +212,7 @@ def test_several_sheets_need_a_choice(tmp_path, read_names):
     assert read_names(path, sheet="feb") == ["B"]
 
 
-def test_sheet_that_is_a_plain_list(tmp_path, read_names):
+def test_sheet_that_is_a_plain_list(tmp_path, read_names, caplog):
+    assert read_names(workbook(tmp_path / "a.xlsx", Names=[["Acme"], ["Beta"]])) == ["Beta"]
+    assert "took 'Acme' as the header; --header-row 0" in caplog.text
     assert read_names(workbook(tmp_path / "a.xlsx", Names=[["Acme"], ["Beta"]]), header_row=0) == ["Acme", "Beta"]

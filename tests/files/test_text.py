@@ -11,7 +11,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from gpumatch.errors import InputError
-from gpumatch.files import ReadOptions, open_inputs, text
+from gpumatch.files import ReadOptions, open_inputs
 
 ROOT = Path(__file__).parents[2]
 HEADER = ["Date", "Merchant Name", "Amount", "Id"]
@@ -31,7 +31,7 @@ def as_csv(rows=(HEADER, *ROWS), **dialect):
 
 @pytest.fixture
 def small_blocks(monkeypatch):
-    monkeypatch.setattr(text, "BLOCK_BYTES", 1024)
+    monkeypatch.setattr("gpumatch.files.lines.BLOCK_CHARACTERS", 1024)
 
 
 @pytest.mark.parametrize("separator", ",;\t|")
@@ -94,6 +94,7 @@ def test_rows_that_are_left_out_are_reported(save, read, caplog):
         "foo,bar\nx,\nname,y\nz,w\n",
         "id,foo,bar\n1,x,\n2,Company,y\n3,z,w\n",
         ",name\n0,A\n1,Company\n2,C\n",
+        "id,foo,bar\n1,x,y\n\n2,Company,y\n3,z,w\n",
         "foo,2023,2024\nx,1,2\ny,3,4\nz,5,6\n",
     ],
 )
@@ -127,6 +128,8 @@ def test_bad_option(bad):
         ("names.txt", 'Acme, Inc\n"Joe\n\nB;C\n', ["Acme, Inc", '"Joe', None, "B;C"]),
         ("names.txt", "Smith, John\nDoe, Jane\n", ["Smith, John", "Doe, Jane"]),
         ("names.txt", "Acme, Company\nBeta, Company\n", ["Acme, Company", "Beta, Company"]),
+        ("names.txt", "A\n\nB\n\nCompany\n", ["A", None, "B", None, "Company"]),
+        ("names.txt", "Name, Amount\nA, 1\n", ["A"]),
         ("names.txt", "Descriptor\nA\nB", ["A", "B"]),
         ("names.txt", "id\tPayee\n1\tA\n", ["A"]),
         ("names.csv", 'name\nAcme, Inc\n"B, C"\n', ["Acme, Inc", "B, C"]),
@@ -188,7 +191,7 @@ def test_short_row_is_kept_in_place_and_named(save, read, caplog):
         ('1,"ACME,x\n2,"B",y\n', "has a quote"),
         ('1,A,"x\n2,B,y\n', "has a quote"),
         ('1,A,"x\n', "has a quote"),
-        ("1," + "A" * 1_100_000 + ",x\n", "is longer than"),
+        ("1," + "A" * 4_100_000 + ",x\n", "is longer than"),
         ("1," * 6000 + "\n", "has (6001 cells|more than the limit)"),
     ],
     ids=range(8),
@@ -211,19 +214,30 @@ def test_any_well_formed_csv_reads_back(save, read, rows, separator, encoding):
     assert [[cell or "" for cell in row.values()] for row in table.to_pylist()] == rows * 10
 
 
+@pytest.mark.parametrize("size", range(1, 30))
+def test_block_can_end_anywhere(save, read, monkeypatch, size):
+    monkeypatch.setattr("gpumatch.files.lines.BLOCK_CHARACTERS", size)
+    rows = [["1", '12" PIZZA'], ["2\r\n", "A\r\nB,C\r\n"], ["3", "D"]]
+    content = 'id,name\r\n1,12" PIZZA\r\n' + as_csv(rows[1:])
+    assert [list(row.values()) for row in read(save(content)).to_pylist()] == rows
+    with pytest.raises(InputError, match="line 8 has 3 cells"):
+        read(save(content + "4,E,F\r\n"))
+
+
 def test_opening_reads_only_the_head(save):
     with open_inputs([save("id,name\n" + "1,A\n" * 1000 + "1,2,3\n")]) as inputs:
         assert (inputs.schema.names, inputs.row_count) == (["id", "name"], None)
 
 
-def test_pipe_to_pipe_without_the_compiler():
+def test_pipe_to_pipe_imports_only_what_it_uses():
     script = """
 import sys
 from gpumatch.files import open_inputs, open_output
-assert not {"numba", "pandas"} & set(sys.modules)
+assert "pandas" not in sys.modules
 with open_inputs(["-"]) as inputs, open_output("-", inputs=inputs) as output:
     for _ in range(2):
         output.write(next(inputs.pieces[0].batches()))
+assert not {"numba", "scipy", "clevercsv", "fsspec", "pyarrow.parquet", "python_calamine"} & set(sys.modules)
 """
     piped = gzip.compress("id;name\n007;Café\n".encode("utf-16"))
     done = subprocess.run([sys.executable, "-c", script], input=piped, capture_output=True, check=True, cwd=ROOT)

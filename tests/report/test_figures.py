@@ -8,9 +8,12 @@ import numpy as np
 import pyarrow as pa
 import pytest
 from pytest import approx
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score
 
 from gpumatch import InputError, insights
 from gpumatch.report import ledger, source
+from gpumatch.report.segments import area_under_roc, fit_logistic
 from tests.report.rows import cells, standardized
 
 JANUARY, FEBRUARY = date(2024, 1, 5), date(2024, 2, 5)
@@ -186,3 +189,13 @@ def test_sections_without_their_columns_say_what_they_need():
     assert found["top_by_count"]["merchant_name"].to_pylist() == ["A"]
     assert "totals" not in found
     assert found.left_out["subscriptions"] == "needs columns for account (--account), date (--date), amount (--amount)"
+
+
+def test_the_model_equals_scikit_learns():
+    random = np.random.default_rng(0)
+    features = random.normal(size=(500, 3)).round()
+    outcome = features @ [1, -2, 0] + random.normal(size=500) > 0
+    weights = fit_logistic(features, outcome)
+    expected = LogisticRegression(fit_intercept=False, tol=1e-8).fit(features, outcome)
+    assert weights == approx(expected.coef_[0], abs=1e-4)
+    assert area_under_roc(outcome, features[:, 0]) == approx(roc_auc_score(outcome, features[:, 0]))

@@ -25,7 +25,8 @@ def test_the_page_stands_alone(generated, page, tmp_path):  # noqa: F811
     page.goto(output.as_uri())
     assert output.stat().st_size < 1e6
     assert page.locator("section.left-out").count() == 0
-    assert page.locator("svg").count() == 10
+    assert page.locator("svg").count() == 7
+    assert page.locator("table.heat").count() == 3
     assert f"{sum(generated[0]['amount'].to_pylist()):,.2f}" in page.locator("tr.total").inner_text()
     assert page.problems == []
 
@@ -37,7 +38,7 @@ def test_names_stay_text(page, tmp_path):  # noqa: F811
     page.goto((tmp_path / "report.html").as_uri())
     for name in names:
         assert name in page.locator("#concentration").inner_text()
-        assert name in page.locator("#segments svg text").all_text_contents()
+        assert name in page.locator("#segments .heat th").all_text_contents()
     assert page.locator("img, script").count() == 0
     assert page.problems == []
 

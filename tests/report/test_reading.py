@@ -3,6 +3,7 @@ from decimal import Decimal as Money
 from zoneinfo import ZoneInfo
 
 import pyarrow as pa
+import pyarrow.csv
 import pytest
 
 from gpumatch import InputError, insights
@@ -28,6 +29,7 @@ def read_mills(amounts):
     [
         *("2024-03-25", "2024/3/25", "20240325", 20240325, "2024-03-25T23:30:00-08:00", "25/03/2024", "25.03.24"),
         *("03-25-2024", " 3/25/24 1:05 PM", "25-Mar-24", "Monday, March 25th, 2024"),
+        *(45376, 45376.75, "45376,75"),
         datetime(2024, 3, 25, 23, 30, tzinfo=ZoneInfo("America/Vancouver")),
     ],
 )
@@ -48,8 +50,8 @@ def test_a_later_row_or_a_format_settles_the_order():
         ([["2024-01-05"], ["01/02/2024"]], "'01/02/2024' in column 'date' is"),
         ([["13/02/2024"], ["02/13/2024"]], "'02/13/2024' in column 'date' is not a date"),
         ([["2024-02-31"]], "'2024-02-31' in column 'date' is not a date"),
-        ([[date(9999, 12, 31)]], "holds 9999-12-31; years must be"),
-        ([[45376]], "'45376' in column 'date' is not a date"),
+        ([[date(9999, 12, 31)]], "'9999-12-31' in column 'date' is not in the years"),
+        ([[19807]], "'19807' in column 'date' is not a date"),
     ],
 )
 def test_doubtful_dates_are_refused_by_name(batches, message):
@@ -90,6 +92,33 @@ def test_an_exports_subtotals_are_not_counted_again():
     found = insights.tables(standardized("descriptor amount date", *rows))
     assert cells(found["totals"], "transactions net") == [(2, Money("3.5"))]
     assert cells(found["rows_set_aside"], "rows net") == [(2, Money("3.5"))]
+
+
+def test_a_labelled_total_is_not_counted_again_without_dates():
+    rows = standardized("descriptor amount", ("Aldi", 2.5), ("TOTAL 12", 1.0), (None, 3.5))
+    found = insights.tables(rows.set_column(0, "descriptor", [["Aldi", "TOTAL 12", "Grand Total"]]))
+    assert cells(found["totals"], "transactions net") == [(2, Money("3.5"))]
+
+
+@pytest.mark.parametrize(("out", "back"), [(1, 1), (-1, 1), (1, -1)])
+@pytest.mark.parametrize(
+    ("header", "options"), [("Debit Credit", {}), ("Paid_out Paid_in", {}), ("a b", {"amount": "a", "credit": "b"})]
+)
+def test_debits_and_credits_make_one_amount(out, back, header, options):
+    rows = [(10 * out, None), (20 * out, 0), (-1 * out, None), (None, 4 * back), (None, None)]
+    found = insights.tables(standardized(f"descriptor {header}", *[("Aldi", *row) for row in rows]), **options)
+    assert cells(found["totals"], "gross refunds net without_amount") == [(30, -5, 25, 1)]
+
+
+@pytest.mark.parametrize(
+    ("amount", "day"), [("ten", "2024-01-05"), ("1e13", "2024-01-05"), ("2.50", " soon"), ("2.50", "01/02/2024")]
+)
+def test_a_bad_value_is_named_by_file_and_line(tmp_path, amount, day):
+    good = [("Aldi", "1.00", "2024-01-04")] * 3
+    for name, rows in (("a.csv", good), ("b.csv", [*good, ("Aldi", amount, day)])):
+        pyarrow.csv.write_csv(standardized("descriptor amount date", *rows), tmp_path / name)
+    with pytest.raises(InputError, match=rf"b\.csv, line 5: '({amount}|{day})' in column"):
+        insights.tables(tmp_path)
 
 
 def test_options_name_columns():

@@ -14,6 +14,7 @@ from gpumatch.cli.options import reading_options
 @click.argument("paths", metavar="STANDARDIZED...", nargs=-1, required=True)
 @click.option("-o", "--output", required=True, metavar="PAGE.html")
 @click.option("--amount", metavar="NAME", help="The column of amounts.")
+@click.option("--credit", metavar="NAME", help="The column of money coming in, if --amount holds only debits.")
 @click.option("--currency", metavar="NAME", help="The column of currencies.")
 @click.option("--date", metavar="NAME", help="The column of dates.")
 @click.option("--account", metavar="NAME", help="The column of accounts or cards.")

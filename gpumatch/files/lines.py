@@ -1,0 +1,133 @@
+"""A text file as numbered lines."""
+
+import csv
+import io
+import logging
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Final
+
+import pyarrow as pa
+
+from gpumatch.errors import InputError
+from gpumatch.files.formats import not_a_table
+from gpumatch.files.locations import Location
+
+logger = logging.getLogger(__name__)
+
+BLOCK_CHARACTERS = MAX_LINE_CHARACTERS = 4_000_000
+ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
+ENCODINGS += ["cp1252", "cp1250", "cp1251", "cp932", "cp949", "gb18030", "big5hkscs"]
+LEAST_CONFIDENCE = 0.05  # a few accents fit every code page, and the Western one is the most common
+
+
+@dataclass(frozen=True)
+class Dialect:
+    separator: str
+    """Empty when a row is one cell."""
+    quoted: bool = True
+    spaced: bool = False
+    """Whether a space follows each separator."""
+
+    @property
+    def delimiter(self) -> str:
+        """Parsers want one even for a single column: ASCII's unit separator is not part of any name."""
+        return self.separator or "\x1f"
+
+    def reader(self, lines: Iterable[str], strict: bool = False) -> Iterator[list[str]]:
+        csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_CHARACTERS))
+        quoting: Final = csv.QUOTE_MINIMAL if self.quoted else csv.QUOTE_NONE
+        return csv.reader(lines, delimiter=self.delimiter, quoting=quoting, skipinitialspace=self.spaced, strict=strict)
+
+
+class Lines:
+    """An open text file, read in runs of whole lines."""
+
+    def __init__(self, name: str, text: io.TextIOWrapper) -> None:
+        self._name, self._text = name, text
+        self.number = 1
+        """Of the next line."""
+
+    def read(self, size: int = 0) -> str:
+        """So many characters and the rest of their last line; by default, one line."""
+        block = self._text.read(size)
+        room = MAX_LINE_CHARACTERS - (len(block) - 1 - max(block.rfind("\n"), block.rfind("\r")))
+        rest = self._text.readline(room + 1)
+        if len(rest) > room:
+            problem = f"is longer than the limit of {MAX_LINE_CHARACTERS:,} characters"
+            raise self.broken(self.number + _line_ends(block), problem)
+        block += rest
+        try:
+            block.encode()  # which fails at the first byte that could not be decoded
+        except UnicodeEncodeError as error:
+            problem = f"is not valid {self._text.encoding}; name the file's encoding with --encoding, such as cp1252"
+            raise self.broken(self.number + _line_ends(block[: error.start]), problem) from None
+        if self.number == 1:
+            block = block.removeprefix("\ufeff")
+        self.number += _line_ends(block)
+        return block
+
+    def blocks(self) -> Iterator[tuple[int, str]]:
+        """The rest of the file in large runs, each with the number of its first line."""
+        while (numbered := (self.number, self.read(BLOCK_CHARACTERS)))[1]:
+            yield numbered
+
+    def records(self, first: int, block: str, dialect: Dialect) -> Iterator[tuple[range, list[str]]]:
+        """The line numbers and cells of each record in the block that was just read. The last may reach beyond it."""
+        pending = io.StringIO(block, newline="")
+        taken: list[str] = []
+
+        def lines() -> Iterator[str]:
+            while line := pending.readline() or (self.read() if taken else ""):
+                taken.append(line)
+                yield line
+
+        try:
+            for cells in dialect.reader(lines()):
+                # A stray quote is harmless within a line, but across lines it swallows rows.
+                if len(taken) > 1 or (cells and cells[-1].endswith(("\n", "\r"))):
+                    next(dialect.reader(taken, strict=True))
+                yield range(first, first + len(taken)), cells
+                first += len(taken)
+                taken.clear()
+        except csv.Error:
+            raise self.broken(first, "has a quote that is not closed") from None
+
+    def broken(self, line: int, problem: str) -> InputError:
+        return InputError(f"{self._name}, line {line} {problem}")
+
+
+@contextmanager
+def open_lines(location: Location, encoding: str, skip: int = 0) -> Iterator[Lines]:
+    with io.TextIOWrapper(location.stream(), encoding, errors="surrogateescape", newline="") as text:
+        lines = Lines(location.name, text)
+        while lines.number <= skip and lines.read():
+            pass
+        yield lines
+
+
+def detect_encoding(location: Location) -> str:
+    head = location.head(BLOCK_CHARACTERS)
+    if head.isascii() and b"\0" not in head:  # spares most runs the loading of chardet's models
+        return "utf-8"
+    import chardet
+
+    guess = chardet.detect(head, max_bytes=len(head), include_encodings=ENCODINGS)
+    if guess["encoding"] is None:
+        raise not_a_table(location.name)
+    encoding = guess["encoding"].lower() if guess["confidence"] >= LEAST_CONFIDENCE else "cp1252"
+    if not encoding.startswith("utf"):
+        logger.warning("%s is not UTF-8; read it as %s (--encoding sets another)", location.name, encoding)
+    return encoding
+
+
+def as_stream(block: str) -> pa.BufferReader:
+    """A copy that Arrow owns. If its threads had to let go of Python's bytes, a program could hang on exit."""
+    copy = pa.BufferOutputStream()
+    copy.write(block.encode())
+    return pa.BufferReader(copy.getvalue())
+
+
+def _line_ends(text: str) -> int:
+    return text.count("\n") or text.count("\r")
