@@ -22,6 +22,7 @@ class Enricher:
         catalog: AnyPath,
         *,
         merchant_list: AnyPath | None = None,
+        list_only: bool = False,
         words: AnyPath | None = None,
         scope_model: AnyPath | None = None,
     ) -> None:
@@ -30,7 +31,7 @@ class Enricher:
         from gpumatch.service.enricher import Enrichment
         from gpumatch.service.scope import SHIPPED, ScopeModel
 
-        settings = Resolution(Guidance(merchant_list=merchant_list, words=words)).settings
+        settings = Resolution(Guidance(merchant_list=merchant_list, list_only=list_only, words=words)).settings
         model = ScopeModel.load(Path(scope_model or SHIPPED))
         self.enrichment = Enrichment(open_catalog(os.fspath(catalog)), settings, model)
 

@@ -108,7 +108,7 @@ async def _limited(headers: Headers, receive: Receive) -> Receive:
         body += (message := await receive()).get("body", b"")
         if len(body) > MOST_BODY_BYTES:
             raise RefusalError(413, too_large)
-    if body and not headers.get(b"content-type", b"").startswith(b"application/json"):  # which no form can send
+    if body and not headers.get(b"content-type", b"").lower().startswith(b"application/json"):  # no form can send it
         raise RefusalError(415, "send the body with Content-Type: application/json")
     unread: list[Message] = [{**message, "body": bytes(body)}]
 

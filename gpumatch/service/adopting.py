@@ -51,13 +51,13 @@ def adopt_runs(catalog: Catalog, matcher: Matcher, settings: Settings) -> None:
 
 def _take_completed_names(catalog: Catalog, run_ids: Collection[int]) -> None:
     """A run can complete the name of a merchant that was first seen cut short."""
-    entity, merchant = signatures.c.entity_id, tables.merchants.c
+    merchant = tables.merchants.c
+    completed = sa.select(merchant.merchant_id).where(merchant.run_id.in_(run_ids), merchant.former_name.is_not(None))
     with catalog.reading() as connection:
-        named = sa.select(merchant.merchant_id).where(merchant.run_id.in_(run_ids))
-        ids = connection.scalars(sa.select(entity).distinct().where(entity.in_(named))).all()
+        ids = connection.scalars(completed).all()
     with catalog.writing() as connection:
-        for id_, name in set(find_merchants(connection, ids).values()):
-            connection.execute(signatures.update().where(entity == id_).values(entity_name=name))
+        for id_, name in find_merchants(connection, ids).values():
+            connection.execute(signatures.update().filter_by(entity_id=id_).values(entity_name=name))
 
 
 def _add_exceptions(connection: sa.Connection, rows: list[Known], unstored: dict[str, str | None]) -> None:

@@ -1,39 +1,25 @@
-"""The web application: its routers, its documentation and its errors."""
+"""The web application: its routers and its documentation."""
 
-from collections.abc import Callable
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
 
-from fastapi import FastAPI, Request
-from fastapi.exceptions import RequestValidationError
-from fastapi.responses import FileResponse, JSONResponse
+from fastapi import FastAPI
+from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
 
-from gpumatch.catalog.decisions import RulingConflictError
-from gpumatch.errors import InputError, OutputError
 from gpumatch.jobs import places_directory
 from gpumatch.service import places, review, routes
 from gpumatch.service.access import Guard, Tokens
 from gpumatch.service.enricher import Enrichment
-from gpumatch.service.transaction import DuplicateIdError
+from gpumatch.service.refusals import add_refusals
 
 DATA = Path(__file__).parent / "data"
-STATUSES = {
-    InputError: 422,
-    RulingConflictError: 409,
-    places_directory.RulingConflictError: 409,
-    DuplicateIdError: 409,
-    OutputError: 503,
-}
 
 
 def create_app(enrichment: Enrichment, tokens: Tokens | None = None) -> FastAPI:
     app = FastAPI(title="gpumatch", version=version("gpumatch"), docs_url=None, redoc_url=None)
     app.add_middleware(Guard, tokens=tokens)
-    for error, status in STATUSES.items():
-        app.add_exception_handler(error, _answer_with(status, str))
-    app.add_exception_handler(RequestValidationError, _answer_with(422, _first_fault))
+    add_refusals(app)
 
     @app.get("/health", summary="Answer without doing anything")
     async def health() -> dict[str, str]:
@@ -46,15 +32,6 @@ def create_app(enrichment: Enrichment, tokens: Tokens | None = None) -> FastAPI:
     app.include_router(review.router(catalog, directory))
     _add_docs(app)
     return app
-
-
-def _answer_with(status: int, describe: Callable[[Any], str]) -> Callable[[Request, Exception], JSONResponse]:
-    return lambda _, error: JSONResponse({"detail": describe(error).encode(errors="replace").decode()}, status)
-
-
-def _first_fault(error: RequestValidationError) -> str:
-    fault = error.errors()[0]
-    return f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}"
 
 
 def _add_docs(app: FastAPI) -> None:

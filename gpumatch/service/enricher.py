@@ -28,9 +28,9 @@ Steps = Generator[Future[Any], None, list[Answer]]
 class Enrichment:
     """Keep one per process. Threads can share it."""
 
-    def __init__(self, catalog: Catalog, settings: Settings | None = None, model: ScopeModel | None = None) -> None:
-        self.catalog, self.settings, self.reader = catalog, settings or Settings(), Reader(catalog)
-        self._matcher = Matcher(catalog, self.reader, self.settings, model or ScopeModel.load())
+    def __init__(self, catalog: Catalog, settings: Settings, model: ScopeModel) -> None:
+        self.catalog, self.settings, self.reader = catalog, settings, Reader(catalog)
+        self._matcher = Matcher(catalog, self.reader, self.settings, model)
         self._matching = {remember: Batcher(partial(self._match, remember)) for remember in (False, True)}
         self._recording = Batcher(partial(record, catalog))
         self._updating: Batcher[View, View] = Batcher(lambda stale: [self._read_view(stale[-1])] * len(stale))

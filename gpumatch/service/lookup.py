@@ -25,9 +25,9 @@ _AWAITS = (signatures.c.awaits_lookup == sa.true(), signatures.c.status != REVIE
 logger = logging.getLogger("gpumatch")
 
 
-def providers_for(catalog: Catalog, settings: Settings | None = None, searxng: str | None = None) -> list[Provider]:
+def providers_for(catalog: Catalog, settings: Settings, searxng: str | None = None) -> list[Provider]:
     """Descriptors are private, so nothing leaves the machine unless a server is named."""
-    local: list[Provider] = [Places(catalog), BrandTable(settings or Settings())]
+    local: list[Provider] = [Places(catalog), BrandTable(settings)]
     if not searxng:
         return local
     from gpumatch.service.web_search import WebSearch
@@ -35,9 +35,8 @@ def providers_for(catalog: Catalog, settings: Settings | None = None, searxng: s
     return [*local, WebSearch(searxng)]
 
 
-def look_up(catalog: Catalog, providers: Sequence[Provider] | None = None) -> Counter[str]:
+def look_up(catalog: Catalog, providers: Sequence[Provider]) -> Counter[str]:
     """How many signatures were found, were not, and are left waiting for a provider that is unavailable."""
-    providers = providers_for(catalog) if providers is None else providers
     working, counts = list(providers), Counter[str]()
     with catalog.reading() as connection:
         queue = read_known(connection, *_AWAITS)

@@ -99,7 +99,7 @@ def known_from(answer: dict[str, Any], signed: Signed) -> Known:
         signed.signature,
         signed.stem,
         answer["descriptor"],
-        answer["clean"],
+        answer["clean"] or answer["descriptor"],
         answer["words"][:LONGEST_KEY],
         SETTLED,
         answer["confidence"],

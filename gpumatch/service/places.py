@@ -1,15 +1,15 @@
 """The places API. Its examples work on a catalog of examples/places."""
 
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
-from fastapi import APIRouter, Body, HTTPException, Path, Query
+from fastapi import APIRouter, Body, Path, Query
 from pydantic import BaseModel, Field
 
 from gpumatch.errors import InputError
 from gpumatch.jobs.places_directory import Directory
 from gpumatch.jobs.places_search import LARGEST_PAGE
+from gpumatch.service.refusals import found
 
-T = TypeVar("T")
 RECORD = "/records/{source}/{record_id:path}"
 NOT_FOUND: dict[int | str, dict[str, Any]] = {404: {"description": "There is no such place or record"}}
 
@@ -74,12 +74,6 @@ def _numbers(name: str, text: str | None, count: int) -> tuple[float, ...] | Non
     return numbers
 
 
-def _found(answer: T | None, what: str) -> T:
-    if not answer:
-        raise HTTPException(404, f"there is no such {what}")
-    return answer
-
-
 def router(directory: Directory) -> APIRouter:
     routes = APIRouter(prefix="/v1/places", tags=["places"])
 
@@ -100,20 +94,20 @@ def router(directory: Directory) -> APIRouter:
 
     @routes.get(RECORD, response_model=Place, responses=NOT_FOUND, summary="Get a place by a provider's own id")
     def place_of(source: Source, record_id: RecordId) -> Any:
-        return _found(directory.place_of(source, record_id), "record")
+        return found(directory.place_of(source, record_id), "record")
 
     @routes.get("/{place}", response_model=Place, responses=NOT_FOUND, summary="Get a place by its id or slug")
     def place(place: Annotated[str, Path(**_example("the-luna-bakery-austin-57m23n8tjx2d"))]) -> Any:
         """An id or slug that was merged away gives the place that took it in."""
-        return _found(directory.place(place), "place")
+        return found(directory.place(place), "place")
 
     @routes.post(RECORD, response_model=Place, summary="Add or replace a provider's record")
     def update(source: Source, record_id: RecordId, fields: Annotated[dict[str, Any], Body(**_example(UPDATE))]) -> Any:
         """Send the whole record. It is matched and merged before the reply, which is its place."""
-        return _found(directory.update(source, record_id, fields), "record")
+        return found(directory.update(source, record_id, fields), "record")
 
     @routes.delete(RECORD, status_code=204, responses=NOT_FOUND, summary="Delete a provider's record")
     def delete(source: Source, record_id: Annotated[str, Path(**_example("105"))]) -> None:
-        _found(directory.delete(source, record_id), "record")
+        found(directory.delete(source, record_id), "record")
 
     return routes

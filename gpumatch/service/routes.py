@@ -6,7 +6,7 @@ import json
 from decimal import Decimal
 from typing import Annotated, Any, Literal
 
-from fastapi import APIRouter, HTTPException, Path, Query, Request, Response
+from fastapi import APIRouter, Path, Query, Request, Response
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel
 
@@ -14,6 +14,7 @@ from gpumatch.errors import InputError
 from gpumatch.service import accounts
 from gpumatch.service.enricher import Enrichment
 from gpumatch.service.profiles import read_profile
+from gpumatch.service.refusals import found
 from gpumatch.service.transaction import LONGEST, MOST_TRANSACTIONS
 
 EXAMPLE = {"descriptor": "SQ *LUNA BAKERY", "postcode": "97204"}
@@ -77,13 +78,13 @@ def router(enrichment: Enrichment) -> APIRouter:
     def profile(id: Annotated[str, Path(examples=[NETFLIX])]) -> dict[str, Any]:
         """An entity, facilitator or location. An id that was merged away gives the profile that took it in."""
         with catalog.reading() as connection:
-            return _found(read_profile(connection, id, enrichment.settings), "profile")
+            return found(read_profile(connection, id, enrichment.settings), "profile")
 
     @router.get("/transactions/{id:path}")
     def transaction(id: Annotated[str, Path(pattern=r"^[^\x00]+$", examples=[FULL_EXAMPLE["id"]])]) -> dict[str, Any]:
         """Its status now, and the account's totals and averages at its merchant and in its category."""
         enrichment.catch_up()
-        return _found(accounts.figures(catalog, id), "transaction")
+        return found(accounts.figures(catalog, id), "transaction")
 
     @router.get("/accounts/{account:path}/feed")
     def feed(
@@ -103,9 +104,3 @@ def router(enrichment: Enrichment) -> APIRouter:
         return accounts.subscriptions(catalog, account, as_of or datetime.date.today())
 
     return router
-
-
-def _found(found: dict[str, Any] | None, what: str) -> dict[str, Any]:
-    if found is None:
-        raise HTTPException(404, f"there is no such {what}")
-    return found

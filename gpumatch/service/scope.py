@@ -79,7 +79,7 @@ class ScopeModel:
         return pa.array(SCOPES, STRING).take(np.argmax([trees.predict(evidence) for trees in self.trees], axis=0))
 
     @staticmethod
-    def load(folder: Path = SHIPPED) -> "ScopeModel":
+    def load(folder: Path) -> "ScopeModel":
         if not all(path.is_file() for path in _files(folder)):
             raise InputError(f"{folder} holds no scope model; `gpumatch retrain` writes one")
         return ScopeModel([Trees.load(path) for path in _files(folder)])

@@ -1,5 +1,6 @@
 """Running the application, and the scheduled job beside it."""
 
+import gc
 import logging
 import os
 import socket
@@ -37,6 +38,12 @@ def listen(host: str, port: int) -> socket.socket:
         raise InputError(f"cannot listen on {host}, port {port}: {error.strerror}") from None
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
+
+
+def warm_up(enrichment: Enrichment) -> None:
+    """Load what the first new name would, and then spare requests the collector's passes over all that."""
+    enrichment.enrich([{"descriptor": name} for name in ("WARMING UP", "WARMING UPP LTD")], record=False)
+    gc.freeze()
 
 
 def server_for(enrichment: Enrichment, tokens: Tokens | None) -> uvicorn.Server:

@@ -25,7 +25,10 @@ LONGEST = {
     "id": 128,
 }
 """The fields, and how many characters each may have."""
-_AMOUNT = re.compile(r"-?[0-9]{1,12}(\.[0-9]+)?")
+_NOT_TEXT = int | float | Decimal | datetime.date | None | Real
+YEARS = range(1900, 2201)
+"""Those that a report accepts, which an account's figures come from."""
+_AMOUNT = re.compile(r"[-+]?[0-9]*\.?[0-9]+([eE][-+]?[0-9]{1,3})?")
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 
@@ -75,22 +78,25 @@ def _text(name: str, value: Any) -> str:
 
 def _as_text(name: str, value: Any) -> str:
     """A data frame gives NaN for what is missing, and whole numbers beside a NaN as floats."""
-    if isinstance(value, bool) or not isinstance(value, Real | Decimal | datetime.date | None):
+    if isinstance(value, bool) or not isinstance(value, _NOT_TEXT):
         raise InputError(f"{name} must be text or a number")
     return "" if value is None or value != value else str(value).removesuffix(".0")
 
 
 def _amount(text: str) -> int:
-    if not _AMOUNT.fullmatch(text):
-        raise InputError(f"amount must be a number such as -12.50, with at most 12 digits before the point: {text!r}")
-    return round(Decimal(text).scaleb(AMOUNT_PLACES))
+    if not _AMOUNT.fullmatch(text) or abs(amount := Decimal(text)) >= 10**11:
+        raise InputError(f"amount must be a number such as -12.50, with at most 11 digits before the point: {text!r}")
+    return round(amount.scaleb(AMOUNT_PLACES))
 
 
 def _date(text: str) -> str:
     try:
-        return datetime.datetime.fromisoformat(text).date().isoformat()
+        date = datetime.datetime.fromisoformat(text).date()
     except ValueError:
         raise InputError(f"date must be written as 2026-01-31: {text!r}") from None
+    if date.year not in YEARS:
+        raise InputError(f"date must be in the years {YEARS[0]} to {YEARS[-1]}: {text!r}")
+    return date.isoformat()
 
 
 def _code(text: str) -> str:

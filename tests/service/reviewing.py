@@ -1,7 +1,8 @@
 """A catalog of invented merchants and places that has every kind of doubt."""
 
 from gpumatch.catalog import open_catalog
-from gpumatch.service.lookup import look_up
+from gpumatch.merchants.settings import Settings
+from gpumatch.service.lookup import look_up, providers_for
 from tests.catalog.helpers import run
 from tests.places.helpers import GARAGE, Workplace
 
@@ -23,8 +24,13 @@ def fill(client, location, folder, known=KNOWN, charges=CHARGES):
     Workplace(folder, location).run(north={"2": GARAGE}, south={"b": nearly})
     with open_catalog(location) as catalog:
         run(catalog, known)
-        client.post("/v1/enrich", json=charges).raise_for_status()
-        look_up(catalog)
+    client.post("/v1/enrich", json=charges).raise_for_status()
+    look_up_locally(location)
+
+
+def look_up_locally(location):
+    with open_catalog(location) as catalog:
+        look_up(catalog, providers_for(catalog, Settings()))
 
 
 def in_next_run(location, *descriptors):

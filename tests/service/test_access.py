@@ -94,6 +94,8 @@ def test_a_large_body_is_refused_unread(client):
         ('{"descriptor": "a", "zip": 1}', "'zip' is not a field"),
         ('{"descriptor": "a", "amount": "1,200"}', "amount must"),
         ('{"descriptor": "a", "amount": NaN}', "amount must"),
+        ('{"descriptor": "a", "amount": 1e11}', "amount must"),
+        ('{"descriptor": "a", "date": "9999-12-31"}', "years 1900 to 2200"),
         ('{"descriptor": "a", "mcc": "food"}', "mcc must"),
         ('[{"descriptor": "a"}, {"descriptor": "a", "date": "1/2/26"}]', "transaction 2: date"),
         (f"[{'{},' * 1000}{{}}]", "1,000 transactions"),

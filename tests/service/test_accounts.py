@@ -1,3 +1,4 @@
+from gpumatch.service.transaction import YEARS
 from tests.service.serving import enrich
 
 
@@ -29,3 +30,19 @@ def test_figures_subscriptions_and_feed(client):
     assert client.get("/v1/accounts/a2/subscriptions").json() == []
     assert client.get("/v1/accounts/nobody/feed").json() == {"total": 0, "transactions": []}
     assert client.get("/v1/transactions/none").status_code == 404
+
+
+def test_whatever_is_accepted_can_be_shown(client):
+    """One row that the figures refused would break the feed of every account at its merchant."""
+    extremes = [
+        {"date": f"{YEARS[0]}-01-01", "amount": "99999999999.9999", "currency": "$", "mcc": 999999},
+        {"date": f"{YEARS[-1]}-12-31", "amount": "-99999999999.9999", "currency": "eur"},
+        {"amount": "1E+2", "id": "last"},
+        {"amount": 5.5e-17},
+        {},
+    ]
+    for fields in extremes:
+        enrich(client, "NETFLIX.COM", account="a1", **fields)
+    assert client.get("/v1/accounts/a1/feed").json()["total"] == len(extremes)
+    assert client.get("/v1/accounts/a1/subscriptions").json() == []
+    assert float(client.get("/v1/transactions/last").json()["amount"]) == 100

@@ -6,7 +6,6 @@ import pytest
 import gpumatch
 from gpumatch.catalog import open_catalog
 from tests.catalog.helpers import JANUARY, QUILL, ZORBA, decide, run
-from tests.catalog.test_concurrency import once_staged  # noqa: F401
 from tests.service.serving import enrich, serving, stored_transactions
 
 AMAZON = "AMZN MKTP US*2R4XY1AB4"
@@ -113,15 +112,14 @@ def test_rulings_on_one_order_or_one_store_stay_there(client, catalog, ids):
     ]
 
 
-def test_it_answers_during_a_batch_run_and_then_adopts_it(client, catalog, catalog_location, once_staged):  # noqa: F811
+def test_it_answers_during_a_batch_run_and_then_adopts_it(client, catalog, catalog_location):
     def ask():
         statuses.extend(enrich(client, descriptor)["status"] for descriptor in (ZORBA, "PELLIWICK TOYS"))
         with catalog.writing():
             statuses.append(client.post("/v1/enrich?record=false", json={"descriptor": ZORBA}).json()["status"])
 
     shop, statuses = "BAORIUM OUTFITTERS #1", []
-    once_staged(ask)
-    ids = run(catalog, [shop, "UBER *TRIP 7GH2K9"]).ids
+    ids = run(catalog, [shop, "UBER *TRIP 7GH2K9"], meanwhile=ask).ids
     assert statuses == ["SETTLED", "SCRAPER", "SETTLED"]
     answer = enrich(client, shop)
     assert (answer["status"], answer["entity"]["id"]) == ("SETTLED", ids[shop])
@@ -135,6 +133,24 @@ def test_descriptors_of_one_signature_keep_the_merchants_that_a_batch_run_gave_t
     with gpumatch.Enricher(catalog_location) as enricher:
         for _ in range(2):
             assert {text: enricher.enrich(text)["entity"]["id"] for text in ids} == ids
+
+
+def test_only_the_listed_merchants_are_given_if_batch_runs_do_so(tmp_path):
+    (listed := tmp_path / "merchants.csv").write_text("name\nZorbatic Plumbing\n")
+    with gpumatch.Enricher(tmp_path / "catalog.db", merchant_list=listed, list_only=True) as enricher:
+        asked = [{"descriptor": descriptor} for descriptor in (ZORBA, "STARBUCKS #12")]
+        enricher.enrich_all(asked)
+        enricher.look_up()
+        zorbatic, other = enricher.enrich_all(asked)
+    assert (zorbatic["entity"]["name"], other["entity"], other["name"]) == ("Zorbatic Plumbing", None, "Starbucks")
+
+
+def test_a_name_that_a_later_run_completes_is_given_whole(catalog, catalog_location):
+    cut, whole = "VELLOMAR KITCHEN SUPPLI", "VELLOMAR KITCHEN SUPPLIES"
+    for descriptor in (cut, whole):
+        run(catalog, [descriptor])
+        with gpumatch.Enricher(catalog_location) as enricher:
+            assert enricher.enrich(cut)["name"] == descriptor.title()
 
 
 def test_a_data_frame_s_gaps_are_missing_fields(tmp_path):

@@ -2,11 +2,9 @@ from contextlib import contextmanager
 
 import pytest
 
-from gpumatch.catalog import open_catalog
 from gpumatch.service.access import Tokens
-from gpumatch.service.lookup import look_up
 from tests.browser import PATIENCE_MS, browser, page  # noqa: F401
-from tests.service.reviewing import HARDWARE, KAYAKS, LUNA, fill
+from tests.service.reviewing import HARDWARE, KAYAKS, LUNA, fill, look_up_locally
 from tests.service.serving import enrich, serving
 
 expect = pytest.importorskip("playwright.sync_api").expect
@@ -146,8 +144,7 @@ def test_profiles_are_created_edited_connected_split_and_merged(tab, service):
 def test_markup_stays_text(tab, service, tmp_path):
     markup = "<img src=x onerror=alert(1)><b id=made>"
     enrich(service, f"LUNARIA BAKERY 77{markup}", city=markup, amount=10**6, currency="USD")
-    with open_catalog(tmp_path / "catalog.db") as catalog:
-        look_up(catalog)
+    look_up_locally(tmp_path / "catalog.db")
     tab.reload()
     expect(tab.locator("h1")).to_contain_text(markup)
     pick(tab, "/", markup)

@@ -1,20 +1,29 @@
 """`gpumatch lookup`."""
 
+from typing import Any
+
 import click
 
-from gpumatch.cli.serving import catalog_option, needing_the_extra, searxng_option
+from gpumatch.cli.serving import (
+    catalog_option,
+    list_options,
+    needing_the_extra,
+    searxng_option,
+    settings_of,
+)
 
 
 @click.command()
 @catalog_option
 @searxng_option
-def lookup(catalog: str, searxng: str | None) -> None:
+@list_options
+def lookup(catalog: str, searxng: str | None, lists: dict[str, Any]) -> None:
     """Ask about the service's unknown names, and pass them on to review."""
     from gpumatch.catalog import open_catalog
     from gpumatch.service.lookup import FOUND, NOT_FOUND, WAITING, look_up, providers_for
 
     with open_catalog(catalog, "refuse") as opened, needing_the_extra():
-        counts = look_up(opened, providers_for(opened, searxng=searxng))
+        counts = look_up(opened, providers_for(opened, settings_of(lists), searxng))
     summary = ", ".join(f"{counts[outcome]:,} {outcome}" for outcome in (FOUND, NOT_FOUND, WAITING))
     if counts[WAITING]:
         raise click.ClickException(summary)

@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from gpumatch.api.enricher import Enricher
-from gpumatch.cli.serving import catalog_option, needing_the_extra, searxng_option
+from gpumatch.cli.serving import catalog_option, list_options, needing_the_extra, searxng_option
 
 
 @click.command()
@@ -21,19 +21,26 @@ from gpumatch.cli.serving import catalog_option, needing_the_extra, searxng_opti
     help="Between runs of the scheduled job, or 0 for none.",
 )
 @searxng_option
-@click.option("--merchant-list", metavar="FILE", help="The one that the batch runs use.")
-@click.option("--words", metavar="DIR", help="The word lists that the batch runs use.")
+@list_options
 @click.option("--scope-model", metavar="DIR", help="One that `gpumatch retrain` wrote.")
-def serve(catalog: str, host: str, port: int, lookup_every: float, searxng: str | None, **options: Any) -> None:
+def serve(
+    catalog: str,
+    host: str,
+    port: int,
+    lookup_every: float,
+    searxng: str | None,
+    lists: dict[str, Any],
+    scope_model: str | None,
+) -> None:
     """Enrich transactions over HTTP, and serve the review page and the places."""
     with needing_the_extra():
         from gpumatch.service import server
         from gpumatch.service.lookup import providers_for
 
     tokens = server.tokens_for(host)
-    with server.listen(host, port) as listener, Enricher(catalog, **options) as enricher:
+    with server.listen(host, port) as listener, Enricher(catalog, scope_model=scope_model, **lists) as enricher:
         enrichment = enricher.enrichment
-        enricher.enrich("WARM UP", record=False)  # the first new name loads the kernels and word lists
+        server.warm_up(enrichment)
         if lookup_every:
             server.schedule(enrichment, providers_for(enrichment.catalog, enrichment.settings, searxng), lookup_every)
         url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
