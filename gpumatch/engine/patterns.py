@@ -1,6 +1,7 @@
 """The regular expressions that mean the same to Arrow's RE2 and to libcudf."""
 
 import re
+from functools import lru_cache
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -10,6 +11,7 @@ from gpumatch.errors import InputError
 MOST_REPEATS = 999
 _TOKEN = re.compile(r"\\.|\[\^?(?:\\.|[^\]\\])*\]|\(\?.?|\{[^}]*\}\??|[*+?][?+]?|.", re.DOTALL)
 _ESCAPABLE = frozenset(r"\.^$|?*+()[]{}-/")
+_ESCAPES = str.maketrans({character: f"\\{character}" for character in _ESCAPABLE - set("-/")})
 _COUNT = re.compile(r"\{([0-9]+)(?:,([0-9]*))?\}\??")
 
 
@@ -36,7 +38,13 @@ def check_pattern(pattern: str, replacement: str = "") -> None:
 
 def literal(text: str) -> str:
     """A pattern that matches just this text."""
-    return "".join(f"\\{character}" if character in _ESCAPABLE - set("-/") else character for character in text)
+    return text.translate(_ESCAPES)
+
+
+@lru_cache(1024)
+def count_groups(pattern: str) -> int:
+    """How many groups capture."""
+    return _TOKEN.findall(pattern).count("(")
 
 
 def _fault_in(token: str) -> str | None:

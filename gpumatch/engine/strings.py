@@ -2,14 +2,20 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from gpumatch.engine.arrays import to_numpy
+from gpumatch.engine.pattern_pruning import prune
 from gpumatch.engine.text import Text
 from gpumatch_kernels.primitives import Array
+
+FEW_BYTES = 6000
+"""Up to here, pruning a pattern takes less time than it saves."""
 
 
 class Strings(ABC):
@@ -49,16 +55,25 @@ class ArrowStrings(Strings):
         return Text.of(self.column)
 
     def contains(self, pattern: str) -> Array:
-        return to_numpy(pc.match_substring_regex(self.column, pattern))
+        pruned = self._pruned(pattern)
+        return to_numpy(pc.match_substring_regex(self.column, pruned)) if pruned else np.zeros(len(self.column), bool)
 
     def replace(self, pattern: str, replacement: str) -> Self:
-        return type(self)(pc.replace_substring_regex(self.column, pattern, replacement))
+        pruned = self._pruned(pattern)
+        return type(self)(pc.replace_substring_regex(self.column, pruned, replacement)) if pruned else self
 
     def filter(self, mask: Array) -> Self:
         return type(self)(self.column.filter(mask))
 
     def put(self, mask: Array, values: Self) -> Self:
         return type(self)(pc.replace_with_mask(self.column, pa.array(mask), values.column))
+
+    def _pruned(self, pattern: str) -> str | None:
+        return pattern if self._short_text is None else prune(pattern, self._short_text)
+
+    @cached_property
+    def _short_text(self) -> str | None:
+        return "\n".join(self.column.to_pylist()) if self.column.get_total_buffer_size() <= FEW_BYTES else None
 
 
 def strings_on(text: Text) -> Strings:
