@@ -54,7 +54,6 @@ def as_spellings(connection: sa.Connection, rows: pa.Table, brands: Brands) -> p
     columns = {column: rows[column] for column in _SPELLED} | {
         "brand": np.where(to_numpy(rows["is_brand"]), brand, -1),
         "known_id": ids,
-        "known_name": pa.nulls(len(rows), STRING),
     }
     spellings = pa.table(columns).select(SPELLINGS.names).cast(SPELLINGS)
     return spellings.append_column("confidence", pc.if_else(moved.is_valid(), 1.0, first["confidence"]))

@@ -13,8 +13,8 @@ from gpumatch.engine.arrays import to_numpy
 from gpumatch.engine.lookup import StringIndex
 from gpumatch.engine.partitions import Parts, Runner, concatenate, split
 from gpumatch.engine.text import STRING
-from gpumatch.merchants.rules_matching import as_name_ids, name_ids
-from gpumatch.merchants.rules_mentions import Mention
+from gpumatch.merchants.rules_matching import name_ids
+from gpumatch.merchants.rules_mentions import Mention, stayer_and_leaver
 from gpumatch.merchants.rules_model import Rule
 
 
@@ -60,16 +60,6 @@ class Parting:
         firsts = {id_: row for id_, rest in self._rest.items() for row in rest[:1].to_pylist()}
         moved = {id_: row for id_, row in firsts.items() if row["merchant_id"] != id_}
         return {id_: Mention(row["merchant_id"], row["merchant_name"], True) for id_, row in moved.items()}
-
-
-def stayer_and_leaver(rule: Rule, left: Mention, right: Mention) -> tuple[Mention, Mention]:
-    """A side that means the whole merchant stays, or else the name that the merchant is shown under."""
-    shown = as_name_ids(pa.array([left.merchant_name], STRING))[0].as_py()
-
-    def claim(text: str, side: Mention) -> tuple[bool, bool]:
-        return side.name is None or text == side.merchant_id, side.name_id == shown
-
-    return (left, right) if claim(rule.text, left) > claim(rule.merchant, right) else (right, left)
 
 
 def _of_merchants(answers: pa.Table, overlay: Overlay, ids: pa.Array) -> pa.Table:

@@ -11,6 +11,8 @@ from gpumatch.engine.threads import in_threads
 ANSWER_COLUMNS = ("merchant_id", "merchant_name", "facilitator", "confidence", "stage", "merchant_type", "product")
 FEW_VALUES = ("facilitator", "stage", "merchant_type", "product")
 MANY_VALUES = ("merchant_id", "merchant_name")
+WORTH_THREADS = 20_000
+_ENCODED = pa.dictionary(pa.int32(), pa.string())
 
 
 def answer_columns(answers: pa.Table) -> pa.Table:
@@ -26,7 +28,8 @@ class Annotator:
                 return StringIndex(answers[column])
             return answers[column].combine_chunks() if column == "confidence" else _encoded(answers[column])
 
-        self._index, *columns = in_threads(prepared, ["descriptor", *ANSWER_COLUMNS])
+        each = in_threads if len(answers) > WORTH_THREADS else map
+        self._index, *columns = each(prepared, ["descriptor", *ANSWER_COLUMNS])
         self._columns = dict(zip(ANSWER_COLUMNS, columns, strict=True))
 
     def annotate(self, descriptors: pa.ChunkedArray) -> pa.Table:
@@ -38,7 +41,7 @@ class Annotator:
 
 
 def _encoded(column: pa.ChunkedArray) -> pa.DictionaryArray:
-    return column.combine_chunks().dictionary_encode().cast(pa.dictionary(pa.int32(), pa.string()))
+    return column.combine_chunks().dictionary_encode().cast(_ENCODED)
 
 
 def _without_unused(column: pa.DictionaryArray) -> pa.DictionaryArray:

@@ -1,7 +1,6 @@
 """Finding a known brand in a descriptor, without swallowing its namesakes."""
 
 from enum import IntEnum
-from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -11,15 +10,17 @@ from gpumatch.engine.arrays import best_in_group, offsets_of, spread, take_or, t
 from gpumatch.engine.lookup import StringIndex
 from gpumatch.engine.text import as_strings
 from gpumatch.engine.words import Words
-from gpumatch.merchants.brand_table import Reach, Source
-from gpumatch.merchants.brands import BRANCHES, Brands
+from gpumatch.merchants.brand_table import Reach
+from gpumatch.merchants.brands import Brands
+from gpumatch.merchants.idioms import distinct
 from gpumatch.merchants.lexicon import NOT_ENGLISH, Lexicon, Meanings
 from gpumatch.merchants.parse import match_words
+from gpumatch.merchants.spans import Runs, find_runs
 from gpumatch_kernels.primitives import Array
 
 LONGEST_ALIAS = 6
 """In words."""
-GLUED_LENGTHS = range(7, 15)
+GLUED_LENGTHS = np.arange(7, 15)
 """An alias this long is still the brand with more letters run on."""
 
 
@@ -40,115 +41,99 @@ class Match(IntEnum):
     NONE = 6
 
 
-class _Runs(NamedTuple):
-    """Runs of words that spell an alias."""
-
-    first: Array
-    stop: Array
-    alias: Array
-
-
-def find_brands(parsed: pa.Table, brands: Brands, chains: StringIndex) -> tuple[Array, Array]:
+def find_brands(parsed: pa.Table, is_cut: Array, brands: Brands, chains: StringIndex) -> tuple[Array, Array]:
     """For each descriptor, the nearest row of `brands.aliases` or -1, and the kind of match, which may be none."""
-    alias, match = np.empty((2, len(parsed)), np.int64)
-    for may_be_cut in (False, True):
-        rows = np.flatnonzero(to_numpy(parsed["is_cut"]) == may_be_cut)
-        names = as_strings(parsed["words"]).take(rows).dictionary_encode()
-        found = _in_names(Meanings(Words.of(names.dictionary), Lexicon.of(brands.files)), brands, chains, may_be_cut)
-        alias[rows], match[rows] = (column[names.indices.to_numpy()] for column in found)
+    names = as_strings(parsed["words"])
+    rows, name = distinct(pa.array(2 * distinct(names)[1] + is_cut))
+    meanings = Meanings(Words.of(names.take(rows)), Lexicon.of(brands.files))
+    alias, match = (column[name] for column in _in_names(meanings, is_cut[rows], brands, chains))
 
     # Cleanup can take off a product or part of the brand: UBER *EATS, WAL*MART.
-    rows = np.flatnonzero(to_numpy(pc.not_equal(parsed["text"], parsed["name"])))
-    texts = pc.replace_substring_regex(as_strings(parsed["text"]).take(rows), "([A-Z]{3})([0-9]{3})", r"\1 \2")
-    words = Words.of(match_words(texts))
-    runs = _spelled_out(words, brands)
-    matches = np.where(_is_certain(words, brands, runs), Match.CERTAIN, Match.NONE)
-    in_text, text_match = _best(words, brands, [(runs, matches)])
-    is_refused = (in_text == alias[rows]) & (match[rows] == Match.NONE)  # the name showed it to be a namesake
-    in_text[(text_match == Match.NONE) | is_refused] = -1
-    size = take_or(brands.column("size"), alias[rows], 0) * (match[rows] != Match.NONE)
+    (rows,) = to_numpy(pc.not_equal(parsed["text"], parsed["name"])).nonzero()
+    if not len(rows) or (in_text := _in_texts(as_strings(parsed["text"]).take(rows), brands)).max() < 0:
+        return alias, match
+    is_matched = match[rows] != Match.NONE
+    in_text[(in_text == alias[rows]) & ~is_matched] = -1  # the name showed it to be a namesake
+    size = take_or(brands.column("size"), alias[rows], 0) * is_matched
     size_in_text = take_or(brands.column("size"), in_text, 0)
-    is_all_of_name = to_numpy(pc.binary_length(parsed["words"]))[rows] <= size_in_text
-    is_better = (size_in_text > size) & (is_all_of_name | (match[rows] != Match.NONE))
-    is_better |= take_or(brands.column("reach") == Reach.ANYWHERE, in_text, False) & (match[rows] > Match.BRANCH)
+    is_all_of_name = to_numpy(pc.binary_length(names))[rows] <= size_in_text
+    is_better = (size_in_text > size) & (is_all_of_name | is_matched)
+    is_better |= (take_or(brands.column("reach"), in_text, 0) == Reach.ANYWHERE) & (match[rows] > Match.BRANCH)
     alias[rows[is_better]], match[rows[is_better]] = in_text[is_better], Match.CERTAIN
     return alias, match
 
 
-def _in_names(meanings: Meanings, brands: Brands, chains: StringIndex, may_be_cut: bool) -> tuple[Array, Array]:
-    runs = _spelled_out(meanings.words, brands)
-    found = [(runs, _judge(meanings, brands, chains, runs, may_be_cut)), *_misspelt(meanings, brands)]
-    if may_be_cut:
-        runs = _cut_short(meanings, brands)
-        matches = _judge(meanings, brands, chains, runs, may_be_cut)
-        found.append((runs, np.where(matches < Match.POSSIBLE, Match.SPELLING, Match.NONE)))
-    return _best(meanings.words, brands, found)
+def _in_names(meanings: Meanings, is_cut: Array, brands: Brands, chains: StringIndex) -> tuple[Array, Array]:
+    runs = find_runs(brands.index, meanings.words, 1, LONGEST_ALIAS)
+    misspelt = _misspelt(meanings, brands)
+    found = [runs, misspelt]
+    matches = [_judge(meanings, is_cut, brands, chains, runs), np.full(len(misspelt.first), Match.SPELLING)]
+    if is_cut.any():
+        found.append(runs := _cut_short(meanings, is_cut, brands))
+        is_fit = _judge(meanings, is_cut, brands, chains, runs) < Match.POSSIBLE
+        matches.append(np.where(is_fit, Match.SPELLING, Match.NONE))
+    return _best(meanings.words, brands, Runs.join(*found), np.concatenate(matches))
 
 
-def _best(words: Words, brands: Brands, found: list[tuple[_Runs, Array]]) -> tuple[Array, Array]:
+def _in_texts(texts: pa.Array, brands: Brands) -> Array:
+    """The alias that each text names for certain, or -1."""
+    words = Words.of(match_words(pc.replace_substring_regex(texts, "([A-Z]{3})([0-9]{3})", r"\1 \2")))
+    runs = find_runs(brands.index, words, 1, LONGEST_ALIAS)
+    runs = Runs.found(runs.first, runs.stop, np.where(_is_certain(words, brands, runs), runs.entry, -1))
+    return _best(words, brands, runs, np.full(len(runs.first), Match.CERTAIN))[0]
+
+
+def _best(words: Words, brands: Brands, runs: Runs, match: Array) -> tuple[Array, Array]:
     """The surest match; then an outlet rather than the hotel or shop that it is in; then the first and longest."""
-    first, _, alias, match = (
-        np.concatenate(column) for column in zip(*((*runs, match) for runs, match in found), strict=True)
-    )
-    is_outlet = (brands.column("reach")[alias] == Reach.ANYWHERE) & brands.is_in_trade(
-        brands.column("brand")[alias], "cafe"
-    )
-    name = words.owners[first]
-    best = best_in_group(name, np.maximum(match, Match.BRANCH), ~is_outlet, first, -brands.column("size")[alias])
     aliases, matches = np.full(len(words), -1), np.full(len(words), Match.NONE)
-    aliases[name[best]], matches[name[best]] = alias[best], match[best]
+    if len(match):
+        name, alias = words.owners[runs.first], runs.entry
+        costs = np.maximum(match, Match.BRANCH), ~brands.column("is_outlet")[alias], runs.first
+        best = best_in_group(name, *costs, -brands.column("size")[alias])
+        aliases[name[best]], matches[name[best]] = alias[best], match[best]
     return aliases, matches
 
 
-def _spelled_out(words: Words, brands: Brands) -> _Runs:
-    runs, bounds = [], words.text.offsets
-    for length in range(1, LONGEST_ALIAS + 1):
-        first = words.runs(length)
-        alias = brands.index.find_spans(words.text.data, bounds[first], bounds[first + length])
-        runs.append((first[alias >= 0], first[alias >= 0] + length, alias[alias >= 0]))
-    return _Runs(*map(np.concatenate, zip(*runs, strict=True)))
-
-
-def _cut_short(meanings: Meanings, brands: Brands) -> _Runs:
+def _cut_short(meanings: Meanings, is_cut: Array, brands: Brands) -> Runs:
     """A name that ends in an ordinary word is taken to be whole."""
-    words, bounds = meanings.words, meanings.words.text.offsets
-    stop = words.offsets[words.owners + 1]
-    first = np.flatnonzero((meanings.band[stop - 1] > 2) | (words.text.sizes()[stop - 1] < 3))
-    alias = brands.truncations.find_spans(words.text.data, bounds[first], bounds[stop[first]])
-    return _Runs(first[alias >= 0], stop[first[alias >= 0]], alias[alias >= 0])
+    words, bounds, last = meanings.words, meanings.words.text.offsets, meanings.words.offsets[1:] - 1
+    ends_in_fragment = is_cut & ((meanings.band[last] > 2) | (words.text.sizes()[last] < 3))
+    (first,) = ends_in_fragment[words.owners].nonzero()
+    stop = last[words.owners[first]] + 1
+    return Runs.found(first, stop, brands.truncations.find_spans(words.text.data, bounds[first], bounds[stop]))
 
 
-def _misspelt(meanings: Meanings, brands: Brands) -> list[tuple[_Runs, Array]]:
-    words, bounds = meanings.words, meanings.words.text.offsets
-    names = np.flatnonzero((meanings.is_coined | meanings.has_digit)[words.offsets[:-1]])
+def _misspelt(meanings: Meanings, brands: Brands) -> Runs:
+    """Among the names that start with a word in no list."""
+    words, data, bounds = meanings.words, meanings.words.text.data, meanings.words.text.offsets
+    (names,) = (meanings.is_coined | meanings.has_digit)[words.offsets[:-1]].nonzero()
     first, stop = words.offsets[names], words.offsets[names + 1]
-    found = [(first, brands.misspellings.find_spans(words.text.data, bounds[first], bounds[stop]))]
-    may_run_on = (brands.column("reach") > Reach.ALONE) & (
-        brands.column("is_coined") | (brands.column("word_count") > 1)
-    )
-    for length in GLUED_LENGTHS:
-        longer = first[words.text.sizes()[first] > length]
-        alias = brands.index.find_spans(words.text.data, bounds[longer], bounds[longer] + length)
-        found.append((longer, np.where(take_or(may_run_on, alias, False), alias, -1)))
-    runs = [_Runs(first[alias >= 0], first[alias >= 0] + 1, alias[alias >= 0]) for first, alias in found]
-    return [(run, np.full(len(run.first), Match.SPELLING)) for run in runs]
+    misspelt = Runs.found(first, stop, brands.misspellings.find_spans(data, bounds[first], bounds[stop]))
+    longer, size = (words.text.sizes()[first, None] > GLUED_LENGTHS).nonzero()
+    first = first[longer]
+    alias = brands.index.find_spans(data, bounds[first], bounds[first] + GLUED_LENGTHS[size])
+    glued = Runs.found(first, first + 1, np.where(take_or(brands.column("may_run_on"), alias, False), alias, -1))
+    return Runs.join(misspelt, glued)
 
 
-def _is_certain(words: Words, brands: Brands, runs: _Runs) -> Array:
-    reach = brands.column("reach")[runs.alias]
+def _is_certain(words: Words, brands: Brands, runs: Runs) -> Array:
+    reach = brands.column("reach")[runs.entry]
     is_certain: Array = (reach == Reach.ANYWHERE) | ((reach == Reach.LEADING) & (words.places[runs.first] == 0))
     return is_certain
 
 
-def _judge(meanings: Meanings, brands: Brands, chains: StringIndex, runs: _Runs, may_be_cut: bool) -> Array:
+def _judge(meanings: Meanings, is_cut: Array, brands: Brands, chains: StringIndex, runs: Runs) -> Array:
     """Whether the words around an alias leave it the brand."""
     words, (first, stop, alias) = meanings.words, runs
-    name_start, name_stop = words.offsets[words.owners[first]], words.offsets[words.owners[first] + 1]
-    brand, reach, is_coined, is_personal = (
-        brands.column(name)[alias] for name in ("brand", "reach", "is_coined", "is_personal")
+    if not len(alias):
+        return np.full(0, Match.NONE)
+    name = words.owners[first]
+    name_start, name_stop = words.offsets[name], words.offsets[name + 1]
+    brand, reach, size, is_coined, is_personal, is_curated, has_branches = (
+        brands.column(column)[alias]
+        for column in ("brand", "reach", "size", "is_coined", "is_personal", "is_curated", "has_branches")
     )
-    is_long, is_curated = brands.column("word_count")[alias] > 1, brands.column("source")[alias] < Source.INDEX
-    has_branches = brands.is_in_trade(brand, BRANCHES)
+    is_long = brands.column("word_count")[alias] > 1
     is_chain = chains.find(brands.aliases["key"].take(alias)) >= 0
 
     run, place = spread(name_stop - stop)
@@ -176,7 +161,7 @@ def _judge(meanings: Meanings, brands: Brands, chains: StringIndex, runs: _Runs,
         meanings.is_place | meanings.has_digit | (words.text.sizes() < 3) | meanings.is_person | meanings.is_coined
     )
     is_sure_alone = is_coined & (is_chain | (reach > Reach.ALONE))
-    may_be_fragment = may_be_cut & (stop == name_stop) & (brands.column("size")[alias] < GLUED_LENGTHS[0]) & ~is_chain
+    may_be_fragment = is_cut[name] & (stop == name_stop) & (size < GLUED_LENGTHS[0]) & ~is_chain
     is_within = (
         has_branches
         & is_curated

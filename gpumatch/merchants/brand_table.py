@@ -15,6 +15,7 @@ from gpumatch.engine.partitions import concatenate
 from gpumatch.engine.text import STRING, Text, as_strings
 from gpumatch.engine.words import Words
 from gpumatch.merchants.data_files import SHIPPED, DataFiles
+from gpumatch.merchants.idioms import EMPTY, matches, with_columns
 from gpumatch.merchants.lexicon import Lexicon, Meanings
 from gpumatch.merchants.parse import match_words
 from gpumatch_kernels.primitives import Array
@@ -80,22 +81,23 @@ def load_brands(own: MerchantList, files: DataFiles) -> tuple[pa.Table, pa.Table
             listed("anywhere", Reach.ANYWHERE),
         ]
     )
-    aliases = aliases.filter(pc.not_equal(aliases["words"], ""))
+    aliases = aliases.filter(pc.not_equal(aliases["words"], EMPTY))
     words = match_words(as_strings(aliases["words"]))
     # A web address keeps the AND that is dropped from words.
-    has_and = pc.match_substring_regex(aliases["words"], "(?i) (and|&) ")
+    has_and = matches(aliases["words"], "(?i) (and|&) ")
     glued = pc.replace_substring(as_strings(aliases["words"].filter(has_and)), "&", "AND")
     words = pa.concat_arrays([words, match_words(Text.of(glued).translate(compact).to_arrow())])
-    aliases = concatenate([aliases, aliases.filter(has_and)])
-    aliases = aliases.set_column(0, "words", words).append_column("key", Text.of(words).translate(compact).to_arrow())
-    return table.append_column("source", [sources]), _describe(aliases.filter(pc.not_equal(words, "")), files)
+    aliases = with_columns(concatenate([aliases, aliases.filter(has_and)]), words=words)
+    return with_columns(table, source=sources), _describe(aliases.filter(pc.not_equal(words, EMPTY)), files)
 
 
 def _describe(aliases: pa.Table, files: DataFiles) -> pa.Table:
     words = Words.of(aliases["words"])
-    meanings = Meanings(words, Lexicon.of(files))
-    is_coined = words.any(meanings.is_coined & (words.text.sizes() > 3))
-    is_personal = ~words.any(~meanings.is_person & ~meanings.is_place & (words.text.sizes() > 1))
-    for name, values in (("word_count", words.counts), ("is_coined", is_coined), ("is_personal", is_personal)):
-        aliases = aliases.append_column(name, [values])
-    return aliases
+    meanings, sizes = Meanings(words, Lexicon.of(files)), words.text.sizes()
+    return with_columns(
+        aliases,
+        key=words.joined.to_arrow(),
+        word_count=words.counts,
+        is_coined=words.any(meanings.is_coined & (sizes > 3)),
+        is_personal=~words.any(~meanings.is_person & ~meanings.is_place & (sizes > 1)),
+    )

@@ -9,16 +9,17 @@ import pyarrow.compute as pc
 
 from gpumatch.engine.arrays import best_in_group, take_or, to_numpy
 from gpumatch.engine.lookup import StringIndex
-from gpumatch.engine.text import STRING, as_strings
+from gpumatch.engine.text import as_strings
+from gpumatch.engine.words import Words
 from gpumatch.merchants.brand_table import MerchantList, Reach, Source, load_brands
 from gpumatch.merchants.data_files import DataFiles
+from gpumatch.merchants.idioms import EMPTY, matches
 from gpumatch.merchants.lexicon import Lexicon
 from gpumatch_kernels.primitives import Array
 
 SHORTEST_VARIANT = 7
 BRANCHES = "branches"
 """The trade of categories whose outlets are named after where they are."""
-NOTHING = pa.scalar("", STRING)
 
 
 @dataclass(frozen=True)
@@ -42,8 +43,7 @@ class Brands:
         """One row per spelling. Abroad, a brand keeps only the spellings that no namesake would have."""
         table, aliases = load_brands(self.own, self.files)
         brand, source, reach = (to_numpy(aliases[column]) for column in ("brand", "source", "reach"))
-        pattern = "|".join(["^$", *self.countries])
-        is_local = to_numpy(pc.match_substring_regex(table["countries"], pattern))[brand]
+        is_local = matches(table["countries"], "|".join(["^$", *self.countries]))[brand]
         is_distinctive = to_numpy(aliases["is_coined"]) | (to_numpy(aliases["word_count"]) > 1)
         if self.countries:
             kept = is_local | (reach > Reach.ALONE) | ((source == Source.CURATED) & is_distinctive)
@@ -60,6 +60,12 @@ class Brands:
         return StringIndex(self.aliases["key"])
 
     @cached_property
+    def first_words(self) -> StringIndex:
+        """Those that the curated aliases start with."""
+        words = Words.of(self.aliases["words"].filter(self.column("is_curated")))
+        return StringIndex(words.text.to_arrow().take(words.offsets[:-1]))
+
+    @cached_property
     def misspellings(self) -> "Variants":
         """Distinctive aliases with a letter dropped, or two swapped."""
         is_fit = (self.column("reach") > Reach.ALONE) & self.column("is_coined") & (self._lengths >= SHORTEST_VARIANT)
@@ -68,7 +74,7 @@ class Brands:
             rows = np.flatnonzero(is_fit & (self._lengths > at))
             spans = ((0, at), (at, at + 1), (at + 1, at + 2), (at + 2,))
             head, this, after, tail = (pc.utf8_slice_codeunits(self._keys.take(rows), *span) for span in spans)
-            spellings += [pc.binary_join_element_wise(head, after, middle, tail, NOTHING) for middle in (NOTHING, this)]
+            spellings += [pc.binary_join_element_wise(head, after, middle, tail, EMPTY) for middle in (EMPTY, this)]
             origins += [rows, rows]
         return Variants(StringIndex(pa.concat_arrays(spellings)), np.concatenate(origins))
 
@@ -78,7 +84,7 @@ class Brands:
         spellings, origins = [], []
         for lost in range(1, 6):
             is_fit = self._lengths - lost >= np.maximum(SHORTEST_VARIANT - 1, 0.7 * self._lengths)
-            rows = np.flatnonzero(is_fit & (self.column("source") < Source.INDEX))
+            rows = np.flatnonzero(is_fit & self.column("is_curated"))
             spellings.append(pc.utf8_slice_codeunits(self._keys.take(rows), 0, -lost))
             origins.append(rows)
         return Variants(StringIndex(pa.concat_arrays(spellings)), np.concatenate(origins))
@@ -98,7 +104,18 @@ class Brands:
     def _columns(self) -> dict[str, Array]:
         numbers = self.aliases.drop_columns(["words", "product", "key"])
         columns = {name: to_numpy(numbers[name]) for name in numbers.column_names}
-        return columns | {"size": to_numpy(pc.binary_length(self._keys))}
+        brand, reach = columns["brand"], columns["reach"]
+        return columns | {
+            "size": to_numpy(pc.binary_length(self._keys)),
+            "is_curated": columns["source"] < Source.INDEX,
+            "has_branches": self.is_in_trade(brand, BRANCHES),
+            "is_outlet": (reach == Reach.ANYWHERE) & self.is_in_trade(brand, "cafe"),
+            "may_run_on": (reach > Reach.ALONE) & (columns["is_coined"] | (columns["word_count"] > 1)),
+        }
+
+    @cached_property
+    def users_aliases(self) -> Array:
+        return np.flatnonzero(self.column("source") == Source.USER)
 
     def suits(self, brand: Array, trade: Array) -> Array:
         """Whether each trade is one of its brand's category."""
@@ -133,7 +150,8 @@ class Brands:
     def _suited(self) -> Array:
         listed = {"": BRANCHES} | {row[0]: row[1] for row in reversed(self.files.rows("categories.txt", 2))}
         categories = [*self._categories.dictionary.to_pylist(), "independent", "venue"]
-        return np.array([np.isin(self._trade_names, listed.get(category, "").split()) for category in categories])
+        suited = (listed.get(category, "").split() for category in categories)
+        return np.array([[trade in trades for trade in self._trade_names] for trades in suited])
 
 
 @dataclass(frozen=True)

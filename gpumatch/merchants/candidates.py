@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gpumatch.engine.arrays import best_in_group, to_numpy
+from gpumatch.engine.arrays import best_in_group, starts_run, to_numpy
 from gpumatch.engine.device import Device
 from gpumatch.engine.lookup import shared_prefixes
 from gpumatch.engine.search import top_k
@@ -24,11 +24,13 @@ NOMINAL_NAMES = 100_000
 
 
 def propose(names: Names, device: Device) -> tuple[Array, Array]:
-    """Pairs of a name that is free to join another, and one of lower rank. Each pair comes once."""
+    """Pairs of a name that is free to join another, and one of lower rank. Each pair comes once, in order."""
+    if len(names) < 2 or names.is_fixed.all():
+        return np.empty(0, np.int64), np.empty(0, np.int64)
     left, right = map(np.concatenate, zip(*_adjacent(names), _by_stem(names), _similar(names, device), strict=True))
     joiner, anchor = names.as_joiners_and_anchors(left, right)
     pairs = np.sort((joiner << 32 | anchor)[(joiner != anchor) & ~names.is_fixed[joiner]])
-    pairs = pairs[np.diff(pairs, prepend=-1) > 0]
+    pairs = pairs[starts_run(pairs)]
     return pairs >> 32, pairs & 0xFFFFFFFF
 
 

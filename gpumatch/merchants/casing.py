@@ -1,37 +1,52 @@
 """Upper-case names in the case that people write them in."""
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gpumatch.engine.arrays import take_or, to_numpy
+from gpumatch.engine.arrays import to_numpy
 from gpumatch.engine.folding import compact
-from gpumatch.engine.text import Text
+from gpumatch.engine.text import STRING, Text
 from gpumatch.engine.words import Words, join_words
-from gpumatch.merchants.lexicon import NOT_ENGLISH, Lexicon
+from gpumatch.merchants.idioms import edited, matches
+from gpumatch.merchants.lexicon import Lexicon
+from gpumatch_kernels.primitives import Array
 
-TITLES = "^(ST|MR|MRS|DR|MT|RD|AVE|AL|CO|LTD|INC)$"
+TITLES = pa.array(["ST", "MR", "MRS", "DR", "MT", "RD", "AVE", "AL", "CO", "LTD", "INC"], STRING)
+_AND_CUT_SHORT = pa.scalar("N", STRING)
 INITIALS = r"^[^AEIOUY\x{80}-\x{10FFFF}]+$|^[ -~]{1,3}$|^\w{1,2}[&.]\w"
 
 
 def title_case(names: pa.Array, lexicon: Lexicon) -> pa.Array:
     """Capitalize words, but leave initials such as CVS, B&Q and 3M as they are."""
     words = Words.of(names)
-    tokens = words.text.to_arrow().dictionary_encode()
-    upper, token = tokens.dictionary, tokens.indices.to_numpy()
-    keys = Text.of(upper).translate(compact).to_arrow()
-    is_connective = (lexicon.connectives.find(upper) >= 0) & to_numpy(pc.not_equal(upper, "N"))
-    is_word = (take_or(lexicon.bands, lexicon.english.find(keys), NOT_ENGLISH) < 3) | (lexicon.people.find(keys) >= 0)
-    is_word &= to_numpy(pc.utf8_is_alpha(upper)) | (to_numpy(pc.utf8_length(keys)) > 3)
-    is_word |= (lexicon.trade_words.find(keys) >= 0) & to_numpy(pc.match_substring_regex(keys, "[AEIOUY].|..[EIOU]"))
-    is_word |= is_connective | to_numpy(pc.match_substring_regex(keys, TITLES))
-    titled = pc.utf8_title(upper)
-    is_mac = pc.match_substring_regex(upper, "^MC[A-Z]{3}")
-    surnames = pc.utf8_capitalize(pc.utf8_slice_codeunits(upper, 2))
-    titled = pc.if_else(is_mac, pc.utf8_replace_slice(surnames, 0, 0, "Mc"), titled)
+    upper = words.text.to_arrow()
+    is_connective = lexicon.is_connective[lexicon.index.find(upper)] & to_numpy(pc.not_equal(upper, _AND_CUT_SHORT))
+    cased = edited(pc.utf8_title(upper), matches(upper, "^MC[A-Z]{3}"), _as_surnames)
+    (suspects,) = (matches(upper, INITIALS) & ~is_connective).nonzero()
+    if len(suspects):
+        is_initials = np.zeros(len(upper), bool)
+        is_initials[suspects] = ~_is_word(upper.take(suspects), lexicon)
+        cased = pc.if_else(is_initials, upper, cased)
+    cased = edited(cased, matches(cased, "'[ST]"), _with_small_endings)
+    return join_words(words.offsets, edited(cased, is_connective & (words.places > 0), pc.utf8_lower))
 
-    cased = pc.if_else(to_numpy(pc.match_substring_regex(upper, INITIALS)) & ~is_word, upper, titled)
+
+def _is_word(upper: pa.Array, lexicon: Lexicon) -> Array:
+    """Of those that look like initials."""
+    keys = Text.of(upper).translate(compact).to_arrow()
+    entry = lexicon.index.find(keys)
+    is_word: Array = (lexicon.band[entry] < 3) | lexicon.is_person[entry]
+    is_word &= to_numpy(pc.utf8_is_alpha(upper)) | (to_numpy(pc.utf8_length(keys)) > 3)
+    is_word |= (lexicon.trade[entry] >= 0) & matches(keys, "[AEIOUY].|..[EIOU]")
+    return is_word | to_numpy(pc.is_in(keys, TITLES))
+
+
+def _as_surnames(macs: pa.Array) -> pa.Array:
+    return pc.utf8_replace_slice(pc.utf8_capitalize(pc.utf8_slice_codeunits(macs, 2)), 0, 0, "Mc")
+
+
+def _with_small_endings(words: pa.Array) -> pa.Array:
     for ending in ("'S", "'T"):
-        cased = pc.replace_substring_regex(cased, rf"{ending}\b", ending.lower())
-    cased = cased.take(token)
-    is_small = pa.array(is_connective[token] & (words.places > 0))
-    return join_words(words.offsets, pc.replace_with_mask(cased, is_small, pc.utf8_lower(cased.filter(is_small))))
+        words = pc.replace_substring_regex(words, rf"{ending}\b", ending.lower())
+    return words

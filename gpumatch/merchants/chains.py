@@ -5,21 +5,24 @@ import pyarrow as pa
 
 from gpumatch.engine.arrays import offsets_of, take_or, to_numpy
 from gpumatch.engine.lookup import StringIndex
-from gpumatch.engine.partitions import Parts, Runner, total_by
+from gpumatch.engine.partitions import Parts, Runner
 from gpumatch.engine.text import as_strings
 from gpumatch.engine.words import Words
-from gpumatch.merchants.brand_table import Source
-from gpumatch.merchants.brands import BRANCHES
+from gpumatch.merchants.idioms import take_or_null
 from gpumatch.merchants.lexicon import Lexicon, Meanings
 from gpumatch.merchants.settings import Settings
+from gpumatch.merchants.spans import find_words
+from gpumatch.merchants.tallies import Tally
+from gpumatch_kernels.primitives import Array
 
 MOST_CHAINS = 50_000
 SHORTEST_COINED = 6
+FEWEST_OUTLETS = 4
 
 
 def learn_chains(runner: Runner, parsed: Parts[pa.Table], settings: Settings) -> tuple[str, ...]:
-    counts = runner.total(runner.map(_count_uses, parsed, settings), "word", len(parsed))
-    return tuple(_commonest(runner.gather(runner.map(_chains, counts)))["word"].to_pylist())
+    tally = Tally("word", _is_chain, ("as_brand", "alone"), MOST_CHAINS)
+    return tuple(tally.of(runner, runner.map(_count_uses, parsed, settings))["word"].to_pylist())
 
 
 def _count_uses(parsed: pa.Table, settings: Settings) -> pa.Table:
@@ -27,9 +30,10 @@ def _count_uses(parsed: pa.Table, settings: Settings) -> pa.Table:
     names = as_strings(parsed["words"]).dictionary_encode()
     words, brands = Words.of(names.dictionary), settings.brands()
     meanings = Meanings(words, Lexicon.of(settings.files))
-    alias = meanings.find(brands.index)
-    brand = take_or(np.where(brands.column("source") < Source.INDEX, brands.column("brand"), -1), alias, -1)
-    is_brand = (brand >= 0) & brands.is_in_trade(brand, BRANCHES)
+    alias = find_words(brands.index, words)
+    is_curated = take_or(brands.column("is_curated"), alias, False)
+    brand = np.where(is_curated, take_or(brands.column("brand"), alias, -1), -1)
+    is_brand = is_curated & take_or(brands.column("has_branches"), alias, False)
 
     is_first, is_later = words.places == 0, words.places > 0
     trade = meanings.trade
@@ -47,31 +51,26 @@ def _count_uses(parsed: pa.Table, settings: Settings) -> pa.Table:
     kept = np.flatnonzero(is_brand | (meanings.is_coined & (words.text.sizes() >= SHORTEST_COINED) & (alias < 0)))
     descriptors = np.bincount(names.indices.to_numpy())[words.owners[kept]]
     counts = {use: marked[kept] * descriptors for use, marked in uses.items()}
-    return total_by(pa.table({"word": words.text.to_arrow().take(kept), **counts}), "word")
+    return pa.table({"word": words.text.to_arrow().take(kept), **counts})
 
 
-def _chains(counts: pa.Table) -> pa.Table:
+def _is_chain(counts: pa.Table) -> Array:
     """A brand is one if few who start with its name are namesakes. Another word is if it mostly stands alone."""
-    as_brand, alone, branches, namesakes, later = (to_numpy(column) for column in counts.drop_columns("word").columns)
-    is_brand_chain = (branches >= 5) & (branches >= 5 * namesakes)
-    stands_alone = (alone >= 4) & (alone >= branches + namesakes) & (alone >= 2 * later) & (later > 0)
-    return _commonest(counts.filter(np.where(as_brand > 0, is_brand_chain, stands_alone)))
-
-
-def _commonest(chains: pa.Table) -> pa.Table:
-    return chains.sort_by([("as_brand", "descending"), ("alone", "descending"), ("word", "ascending")])[:MOST_CHAINS]
+    as_brand, alone, branches, namesakes, later = (to_numpy(column) for column in counts.columns[1:])
+    is_brand_chain = (branches > FEWEST_OUTLETS) & (branches >= 5 * namesakes)
+    stands_alone = (alone >= FEWEST_OUTLETS) & (alone >= branches + namesakes) & (alone >= 2 * later) & (later > 0)
+    return np.where(as_brand > 0, is_brand_chain, stands_alone)
 
 
 def chains_within(names: pa.Array, chains: StringIndex, lexicon: Lexicon) -> pa.Array:
     """The invented name of a chain that ends each name, as in AIRPORT T2 ZORBLAX, or null."""
     words = Words.of(names)
-    tokens = words.text.to_arrow()
-    suspects = np.flatnonzero(words.any((chains.find(tokens) >= 0) & (words.places > 0)))
+    suspects = np.flatnonzero(words.any((find_words(chains, words) >= 0) & (words.places > 0)))
     words = Words.of(names.take(suspects))
     meanings = Meanings(words, lexicon)
     telling, trades = offsets_of(~meanings.is_incidental), words.any(meanings.trade >= 0)
     ends_name = telling[1:] == telling[words.offsets[words.owners + 1]]
-    word = np.flatnonzero((meanings.find(chains) >= 0) & meanings.is_coined & ends_name & ~trades[words.owners])
+    word = np.flatnonzero((find_words(chains, words) >= 0) & meanings.is_coined & ends_name & ~trades[words.owners])
     found = np.full(len(names), -1)
     found[suspects[words.owners[word]]] = word
-    return words.text.to_arrow().take(pa.array(found, mask=found < 0))
+    return take_or_null(words.text.to_arrow(), found)

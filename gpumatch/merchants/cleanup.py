@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
-from gpumatch.engine.patterns import check_pattern, literal
+from gpumatch.engine.patterns import count_groups, literal
 from gpumatch.engine.strings import Strings
 from gpumatch.errors import InputError
-from gpumatch.merchants.data_files import DataFiles, rule_lines
+from gpumatch.merchants.data_files import DataFiles, blaming, rule_lines
 from gpumatch.merchants.features import FEATURES, Features
 from gpumatch_kernels.primitives import Array
 
@@ -24,9 +24,7 @@ class Rule:
 
     def value(self, matching: Strings) -> Strings:
         """The text that the rule takes out of strings that it matches."""
-        dropped = [
-            group for group in range(1, re.compile(self.pattern).groups + 1) if f"\\{group}" not in self.replacement
-        ]
+        dropped = [group for group in range(1, 1 + count_groups(self.pattern)) if f"\\{group}" not in self.replacement]
         groups = "".join(f"\\{group + 1}" for group in dropped) or "\\1"
         return matching.replace(f"^.*?({self.pattern}).*$", groups)
 
@@ -46,18 +44,24 @@ class Cleaning:
 
     def apply(self, rules: Iterable[Rule]) -> None:
         for rule in rules:
-            matches = self.features.have(rule.feature)
+            matches = self._matches(rule)
             if not matches.any():
                 continue
-            suspects = self.strings if matches.all() else self.strings.filter(matches)
-            matches[matches.copy()] = is_match = suspects.contains(rule.pattern)
-            if not is_match.any():
-                continue
-            matching = suspects.filter(is_match)
+            matching = self.strings.filter(matches)
             self.found[rule.field] = matches | self.found.get(rule.field, False)
             if rule.field in self.wanted:
                 self.values.append((rule.field, matches, rule.value(matching)))
             self.strings = self.strings.put(matches, matching.replace(rule.pattern, rule.replacement))
+
+    def _matches(self, rule: Rule) -> Array:
+        has_feature = self.features.have(rule.feature)
+        if not (count := int(has_feature.sum())):
+            return has_feature
+        if 3 * count > len(has_feature):  # picking out so many costs more than it saves
+            return has_feature & self.strings.contains(rule.pattern)
+        matches = has_feature.copy()
+        matches[has_feature] = self.strings.filter(has_feature).contains(rule.pattern)
+        return matches
 
 
 def any_of(words: Iterable[str]) -> str:
@@ -71,13 +75,12 @@ def load_rules(files: DataFiles, lists: Mapping[str, str]) -> dict[str, list[Rul
     for path, text in files.texts("cleanup.txt"):
         rules = sections[SECTIONS[0]]
         for where, parts in rule_lines(path, text):
-            try:
-                if len(parts) == 1 and parts[0].strip("[]") in sections:
-                    rules = sections[parts[0].strip("[]")]
-                else:
-                    rules.append(_rule(parts, lists))
-            except InputError as error:
-                raise InputError(f"{where}: {error}") from None
+            if len(parts) == 1 and parts[0].strip("[]") in sections:
+                rules = sections[parts[0].strip("[]")]
+                continue
+            with blaming(where):
+                rules.append(rule := _rule(parts, lists))
+                files.check(rule.pattern, rule.replacement)
     return sections
 
 
@@ -89,5 +92,4 @@ def _rule(parts: list[str], lists: Mapping[str, str]) -> Rule:
         if value not in allowed:
             raise InputError(f"{value!r} is not one of {', '.join(allowed)}")
     pattern = re.sub("<([a-z ]+)>", lambda name: lists.get(name[1], name[0]), pattern)
-    check_pattern(pattern, replacement)
     return Rule(field_, feature, pattern, replacement)

@@ -14,15 +14,16 @@ from gpumatch.engine.partitions import Parts, Runner
 from gpumatch.engine.text import STRING
 from gpumatch.engine.words import Words
 from gpumatch.merchants.brand_table import Source
-from gpumatch.merchants.chains import learn_chains
+from gpumatch.merchants.chains import FEWEST_OUTLETS, learn_chains
 from gpumatch.merchants.parse import Prefix
-from gpumatch.merchants.prefixes import learn_prefixes
+from gpumatch.merchants.prefixes import FEWEST_NAMES, has_star, learn_prefixes
 from gpumatch.merchants.settings import Settings
 from gpumatch_kernels.primitives import Array
 
 USUAL_WIDTHS = (22, 23, 25)
 LENGTHS = 64
 ENOUGH_NAMES = 500
+ENOUGH_BRANDS = 20
 SHORTEST_WIDTH = 13
 
 
@@ -39,12 +40,14 @@ class Customs:
 
 
 def learn_customs(runner: Runner, parsed: Parts[pa.Table], settings: Settings) -> Customs:
-    seen = runner.fetch(runner.map(_brands_seen, parsed, settings))
+    """It does not look for what so few descriptors could not show."""
+    size = runner.count_rows(parsed)
+    may_have_prefixes = size >= FEWEST_NAMES or any(runner.fetch(runner.map(has_star, parsed)))
     return Customs(
-        _countries(settings.brands().table["countries"].take(np.unique(np.concatenate(seen))).to_pylist()),
-        _widths(np.sum(runner.fetch(runner.map(_count_lengths, parsed)), axis=0)),
-        learn_prefixes(runner, parsed, settings),
-        learn_chains(runner, parsed, settings),
+        _learn_countries(runner, parsed, settings) if size >= ENOUGH_BRANDS else (),
+        _learn_widths(runner, parsed) if size >= ENOUGH_NAMES else USUAL_WIDTHS,
+        learn_prefixes(runner, parsed, settings) if may_have_prefixes else (),
+        learn_chains(runner, parsed, settings) if size >= FEWEST_OUTLETS else (),
     )
 
 
@@ -57,8 +60,9 @@ def field_lengths(parsed: pa.Table) -> Array:
     return to_numpy(pc.utf8_length(pc.utf8_trim_whitespace(parsed["descriptor"])))
 
 
-def _widths(counts: Array) -> tuple[int, ...]:
+def _learn_widths(runner: Runner, parsed: Parts[pa.Table]) -> tuple[int, ...]:
     """Names pile up at the width of a field, and just below it where the cut fell after a space."""
+    counts = np.sum(runner.fetch(runner.map(_count_lengths, parsed)), axis=0)
     if counts.sum() < ENOUGH_NAMES:
         return USUAL_WIDTHS
     around = np.minimum(np.roll(counts, 1), np.roll(counts, 2)), np.roll(counts, -1)
@@ -73,9 +77,11 @@ def _brands_seen(parsed: pa.Table, settings: Settings) -> Array:
     return np.unique(brands.column("brand")[found[brands.column("source")[found] == Source.CURATED]])
 
 
-def _countries(of_brands: list[str]) -> tuple[str, ...]:
+def _learn_countries(runner: Runner, parsed: Parts[pa.Table], settings: Settings) -> tuple[str, ...]:
     """Those that account for a fair share of the brands that keep to one country."""
+    seen = np.unique(np.concatenate(runner.fetch(runner.map(_brands_seen, parsed, settings))))
+    of_brands = settings.brands().table["countries"].take(seen).to_pylist()
     votes = Counter(countries for countries in of_brands if len(countries) == 2)
-    if votes.total() < 20:
+    if votes.total() < ENOUGH_BRANDS:
         return ()
     return tuple(sorted(country for country, count in votes.items() if count >= 0.15 * votes.total()))

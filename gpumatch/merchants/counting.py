@@ -12,6 +12,7 @@ from gpumatch.engine.lookup import StringIndex
 from gpumatch.engine.partitions import Parts, Runner, by_text
 from gpumatch.engine.text import STRING, as_strings
 from gpumatch.engine.threads import read_ahead
+from gpumatch.merchants.idioms import EMPTY
 
 DESCRIPTORS_PER_PARTITION = 200_000
 COUNTS = pa.schema(
@@ -65,11 +66,11 @@ def count_descriptors(batches: Iterable[pa.Table]) -> pa.Table:
 
     descriptors = index.keys()
     check_names(descriptors)
-    columns = {column: values[: len(index)] for column, values in totals.items()}
-    for column in ("mcc_low", "mcc_high"):
-        columns[column] = pa.array(columns[column], mask=columns[column] == _MERGED_BY[column][1])
-    counts = pa.table({"descriptor": descriptors, **columns}).cast(COUNTS)
-    return counts.filter(pc.not_equal(pc.utf8_trim_whitespace(descriptors), ""))
+    rows, spend, *codes = (values[: len(index)] for values in totals.values())
+    codes = [pa.array(values.astype(np.int32), mask=codes[1] < 0) for values in codes]
+    counts = pa.table([descriptors, rows, spend, *codes], schema=COUNTS)
+    is_blank = pc.equal(pc.utf8_trim_whitespace(descriptors), EMPTY)
+    return counts.filter(pc.invert(is_blank)) if is_blank.true_count else counts
 
 
 def distinct_descriptors(runner: Runner, counts: Parts[pa.Table]) -> Parts[pa.Table]:

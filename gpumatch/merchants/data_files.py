@@ -2,11 +2,13 @@
 
 import shlex
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 import pyarrow as pa
 
+from gpumatch.engine.patterns import check_pattern
 from gpumatch.engine.word_lists import word_columns
 from gpumatch.errors import InputError
 
@@ -35,6 +37,11 @@ class DataFiles:
         added = [(path, text) for path, text in self.added if Path(path).name == name]
         return [*added, (name, read_text(SHIPPED / name))]
 
+    def check(self, pattern: str, replacement: str = "") -> None:
+        """With nothing added, the tests have checked every pattern, and a run starts sooner."""
+        if self.added:
+            check_pattern(pattern, replacement)
+
     def columns(self, name: str, count: int = 1) -> list[pa.Array]:
         return word_columns([text for _, text in self.texts(name)], count)
 
@@ -60,3 +67,12 @@ def rule_lines(path: str, text: str) -> Iterator[tuple[str, list[str]]]:
                 yield where, parts
         except ValueError as error:
             raise InputError(f"{where}: {error}") from None
+
+
+@contextmanager
+def blaming(where: str) -> Iterator[None]:
+    """A refusal from within says which line it is about."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{where}: {error}") from None

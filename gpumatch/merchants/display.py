@@ -4,13 +4,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gpumatch.engine.arrays import best_in_group, offsets_of, to_numpy
+from gpumatch.engine.arrays import best_in_group, offsets_of
 from gpumatch.engine.folding import compact
 from gpumatch.engine.lookup import hash_bytes, shared_prefixes
 from gpumatch.engine.text import Text, as_strings
 from gpumatch.engine.words import Words, join_words
 from gpumatch.merchants.brands import Brands
 from gpumatch.merchants.casing import title_case
+from gpumatch.merchants.idioms import EMPTY, distinct, edited, matches
 from gpumatch.merchants.lexicon import NOT_ENGLISH
 from gpumatch.merchants.names import BLOCK, Names
 from gpumatch.merchants.parse import TRAILING
@@ -23,16 +24,20 @@ LONG_NAME = 22
 def display_names(names: Names, centres: Array, brands: Brands) -> tuple[Array, pa.Array]:
     """The centres, in order, and the display name of each. Totals go by name, so no two may be trimmed to one."""
     cores = _core_sizes(names)
-    spokesmen = _spokesmen(names, centres, cores)
-    sizes = np.minimum(_agreed_sizes(names, centres, spokesmen), cores[spokesmen])
+    spokesmen, sizes = np.arange(len(names)), cores
+    if (centres != spokesmen).any():
+        spokesmen = _spokesmen(names, centres, cores)
+        sizes = np.minimum(_agreed_sizes(names, centres, spokesmen), cores[spokesmen])
     spelled = as_strings(names.table["name"]).take(spokesmen)
     starts = names.keys.offsets[spokesmen]
     hashes = hash_bytes(names.keys.data, starts, starts + sizes)
-    _, alike, counts = np.unique(hashes, return_inverse=True, return_counts=True)
-    is_taken = (counts[alike] > 1) | (brands.index.find_spans(names.keys.data, starts, starts + sizes) >= 0)
+    _, alike = distinct(pa.array(hashes))
+    is_shared = np.bincount(alike)[alike] > 1
+    is_taken = is_shared | (brands.index.find_spans(names.keys.data, starts, starts + sizes) >= 0)
     is_trimmed = (sizes < names.keys.sizes()[spokesmen]) & ~is_taken & (sizes >= BLOCK)
-    spelled = pc.replace_with_mask(spelled, pa.array(is_trimmed), _trim(spelled.filter(is_trimmed), sizes[is_trimmed]))
-    spelled = pc.if_else(pc.equal(spelled, ""), as_strings(names.table["key"]).take(spokesmen), spelled)
+    spelled = edited(spelled, is_trimmed, lambda whole: _trim(whole, sizes[is_trimmed]))
+    if (is_empty := pc.equal(spelled, EMPTY)).true_count:
+        spelled = pc.if_else(is_empty, as_strings(names.table["key"]).take(spokesmen), spelled)
     return centres[spokesmen], title_case(spelled, names.lexicon)
 
 
@@ -64,9 +69,9 @@ def _spokesmen(names: Names, centres: Array, cores: Array) -> Array:
         names["is_cut"] | ~words.any(meanings.is_coined | meanings.is_connective | (meanings.trade >= 0))
     )
     is_unfinished &= cores[after] > sizes
-    is_mid_word = ~np.isin(names.keys.offsets[after] + sizes, words.text.offsets) & (
-        words.counts[after] >= np.maximum(words.counts, 2)
-    )
+    ends_word = np.zeros(len(words.text.data) + sizes.max() + 1, bool)
+    ends_word[words.text.offsets] = True
+    is_mid_word = ~ends_word[names.keys.offsets[after] + sizes] & (words.counts[after] >= np.maximum(words.counts, 2))
     is_unfinished |= is_continued & is_mid_word
     ends_in_fragment = names["is_cut"] & (cores == sizes) & (meanings.band[words.offsets[1:] - 1] == NOT_ENGLISH)
     is_glued = (words.counts == 1) & (sizes > 10) & (names["is_domain"] | names["has_facilitator"] | names["is_cut"])
@@ -95,7 +100,7 @@ def _trim(spelled: pa.Array, sizes: Array) -> pa.Array:
     words = Words.of(pc.replace_substring_regex(spelled, r"(\S)([-/(,])", r"\1 \2"))
     tokens = words.text.to_arrow()
     in_key = Text.of(tokens).translate(compact).sizes()
-    in_key[to_numpy(pc.equal(tokens, "AND")) | (to_numpy(pc.equal(tokens, "THE")) & (words.places == 0))] = 0
+    in_key[matches(tokens, "^AND$") | (matches(tokens, "^THE$") & (words.places == 0))] = 0
     totals = offsets_of(in_key)
     is_kept = totals[:-1] - totals[words.offsets[words.owners]] < sizes[words.owners]
     joined = join_words(offsets_of(is_kept)[words.offsets], tokens.filter(is_kept))

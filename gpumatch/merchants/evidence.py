@@ -11,15 +11,42 @@ import pyarrow.compute as pc
 from rapidfuzz import fuzz, process
 from rapidfuzz.distance import OSA, JaroWinkler, LCSseq
 
-from gpumatch.engine.arrays import offsets_of, to_numpy
+from gpumatch.engine.arrays import take_or, to_numpy
 from gpumatch.engine.lookup import shared_prefixes
 from gpumatch.merchants.brand_table import Source
 from gpumatch.merchants.brands import BRANCHES, Brands
-from gpumatch.merchants.names import NO_MCC, Names
+from gpumatch.merchants.idioms import distinct
+from gpumatch.merchants.names import Names
 from gpumatch.merchants.word_use import WordUse
 from gpumatch_kernels.primitives import Array
 
 Columns = dict[str, Array]
+NO_MCC = -1
+STEM_SUMS = ("rarity", "trade", "town", "person", "coined", "telling", "naming", "connective")
+REST_SUMS = ("trade", "town", "filler", "coined", "telling", "digit")
+OF_NEXT_WORD = ("size", "band", "trade", "town", "region", "person", "digit", "continues_place", "follows", "extends")
+OF_NAME = ("is_cut", "is_domain", "has_facilitator", "has_number", "descriptors")
+
+
+class WordFigures:
+    """Some numbers about each word, side by side, so that one read fetches them all."""
+
+    def __init__(self, columns: Columns) -> None:
+        self._places = {name: at for at, name in enumerate(columns)}
+        self._figures = np.full((len(next(iter(columns.values()))) + 1, len(columns)), -1, np.int32)
+        self._figures[:-1] = np.array(list(columns.values()), np.int32).T
+        self._totals = np.zeros_like(self._figures)
+        self._figures[:-1].cumsum(axis=0, dtype=np.int32, out=self._totals[1:])
+
+    def of(self, word: Array, exists: Array, *columns: str) -> Columns:
+        """-1 where there is no such word."""
+        return self._picked(self._figures.take(np.where(exists, word, -1), axis=0), columns)
+
+    def sums(self, start: Array, stop: Array, *columns: str) -> Columns:
+        return self._picked(self._totals.take(stop, axis=0) - self._totals.take(start, axis=0), columns)
+
+    def _picked(self, rows: Array, columns: tuple[str, ...]) -> Columns:
+        return {column: rows[:, self._places[column]] for column in columns}
 
 
 @dataclass(frozen=True)
@@ -29,8 +56,8 @@ class Evidence:
     brands: Brands
 
     def about(self, left: Array, right: Array) -> Columns:
-        sizes = self.names.keys.sizes()
-        swap = (sizes[left] > sizes[right]) | ((sizes[left] == sizes[right]) & (left > right))
+        sizes = self._by_name["size"]
+        swap = sizes[left] + (left > right) > sizes[right]
         short, long = np.where(swap, right, left), np.where(swap, left, right)
         shared = shared_prefixes(self.names.keys, short, long)
         short_rest, long_rest = self._first_unshared_word(short, shared), self._first_unshared_word(long, shared)
@@ -64,19 +91,19 @@ class Evidence:
         return np.append(np.repeat(np.arange(len(text)), text.sizes()), len(text))
 
     @cached_property
-    def _by_word(self) -> Columns:
+    def _words(self) -> WordFigures:
         meanings, words = self.names.meanings, self.names.words
-        follows, extends = self.use.of(meanings)
-        is_town = meanings.is_place & ~meanings.is_region
+        follows, extends = self.use.of(words)
+        sizes, is_town = words.text.sizes(), meanings.is_place & ~meanings.is_region
         commonness = np.select(
             [meanings.trade >= 0, meanings.is_filler | meanings.is_region, is_town, meanings.is_person],
             [0, 0, 2, 2],
             meanings.band,
         )
-        return {
-            "size": words.text.sizes(),
+        columns = {
+            "size": sizes,
             "band": meanings.band,
-            "rarity": np.minimum(commonness, meanings.band + 1) * np.minimum(words.text.sizes(), 6),
+            "rarity": np.minimum(commonness, meanings.band + 1) * np.minimum(sizes, 6),
             "trade": meanings.trade >= 0,
             "town": is_town,
             "region": meanings.is_region,
@@ -87,35 +114,46 @@ class Evidence:
             "connective": meanings.is_connective,
             "digit": meanings.has_digit,
             "coined": meanings.is_coined,
-            "telling": ~meanings.is_incidental & (words.text.sizes() > 2),
+            "telling": ~meanings.is_incidental & (sizes > 2),
             "follows": np.rint(4 * np.log2(follows)).astype(np.int64),
             "extends": np.rint(16 * extends / (follows + 1)).astype(np.int64),
         }
+        return WordFigures(columns)
 
     @cached_property
-    def _totals(self) -> Columns:
-        return {name: offsets_of(values).astype(np.int32) for name, values in self._by_word.items()}
+    def _by_name(self) -> Columns:
+        names, words = self.names, self.names.words
+        is_curated = take_or(to_numpy(self.brands.table["source"]), names["brand"], 0) < Source.INDEX
+        standing = 2 + 2 * is_curated + self.brands.is_in_trade(names["brand"], BRANCHES)
+        return {
+            "size": names.keys.sizes(),
+            "size_in_full": names.keys_in_full.sizes(),
+            "length": to_numpy(pc.utf8_length(names.table["key"])),
+            "last_word": distinct(words.text.to_arrow().take(words.offsets[1:] - 1))[1],
+            # 0 for no brand, and more for a better known one, and for one with branches.
+            "standing": np.where(names["brand"] >= 0, standing, 0),
+            **{end: to_numpy(names.table[end].fill_null(NO_MCC)) for end in ("mcc_low", "mcc_high")},
+        }
 
-    def _sums(self, start: Array, stop: Array, *columns: str) -> Columns:
-        return {column: self._totals[column][stop] - self._totals[column][start] for column in columns}
-
-    def _word(self, word: Array, exists: Array, *columns: str) -> Columns:
-        word = np.where(exists, word, 0)
-        return {column: np.where(exists, self._by_word[column][word], -1) for column in columns}
+    @cached_property
+    def _trade_words(self) -> Array:
+        """For each word, the first from it on that is a trade, in whichever name."""
+        count = len(self.names.words.text)
+        marked = np.append(np.where(self.names.meanings.trade >= 0, np.arange(count), count), count)
+        return np.minimum.accumulate(marked[::-1])[::-1]
 
     @cached_property
     def _families(self) -> Columns:
         """For each stem, what the names that start with it are like."""
         names, words = self.names, self.names.words
         stems, after, stop = names.stems, np.arange(len(names.stems)) + 1, words.offsets[words.owners + 1]
-        rest = self._sums(after, stop, "telling", "trade")
+        rest = self._words.sums(after, stop, "telling", "trade")
 
         def count(weights: Array | None = None) -> Array:
             return np.bincount(stems, weights, len(stems))
 
         size, is_whole = np.maximum(count(), 1), after == stop
-        is_first_use = np.zeros(len(stems) + 1, bool)
-        is_first_use[np.unique(stems, return_index=True)[1]] = True
+        is_first_use = np.diff(np.maximum.accumulate(stems), prepend=-1, append=-1) > 0
         return {
             "names": size,
             "continuations": count(is_first_use[after] & ~is_whole),
@@ -131,14 +169,9 @@ class Evidence:
         stem = self.names.stems[np.maximum(rest - 1, start)]
         return {
             "stem_words": rest - start,
-            **_named(
-                "stem",
-                self._sums(
-                    start, rest, "rarity", "trade", "town", "person", "coined", "telling", "naming", "connective"
-                ),
-            ),
-            **_named("stem_last", self._word(rest - 1, exists, "size", "band", "trade", "connective", "follows")),
-            **_named("first", self._word(start, start >= 0, "size", "band", "person", "town", "follows")),
+            **_named("stem", self._words.sums(start, rest, *STEM_SUMS)),
+            **_named("stem_last", self._words.of(rest - 1, exists, "size", "band", "trade", "connective", "follows")),
+            **_named("first", self._words.of(start, start >= 0, "size", "band", "person", "town", "follows")),
             **{f"family_{column}": values[stem] * exists for column, values in self._families.items()},
             "first_word_names": self._families["names"][self.names.stems[start]],
         }
@@ -146,58 +179,28 @@ class Evidence:
     def _side(self, name: Array, rest: Array, shared: Array, stem_size: Array) -> Columns:
         names, stop = self.names, self.names.words.offsets[name + 1]
         return {
-            "left_over": names.keys.sizes()[name] - shared,
+            "left_over": self._by_name["size"][name] - shared,
             "into_word": shared - stem_size,
             "rest_words": stop - rest,
             "is_set_off": (names.aside_at[name] == stem_size) & (rest < stop),
-            "brand": self._brand_standing[name],
-            **{
-                column: names[column][name]
-                for column in ("is_cut", "is_domain", "has_facilitator", "has_number", "descriptors")
-            },
-            **_named("rest", self._sums(rest, stop, "trade", "town", "filler", "coined", "telling", "digit")),
-            **_named(
-                "next",
-                self._word(
-                    rest,
-                    rest < stop,
-                    "size",
-                    "band",
-                    "trade",
-                    "town",
-                    "region",
-                    "person",
-                    "digit",
-                    "continues_place",
-                    "follows",
-                    "extends",
-                ),
-            ),
+            "brand": self._by_name["standing"][name],
+            **{column: names[column][name] for column in OF_NAME},
+            **_named("rest", self._words.sums(rest, stop, *REST_SUMS)),
+            **_named("next", self._words.of(rest, rest < stop, *OF_NEXT_WORD)),
         }
-
-    @cached_property
-    def _brand_standing(self) -> Array:
-        """0 for no brand, and more for a better known one, and for one with branches."""
-        is_brand = self.names["brand"] >= 0
-        brand, standing = self.names["brand"][is_brand], np.zeros(len(is_brand), np.int64)
-        is_curated = to_numpy(self.brands.table["source"])[brand] < Source.INDEX
-        standing[is_brand] = 2 + 2 * is_curated + self.brands.is_in_trade(brand, BRANCHES)
-        return standing
 
     def _agreement(self, short: Array, long: Array, short_rest: Array, long_rest: Array) -> Columns:
         """1 where both say and agree, -1 where they differ, and 0 where one is silent."""
         names = self.names
-        codes = np.column_stack([names.table[end].fill_null(NO_MCC).to_numpy() for end in ("mcc_low", "mcc_high")])
-        (short_low, short_high), (long_low, long_high) = codes[short].T, codes[long].T
+        low, high, last_words = (self._by_name[column] for column in ("mcc_low", "mcc_high", "last_word"))
+        short_low, short_high, long_low, long_high = low[short], high[short], low[long], high[long]
         same_code = (
             (short_low == long_low) | (short_low == long_high) | (short_high == long_low) | (short_high == long_high)
         )
-        trade_words = np.append(np.flatnonzero(names.meanings.trade >= 0), len(names.stems))
-        trades = []
-        for name, rest in ((short, short_rest), (long, long_rest)):
-            word = trade_words[self._totals["trade"][rest]]
-            trades.append(np.where(word < names.words.offsets[name + 1], np.append(names.meanings.trade, -1)[word], -1))
-        last_words = names.meanings.in_full.indices.to_numpy()[names.words.offsets[1:] - 1]
+        trades = [
+            take_or(names.meanings.trade, np.where(word < names.words.offsets[name + 1], word, -1), -1)
+            for name, word in ((short, self._trade_words[short_rest]), (long, self._trade_words[long_rest]))
+        ]
         brand = names["brand"][short]
         is_foreign = (brand >= 0) & (trades[1] >= 0) & ~self.brands.suits(brand, trades[1])
         return {
@@ -215,13 +218,12 @@ class Evidence:
 
     def _likeness(self, short: Array, long: Array, shared: Array) -> Columns:
         keys, in_full = ((spellings[short], spellings[long]) for spellings in self._spellings)
-        full_keys = self.names.keys_in_full
-        shared_in_full = shared_prefixes(full_keys, short, long)
-        lengths = to_numpy(pc.utf8_length(self.names.table["key"]))
+        shared_in_full = shared_prefixes(self.names.keys_in_full, short, long)
+        lengths, full_sizes = self._by_name["length"], self._by_name["size_in_full"]
         in_order = process.cpdist(*keys, scorer=LCSseq.similarity, dtype=np.int32)
         edits = process.cpdist(*keys, scorer=OSA.distance, dtype=np.int32)
         return {
-            "left_over_in_full": np.minimum(full_keys.sizes()[short], full_keys.sizes()[long]) - shared_in_full,
+            "left_over_in_full": np.minimum(full_sizes[short], full_sizes[long]) - shared_in_full,
             "gained_in_full": shared_in_full - shared,
             "edits": edits,
             "edits_beyond_length": edits - np.abs(lengths[long] - lengths[short]),

@@ -73,26 +73,38 @@ def group(links: Links, judge: Judge) -> Groups:
     centres, probabilities = np.arange(len(names)), np.ones(len(names))
     for round_ in range(2):
         offers = _between_groups(links, centres, names) if round_ else links
-        best = best_in_group(offers.joiners, -offers.probabilities)
-        best = best[offers.probabilities[best] >= JOIN]
+        (good,) = (offers.probabilities >= JOIN).nonzero()
+        if not len(good):
+            break
+        best = good[best_in_group(offers.joiners[good], -offers.probabilities[good])]
         parents = centres.copy()
         parents[offers.joiners[best]] = offers.anchors[best]
         probabilities[offers.joiners[best]] = offers.probabilities[best]
-        centres = _settle(parents, judge)
+        centres = _settle(parents, links, judge)
     probabilities[centres == np.arange(len(centres))] = 1
     return Groups(centres, probabilities, *_rivals(links, centres))
 
 
-def _settle(parents: Array, judge: Judge) -> Array:
+def _settle(parents: Array, links: Links, judge: Judge) -> Array:
     """A generation at a time, each name takes its parent's centre if it is close to that too, or becomes one."""
     centres, is_settled = parents.copy(), parents[parents] == parents
     while len(ready := np.flatnonzero(~is_settled & is_settled[parents])):
         centres[ready] = centres[parents[ready]]
         indirect = ready[centres[ready] != parents[ready]]
-        strays = indirect[judge.score(indirect, centres[indirect]).probabilities < STAY]
+        strays = indirect[_probabilities(indirect, centres[indirect], links, judge) < STAY]
         centres[strays] = strays
         is_settled[ready] = True
     return centres
+
+
+def _probabilities(joiners: Array, anchors: Array, links: Links, judge: Judge) -> Array:
+    """Only the pairs that are not among the links are scored."""
+    scored, asked = links.joiners << 32 | links.anchors, joiners << 32 | anchors
+    nearest = np.minimum(scored.searchsorted(asked), len(scored) - 1)
+    probabilities: Array = links.probabilities[nearest]
+    is_new = scored[nearest] != asked
+    probabilities[is_new] = judge.score(joiners[is_new], anchors[is_new]).probabilities
+    return probabilities
 
 
 def _between_groups(links: Links, centres: Array, names: Names) -> Links:

@@ -17,7 +17,7 @@ def ids_of_keys(keys: Any, seed: int = 0) -> pa.Array:
     """`m` and 80 bits of hash: a billion merchants have under one chance in a million of a clash."""
     halves = np.column_stack([hash_strings(keys, 2 * seed + half) for half in (0, 1)])
     digits = LETTERS[(halves[:, :, None] >> 5 * np.arange(HALF)) & 31].reshape(len(halves), 2 * HALF)
-    letters = np.insert(digits, 0, ord("m"), axis=1)
+    letters = np.column_stack([np.full(len(digits), ord("m"), np.uint8), digits])
     return Text(np.arange(len(letters) + 1) * letters.shape[1], letters.ravel()).to_arrow()
 
 

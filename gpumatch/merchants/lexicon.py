@@ -2,46 +2,79 @@
 
 from dataclasses import dataclass
 from functools import cache, cached_property
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from gpumatch.engine.arrays import take_or
+from gpumatch.engine.arrays import offsets_of, spread, to_numpy
 from gpumatch.engine.folding import compact, fold
 from gpumatch.engine.lookup import StringIndex
-from gpumatch.engine.text import Text
+from gpumatch.engine.text import STRING, Text
 from gpumatch.engine.words import Words
+from gpumatch.errors import InputError
 from gpumatch.merchants.data_files import DataFiles
+from gpumatch.merchants.spans import find_runs, find_words
 from gpumatch_kernels.primitives import Array
 
 LONGEST_PLACE = 3
 """In words."""
 NOT_ENGLISH = 5
 """The band after the rarest English words'."""
+TOWN, REGION = 1, 2
+_FIELDS = {"english": 2, "trades": 2, "abbreviations": 2, "people": 1, "filler": 1, "connectives": 1, "regions": 1}
+_IS_DIGIT = np.isin(np.arange(256), list(b"0123456789")).astype(np.uint8)
 
 
 class Lexicon:
-    def __init__(self, files: DataFiles) -> None:
-        def index(words: pa.Array) -> StringIndex:
-            return StringIndex(Text.of(words).translate(compact).to_arrow())
+    """Every list's words are in one `index`, so one search tells all about a word.
 
-        english, bands = files.columns("english.txt", 2)
-        self.english, self.bands = index(english), np.array([int(band or 1) for band in bands.unique().to_pylist()])
-        self.bands = self.bands[bands.dictionary_encode().indices.to_numpy()]
-        trade_words, trades = files.columns("trades.txt", 2)
-        self.trade_words, encoded = index(trade_words), trades.dictionary_encode()
-        self.trades, self.trade_names = encoded.indices.to_numpy(), encoded.dictionary.to_pylist()
-        short, self.expansions = files.columns("abbreviations.txt", 2)
-        self.abbreviations = index(short)
-        self.people, self.filler, self.connectives, self.regions, self.towns = (
-            index(*files.columns(f"{name}.txt")) for name in ("people", "filler", "connectives", "regions", "towns")
-        )
-        self.spaced_towns = StringIndex(Text.of(*files.columns("towns.txt")).translate(fold).to_arrow())
+    Each array has a value for each entry of the index, and a last one for a word that is not found.
+    """
+
+    def __init__(self, files: DataFiles) -> None:
+        lists = {name: files.columns(f"{name}.txt", fields) for name, fields in _FIELDS.items()}
+        lists["towns"] = files.columns("towns.txt")
+        self._towns, self.expansions = lists["towns"][0], lists["abbreviations"][1]
+        words = Text.of(pa.concat_arrays([columns[0] for columns in lists.values()])).translate(compact).to_arrow()
+        self.index = StringIndex(words)
+        ends = offsets_of(np.array([len(columns[0]) for columns in lists.values()]))[1:-1]
+        entries = dict(zip(lists, np.split(self.index.find(words), ends), strict=True))
+
+        def listed(name: str, values: Any = True, otherwise: Any = False) -> Array:
+            column = np.full(len(words) + 1, otherwise)
+            column[entries[name][::-1]] = np.flip(values)  # of a word's lines, the first counts
+            return column
+
+        trades = lists["trades"][1].dictionary_encode()
+        self.trade_names: list[str] = trades.dictionary.to_pylist()
+        self.band = listed("english", _bands(lists["english"][1]), np.int8(NOT_ENGLISH))
+        self.trade = listed("trades", to_numpy(trades.indices), np.int32(-1))
+        self.expansion = listed("abbreviations", np.arange(len(self.expansions)), np.int32(-1))
+        self.place = listed("towns", TOWN, np.int8(0)) | listed("regions", REGION, np.int8(0))
+        self.is_person, self.is_filler, self.is_connective = map(listed, ("people", "filler", "connectives"))
+        self.in_full = np.arange(len(words) + 1)
+        """The entry of each word once it is spelled out."""
+        self.in_full[self.expansion >= 0] = self.index.find(self.expansions)[self.expansion[self.expansion >= 0]]
 
     @staticmethod
     @cache
     def of(files: DataFiles) -> "Lexicon":
         return Lexicon(files)
+
+    @cached_property
+    def spaced_towns(self) -> StringIndex:
+        return StringIndex(Text.of(self._towns).translate(fold).to_arrow())
+
+
+def _bands(written: pa.Array) -> Array:
+    bands = pc.index_in(written, pa.array(["", *map(str, range(1, NOT_ENGLISH))], STRING))
+    if bands.null_count:
+        bad = written.filter(bands.is_null())[0].as_py()
+        raise InputError(f"english.txt: a word's band is a number from 1 to {NOT_ENGLISH - 1}, not {bad!r}")
+    numbers: Array = np.maximum(to_numpy(bands), 1)
+    return numbers
 
 
 @dataclass(frozen=True)
@@ -52,48 +85,35 @@ class Meanings:
     lexicon: Lexicon
 
     @cached_property
-    def _distinct(self) -> pa.DictionaryArray:
-        return self.words.text.to_arrow().dictionary_encode()
-
-    def find(self, index: StringIndex) -> Array:
-        found: Array = index.find(self._distinct.dictionary)[self._distinct.indices.to_numpy()]
-        return found
+    def _entries(self) -> Array:
+        return find_words(self.lexicon.index, self.words)
 
     @cached_property
-    def in_full(self) -> pa.DictionaryArray:
-        """Abbreviations spelled out."""
-        distinct, expansions = self._distinct.dictionary, self.lexicon.expansions
-        found = self.lexicon.abbreviations.find(distinct)
-        spelled = pa.concat_arrays([expansions, distinct]).take(
-            np.where(found >= 0, found, len(expansions) + np.arange(len(found)))
-        )
-        return pa.DictionaryArray.from_arrays(self._distinct.indices, spelled)
-
-    def _find_in_full(self, index: StringIndex) -> Array:
-        found: Array = index.find(self.in_full.dictionary)[self.in_full.indices.to_numpy()]
-        return found
+    def expansion(self) -> Array:
+        """Which of the lexicon's `expansions` the word is short for, or -1."""
+        return self.lexicon.expansion.take(self._entries)
 
     @cached_property
     def band(self) -> Array:
         """From 1 for the commonest English words up to NOT_ENGLISH."""
-        return take_or(self.lexicon.bands, self._find_in_full(self.lexicon.english), NOT_ENGLISH)
+        return self.lexicon.band.take(self.lexicon.in_full[self._entries])
 
     @cached_property
     def trade(self) -> Array:
         """What the word says that a business does, or -1."""
-        return take_or(self.lexicon.trades, self._find_in_full(self.lexicon.trade_words), -1)
+        return self.lexicon.trade.take(self.lexicon.in_full[self._entries])
 
     @cached_property
     def is_person(self) -> Array:
-        return self.find(self.lexicon.people) >= 0
+        return self.lexicon.is_person.take(self._entries)
 
     @cached_property
     def is_filler(self) -> Array:
-        return self.find(self.lexicon.filler) >= 0
+        return self.lexicon.is_filler.take(self._entries)
 
     @cached_property
     def is_connective(self) -> Array:
-        return self.find(self.lexicon.connectives) >= 0
+        return self.lexicon.is_connective.take(self._entries)
 
     @cached_property
     def has_digit(self) -> Array:
@@ -102,12 +122,12 @@ class Meanings:
 
     @cached_property
     def is_region(self) -> Array:
-        return self._regions[0]
+        return self._places[0] & REGION > 0
 
     @cached_property
     def is_place(self) -> Array:
         """A trade is taken at its word, though there are towns called Cars and Bar."""
-        is_place: Array = (self._towns[0] | self.is_region) & (self.trade < 0)
+        is_place: Array = (self._places[0] > 0) & (self.trade < 0)
         return is_place
 
     @cached_property
@@ -119,33 +139,23 @@ class Meanings:
     @cached_property
     def is_coined(self) -> Array:
         """In no list, as invented names are."""
-        is_coined: Array = (self.band == NOT_ENGLISH) & (self.trade < 0) & ~self.is_person & ~self.is_incidental
-        is_coined &= self.find(self.lexicon.abbreviations) < 0
+        is_listed = (self.band < NOT_ENGLISH) | (self.trade >= 0) | (self.expansion >= 0) | self.is_person
+        is_coined: Array = ~(is_listed | self.is_incidental)
         return is_coined
 
-    @cached_property
+    @property
     def continues_place(self) -> Array:
         """Marks ROSA in SANTA ROSA."""
-        continues: Array = self._towns[1] | self._regions[1]
-        return continues
+        return self._places[1]
 
     @cached_property
-    def _towns(self) -> tuple[Array, Array]:
-        return self._within(self.lexicon.towns)
-
-    @cached_property
-    def _regions(self) -> tuple[Array, Array]:
-        return self._within(self.lexicon.regions)
-
-    def _within(self, places: StringIndex) -> tuple[Array, Array]:
-        """Which words are part of a place, and which of those are not its first."""
-        text = self.words.text
-        starts, continues = self.find(places) >= 0, np.zeros(len(text), bool)
-        for length in range(2, LONGEST_PLACE + 1):
-            firsts = self.words.runs(length)
-            firsts = firsts[places.find_spans(text.data, text.offsets[firsts], text.offsets[firsts + length]) >= 0]
-            starts[firsts], continues[firsts[:, None] + np.arange(1, length)] = True, True
-        return starts | continues, continues
-
-
-_IS_DIGIT = np.isin(np.arange(256), list(b"0123456789")).astype(np.uint8)
+    def _places(self) -> tuple[Array, Array]:
+        """The kinds of place that each word is part of, and whether it is after the first word of one."""
+        kinds, continues = self.lexicon.place[self._entries], np.zeros(len(self._entries), bool)
+        first, stop, entry = find_runs(self.lexicon.index, self.words, 2, LONGEST_PLACE)
+        if len(first):
+            kind = self.lexicon.place[entry]
+            run, place = spread((stop - first) * (kind > 0))
+            np.bitwise_or.at(kinds, first[run] + place, kind[run])
+            continues[(first[run] + place)[place > 0]] = True
+        return kinds, continues

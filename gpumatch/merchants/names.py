@@ -1,6 +1,5 @@
 """The distinct cleaned names that fuzzy matching groups, one row each, sorted."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -13,13 +12,13 @@ from gpumatch.engine.lookup import hash_bytes, hash_strings
 from gpumatch.engine.text import STRING, Text, as_strings
 from gpumatch.engine.words import Words, join_words
 from gpumatch.merchants.data_files import DataFiles
+from gpumatch.merchants.idioms import distinct, matches, with_columns
 from gpumatch.merchants.lexicon import Lexicon, Meanings
 from gpumatch.merchants.parse import match_words
 from gpumatch_kernels.primitives import Array
 
 BLOCK = 3
 """Only names that start with the same few characters are compared, and those always share a partition."""
-NO_MCC = -1
 ASIDE = r"( -|- | ?[(@,:|]| /|/[^/]{3})"
 
 _ATTRIBUTES = {
@@ -32,13 +31,13 @@ _ATTRIBUTES = {
     "mcc_high": (pa.int32(), "max"),
     "brand": (pa.int64(), "max"),
     "known_id": (STRING, "min"),
-    "known_name": (STRING, "min"),
 }
 _SPELLING = ["key", "name", "words"]
 SPELLINGS = pa.schema(
     [*((column, STRING) for column in _SPELLING), *((column, type_) for column, (type_, _) in _ATTRIBUTES.items())]
 )
 """A way to spell a key, and what its descriptors were like. A name with a `known_id` keeps that merchant."""
+_BEFORE_ANY_LETTER = pa.scalar("\0", STRING)
 
 
 def blocks_of(keys: pa.Array) -> Array:
@@ -49,25 +48,38 @@ def by_block(spellings: pa.Table) -> Array:
     return blocks_of(as_strings(spellings["key"]))
 
 
-def merge_spellings(spellings: pa.Table, by: Sequence[str] = _SPELLING) -> pa.Table:
-    aggregations = [(column, how) for column, (_, how) in _ATTRIBUTES.items()]
-    # Arrow groups far faster when no key is a large string.
-    narrow = [field.with_type(pa.string()) if field.name in _SPELLING else field for field in spellings.schema]
-    merged = spellings.cast(pa.schema(narrow)).group_by(by, use_threads=False).aggregate(aggregations)
-    merged = merged.rename_columns({f"{column}_{how}": column for column, how in aggregations})
-    return merged.cast(pa.schema(map(spellings.schema.field, merged.column_names)))
+def merge_spellings(spellings: pa.Table) -> pa.Table:
+    """One row for each."""
+    rows, spelling = distinct(_as_one_text(spellings))
+    return _merged(spellings, spelling, rows)
 
 
 def one_per_key(spellings: pa.Table) -> pa.Table:
     """Each key takes the spelling that says most: in words, with its accents and marks, and the commonest."""
-    spellings = merge_spellings(spellings).sort_by([(column, "ascending") for column in _SPELLING])
-    keys = as_strings(spellings["key"]).dictionary_encode().indices.to_numpy()
-    is_glued = ~to_numpy(pc.match_substring(spellings["words"], " "))
-    is_plain = to_numpy(pc.string_is_ascii(spellings["name"]))
-    is_unmarked = ~to_numpy(pc.match_substring_regex(spellings["name"], "['&]"))
-    best = best_in_group(keys, is_glued, is_plain, is_unmarked, -to_numpy(spellings["descriptors"]))
-    totals = merge_spellings(spellings.append_column("number", [keys]), ["number"]).sort_by("number")
-    columns = [*spellings.select(_SPELLING).take(best).columns, *totals.select(list(_ATTRIBUTES)).columns]
+    texts = _as_one_text(spellings)
+    rows, spelling = distinct(texts)
+    order = to_numpy(pc.sort_indices(texts.take(rows)))
+    rows, descriptors = rows[order], np.bincount(spelling, to_numpy(spellings["descriptors"]))[order]
+    key, name, words = (as_strings(spellings[column]).take(rows) for column in _SPELLING)
+    keys = np.empty(len(rows), np.int64)
+    keys[order] = sorted_keys = to_numpy(key.dictionary_encode().indices)
+    is_glued, is_plain, is_unmarked = ~matches(words, " "), to_numpy(pc.string_is_ascii(name)), ~matches(name, "['&]")
+    best = best_in_group(sorted_keys, is_glued, is_plain, is_unmarked, -descriptors)
+    return _merged(spellings, keys[spelling], rows[best])
+
+
+def _as_one_text(spellings: pa.Table) -> pa.Array:
+    """It sorts as the key, name and words do."""
+    return as_strings(pc.binary_join_element_wise(*(spellings[column] for column in _SPELLING), _BEFORE_ANY_LETTER))
+
+
+def _merged(spellings: pa.Table, groups: Array, spokesmen: Array) -> pa.Table:
+    """A row for each group, in order, with the spelling of its spokesman."""
+    if len(spokesmen) == len(spellings):
+        return spellings.take(spokesmen).combine_chunks()
+    grouped = with_columns(spellings, group=groups).group_by("group", use_threads=False)
+    totals = grouped.aggregate([(column, how) for column, (_, how) in _ATTRIBUTES.items()]).sort_by("group")
+    columns = [*spellings.select(_SPELLING).take(spokesmen).columns, *totals.drop_columns("group").columns]
     return pa.table(columns, schema=SPELLINGS).combine_chunks()
 
 
@@ -104,7 +116,12 @@ class Names:
     @cached_property
     def in_full(self) -> pa.Array:
         """With abbreviations spelled out."""
-        return join_words(self.words.offsets, self.meanings.in_full.dictionary_decode())
+        expansion = self.meanings.expansion
+        if not (is_short := expansion >= 0).any():
+            return as_strings(self.table["words"])
+        expansions = self.lexicon.expansions.take(expansion[is_short])
+        spelled = pc.replace_with_mask(self.words.text.to_arrow(), pa.array(is_short), expansions)
+        return join_words(self.words.offsets, spelled)
 
     @cached_property
     def keys_in_full(self) -> Text:
@@ -114,9 +131,9 @@ class Names:
     def aside_at(self) -> Array:
         """How much of each key comes before a dash, slash or bracket that sets the rest off."""
         spelled, sizes = as_strings(self.table["name"]), self.keys.sizes()
-        has_aside = to_numpy(pc.match_substring_regex(spelled, ASIDE))
-        before = pc.replace_substring_regex(spelled.filter(has_aside), f"{ASIDE}.*", "")
-        sizes[has_aside] = Words.of(match_words(before)).joined.sizes()
+        if (has_aside := matches(spelled, ASIDE)).any():
+            before = pc.replace_substring_regex(spelled.filter(has_aside), f"{ASIDE}.*", "")
+            sizes[has_aside] = Words.of(match_words(before)).joined.sizes()
         return sizes
 
     @cached_property
@@ -149,9 +166,11 @@ class Names:
 
     @cached_property
     def stems(self) -> Array:
-        """For each word, a number for its name up to and including it. Names that start alike share these."""
+        """For each word, a number for its name up to and including it. Names that start alike share these.
+
+        They count up from 0 in order of first use.
+        """
         words = self.words
         starts = self.keys.offsets[words.owners]
         hashes = hash_bytes(words.text.data, starts, words.text.offsets[1:]) ^ (self.blocks[words.owners] >> 1)
-        numbers: Array = pa.array(hashes).dictionary_encode().indices.to_numpy()
-        return numbers
+        return to_numpy(pa.array(hashes).dictionary_encode().indices)

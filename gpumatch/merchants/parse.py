@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections.abc import Sequence
-from functools import lru_cache, reduce
+from functools import lru_cache, partial, reduce
 
 import numpy as np
 import pyarrow as pa
@@ -11,19 +11,20 @@ import pyarrow.compute as pc
 from gpumatch.engine.arrays import to_numpy
 from gpumatch.engine.device import Device
 from gpumatch.engine.folding import APOSTROPHES, fold
-from gpumatch.engine.patterns import check_pattern
-from gpumatch.engine.strings import strings_on
+from gpumatch.engine.strings import ArrowStrings, strings_on
 from gpumatch.engine.text import STRING, Text, as_strings
 from gpumatch.errors import InputError
 from gpumatch.merchants.cleanup import FIELDS, Cleaning, any_of, load_rules
-from gpumatch.merchants.data_files import DataFiles, rule_lines
+from gpumatch.merchants.data_files import DataFiles, blaming, rule_lines
 from gpumatch.merchants.features import Features
+from gpumatch.merchants.idioms import EMPTY, edited, matches
 from gpumatch.merchants.lexicon import Lexicon
 from gpumatch.merchants.towns import split_towns
 from gpumatch_kernels.primitives import Array
 
 MERCHANT = "merchant"
 TYPES = ("fee", "cash", "transfer", "repayment", "redacted")
+TYPE_NAMES = pa.array([MERCHANT, *TYPES])
 IS_SPACE = (np.arange(256) == ord(" ")).astype(np.uint8)
 TRAILING = " ,.:;&/(*#@_-"
 Prefix = tuple[str, str, str]
@@ -46,12 +47,14 @@ def tidy(character: str) -> str:
 
 def match_words(names: pa.Array) -> pa.Array:
     """Names as they are compared: folded, without the words that come and go."""
+
+    def without_them(words: pa.Array) -> pa.Array:
+        words = pc.replace_substring_regex(words, r"^THE(?: |([B-DF-HJ-LNPQS-TV-X]\S\S))", r"\1")
+        words = pc.replace_substring_regex(words, " AND( |$)", r"\1")
+        return pc.replace_substring_regex(words, r"(\S\S) S( |$)", r"\1S\2")  # where a publisher blanks apostrophes
+
     words = Text.of(names).translate(fold).to_arrow()
-    has_any = pc.match_substring_regex(words, r"^THE| (AND|S)( |$)")
-    rest = pc.replace_substring_regex(words.filter(has_any), r"^THE(?: |([B-DF-HJ-LNPQS-TV-X]\S\S))", r"\1")
-    rest = pc.replace_substring_regex(rest, " AND( |$)", r"\1")
-    rest = pc.replace_substring_regex(rest, r"(\S\S) S( |$)", r"\1S\2")  # where a publisher blanks apostrophes
-    return pc.replace_with_mask(words, has_any, rest)
+    return edited(words, matches(words, "^THE| (AND|S)( |$)"), without_them)
 
 
 class Parser:
@@ -74,7 +77,8 @@ class Parser:
             "facilitator glued": any_of(prefix for prefix, _, follows in prefixes if follows == "glued"),
         }
         self.rules = load_rules(files, self.lists)
-        self.types = [_type_rule(*line) for file in files.texts("non_merchants.txt") for line in rule_lines(*file)]
+        self.types = _load_types(files)
+        self._any_type = "|".join(pattern for _, pattern in self.types)
 
     @staticmethod
     @lru_cache(8)
@@ -90,10 +94,9 @@ class Parser:
         text = cleaning.strings.text().to_arrow()
         cleaning.apply(self.rules["name"])
         is_long = device.to_host(cleaning.features.have("long"))
-        located = split_towns(cleaning.strings.text().to_arrow(), is_long, self.lexicon)
-        name = self._trim(located.names)
+        name = self._trim(split_towns(cleaning.strings.text().to_arrow(), is_long, self.lexicon).names())
         words = self._spell_out_first_word(match_words(name))
-        if (is_empty := pc.equal(words, "")).true_count:  # nothing but punctuation, or a rule took all
+        if (is_empty := pc.equal(words, EMPTY)).true_count:  # nothing but punctuation, or a rule took all
             name = pc.if_else(is_empty, text, name)
             words = pc.if_else(is_empty, pc.coalesce(_null_if_empty(match_words(text)), text), words)
 
@@ -116,59 +119,64 @@ class Parser:
         }
         if in_detail:
             whole = split_towns(text, is_long, self.lexicon)
-            values["town"] = pc.coalesce(_null_if_empty(whole.towns), values["town"])
-            parts |= values | {"region": _null_if_empty(whole.regions)}
+            values["town"] = pc.coalesce(_null_if_empty(whole.towns()), values["town"])
+            parts |= values | {"region": _null_if_empty(whole.regions())}
             parts |= {f"at_{name}": device.to_host(at) for name, at in vars(cleaning.features).items()}
         return pa.table(parts)
 
     def _restore_stars(self, descriptors: pa.Array) -> pa.Array:
         """Some publishers blank the star, which leaves a wider gap than any between words."""
-        has_gap = pc.match_substring_regex(descriptors, f"(?i)^({self.lists['facilitator star']})  ")
-        if not has_gap.true_count:
-            return descriptors
-        starred = pc.replace_substring(descriptors.filter(has_gap), "  ", "*", max_replacements=1)
-        return pc.replace_with_mask(descriptors, has_gap, starred)
+        has_gap = matches(descriptors, "  ")
+        if has_gap.any():
+            heads = pc.split_pattern(descriptors.filter(has_gap), "  ", max_splits=1).values[::2]
+            has_gap[has_gap.copy()] = to_numpy(pc.is_in(pc.utf8_upper(heads), self.prefixes))
+        return edited(descriptors, has_gap, lambda gapped: pc.replace_substring(gapped, "  ", "*", max_replacements=1))
 
     def _trim(self, names: pa.Array) -> pa.Array:
+        def without_suffixes(names: pa.Array) -> pa.Array:
+            pattern = rf"([^ ,&+(-]{{2}}\.?)(?:[ ,&+(-]+(?:AND )?(?:{self.lists['last suffix']})\.?)+$"
+            return pc.utf8_rtrim(ArrowStrings(names).replace(pattern, r"\1").column, TRAILING)
+
         names = pc.utf8_rtrim(names, TRAILING)
-        has_suffix = pc.match_substring_regex(names, f" ({self.lists['last suffix']})$")
-        pattern = rf"([^ ,&+(-]{{2}}\.?)(?:[ ,&+(-]+(?:AND )?(?:{self.lists['last suffix']})\.?)+$"
-        trimmed = pc.replace_substring_regex(names.filter(has_suffix), pattern, r"\1")
-        return pc.replace_with_mask(names, has_suffix, pc.utf8_rtrim(trimmed, TRAILING))
+        return edited(names, ArrowStrings(names).contains(f" (?:{self.lists['last suffix']})$"), without_suffixes)
 
     def _spell_out_first_word(self, names: pa.Array) -> pa.Array:
         """Only names that start alike are compared, and NATL must meet NATIONAL."""
-        text = Text.of(names)
-        starts, space = text.offsets[:-1], text.first_bytes(IS_SPACE)[:, 1]
-        found = self.lexicon.abbreviations.find_spans(text.data, starts, starts + np.maximum(space, 0))
-        is_short = found >= 0
-        rests = text.spans((starts + space)[is_short], text.offsets[1:][is_short])
-        spelled = pc.binary_join_element_wise(
-            self.lexicon.expansions.take(found[is_short]), rests, pa.scalar("", STRING)
-        )
+        text, lexicon = Text.of(names), self.lexicon
+        starts = text.offsets[:-1]
+        spaces = starts + np.maximum(text.first_bytes(IS_SPACE)[:, 1], 0)
+        expansion = lexicon.expansion[lexicon.index.find_spans(text.data, starts, spaces)]
+        if not (is_short := expansion >= 0).any():
+            return names
+        rests = text.spans(spaces[is_short], text.offsets[1:][is_short])
+        spelled = pc.binary_join_element_wise(lexicon.expansions.take(expansion[is_short]), rests, EMPTY)
         return pc.replace_with_mask(names, pa.array(is_short), spelled)
 
     def _types(self, tidied: pa.Array) -> pa.Array:
-        suspects = np.flatnonzero(to_numpy(pc.match_substring_regex(tidied, "|".join(p for _, p in self.types))))
         kinds = np.zeros(len(tidied), np.int8)
-        for kind, pattern in reversed(self.types):
-            kinds[suspects[to_numpy(pc.match_substring_regex(tidied.take(suspects), pattern))]] = 1 + TYPES.index(kind)
-        return pa.DictionaryArray.from_arrays(kinds, pa.array([MERCHANT, *TYPES]))
+        (rows,) = ArrowStrings(tidied).contains(self._any_type).nonzero()
+        if len(rows):
+            suspects = ArrowStrings(tidied.take(rows))
+            for kind, pattern in reversed(self.types):
+                kinds[rows[suspects.contains(pattern)]] = 1 + TYPES.index(kind)
+        return pa.DictionaryArray.from_arrays(kinds, TYPE_NAMES)
 
 
 def _composed(descriptors: pa.Array) -> pa.Array:
-    has_accents = pc.invert(pc.string_is_ascii(descriptors))
-    return pc.replace_with_mask(descriptors, has_accents, pc.utf8_normalize(descriptors.filter(has_accents), "NFC"))
+    return edited(descriptors, ~to_numpy(pc.string_is_ascii(descriptors)), partial(pc.utf8_normalize, form="NFC"))
 
 
-def _type_rule(where: str, parts: list[str]) -> tuple[str, str]:
-    if len(parts) != 2 or parts[0] not in TYPES:
-        raise InputError(f"{where}: a line has a type ({', '.join(TYPES)}) and a 'pattern'")
-    try:
-        check_pattern(parts[1])
-    except InputError as error:
-        raise InputError(f"{where}: {error}") from None
-    return parts[0], parts[1]
+def _load_types(files: DataFiles) -> list[tuple[str, str]]:
+    """Each type that is not a merchant, with a pattern for it."""
+    types = []
+    for path, text in files.texts("non_merchants.txt"):
+        for where, parts in rule_lines(path, text):
+            with blaming(where):
+                if len(parts) != 2 or parts[0] not in TYPES:
+                    raise InputError(f"a line has a type ({', '.join(TYPES)}) and a 'pattern'")
+                files.check(parts[1])
+            types.append((parts[0], parts[1]))
+    return types
 
 
 def _ends_text(text: pa.Array, name: pa.Array) -> Array:
@@ -190,4 +198,4 @@ def _first_values(cleaning: Cleaning, field: str, device: Device) -> pa.Array:
 
 
 def _null_if_empty(strings: pa.Array) -> pa.Array:
-    return pc.if_else(pc.equal(strings, ""), None, strings)
+    return pc.if_else(pc.equal(strings, EMPTY), None, strings)

@@ -11,7 +11,7 @@ from gpumatch.merchants.candidates import propose
 from gpumatch.merchants.corpus import Customs, learn_customs
 from gpumatch.merchants.counting import distinct_descriptors
 from gpumatch.merchants.grouping import Judge, group
-from gpumatch.merchants.names import by_block, one_per_key
+from gpumatch.merchants.names import by_block, merge_spellings, one_per_key
 from gpumatch.merchants.settings import Settings
 from gpumatch.merchants.sightings import parse, parse_again, sight, spellings_in
 from gpumatch.merchants.word_use import WordUse, learn_word_use
@@ -57,6 +57,8 @@ def prepare_as_before(
 
 def collapse(runner: Runner, sightings: Parts[pa.Table], settings: Settings, customs: Customs) -> Parts[pa.Table]:
     spellings = runner.map(spellings_in, sightings, settings, customs)
+    if len(spellings) > 1:  # or all of a chain's descriptors would travel to one partition
+        spellings = runner.map(merge_spellings, spellings)
     return runner.map(one_per_key, runner.shuffle(spellings, by_block, len(spellings)))
 
 

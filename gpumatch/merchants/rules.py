@@ -11,10 +11,9 @@ import numpy as np
 import pyarrow as pa
 
 from gpumatch.engine.partitions import Parts, Runner
-from gpumatch.engine.text import STRING
 from gpumatch.merchants import rules_edits as edits
-from gpumatch.merchants.rules_matching import Assignments, as_name_ids
-from gpumatch.merchants.rules_mentions import By, Mention, find_mentions
+from gpumatch.merchants.rules_matching import Assignments
+from gpumatch.merchants.rules_mentions import By, Mention, find_mentions, stayer_and_leaver
 from gpumatch.merchants.rules_model import ASSIGNMENTS, Rule
 from gpumatch_kernels.primitives import Array
 
@@ -71,13 +70,11 @@ class _Ruling:
                     descriptor = max(left.descriptor or "", right.descriptor or "", key=len)
                     descriptors.append((descriptor, None, descriptor, rule.where))
                 continue
-            shown = as_name_ids(pa.array([left.merchant_name], STRING))[0].as_py()
-            stays = _claim_to_stay(rule.text, left, shown) > _claim_to_stay(rule.merchant, right, shown)
-            stayer, leaver = (left, right) if stays else (right, left)
+            stayer, leaver = stayer_and_leaver(rule, left, right)
             if leaver.name:
                 own_id = None if leaver.name_id == leaver.merchant_id else leaver.name_id
                 names.append((leaver.name_id, own_id, leaver.name, rule.where))
-                if leaver.name_id == shown and stayer.name:
+                if leaver.name_id == left.shown_id and stayer.name:
                     remainders.append((stayer.merchant_id, stayer.merchant_id, stayer.name, None))
         self._edit(edits.split_off, edits.as_moves(names), edits.as_moves(descriptors), edits.as_moves(remainders))
 
@@ -170,11 +167,6 @@ class _Ruling:
 
 def _both_sides(rules: Sequence[Rule]) -> list[str]:
     return [text for rule in rules for text in (rule.merchant, rule.text)]
-
-
-def _claim_to_stay(text: str, mention: Mention, shown: str) -> tuple[bool, bool]:
-    """A side that means the whole merchant stays, or else the name that the merchant is shown under."""
-    return mention.name is None or text == mention.merchant_id, mention.name_id == shown
 
 
 def _follow_chains(steps: Mapping[str, _Step]) -> dict[str, _Step]:

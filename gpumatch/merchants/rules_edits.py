@@ -12,6 +12,7 @@ from gpumatch.engine.lookup import StringIndex
 from gpumatch.engine.text import STRING
 from gpumatch.merchants.casing import title_case
 from gpumatch.merchants.data_files import DataFiles
+from gpumatch.merchants.idioms import EMPTY, take_or_null
 from gpumatch.merchants.ids import ids_of_named
 from gpumatch.merchants.lexicon import Lexicon
 from gpumatch.merchants.parse import MERCHANT
@@ -58,15 +59,15 @@ def merge(answers: pa.Table, moves: pa.Table) -> pa.Table:
 
 def rename(answers: pa.Table, moves: pa.Table) -> pa.Table:
     found = StringIndex(moves["source"]).find(answers["merchant_id"])
-    return _follow_rivals(_put(answers, found >= 0, merchant_name=_taken(moves, found)["merchant_name"]), moves)
+    return _follow_rivals(_put(answers, found >= 0, merchant_name=take_or_null(moves, found)["merchant_name"]), moves)
 
 
 def settle(answers: pa.Table, pairs: pa.Table) -> pa.Table:
     """The sources are two ids, joined, that are no longer rivals. A name's doubt about its own merchant stays."""
-    pair = pc.binary_join_element_wise(answers["merchant_id"], answers["rival_id"], pa.scalar("", STRING))
+    pair = pc.binary_join_element_wise(answers["merchant_id"], answers["rival_id"], EMPTY)
     found = StringIndex(pairs["source"]).find(pair)
     is_settled = (found >= 0) & to_numpy(pc.not_equal(answers["stage"], "fuzzy"))
-    answers = _put(answers, is_settled, stage=RULE, confidence=1.0, rule=_taken(pairs, found)["rule"])
+    answers = _put(answers, is_settled, stage=RULE, confidence=1.0, rule=take_or_null(pairs, found)["rule"])
     return _no_rival(answers, found >= 0)
 
 
@@ -77,7 +78,7 @@ def _as_merchants(moves: pa.Table) -> pa.Table:
 
 
 def _ruled(answers: pa.Table, found: Array, moves: pa.Table) -> pa.Table:
-    taken = _taken(moves, found)
+    taken = take_or_null(moves, found)
     decided = {column: taken[column] for column in ("merchant_id", "merchant_name", "rule")}
     answers = _put(answers, found >= 0, stage=RULE, confidence=1.0, merchant_type=MERCHANT, **decided)
     return _no_rival(answers, found >= 0)
@@ -85,16 +86,12 @@ def _ruled(answers: pa.Table, found: Array, moves: pa.Table) -> pa.Table:
 
 def _follow_rivals(answers: pa.Table, moves: pa.Table) -> pa.Table:
     found = StringIndex(moves["source"]).find(answers["rival_id"])
-    taken = _taken(moves, found)
+    taken = take_or_null(moves, found)
     return _put(answers, found >= 0, rival_id=taken["merchant_id"], rival_name=taken["merchant_name"])
 
 
 def _no_rival(answers: pa.Table, where: Any) -> pa.Table:
     return _put(answers, where, rival_id=None, rival_name=None, rival_probability=0.0)
-
-
-def _taken(moves: pa.Table, found: Array) -> pa.Table:
-    return moves.take(pa.array(found, mask=found < 0))
 
 
 def _put(table: pa.Table, where: Any, **values: Any) -> pa.Table:

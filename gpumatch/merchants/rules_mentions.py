@@ -11,8 +11,10 @@ import pyarrow.compute as pc
 from gpumatch.engine.lookup import StringIndex
 from gpumatch.engine.partitions import Parts, Runner
 from gpumatch.engine.text import STRING, as_strings
+from gpumatch.merchants.idioms import EMPTY
 from gpumatch.merchants.ids import ids_of_named
 from gpumatch.merchants.rules_matching import ID_PATTERN, as_name_ids, name_ids, tidied
+from gpumatch.merchants.rules_model import Rule
 
 
 class By(Enum):
@@ -42,6 +44,11 @@ class Mention(NamedTuple):
     @property
     def ids(self) -> tuple[str, ...]:
         return self.merchant_id, *self.namesakes
+
+    @property
+    def shown_id(self) -> str:
+        """Of the cleaned name that the merchant is shown under."""
+        return str(as_name_ids(pa.array([self.merchant_name], STRING))[0])
 
     def nearest_to(self, other: "Mention") -> "Mention":
         """This mention within the merchant of `other`, if it reaches there."""
@@ -80,6 +87,16 @@ def find_mentions(
         text: _mention({way: hits[way][at] for way in ways if hits[way][at]}) or Mention(id_, name)
         for at, (text, id_, name) in enumerate(zip(distinct, ids.to_pylist(), names.to_pylist(), strict=True))
     }
+
+
+def stayer_and_leaver(rule: Rule, left: Mention, right: Mention) -> tuple[Mention, Mention]:
+    """Which side of an `apart` keeps the merchant: one that means all of it, or else the name it is shown under."""
+    shown = left.shown_id
+
+    def claim(text: str, side: Mention) -> tuple[bool, bool]:
+        return side.name is None or text == side.merchant_id, side.name_id == shown
+
+    return (left, right) if claim(rule.text, left) > claim(rule.merchant, right) else (right, left)
 
 
 def _mention(hits: dict[By, list[_Hit]]) -> Mention | None:
@@ -121,7 +138,7 @@ def _fitting(answers: pa.Table, keys: pa.Array, way: By) -> pa.Table:
 def _by_merchant(rows: pa.Table) -> pa.Table:
     """One row for each key and merchant: that of its first descriptor, with the rows of all."""
     rows = rows.sort_by("descriptor")
-    pairs = pc.binary_join_element_wise(rows["key"], rows["merchant_id"], pa.scalar("", STRING))
+    pairs = pc.binary_join_element_wise(rows["key"], rows["merchant_id"], EMPTY)
     totals = pa.table({"first": StringIndex(pairs).find(pairs), "rows": rows["rows"]})
     totals = totals.group_by("first", use_threads=False).aggregate([("rows", "sum")])
     return rows.drop_columns("rows").take(totals["first"]).append_column("rows", totals["rows_sum"])

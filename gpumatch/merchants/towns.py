@@ -6,26 +6,40 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gpumatch.engine.arrays import to_numpy
-from gpumatch.engine.text import Text
-from gpumatch.merchants.lexicon import Lexicon
+from gpumatch.engine.arrays import best_in_group, to_numpy
+from gpumatch.engine.text import STRING, Text
+from gpumatch.merchants.idioms import matches
+from gpumatch.merchants.lexicon import REGION, Lexicon
 from gpumatch_kernels.primitives import Array
 from gpumatch_kernels.text import SPACE
 
 SHORTEST_NAME = 3
-TOWN_LENGTHS = range(3, 20)
+TOWN_SIZES = np.arange(3, 20)
 SHORTEST_GLUED_TOWN = 6
 NAME_FIELD = 13
 """A town is glued only to a name that fills its field, and no field is shorter than this."""
 ALSO_ENDS_NAMES = pa.array(
-    ["CO", "IN", "ON", "OR", "OK", "ME", "HI", "US", "IT", "AT", "BE", "TV", "ART", "CAR", "SE", "DE"]
+    ["CO", "IN", "ON", "OR", "OK", "ME", "HI", "US", "IT", "AT", "BE", "TV", "ART", "CAR", "SE", "DE"], STRING
 )
 
 
 class Located(NamedTuple):
-    names: pa.Array
-    towns: pa.Array
-    regions: pa.Array
+    """Where the parts of some names start and stop, in bytes."""
+
+    text: Text
+    name_stops: Array
+    town_starts: Array
+    town_stops: Array
+    region_starts: Array
+
+    def names(self) -> pa.Array:
+        return self.text.spans(self.text.offsets[:-1], self.name_stops)
+
+    def towns(self) -> pa.Array:
+        return self.text.spans(self.town_starts, self.town_stops)
+
+    def regions(self) -> pa.Array:
+        return self.text.spans(self.region_starts, self.text.offsets[1:])
 
 
 def split_towns(names: pa.Array, is_long: Array, lexicon: Lexicon) -> Located:
@@ -34,33 +48,39 @@ def split_towns(names: pa.Array, is_long: Array, lexicon: Lexicon) -> Located:
     In a descriptor too short to have a bank's additions, what looks like a code alone is more often a cut word.
     """
     text = Text.of(names)
-    data, starts, stops = text.data, text.offsets[:-1], text.offsets[1:]
-    name_stops, town_stops, region_starts = stops.copy(), stops.copy(), stops.copy()
-    for size in (2, 3):
-        rows = np.flatnonzero(stops - starts > SHORTEST_NAME + size)
-        rows = rows[data[stops[rows] - size - 1] == SPACE]
-        rows = rows[lexicon.regions.find_spans(data, stops[rows] - size, stops[rows]) >= 0]
-        region_starts[rows], town_stops[rows] = stops[rows] - size, stops[rows] - size - 1
-    with_region = np.flatnonzero(region_starts < stops)
+    located = Located(text, *np.tile(text.offsets[1:], (4, 1)))
+    rows, region_starts = _regions(text, lexicon)
+    if len(rows):
+        stops, town_stops = text.offsets[rows + 1], region_starts - 1
+        town_starts = _town_starts(text, text.offsets[rows], town_stops, lexicon)
+        has_town = town_starts < town_stops
+        is_word = to_numpy(pc.is_in(text.spans(region_starts, stops), ALSO_ENDS_NAMES))
+        is_sure = np.where(is_long[rows], has_town | ~is_word, has_town & ~is_word)
+        located.town_starts[rows], located.town_stops[rows] = town_starts, town_stops
+        sure = rows[is_sure]
+        located.name_stops[sure], located.region_starts[sure] = town_starts[is_sure], region_starts[is_sure]
+    return located
 
-    town_starts = town_stops.copy()
-    for glued in (True, False) if len(with_region) else ():
-        for length in TOWN_LENGTHS[SHORTEST_GLUED_TOWN - TOWN_LENGTHS[0] if glued else 0 :]:
-            rows = with_region[(town_stops - starts)[with_region] - length >= (NAME_FIELD if glued else SHORTEST_NAME)]
-            rows = rows[(data[town_stops[rows] - length - 1] == SPACE) != glued]
-            rows = rows[lexicon.spaced_towns.find_spans(data, town_stops[rows] - length, town_stops[rows]) >= 0]
-            town_starts[rows] = town_stops[rows] - length
-    before_town = text.spans(starts, town_starts)
-    is_needed = to_numpy(pc.match_substring_regex(before_town, "(^| )(OF|DE|AT|THE|CITY|HOTEL) $"))
-    town_starts[is_needed] = town_stops[is_needed]
 
-    has_town = town_starts < town_stops
-    is_word = to_numpy(pc.is_in(text.spans(region_starts, stops), ALSO_ENDS_NAMES))
-    is_sure = np.where(is_long, has_town | ~is_word, has_town & ~is_word)
-    name_stops[is_sure] = town_starts[is_sure]
-    region_starts[~is_sure] = stops[~is_sure]
-    return Located(
-        pc.utf8_rtrim(text.spans(starts, name_stops), " ,"),
-        text.spans(town_starts, town_stops),
-        text.spans(region_starts, stops),
-    )
+def _regions(text: Text, lexicon: Lexicon) -> tuple[Array, Array]:
+    """The names that end in a region's code of two or three letters, and where it starts."""
+    (rows,) = (text.sizes() > SHORTEST_NAME + 2).nonzero()
+    stops = text.offsets[rows + 1]
+    starts = stops - 3 + (text.data[stops - 3] == SPACE)
+    is_code = (text.data[starts - 1] == SPACE) & (starts - text.offsets[rows] > SHORTEST_NAME)
+    is_code &= lexicon.place[lexicon.index.find_spans(text.data, starts, stops)] & REGION > 0
+    return rows[is_code], starts[is_code]
+
+
+def _town_starts(text: Text, starts: Array, stops: Array, lexicon: Lexicon) -> Array:
+    """Where the town that ends each span starts: after a space if it can, and then the longest. Else its stop."""
+    tried, room = stops[:, None] - TOWN_SIZES, (stops - starts)[:, None] - TOWN_SIZES
+    is_glued = text.data.take(tried - 1, mode="clip") != SPACE
+    fits = np.where(is_glued, (room >= NAME_FIELD) & (TOWN_SIZES >= SHORTEST_GLUED_TOWN), room >= SHORTEST_NAME)
+    span, tried, is_glued = fits.nonzero()[0], tried[fits], is_glued[fits]
+    (towns,) = (lexicon.spaced_towns.find_spans(text.data, tried, stops[span]) >= 0).nonzero()
+    best = towns[best_in_group(span[towns], is_glued[towns], tried[towns])]
+    is_needed = matches(text.spans(starts[span[best]], tried[best]), "(^| )(OF|DE|AT|THE|CITY|HOTEL) $")
+    town_starts = stops.copy()
+    town_starts[span[best[~is_needed]]] = tried[best[~is_needed]]
+    return town_starts

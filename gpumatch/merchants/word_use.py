@@ -5,17 +5,17 @@ from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from gpumatch.engine.arrays import take_or, to_numpy
 from gpumatch.engine.lookup import StringIndex
 from gpumatch.engine.partitions import Parts, Runner
-from gpumatch.merchants.lexicon import Meanings
+from gpumatch.engine.words import Words
 from gpumatch.merchants.names import Names
+from gpumatch.merchants.spans import find_words
+from gpumatch.merchants.tallies import Tally, distinct_pairs
 from gpumatch_kernels.primitives import Array
 
 MOST_WORDS = 300_000
-ORDER = [("follows", "descending"), ("word", "ascending")]
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,14 +27,14 @@ class WordUse:
     def _index(self) -> StringIndex:
         return StringIndex(self.table["word"])
 
-    def of(self, meanings: Meanings) -> tuple[Array, Array]:
-        found = meanings.find(self._index)
+    def of(self, words: Words) -> tuple[Array, Array]:
+        found = find_words(self._index, words)
         return take_or(to_numpy(self.table["follows"]), found, 1), take_or(to_numpy(self.table["extends"]), found, 0)
 
 
 def learn_word_use(runner: Runner, names: Parts[pa.Table]) -> WordUse:
-    counts = runner.total(runner.map(_count_words, names), "word", len(names))
-    return WordUse(_commonest(runner.gather(runner.map(_commonest, counts))))
+    tally = Tally("word", _follows_several, ("follows",), MOST_WORDS)
+    return WordUse(tally.of(runner, runner.map(_count_words, names)))
 
 
 def _count_words(table: pa.Table) -> pa.Table:
@@ -42,20 +42,11 @@ def _count_words(table: pa.Table) -> pa.Table:
     words = names.words
     later = np.flatnonzero(words.places > 0)
     is_name = np.bincount(names.stems[words.offsets[1:] - 1], minlength=len(names.stems)) > 0
-    extends = is_name[names.stems[later - 1]]
-    uses = pa.table(
-        {"word": words.text.to_arrow().take(later), "block": names.blocks[words.owners[later]], "extends": extends}
-    )
-    by_block = uses.group_by(["word", "block"], use_threads=False).aggregate([("extends", "any")])
-    counts = by_block.group_by("word", use_threads=False).aggregate([("block", "count"), ("extends_any", "sum")])
-    return pa.table(
-        {
-            "word": counts["word"],
-            "follows": counts["block_count"],
-            "extends": counts["extends_any_sum"].cast(pa.int64()),
-        }
-    )
+    texts = words.text.to_arrow().take(later)
+    rows, extends = distinct_pairs(texts, names.blocks[words.owners[later]], is_name[names.stems[later - 1]])
+    counts = {"follows": np.ones(len(rows), np.int64), "extends": extends.astype(np.int64)}
+    return pa.table({"word": texts.take(rows), **counts})
 
 
-def _commonest(counts: pa.Table) -> pa.Table:
-    return counts.filter(pc.greater(counts["follows"], 1)).sort_by(ORDER)[:MOST_WORDS]
+def _follows_several(totals: pa.Table) -> Array:
+    return to_numpy(totals["follows"]) > 1

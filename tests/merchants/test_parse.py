@@ -1,8 +1,12 @@
+import csv
+from pathlib import Path
+
 import pyarrow as pa
 import pytest
 
 from gpumatch import InputError
 from gpumatch.engine.device import CPU
+from gpumatch.engine.patterns import check_pattern
 from gpumatch.merchants.data_files import DataFiles
 from gpumatch.merchants.parse import Parser
 
@@ -55,4 +59,38 @@ def test_users_add_words_and_rules(tmp_path):
 def test_a_bad_rule_is_refused_with_its_file_and_line(tmp_path, line):
     (tmp_path / "cleanup.txt").write_text(f"# mine\n{line}\n")
     with pytest.raises(InputError, match=r"cleanup\.txt, line 2: "):
+        parse("A", DataFiles.with_folder(tmp_path))
+
+
+@pytest.mark.parametrize("size", [1, 20])
+def test_a_few_descriptors_are_parsed_as_they_are_among_many(size):
+    with Path(__file__).with_name("statements.csv").open(encoding="utf-8") as file:
+        descriptors = [row["descriptor"] for row in csv.DictReader(file)]
+
+    def parsed(some):
+        return Parser.of(DataFiles()).parse(pa.array(some), CPU, in_detail=True)
+
+    in_batches = [parsed(descriptors[at : at + size]) for at in range(0, len(descriptors), size)]
+    assert pa.concat_tables(in_batches) == parsed(descriptors)
+
+
+def test_the_shipped_patterns_mean_the_same_on_every_device():
+    parser = Parser.of(DataFiles())
+    rules = [(rule.pattern, rule.replacement) for section in parser.rules.values() for rule in section]
+    assert rules and parser.types
+    for rule in [*rules, *((pattern,) for _, pattern in parser.types)]:
+        check_pattern(*rule)
+
+
+@pytest.mark.parametrize(
+    ("name", "line", "message"),
+    [
+        ("non_merchants.txt", r"fee '\bDUES'", r"non_merchants\.txt, line 1: \\b"),
+        ("non_merchants.txt", "dues 'DUES'", r"non_merchants\.txt, line 1: a line has a type"),
+        ("english.txt", "ZORB\tcommon", "a word's band is a number from 1 to 4, not 'common'"),
+    ],
+)
+def test_a_bad_line_of_another_file_is_refused(tmp_path, name, line, message):
+    (tmp_path / name).write_text(f"{line}\n")
+    with pytest.raises(InputError, match=message):
         parse("A", DataFiles.with_folder(tmp_path))
