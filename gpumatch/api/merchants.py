@@ -40,13 +40,12 @@ def standardize(
     keywords are the options of `gpumatch standardize`. The logger "gpumatch" reports rules that matched nothing, and
     what changed in a catalog.
     """
+    from gpumatch.jobs.columns import column_spending, standardize_column
     from gpumatch.jobs.overview_files import OverviewFiles
     from gpumatch.jobs.resolving import Guidance, Resolution
-    from gpumatch.jobs.standardize import standardize_column
-    from gpumatch.merchants.spending import spending_in_columns
 
     paths = [rules] if isinstance(rules, str | os.PathLike) else rules
     resolution = Resolution(Guidance(paths, merchant_list, list_only, words, catalog), dry_run)
-    spending = partial(spending_in_columns, names=names, amounts=amounts, currencies=currencies)
+    spending = partial(column_spending, names=names, amounts=amounts, currencies=currencies)
     job = partial(standardize_column, names, mcc, device=device)
     return OverviewFiles(merchants, review, changes).beside(job, resolution, spending)

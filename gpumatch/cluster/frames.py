@@ -9,33 +9,49 @@ import distributed
 import pyarrow as pa
 
 from gpumatch.cluster.connect import runner_on
+from gpumatch.cluster.runner import ClusterRunner
 from gpumatch.engine.device import choose_device
 from gpumatch.engine.partitions import Parts, Runner, loaded
 from gpumatch.errors import InputError
 
-Pipeline = Callable[[Runner, Parts[Any], Parts[Any]], Parts[pa.Table]]
 
-
-def map_columns(pipeline: Pipeline, names: Any, beside: Any, device: str) -> Any:
-    """Run now, on the current client if there is one. The result has the partitions and index of `names`."""
-    columns = [names] if beside is None else [names, beside]
-    if not all(isinstance(column, dd.Series) and column.npartitions == names.npartitions for column in columns):
-        raise InputError("Expected one Dask column of names, and any other column from the same frame")
-    delayed = [partition for column in columns for partition in column.to_delayed()]
+def current_runner(device: str) -> Runner:
+    """On the current client, or in this process if there is none."""
     try:
         client = distributed.default_client()
     except ValueError:
-        runner, handles = Runner(choose_device(device)), list(dask.compute(*delayed))
-    else:
-        runner, handles = runner_on(client, device), client.compute(delayed)
+        return Runner(choose_device(device))
+    return runner_on(client, device)
 
-    width = names.npartitions
-    first: Parts[Any] = Parts(handles[:width])
-    frames = runner.map(_as_frame, pipeline(runner, first, Parts(handles[width:] or [None] * width)), first)
+
+def partitions_of(runner: Runner, *columns: Any) -> list[Parts[Any]]:
+    """The first column is the names. Another may be None, and is then None in each partition."""
+    given, width = [column for column in columns if column is not None], columns[0].npartitions
+    if not all(isinstance(column, dd.Series) and column.npartitions == width for column in given):
+        raise InputError("Expected one Dask column of names, and any other column from the same frame")
+    with dask.config.set({"optimization.tune.active": False}):  # or it would join the partitions of narrow columns
+        delayed = [partition for column in given for partition in column.to_delayed()]
+    handles = iter(runner.client.compute(delayed) if isinstance(runner, ClusterRunner) else dask.compute(*delayed))
+    return [Parts([None if column is None else next(handles) for _ in range(width)]) for column in columns]
+
+
+def frame_of(runner: Runner, tables: Parts[pa.Table], names: Any, name_parts: Parts[Any]) -> Any:
+    """From a table for each partition of the names. Dask can line it up with them only by the index."""
+    frames = runner.map(_as_frame, tables, name_parts)
     (meta,) = runner.fetch(runner.map(lambda frame: frame.iloc[:0], Parts(frames.handles[:1])))
     partitions = [dask.delayed(loaded)(handle) for handle in frames.handles]
     with dask.config.set({"dataframe.convert-string": False}):
         return dd.from_delayed(partitions, meta, names.divisions if names.known_divisions else None, verify_meta=False)
+
+
+def mapped(runner: Runner, function: Callable[[Any, Any], pa.Table], names: Any, shared: Parts[Any]) -> Any:
+    """`function` of each partition and the one `shared` value. Dask lines it up row by row, whatever the index."""
+
+    def apply(partition: Any, value: Any) -> Any:
+        return _as_frame(function(partition, loaded(value)), partition)
+
+    (meta,) = runner.fetch(runner.map(apply, names._meta, shared))
+    return names.map_partitions(apply, dask.delayed(shared.handles[0], traverse=False), meta=meta)
 
 
 def _as_frame(table: pa.Table, names: Any) -> Any:

@@ -6,7 +6,8 @@ Every future can be made again from its task, and nothing is scattered, so a los
 import logging
 import math
 import secrets
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -16,7 +17,7 @@ from distributed import Future, KilledWorker, as_completed
 
 from gpumatch.cluster.held import Held
 from gpumatch.engine.device import Advance, ignore_progress
-from gpumatch.engine.partitions import Parts, Runner, Stored, Value, concatenate, loaded, per_partition
+from gpumatch.engine.partitions import Parts, Runner, Stage, Stored, Value, concatenate, loaded, per_partition
 from gpumatch.errors import DeviceError
 
 SHARED_BYTES = 1 << 16
@@ -33,6 +34,9 @@ NAMES_PER_SHARD = 2_000_000
 class ClusterRunner(Runner):
     client: Any
 
+    def __post_init__(self) -> None:
+        self._workers = set(self.client.nthreads())
+
     @cached_property
     def threads(self) -> int:
         return max(sum(self.client.nthreads().values()), 1)
@@ -42,11 +46,18 @@ class ClusterRunner(Runner):
 
     def fetch(self, parts: Parts[Value]) -> list[Value]:
         futures = {at: handle for at, handle in enumerate(parts.handles) if isinstance(handle, Future)}
-        values = self.client.gather(futures)
+        with _surviving_workers():
+            values = self.client.gather(futures)
         return [loaded(values.get(at, handle)) for at, handle in enumerate(parts.handles)]
 
     def exchange(self, width: int, deal: Callable[..., list[pa.Table]], *arguments: Any) -> Parts[pa.Table]:
         return self._finished(self._join_pieces(self._start(deal, arguments), width))
+
+    def keep(self, name: str, compute: Stage) -> Parts[pa.Table]:
+        tables = super().keep(name, compute)
+        with self.stage(name):  # its last task may still be running
+            self._wait([handle for handle in tables.handles if isinstance(handle, Future)])
+        return tables
 
     def width_for(self, rows: int, rows_per_partition: int | None) -> int:
         return super().width_for(rows, rows_per_partition or NAMES_PER_SHARD)
@@ -98,23 +109,34 @@ class ClusterRunner(Runner):
         return self._submit(join, [pieces[at :: len(picks)] for at in range(len(picks))], priority=1)
 
     def _finished(self, futures: list[Future]) -> Parts[Any]:
+        """A lone task is not waited for, since on little data the round trip takes longer than the work."""
+        if len(futures) > 1:
+            self._wait(futures)
+        return Parts(futures)
+
+    def _wait(self, futures: list[Future]) -> None:
         self._progress.expect(len(futures))
-        workers = set(self.client.nthreads())
-        try:
+        with _surviving_workers():
             for future in as_completed(futures, loop=self.client.loop):
                 if future.status in ("error", "cancelled"):
                     future.result()
                 self._progress.finish_one()
-        except KilledWorker as error:
-            raise DeviceError(
-                f"workers keep dying on one task ({error.task[0].partition('-')[0]}). "
-                "They may need more memory, or more disk to spill to"
-            ) from None
-        for lost in workers - set(self.client.nthreads()):
+        workers, self._workers = self._workers, set(self.client.nthreads())
+        for lost in workers - self._workers:
             logging.getLogger("gpumatch").warning(
                 f"Lost the worker at {lost}, perhaps out of memory; its work is redone"
             )
-        return Parts(futures)
+
+
+@contextmanager
+def _surviving_workers() -> Iterator[None]:
+    try:
+        yield
+    except KilledWorker as error:
+        raise DeviceError(
+            f"workers keep dying on one task ({error.task[0].partition('-')[0]}). "
+            "They may need more memory, or more disk to spill to"
+        ) from None
 
 
 def _handle(value: Any) -> Any:

@@ -66,13 +66,16 @@ class Money:
             return _by_currency(runner, counts, is_stated=self.currency is not None)
 
 
-def spending_in_columns(runner: Runner, names: Any, amounts: Any, currencies: Any) -> Spending | None:
-    if amounts is None:
-        return None
+def spending_in_columns(runner: Runner, names: Parts[Any], amounts: Any, currencies: Any, is_stated: bool) -> Spending:
+    """The amounts and currencies are columns too, in the names' partitions."""
+    return _by_currency(runner, runner.map(_count_columns, names, amounts, currencies), is_stated)
+
+
+def _count_columns(names: Any, amounts: Any, currencies: Any) -> pa.Table:
     rows = to_arrow(names), to_arrow(amounts), None if currencies is None else to_arrow(currencies)
     if len({len(column) for column in rows if column is not None}) > 1:
         raise InputError("There must be as many amounts and currencies as names")
-    return _by_currency(runner, Parts([_count([rows], "amount", None)]), is_stated=currencies is not None)
+    return _count([rows], "amount", None)
 
 
 def _column(inputs: Inputs, requested: str | None, usual: Sequence[str]) -> str | None:

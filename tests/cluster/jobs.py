@@ -7,7 +7,8 @@ import pyarrow.parquet as pq
 from benchmarks.generate import generate
 from gpumatch.files import open_inputs, open_output
 from gpumatch.jobs.match import match_files
-from gpumatch.jobs.standardize import Columns, standardize_files
+from gpumatch.jobs.rows import Columns
+from gpumatch.jobs.standardize import standardize_files
 from gpumatch.merchants.pipeline import resolve
 from gpumatch.merchants.settings import Settings
 

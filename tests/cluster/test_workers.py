@@ -115,18 +115,34 @@ def test_dask_learns_true_sizes_and_gets_aligned_buffers_back():
     assert zeros.flags.aligned
 
 
-@pytest.mark.parametrize("on_cluster", [False, True])
-def test_a_dask_column_gives_a_dask_frame(cluster, expected, on_cluster, monkeypatch):
+@pytest.mark.parametrize(("on_cluster", "divisions"), [(False, "known"), (True, "unknown"), (True, "too many")])
+def test_a_dask_column_gives_a_dask_frame(cluster, expected, tmp_path, on_cluster, divisions, monkeypatch):
+    """Dask would read one column of these files in fewer partitions than all, and each file's index starts at 0."""
     import dask.dataframe as dd
 
     if on_cluster:
         monkeypatch.setattr(distributed, "default_client", lambda: cluster.client)
-    rows = expected[1].select(["descriptor", "mcc"]).to_pandas().set_axis(range(10, 6010, 2))
-    frame = dd.from_pandas(rows, npartitions=3)
-    result = gpumatch.standardize(frame["descriptor"], mcc=frame["mcc"])
+    if divisions == "too many":
+        monkeypatch.setattr("gpumatch.jobs.columns.MOST_SHARED_ANSWERS", 0)
+    rows = expected[1].select(["descriptor", "mcc", "amount", "account", "date"])
+    pq.write_to_dataset(rows, tmp_path / "in", max_rows_per_file=500, row_group_size=500, use_threads=False)
+    frame, scheduler = dd.read_parquet(tmp_path / "in"), cluster.client if on_cluster else "synchronous"
+    if divisions == "known":
+        frame = dd.from_pandas(rows.to_pandas().set_axis(range(10, 6010, 2)), npartitions=6)
+
+    def standardized(columns, merchants):
+        return gpumatch.standardize(
+            columns["descriptor"], mcc=columns["mcc"], amounts=columns["amount"], merchants=tmp_path / merchants
+        )
+
+    result, whole = standardized(frame, "dask.csv"), frame.compute(scheduler=scheduler)
+    wanted = standardized(whole, "whole.csv").to_pandas().set_axis(whole.index)
     assert (type(result), result.divisions) == (dd.DataFrame, frame.divisions)
-    found = result.compute(scheduler=cluster.client if on_cluster else "synchronous")
-    assert found.equals(gpumatch.standardize(rows["descriptor"], mcc=rows["mcc"]).to_pandas().set_axis(rows.index))
+    assert result.compute(scheduler=scheduler).equals(wanted)
+    assert (tmp_path / "dask.csv").read_text() == (tmp_path / "whole.csv").read_text()
+    if divisions != "too many":
+        assigned = frame.assign(merchant_id=result["merchant_id"]).compute(scheduler=scheduler)
+        assert assigned["merchant_id"].equals(wanted["merchant_id"])
     with pytest.raises(InputError, match="one Dask column"):
         gpumatch.standardize(frame)
 
@@ -177,7 +193,7 @@ def test_a_killed_worker_loses_nothing(cluster, cards, expected, tmp_path):
 def test_a_task_that_kills_every_worker_is_one_line(cluster):
     cluster.client.run_on_scheduler(lambda dask_scheduler: setattr(dask_scheduler, "allowed_failures", 0))
     with pytest.raises(DeviceError, match="workers keep dying"):
-        cluster.map(os._exit, Parts([1]))
+        cluster.fetch(cluster.map(os._exit, Parts([1])))
 
 
 def test_a_lost_scheduler_is_one_line():

@@ -2,10 +2,10 @@ import pyarrow as pa
 import pytest
 
 from gpumatch.files import open_inputs, open_output
+from gpumatch.jobs.columns import column_spending
 from gpumatch.merchants.brands import Brands
 from gpumatch.merchants.overviews import Overview
 from gpumatch.merchants.rules import apply_rules
-from gpumatch.merchants.spending import spending_in_columns
 from gpumatch.merchants.user_tables import read_rules
 from tests.merchants.ruled import ANSWERS, id_of, in_partitions
 
@@ -15,7 +15,7 @@ def tables(*money):
     results = []
     for width in (1, 5):
         runner, answers = in_partitions(ANSWERS, width)
-        spending = spending_in_columns(runner, *[*zip(*money, strict=True), None][:3]) if money else None
+        spending = column_spending(runner, *[*zip(*money, strict=True), None][:3]) if money else None
         overview = Overview(runner, answers, spending)
         results.append((overview.merchants(Brands()).to_pylist(), overview.review().to_pylist()))
     assert results[0] == results[1]

@@ -46,7 +46,8 @@ def standardize(
     from gpumatch.files import open_inputs, open_output
     from gpumatch.jobs.overview_files import OverviewFiles
     from gpumatch.jobs.resolving import Resolution
-    from gpumatch.jobs.standardize import Columns, standardize_files
+    from gpumatch.jobs.rows import Columns
+    from gpumatch.jobs.standardize import standardize_files
     from gpumatch.merchants.annotating import ANSWER_COLUMNS
     from gpumatch.merchants.spending import Money
 

@@ -1,0 +1,83 @@
+"""Standardizing a column in memory, or a Dask column."""
+
+import logging
+from typing import Any
+
+import pyarrow as pa
+
+from gpumatch.engine.columns import as_names, to_arrow
+from gpumatch.engine.device import choose_device
+from gpumatch.engine.partitions import Parts, Runner, by_text
+from gpumatch.engine.threads import in_threads
+from gpumatch.errors import InputError
+from gpumatch.jobs.resolving import Resolver
+from gpumatch.merchants.annotating import Annotator, answer_columns
+from gpumatch.merchants.counting import as_counts, count_descriptors
+from gpumatch.merchants.spending import Spending, spending_in_columns
+
+ROWS_PER_BATCH = 1 << 20
+MOST_SHARED_ANSWERS = 5_000_000
+"""Up to here, every worker holds all the answers for a Dask column whose divisions are unknown."""
+
+
+def standardize_column(names: Any, mcc: Any, resolve: Resolver, device: str) -> Any:
+    """An Arrow table, or a Dask frame for a Dask column."""
+    if _is_dask(names):
+        return _standardize_dask(names, mcc, resolve, device)
+    runner, descriptors = Runner(choose_device(device)), to_arrow(names)
+    answers = resolve(runner, Parts([_count_column(descriptors, mcc)]))
+    return _annotate_column(descriptors, Annotator(runner.gather(runner.map(answer_columns, answers))))
+
+
+def column_spending(runner: Runner, names: Any, amounts: Any, currencies: Any) -> Spending | None:
+    if amounts is None:
+        return None
+    if not _is_dask(names):
+        return spending_in_columns(runner, Parts([names]), amounts, currencies, currencies is not None)
+    from gpumatch.cluster.frames import partitions_of
+
+    return spending_in_columns(runner, *partitions_of(runner, names, amounts, currencies), currencies is not None)
+
+
+def _is_dask(column: Any) -> bool:
+    return hasattr(column, "to_delayed")
+
+
+def _standardize_dask(names: Any, mcc: Any, resolve: Resolver, device: str) -> Any:
+    from gpumatch.cluster import frames
+
+    runner = frames.current_runner(device)
+    descriptors, codes = frames.partitions_of(runner, names, mcc)
+    counts = runner.map(_count_column, descriptors, codes)
+    answers = runner.map(answer_columns, resolve(runner, counts))
+    if not names.known_divisions:  # as in a frame from several files, whose index starts again in each
+        if runner.count_rows(answers) <= MOST_SHARED_ANSWERS:
+            annotator = runner.map(Annotator, runner.shuffle(answers, by_text("descriptor"), 1))
+            return frames.mapped(runner, _annotate_column, names, annotator)
+        logging.getLogger("gpumatch").warning("Assign this result to its frame only if no index value repeats there")
+    annotators = runner.map(Annotator, runner.look_up(counts, answers, "descriptor"))
+    return frames.frame_of(runner, runner.map(_annotate_column, descriptors, annotators), names, descriptors)
+
+
+def _batches(column: pa.ChunkedArray) -> list[slice]:
+    return [slice(start, start + ROWS_PER_BATCH) for start in range(0, max(len(column), 1), ROWS_PER_BATCH)]
+
+
+def _count_column(names: Any, mcc: Any) -> pa.Table:
+    descriptors, codes = to_arrow(names), None if mcc is None else to_arrow(mcc)
+    if codes is not None and len(codes) != len(descriptors):
+        raise InputError(f"There are {len(descriptors):,} names but {len(codes):,} MCCs")
+    batches = _batches(descriptors)
+    return count_descriptors(as_counts(descriptors[at], codes=None if codes is None else codes[at]) for at in batches)
+
+
+def _annotate_column(names: Any, annotator: Annotator) -> pa.Table:
+    descriptors = to_arrow(names)
+
+    def annotate(at: slice) -> pa.Table:
+        table = annotator.annotate(descriptors[at]).add_column(0, "descriptor", as_names(descriptors[at]))
+        return table.cast(
+            pa.schema([field if field.name == "confidence" else field.with_type(pa.string()) for field in table.schema])
+        )
+
+    return pa.concat_tables(in_threads(annotate, _batches(descriptors)))
