@@ -11,7 +11,7 @@ from gpumatch.merchants.brand_matching import Match
 from gpumatch.merchants.brands import Brands
 from gpumatch.merchants.display import display_names
 from gpumatch.merchants.grouping import Groups
-from gpumatch.merchants.idioms import FALSE, NULL, equal, take_or_null, with_columns
+from gpumatch.merchants.idioms import FALSE, NULL, columns_of, equal, take_or_null, with_columns
 from gpumatch.merchants.ids import ids_of_keys, ids_of_named
 from gpumatch.merchants.names import Names
 
@@ -72,4 +72,4 @@ def merchants_of_descriptors(sightings: pa.Table, by_key: pa.Table) -> pa.Table:
         "merchant_type": sightings["merchant_type"].cast(STRING),
         "facilitator": pc.if_else(has_facilitator, sightings["facilitator"], NULL),
     }
-    return with_columns(sightings, **dict(zip(found.column_names, found.columns, strict=True)) | columns)
+    return with_columns(sightings, **columns_of(found) | columns)

@@ -1,6 +1,7 @@
 """Finding a known brand in a descriptor, without swallowing its namesakes."""
 
 from enum import IntEnum
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -12,7 +13,7 @@ from gpumatch.engine.text import as_strings
 from gpumatch.engine.words import Words
 from gpumatch.merchants.brand_table import Reach
 from gpumatch.merchants.brands import Brands
-from gpumatch.merchants.idioms import distinct
+from gpumatch.merchants.idioms import distinct, edited, matches
 from gpumatch.merchants.lexicon import NOT_ENGLISH, Lexicon, Meanings
 from gpumatch.merchants.parse import match_words
 from gpumatch.merchants.spans import Runs, find_runs
@@ -22,6 +23,7 @@ LONGEST_ALIAS = 6
 """In words."""
 GLUED_LENGTHS = np.arange(7, 15)
 """An alias this long is still the brand with more letters run on."""
+GLUED_NUMBER = "([A-Z]{3})([0-9]{3})"
 
 
 class Match(IntEnum):
@@ -67,17 +69,18 @@ def _in_names(meanings: Meanings, is_cut: Array, brands: Brands, chains: StringI
     runs = find_runs(brands.index, meanings.words, 1, LONGEST_ALIAS)
     misspelt = _misspelt(meanings, brands)
     found = [runs, misspelt]
-    matches = [_judge(meanings, is_cut, brands, chains, runs), np.full(len(misspelt.first), Match.SPELLING)]
+    kinds = [_judge(meanings, is_cut, brands, chains, runs), np.full(len(misspelt.first), Match.SPELLING)]
     if is_cut.any():
         found.append(runs := _cut_short(meanings, is_cut, brands))
         is_fit = _judge(meanings, is_cut, brands, chains, runs) < Match.POSSIBLE
-        matches.append(np.where(is_fit, Match.SPELLING, Match.NONE))
-    return _best(meanings.words, brands, Runs.join(*found), np.concatenate(matches))
+        kinds.append(np.where(is_fit, Match.SPELLING, Match.NONE))
+    return _best(meanings.words, brands, Runs.join(*found), np.concatenate(kinds))
 
 
 def _in_texts(texts: pa.Array, brands: Brands) -> Array:
     """The alias that each text names for certain, or -1."""
-    words = Words.of(match_words(pc.replace_substring_regex(texts, "([A-Z]{3})([0-9]{3})", r"\1 \2")))
+    unglue = partial(pc.replace_substring_regex, pattern=GLUED_NUMBER, replacement=r"\1 \2")
+    words = Words.of(match_words(edited(texts, matches(texts, GLUED_NUMBER), unglue)))
     runs = find_runs(brands.index, words, 1, LONGEST_ALIAS)
     runs = Runs.found(runs.first, runs.stop, np.where(_is_certain(words, brands, runs), runs.entry, -1))
     return _best(words, brands, runs, np.full(len(runs.first), Match.CERTAIN))[0]
@@ -85,13 +88,13 @@ def _in_texts(texts: pa.Array, brands: Brands) -> Array:
 
 def _best(words: Words, brands: Brands, runs: Runs, match: Array) -> tuple[Array, Array]:
     """The surest match; then an outlet rather than the hotel or shop that it is in; then the first and longest."""
-    aliases, matches = np.full(len(words), -1), np.full(len(words), Match.NONE)
+    aliases, kinds = np.full(len(words), -1), np.full(len(words), Match.NONE)
     if len(match):
         name, alias = words.owners[runs.first], runs.entry
         costs = np.maximum(match, Match.BRANCH), ~brands.column("is_outlet")[alias], runs.first
         best = best_in_group(name, *costs, -brands.column("size")[alias])
-        aliases[name[best]], matches[name[best]] = alias[best], match[best]
-    return aliases, matches
+        aliases[name[best]], kinds[name[best]] = alias[best], match[best]
+    return aliases, kinds
 
 
 def _cut_short(meanings: Meanings, is_cut: Array, brands: Brands) -> Runs:

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from enum import IntEnum
-from functools import lru_cache
 
 import numpy as np
 import pyarrow as pa
@@ -14,7 +13,7 @@ from gpumatch.engine.folding import compact
 from gpumatch.engine.partitions import concatenate
 from gpumatch.engine.text import STRING, Text, as_strings
 from gpumatch.engine.words import Words
-from gpumatch.merchants.data_files import SHIPPED, DataFiles
+from gpumatch.merchants.data_files import SHIPPED, DataFiles, loaded_once
 from gpumatch.merchants.idioms import EMPTY, matches, with_columns
 from gpumatch.merchants.lexicon import Lexicon, Meanings
 from gpumatch.merchants.parse import match_words
@@ -47,8 +46,12 @@ class MerchantList:
     alone: bool = False
     """Match against this list and nothing else."""
 
+    def __hash__(self) -> int:
+        """Every stage finds its brands by this, so it must not read a long list."""
+        return hash((self.rows[:1], len(self.rows), self.alone))
 
-@lru_cache(4)
+
+@loaded_once
 def load_brands(own: MerchantList, files: DataFiles) -> tuple[pa.Table, pa.Table]:
     """The brands, and every spelling of each."""
     schema = pa.schema([(column, STRING) for column in COLUMNS])

@@ -1,7 +1,7 @@
 """The known merchants as one corpus sees them: which spellings count, and what each brand trades in."""
 
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -12,7 +12,7 @@ from gpumatch.engine.lookup import StringIndex
 from gpumatch.engine.text import as_strings
 from gpumatch.engine.words import Words
 from gpumatch.merchants.brand_table import MerchantList, Reach, Source, load_brands
-from gpumatch.merchants.data_files import DataFiles
+from gpumatch.merchants.data_files import DataFiles, loaded_once
 from gpumatch.merchants.idioms import EMPTY, matches
 from gpumatch.merchants.lexicon import Lexicon
 from gpumatch_kernels.primitives import Array
@@ -30,7 +30,7 @@ class Brands:
     """Where the corpus is from, if that is known."""
 
     @staticmethod
-    @lru_cache(8)
+    @loaded_once
     def of(files: DataFiles, own: MerchantList, countries: tuple[str, ...] = ()) -> "Brands":
         return Brands(files, own, countries)
 

@@ -13,7 +13,8 @@ from gpumatch.merchants.lexicon import Lexicon
 from gpumatch_kernels.primitives import Array
 
 TITLES = pa.array(["ST", "MR", "MRS", "DR", "MT", "RD", "AVE", "AL", "CO", "LTD", "INC"], STRING)
-_AND_CUT_SHORT = pa.scalar("N", STRING)
+_N = pa.scalar("N", STRING)
+"""It joins words, but is as often an initial."""
 INITIALS = r"^[^AEIOUY\x{80}-\x{10FFFF}]+$|^[ -~]{1,3}$|^\w{1,2}[&.]\w"
 
 
@@ -21,7 +22,7 @@ def title_case(names: pa.Array, lexicon: Lexicon) -> pa.Array:
     """Capitalize words, but leave initials such as CVS, B&Q and 3M as they are."""
     words = Words.of(names)
     upper = words.text.to_arrow()
-    is_connective = lexicon.is_connective[lexicon.index.find(upper)] & to_numpy(pc.not_equal(upper, _AND_CUT_SHORT))
+    is_connective = lexicon.is_connective[lexicon.index.find(upper)] & to_numpy(pc.not_equal(upper, _N))
     cased = edited(pc.utf8_title(upper), matches(upper, "^MC[A-Z]{3}"), _as_surnames)
     (suspects,) = (matches(upper, INITIALS) & ~is_connective).nonzero()
     if len(suspects):

@@ -55,12 +55,11 @@ class Cleaning:
 
     def _matches(self, rule: Rule) -> Array:
         has_feature = self.features.have(rule.feature)
-        if not (count := int(has_feature.sum())):
-            return has_feature
-        if 3 * count > len(has_feature):  # picking out so many costs more than it saves
-            return has_feature & self.strings.contains(rule.pattern)
+        if has_feature.all():
+            return self.strings.contains(rule.pattern)
         matches = has_feature.copy()
-        matches[has_feature] = self.strings.filter(has_feature).contains(rule.pattern)
+        if has_feature.any():
+            matches[has_feature] = self.strings.filter(has_feature).contains(rule.pattern)
         return matches
 
 

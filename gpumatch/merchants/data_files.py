@@ -1,10 +1,13 @@
 """The files of words and rules that ship with the package, and those that users add to them."""
 
 import shlex
-from collections.abc import Iterator
+import threading
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import lru_cache, wraps
 from pathlib import Path
+from typing import ParamSpec, TypeVar
 
 import pyarrow as pa
 
@@ -13,6 +16,8 @@ from gpumatch.engine.word_lists import word_columns
 from gpumatch.errors import InputError
 
 SHIPPED = Path(__file__).parent / "data"
+Arguments = ParamSpec("Arguments")
+Loaded = TypeVar("Loaded")
 
 
 @dataclass(frozen=True)
@@ -47,6 +52,18 @@ class DataFiles:
 
     def rows(self, name: str, count: int = 1) -> list[tuple[str, ...]]:
         return list(zip(*(column.to_pylist() for column in self.columns(name, count)), strict=True))
+
+
+def loaded_once(load: Callable[Arguments, Loaded]) -> Callable[Arguments, Loaded]:
+    """A cache of the last few results. Threads that want one at the same time wait, and do not each load it."""
+    cached, lock = lru_cache(8)(load), threading.Lock()
+
+    @wraps(load)
+    def wait_for(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> Loaded:
+        with lock:
+            return cached(*arguments, **keywords)  # type: ignore[arg-type]
+
+    return wait_for
 
 
 def read_text(path: str | Path) -> str:

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from rapidfuzz import fuzz, process
 from rapidfuzz.distance import OSA, JaroWinkler, LCSseq
 
-from gpumatch.engine.arrays import take_or, to_numpy
+from gpumatch.engine.arrays import starts_run, take_or, to_numpy
 from gpumatch.engine.lookup import shared_prefixes
 from gpumatch.merchants.brand_table import Source
 from gpumatch.merchants.brands import BRANCHES, Brands
@@ -29,21 +29,26 @@ OF_NAME = ("is_cut", "is_domain", "has_facilitator", "has_number", "descriptors"
 
 
 class WordFigures:
-    """Some numbers about each word, side by side, so that one read fetches them all."""
+    """Running totals of some numbers about each word, side by side, so that one read fetches them all."""
 
     def __init__(self, columns: Columns) -> None:
         self._places = {name: at for at, name in enumerate(columns)}
-        self._figures = np.full((len(next(iter(columns.values()))) + 1, len(columns)), -1, np.int32)
-        self._figures[:-1] = np.array(list(columns.values()), np.int32).T
-        self._totals = np.zeros_like(self._figures)
-        self._figures[:-1].cumsum(axis=0, dtype=np.int32, out=self._totals[1:])
+        figures = np.array(list(columns.values()), np.int32)
+        self._totals = np.zeros((figures.shape[1] + 1, len(columns)), np.int32)
+        self._totals[1:] = figures.cumsum(axis=1, dtype=np.int32).T
 
     def of(self, word: Array, exists: Array, *columns: str) -> Columns:
         """-1 where there is no such word."""
-        return self._picked(self._figures.take(np.where(exists, word, -1), axis=0), columns)
+        rows = self._between(word, word + 1)
+        rows[~exists] = -1
+        return self._picked(rows, columns)
 
     def sums(self, start: Array, stop: Array, *columns: str) -> Columns:
-        return self._picked(self._totals.take(stop, axis=0) - self._totals.take(start, axis=0), columns)
+        return self._picked(self._between(start, stop), columns)
+
+    def _between(self, start: Array, stop: Array) -> Array:
+        rows: Array = self._totals.take(stop, axis=0, mode="clip") - self._totals.take(start, axis=0, mode="clip")
+        return rows
 
     def _picked(self, rows: Array, columns: tuple[str, ...]) -> Columns:
         return {column: rows[:, self._places[column]] for column in columns}
@@ -57,7 +62,7 @@ class Evidence:
 
     def about(self, left: Array, right: Array) -> Columns:
         sizes = self._by_name["size"]
-        swap = sizes[left] + (left > right) > sizes[right]
+        swap = (sizes[left] > sizes[right]) | ((sizes[left] == sizes[right]) & (left > right))
         short, long = np.where(swap, right, left), np.where(swap, left, right)
         shared = shared_prefixes(self.names.keys, short, long)
         short_rest, long_rest = self._first_unshared_word(short, shared), self._first_unshared_word(long, shared)
@@ -153,7 +158,7 @@ class Evidence:
             return np.bincount(stems, weights, len(stems))
 
         size, is_whole = np.maximum(count(), 1), after == stop
-        is_first_use = np.diff(np.maximum.accumulate(stems), prepend=-1, append=-1) > 0
+        is_first_use = np.append(starts_run(np.maximum.accumulate(stems)), False)
         return {
             "names": size,
             "continuations": count(is_first_use[after] & ~is_whole),

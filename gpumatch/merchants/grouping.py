@@ -98,7 +98,7 @@ def _settle(parents: Array, links: Links, judge: Judge) -> Array:
 
 
 def _probabilities(joiners: Array, anchors: Array, links: Links, judge: Judge) -> Array:
-    """Only the pairs that are not among the links are scored."""
+    """Only the pairs that are not among the links, which are in order, are scored."""
     scored, asked = links.joiners << 32 | links.anchors, joiners << 32 | anchors
     nearest = np.minimum(scored.searchsorted(asked), len(scored) - 1)
     probabilities: Array = links.probabilities[nearest]

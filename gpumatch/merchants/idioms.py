@@ -45,6 +45,10 @@ def distinct(values: pa.Array) -> tuple[Array, Array]:
     return rows, numbers
 
 
+def columns_of(table: pa.Table) -> dict[str, pa.ChunkedArray]:
+    return dict(zip(table.column_names, table.columns, strict=True))
+
+
 def with_columns(table: pa.Table, **columns: Any) -> pa.Table:
     """Each replaces the column of its name, or else comes last."""
-    return pa.table(dict(zip(table.column_names, table.columns, strict=True)) | columns)
+    return pa.table(columns_of(table) | columns)

@@ -1,7 +1,7 @@
 """What is known about words, before any corpus is seen."""
 
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from gpumatch.engine.lookup import StringIndex
 from gpumatch.engine.text import STRING, Text
 from gpumatch.engine.words import Words
 from gpumatch.errors import InputError
-from gpumatch.merchants.data_files import DataFiles
+from gpumatch.merchants.data_files import DataFiles, loaded_once
 from gpumatch.merchants.spans import find_runs, find_words
 from gpumatch_kernels.primitives import Array
 
@@ -23,7 +23,8 @@ LONGEST_PLACE = 3
 NOT_ENGLISH = 5
 """The band after the rarest English words'."""
 TOWN, REGION = 1, 2
-_FIELDS = {"english": 2, "trades": 2, "abbreviations": 2, "people": 1, "filler": 1, "connectives": 1, "regions": 1}
+_WITH_VALUES = ("english", "trades", "abbreviations")
+_PLAIN = ("people", "filler", "connectives", "regions", "towns")
 _IS_DIGIT = np.isin(np.arange(256), list(b"0123456789")).astype(np.uint8)
 
 
@@ -34,8 +35,7 @@ class Lexicon:
     """
 
     def __init__(self, files: DataFiles) -> None:
-        lists = {name: files.columns(f"{name}.txt", fields) for name, fields in _FIELDS.items()}
-        lists["towns"] = files.columns("towns.txt")
+        lists = {name: files.columns(f"{name}.txt", 1 + (name in _WITH_VALUES)) for name in _WITH_VALUES + _PLAIN}
         self._towns, self.expansions = lists["towns"][0], lists["abbreviations"][1]
         words = Text.of(pa.concat_arrays([columns[0] for columns in lists.values()])).translate(compact).to_arrow()
         self.index = StringIndex(words)
@@ -59,7 +59,7 @@ class Lexicon:
         self.in_full[self.expansion >= 0] = self.index.find(self.expansions)[self.expansion[self.expansion >= 0]]
 
     @staticmethod
-    @cache
+    @loaded_once
     def of(files: DataFiles) -> "Lexicon":
         return Lexicon(files)
 

@@ -12,7 +12,7 @@ from gpumatch.engine.lookup import hash_bytes, hash_strings
 from gpumatch.engine.text import STRING, Text, as_strings
 from gpumatch.engine.words import Words, join_words
 from gpumatch.merchants.data_files import DataFiles
-from gpumatch.merchants.idioms import distinct, matches, with_columns
+from gpumatch.merchants.idioms import distinct, matches
 from gpumatch.merchants.lexicon import Lexicon, Meanings
 from gpumatch.merchants.parse import match_words
 from gpumatch_kernels.primitives import Array
@@ -22,20 +22,19 @@ BLOCK = 3
 ASIDE = r"( -|- | ?[(@,:|]| /|/[^/]{3})"
 
 _ATTRIBUTES = {
-    "descriptors": (pa.int64(), "sum"),
-    "has_number": (pa.bool_(), "any"),
-    "has_facilitator": (pa.bool_(), "all"),
-    "is_domain": (pa.bool_(), "all"),
-    "is_cut": (pa.bool_(), "all"),
-    "mcc_low": (pa.int32(), "min"),
-    "mcc_high": (pa.int32(), "max"),
-    "brand": (pa.int64(), "max"),
-    "known_id": (STRING, "min"),
+    "descriptors": (pa.int64(), np.add),
+    "has_number": (pa.bool_(), np.fmax),
+    "has_facilitator": (pa.bool_(), np.fmin),
+    "is_domain": (pa.bool_(), np.fmin),
+    "is_cut": (pa.bool_(), np.fmin),
+    "mcc_low": (pa.int32(), np.fmin),
+    "mcc_high": (pa.int32(), np.fmax),
+    "brand": (pa.int64(), np.fmax),
 }
+"""The type of each, and how two rows' values are merged."""
 _SPELLING = ["key", "name", "words"]
-SPELLINGS = pa.schema(
-    [*((column, STRING) for column in _SPELLING), *((column, type_) for column, (type_, _) in _ATTRIBUTES.items())]
-)
+_TYPES = {column: type_ for column, (type_, _) in _ATTRIBUTES.items()}
+SPELLINGS = pa.schema(dict.fromkeys(_SPELLING, STRING) | _TYPES | {"known_id": STRING})
 """A way to spell a key, and what its descriptors were like. A name with a `known_id` keeps that merchant."""
 _BEFORE_ANY_LETTER = pa.scalar("\0", STRING)
 
@@ -75,12 +74,18 @@ def _as_one_text(spellings: pa.Table) -> pa.Array:
 
 def _merged(spellings: pa.Table, groups: Array, spokesmen: Array) -> pa.Table:
     """A row for each group, in order, with the spelling of its spokesman."""
-    if len(spokesmen) == len(spellings):
+    (others,) = (spokesmen[groups] != np.arange(len(groups))).nonzero()
+    if not len(others):
         return spellings.take(spokesmen).combine_chunks()
-    grouped = with_columns(spellings, group=groups).group_by("group", use_threads=False)
-    totals = grouped.aggregate([(column, how) for column, (_, how) in _ATTRIBUTES.items()]).sort_by("group")
-    columns = [*spellings.select(_SPELLING).take(spokesmen).columns, *totals.drop_columns("group").columns]
-    return pa.table(columns, schema=SPELLINGS).combine_chunks()
+    columns = spellings.select(_SPELLING).take(spokesmen).columns
+    for column, (type_, merge) in _ATTRIBUTES.items():
+        values = to_numpy(spellings[column]).astype(np.float64)  # a null is NaN, which fmin and fmax pass over
+        merge.at(merged := values[spokesmen], groups[others], values[others])
+        columns.append(pa.array(merged, type_, from_pandas=True))
+    (known,) = to_numpy(spellings["known_id"].is_valid()).nonzero()
+    known_in_group = spokesmen.copy()
+    known_in_group[groups[known]] = known
+    return pa.table([*columns, spellings["known_id"].take(known_in_group)], schema=SPELLINGS).combine_chunks()
 
 
 @dataclass(frozen=True)

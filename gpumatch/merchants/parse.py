@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections.abc import Sequence
-from functools import lru_cache, partial, reduce
+from functools import partial, reduce
 
 import numpy as np
 import pyarrow as pa
@@ -15,7 +15,7 @@ from gpumatch.engine.strings import ArrowStrings, strings_on
 from gpumatch.engine.text import STRING, Text, as_strings
 from gpumatch.errors import InputError
 from gpumatch.merchants.cleanup import FIELDS, Cleaning, any_of, load_rules
-from gpumatch.merchants.data_files import DataFiles, blaming, rule_lines
+from gpumatch.merchants.data_files import DataFiles, blaming, loaded_once, rule_lines
 from gpumatch.merchants.features import Features
 from gpumatch.merchants.idioms import EMPTY, edited, matches
 from gpumatch.merchants.lexicon import Lexicon
@@ -81,7 +81,7 @@ class Parser:
         self._any_type = "|".join(pattern for _, pattern in self.types)
 
     @staticmethod
-    @lru_cache(8)
+    @loaded_once
     def of(files: DataFiles, learned: tuple[Prefix, ...] = ()) -> "Parser":
         return Parser(files, learned)
 

@@ -73,7 +73,7 @@ def _judge_halves(words: Words, is_starred: Array, settings: Settings) -> tuple[
     """Of heads and rests in turn: whether each head may be a prefix, and whether a brand follows it."""
     brands, meanings = settings.brands(), Meanings(words, Lexicon.of(settings.files))
     data, bounds = words.text.data, words.joined.offsets
-    head_starts, rest_starts, stops = (bounds[at : len(bounds) - 2 + at : 2].copy() for at in range(3))
+    head_starts, rest_starts, stops = bounds[:-1:2].copy(), bounds[1::2].copy(), bounds[2::2].copy()
     first_word_stops = words.text.offsets[words.offsets[1::2] + 1]
 
     def alias(starts: Array, stops: Array) -> Array:

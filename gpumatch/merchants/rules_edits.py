@@ -12,7 +12,7 @@ from gpumatch.engine.lookup import StringIndex
 from gpumatch.engine.text import STRING
 from gpumatch.merchants.casing import title_case
 from gpumatch.merchants.data_files import DataFiles
-from gpumatch.merchants.idioms import EMPTY, take_or_null
+from gpumatch.merchants.idioms import EMPTY, take_or_null, with_columns
 from gpumatch.merchants.ids import ids_of_named
 from gpumatch.merchants.lexicon import Lexicon
 from gpumatch.merchants.parse import MERCHANT
@@ -95,7 +95,5 @@ def _no_rival(answers: pa.Table, where: Any) -> pa.Table:
 
 
 def _put(table: pa.Table, where: Any, **values: Any) -> pa.Table:
-    for column, value in values.items():
-        changed = pc.if_else(where, value, table[column]).cast(table[column].type)
-        table = table.set_column(table.schema.get_field_index(column), column, changed)
-    return table
+    changed = {name: pc.if_else(where, value, table[name]).cast(table[name].type) for name, value in values.items()}
+    return with_columns(table, **changed)

@@ -5,13 +5,15 @@ from collections.abc import Iterable, Sequence
 from enum import Enum, auto
 from typing import NamedTuple
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from gpumatch.engine.arrays import to_numpy
 from gpumatch.engine.lookup import StringIndex
 from gpumatch.engine.partitions import Parts, Runner
 from gpumatch.engine.text import STRING, as_strings
-from gpumatch.merchants.idioms import EMPTY
+from gpumatch.merchants.idioms import EMPTY, with_columns
 from gpumatch.merchants.ids import ids_of_named
 from gpumatch.merchants.rules_matching import ID_PATTERN, as_name_ids, name_ids, tidied
 from gpumatch.merchants.rules_model import Rule
@@ -139,6 +141,5 @@ def _by_merchant(rows: pa.Table) -> pa.Table:
     """One row for each key and merchant: that of its first descriptor, with the rows of all."""
     rows = rows.sort_by("descriptor")
     pairs = pc.binary_join_element_wise(rows["key"], rows["merchant_id"], EMPTY)
-    totals = pa.table({"first": StringIndex(pairs).find(pairs), "rows": rows["rows"]})
-    totals = totals.group_by("first", use_threads=False).aggregate([("rows", "sum")])
-    return rows.drop_columns("rows").take(totals["first"]).append_column("rows", totals["rows_sum"])
+    firsts, merchant = np.unique(StringIndex(pairs).find(pairs), return_inverse=True)
+    return with_columns(rows.take(firsts), rows=np.bincount(merchant, to_numpy(rows["rows"])).astype(np.int64))

@@ -13,7 +13,7 @@ from gpumatch.merchants.brand_matching import Match, find_brands
 from gpumatch.merchants.chains import chains_within
 from gpumatch.merchants.cleanup import any_of
 from gpumatch.merchants.corpus import Customs, field_lengths
-from gpumatch.merchants.idioms import NULL, equal, matches, take_or_null, with_columns
+from gpumatch.merchants.idioms import NULL, columns_of, equal, matches, take_or_null, with_columns
 from gpumatch.merchants.lexicon import Lexicon
 from gpumatch.merchants.names import SPELLINGS
 from gpumatch.merchants.parse import MERCHANT, Parser
@@ -28,7 +28,7 @@ _PAYPAL, _MERCHANT = pa.scalar("PayPal", STRING), pa.scalar(MERCHANT)
 
 def parse(descriptors: pa.Table, settings: Settings, customs: Customs, device: Device) -> pa.Table:
     parts = Parser.of(settings.files, customs.prefixes).parse(descriptors["descriptor"], device)
-    return pa.table([*descriptors.columns, *parts.columns], [*descriptors.column_names, *parts.column_names])
+    return with_columns(descriptors, **columns_of(parts))
 
 
 def parse_again(parsed: pa.Table, settings: Settings, customs: Customs, device: Device) -> pa.Table:
@@ -47,8 +47,7 @@ def sight(parsed: pa.Table, settings: Settings, customs: Customs) -> pa.Table:
     """Adds each descriptor's `key`, `alias`, `match`, `product` and `is_cut`. One that names a brand takes its key."""
     brands, is_cut = settings.brands(customs.countries), _is_cut(parsed, customs)
     alias, match = find_brands(parsed, is_cut, brands, customs.chain_index)
-    is_merchant = equal(parsed["merchant_type"], _MERCHANT)
-    is_merchant &= to_numpy(pc.binary_length(parsed["words"])) > 0
+    is_merchant = equal(parsed["merchant_type"], _MERCHANT) & (to_numpy(pc.binary_length(parsed["words"])) > 0)
     match[~is_merchant] = Match.NONE
     if customs.chains:
         chains = chains_within(as_strings(parsed["words"]), customs.chain_index, Lexicon.of(settings.files))
@@ -83,6 +82,7 @@ def spellings_in(sightings: pa.Table, settings: Settings, customs: Customs) -> p
     alias, match = to_numpy(sightings["alias"]), to_numpy(sightings["match"])
     (seen,) = to_numpy(sightings["key"].is_valid()).nonzero()
     unseen = np.union1d(alias[match == Match.POSSIBLE], brands.users_aliases)
+    # A row has its descriptor or its brand, and -1 for what it lacks. With both, it takes the brand's spelling.
     row = np.concatenate([seen, np.full(len(unseen), -1)])
     alias = np.concatenate([np.where(match < Match.POSSIBLE, alias, -1)[seen], unseen])
     own = take_or_null(sightings.select(["key", "name", "words", "mcc_low", "mcc_high"]), row)

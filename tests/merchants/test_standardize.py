@@ -15,6 +15,7 @@ from gpumatch import InputError, standardize
 from gpumatch.engine.partitions import Parts, Runner
 from gpumatch.merchants import candidates
 from gpumatch.merchants.counting import as_counts, count_descriptors
+from gpumatch.merchants.names import SPELLINGS, one_per_key
 from gpumatch.merchants.pipeline import resolve
 from gpumatch.merchants.settings import Settings
 
@@ -205,6 +206,21 @@ def test_mcc_is_evidence():
         )
 
     assert is_one([5085, 5085]) > is_one(["5085", "8021 dentists"]) + 0.05
+
+
+def test_one_descriptor_can_show_a_facilitator():
+    (row,) = standardize(["QZX*FERN BAKERY"]).to_pylist()
+    assert (row["merchant_name"], row["facilitator"]) == ("Fern Bakery", "QZX")
+
+
+def test_a_key_sums_up_its_spellings():
+    plain = {"key": "FERNS", "name": "FERNS", "words": "FERNS", "brand": -1, "descriptors": 3}
+    plain |= {"has_number": False, "has_facilitator": True, "is_domain": True, "is_cut": False}
+    marked = plain | {"name": "FERN'S", "descriptors": 1, "has_number": True, "is_domain": False}
+    rows = [plain | {"mcc_low": 5, "mcc_high": 7, "known_id": "m1"}, marked, plain | {"key": "ASH"}]
+    ash, ferns = one_per_key(pa.Table.from_pylist(rows, SPELLINGS)).to_pylist()
+    assert ash == plain | {"key": "ASH", "mcc_low": None, "mcc_high": None, "known_id": None}
+    assert ferns == marked | {"descriptors": 4, "mcc_low": 5, "mcc_high": 7, "known_id": "m1"}
 
 
 def test_no_chaining():
