@@ -22,7 +22,12 @@ names = names.str.replace(r"[^\w ]", "", regex=True).map(basename).str.strip().w
 
 distinct = names.drop_duplicates()
 groups = group_similar_strings(
-    distinct, min_similarity=0.7, ignore_index=True, number_of_processes=int(threads), tfidf_matrix_dtype=np.float32
+    distinct,
+    min_similarity=0.7,
+    ignore_index=True,
+    number_of_processes=int(threads),
+    tfidf_matrix_dtype=np.float32,
+    normalize_to_ascii=any(map(str.isascii, distinct[:100])),  # it would leave nothing of CJK
 )
 merchants = dict(zip(descriptors, names.map(dict(zip(distinct, groups, strict=True))), strict=True))
 rows["merchant_id"] = rows["merchant_name"] = rows["descriptor"].map(merchants)

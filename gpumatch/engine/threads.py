@@ -67,10 +67,12 @@ def _waiting_pool(threads: int, _process: int) -> ThreadPoolExecutor:
 
 
 def read_ahead(items: Iterable[Item]) -> Iterator[Item]:
-    """Make each item on another thread while the caller works on the one before."""
+    """Make each item on another thread while the caller works on the one before. A single item starts no thread."""
     remaining = iter(items)
+    yield from islice(remaining, 1)
+    ready = list(islice(remaining, 1))
     with ThreadPoolExecutor(1) as pool:
-        coming = pool.submit(lambda: list(islice(remaining, 1)))
-        while ready := coming.result():
+        while ready:
             coming = pool.submit(lambda: list(islice(remaining, 1)))
-            yield ready[0]
+            yield ready.pop()
+            ready = coming.result()
