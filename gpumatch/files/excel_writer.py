@@ -14,7 +14,7 @@ import pyarrow as pa
 from gpumatch.errors import OutputError
 from gpumatch.files.columns import plain_schema
 from gpumatch.files.formats import excel_library
-from gpumatch.files.writers import TEXT_BATCH_ROWS, Write, flat
+from gpumatch.files.writers import Write, batch_rows, flat
 
 MAX_ROWS = 1_048_575  # below the header
 MAX_COLUMNS = 16_384
@@ -28,7 +28,7 @@ def excel_writer(sink: pa.NativeFile, schema: pa.Schema) -> Iterator[Write]:
     batches: list[pa.RecordBatch] = []
 
     def keep(table: pa.Table) -> None:
-        batches.extend(table.cast(plain_schema(schema)).to_batches(TEXT_BATCH_ROWS))
+        batches.extend(table.cast(plain_schema(schema)).to_batches(batch_rows(schema)))
         if sum(map(len, batches)) > MAX_ROWS or len(schema) > MAX_COLUMNS:
             raise _too_much(f"{MAX_ROWS:,} rows of {MAX_COLUMNS:,} columns")
 

@@ -56,7 +56,9 @@ def find_header(rows: Sequence[Row], requested: str | None) -> tuple[int, bool]:
     top = [index for index, cells in enumerate(filled) if cells][:TITLE_ROWS]
     widths = sorted(len(cells) for cells in filled if cells)
     usual_width = widths[len(widths) // 2]
-    named = [index for index in top if has_name_header(filled[index], requested)]
+    named = [
+        index for index in top if 2 * len(filled[index]) >= usual_width and has_name_header(filled[index], requested)
+    ]
     best = max(named or top, key=words.__getitem__)
     above = [index for index in top if index < best]
 
@@ -65,7 +67,7 @@ def find_header(rows: Sequence[Row], requested: str | None) -> tuple[int, bool]:
         return len(cells) < len(filled[best]) or cells[0].endswith(":") or words[index] < words[best]
 
     is_set_apart = usual_width == len(above) == 1 and not filled[best - 1]  # all that marks a single column's title
-    if named and 2 * len(filled[best]) >= usual_width and (is_set_apart or all(map(is_title, above))):
+    if named and (is_set_apart or all(map(is_title, above))):
         return best, True
     if words[best] == len(filled[best]) and all(len(filled[index]) < min(usual_width, words[best]) for index in above):
         return best, True

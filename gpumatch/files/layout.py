@@ -72,7 +72,7 @@ def _dialect(lines: list[str], given: str | None, format_: Format | None, column
 
 def _separator(lines: list[str], column: str | None) -> str:
     """One that sets a usual header apart comes first, and CleverCSV chooses among several."""
-    sample = "".join(lines)[:SNIFFED_CHARACTERS]
+    sample = "".join(lines)[:SNIFFED_CHARACTERS].replace("\0", "")  # which CleverCSV refuses
     present = [mark for mark in SEPARATORS if mark in sample]
     heading = [
         mark
@@ -92,7 +92,7 @@ def _separator(lines: list[str], column: str | None) -> str:
 
 def _is_table(rows: Sequence[Row], dialect: Dialect, format_: Format | None, column: str | None) -> bool:
     """Whether the separator divides columns, or is only part of names such as `Acme, Company`."""
-    if all(map(is_blank, rows)):
+    if all(map(is_blank, rows)) or (len(rows[0]) == 1 and has_name_header(rows[0], column)):
         return False
     header, *data = (row for row in rows[find_header(rows, column)[0] :] if not is_blank(row))
     if len(header) == 1 or format_ is Format.CSV:

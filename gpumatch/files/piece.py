@@ -73,18 +73,20 @@ class Piece(ABC):
     def _stored(self, columns: Sequence[str] | None) -> Iterator[NumberedRows]:
         wanted = {self.sources.get(name) for name in (self.schema.names if columns is None else columns)}
         with reading(self.location.name):
-            yield from (rows for rows in self._read([n for n in self.file_schema.names if n in wanted]) if len(rows[0]))
+            for table, numbers in self._read([name for name in self.file_schema.names if name in wanted]):
+                if len(table):
+                    yield table, numbers
 
     def _conformed(self, stored: pa.Table, columns: Sequence[str] | None) -> pa.Table:
         schema = self.schema if columns is None else pa.schema([self.schema.field(name) for name in columns])
         return pa.Table.from_arrays([self._column(stored, field.name, field.type) for field in schema], schema=schema)
 
     def _column(self, stored: pa.Table, name: str, type_: pa.DataType) -> pa.ChunkedArray:
-        source = self.sources.get(name, "")
-        if name in self.sources and source in stored.column_names:
-            values = stored[source]
+        if name in self.sources and (index := stored.schema.get_field_index(self.sources[name])) >= 0:
+            values = stored[index]
         else:
-            values = pa.chunked_array([pa.repeat(dict(self.location.partition).get(source), len(stored))])
+            constant = dict(self.location.partition).get(self.sources.get(name, ""))
+            values = pa.chunked_array([pa.repeat(constant, len(stored))])
         try:
             return values if values.type == type_ else values.cast(type_)
         except pa.ArrowException as error:

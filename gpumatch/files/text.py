@@ -7,7 +7,6 @@ from itertools import islice
 
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.csv
 
 from gpumatch.files.formats import Format
 from gpumatch.files.header import Row, is_blank
@@ -43,21 +42,23 @@ class TextPiece(Piece):
                     yield _padded_table(batch.values(), self.file_schema), batch.keys()
 
     def _regular_table(self, block: str) -> pa.Table | None:
+        from pyarrow import csv
+
         dialect = self.layout.dialect
         if dialect.spaced:
             return None
-        parsing = pa.csv.ParseOptions(
+        parsing = csv.ParseOptions(
             delimiter=dialect.delimiter,
             quote_char='"' if dialect.quoted else False,
             ignore_empty_lines=bool(dialect.separator),
         )
-        conversion = pa.csv.ConvertOptions(
+        conversion = csv.ConvertOptions(
             column_types=self.file_schema, null_values=[""], strings_can_be_null=True, check_utf8=False
         )
         stream = as_stream(block)
-        at_once = pa.csv.ReadOptions(column_names=self.layout.columns, block_size=stream.size() + 1, use_threads=False)
+        at_once = csv.ReadOptions(column_names=self.layout.columns, block_size=stream.size() + 1, use_threads=False)
         try:
-            table = pa.csv.read_csv(stream, at_once, parsing, conversion)
+            table = csv.read_csv(stream, at_once, parsing, conversion)
         except pa.ArrowInvalid:
             return None
         return None if any(self._may_hide_rows(cells) for column in table.columns for cells in column.chunks) else table

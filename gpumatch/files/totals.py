@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from gpumatch.files.amounts import looks_like_amounts
 from gpumatch.files.columns import is_text
 
-_WORDS = r"totals?|totaal|totale|sum|summe|gesamt|zwischensumme|gesamtsumme"
-_NEVER_A_MERCHANT = rf"(?i)^\s*((grand|sub)[ -]?totals?:?|zwischensumme:?|gesamtsumme:?|({_WORDS}):)\s*$"
+_WORDS = r"totals?|totaal|totale|sum|(zwischen|gesamt)?summe|gesamt"
+_NEVER_A_MERCHANT = rf"(?i)^\s*((grand|sub)[ -]?totals?:?|(zwischen|gesamt)summe:?|({_WORDS}):)\s*$"
 TOTAL_LABEL = rf"(?i)^\s*((grand|sub)[ -]?)?({_WORDS})\b|\b(sub-?)?totals?:?\s*$"
 _SUM = r"^\W*\d[\d.,]*[.,]\d\d\W*$"  # in a short row, it can land in the column of names
 

@@ -9,12 +9,11 @@ from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.csv
 
 from gpumatch.files.columns import is_text, plain_schema
 from gpumatch.files.formulas import guard_formulas
 
-TEXT_BATCH_ROWS = 1 << 16
+TEXT_BATCH_CELLS = 1 << 20
 
 Write = Callable[[pa.Table], object]
 Writer = Callable[[pa.NativeFile, pa.Schema], AbstractContextManager[Write]]
@@ -73,14 +72,16 @@ def arrow_writer(sink: pa.NativeFile, schema: pa.Schema) -> Iterator[Write]:
 
 @contextmanager
 def csv_writer(sink: pa.NativeFile, schema: pa.Schema, ours: Collection[str], separator: str = ",") -> Iterator[Write]:
+    from pyarrow import csv
+
     def write(table: pa.Table, header: bool = False) -> None:
         table = table.cast(plain_schema(schema))
         columns = [
             guard_formulas(column) if name in ours and is_text(column.type) else flat(column)
             for name, column in zip(schema.names, table.columns, strict=True)
         ]
-        options = pa.csv.WriteOptions(include_header=header, delimiter=separator, batch_size=TEXT_BATCH_ROWS)
-        pa.csv.write_csv(pa.table(columns, names=schema.names), sink, options)
+        options = csv.WriteOptions(include_header=header, delimiter=separator, batch_size=batch_rows(schema))
+        csv.write_csv(pa.table(columns, names=schema.names), sink, options)
 
     write(schema.empty_table(), header=True)
     yield write
@@ -91,12 +92,17 @@ def json_lines_writer(sink: pa.NativeFile, schema: pa.Schema) -> Iterator[Write]
     keys = [("," if at else "{") + json.dumps(name, ensure_ascii=False) + ":" for at, name in enumerate(schema.names)]
 
     def write(table: pa.Table) -> None:
-        for batch in table.cast(plain_schema(schema)).to_batches(TEXT_BATCH_ROWS):
+        for batch in table.cast(plain_schema(schema)).to_batches(batch_rows(schema)):
             values = (_json_values(column).fill_null("null") for column in batch.columns)
             lines = pc.binary_join_element_wise(*chain(*zip(keys, values, strict=True)), "}\n", "")
             sink.write(lines.buffers()[2].slice(0, pc.sum(pc.binary_length(lines), min_count=0).as_py()))
 
     yield write
+
+
+def batch_rows(schema: pa.Schema) -> int:
+    """How many rows to turn into text at a time."""
+    return 1 + TEXT_BATCH_CELLS // len(schema)
 
 
 def _json_values(column: pa.Array) -> pa.Array:

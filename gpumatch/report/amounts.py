@@ -9,7 +9,7 @@ from gpumatch.errors import InputError
 from gpumatch.files import CellError, parse_amounts
 from gpumatch.files.columns import is_text
 
-LARGEST_AMOUNT = 1e12
+MOST_MILLS = 1e15
 """Up to here a float64 tells thousandths apart."""
 CURRENCY_MARK = r"(?P<mark>\p{Sc}|\b[A-Z]{3}\b)"
 
@@ -44,9 +44,9 @@ class AmountReader:
         if pa.types.is_float32(column.type):  # its shortest spelling is what was meant
             column = column.cast(pa.string()).cast(pa.float64())
         amounts = parse_amounts(column, self._decimal, name)
-        amounts = pc.if_else(pc.is_nan(amounts), None, amounts)
-        CellError.check(name, batch[name], pc.greater_equal(pc.abs(amounts), LARGEST_AMOUNT), "must be below 10^12")
-        return pc.round(pc.multiply(amounts, 1000)).cast(pa.int64())
+        mills = pc.round(pc.multiply(pc.if_else(pc.is_nan(amounts), None, amounts), 1000))
+        CellError.check(name, batch[name], pc.greater_equal(pc.abs(mills), MOST_MILLS), "must be below 10^12")
+        return mills.cast(pa.int64())
 
     def _refuse_mixed_currencies(self, texts: pa.ChunkedArray, name: str) -> None:
         marks = pc.struct_field(pc.extract_regex(pc.unique(texts), CURRENCY_MARK), "mark")

@@ -4,15 +4,13 @@ import logging
 import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from pathlib import Path
 
 import iso18245
 import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as pq
+import pyarrow.compute as pc
 
 from gpumatch.engine.arrays import starts_run, to_numpy
-from gpumatch.engine.threads import in_threads
 from gpumatch.errors import InputError
 from gpumatch.merchants.annotating import ANSWER_COLUMNS
 from gpumatch.report.ledger import Ledger, open_ledger
@@ -47,16 +45,15 @@ class Insights(Mapping[str, pa.Table]):
 
 
 def _add_identical_rows(ledger: Ledger) -> None:
-    def copies(file: Path) -> pa.Table:
-        stored = pq.ParquetFile(file)
-        fingerprints = to_numpy(stored.read(["fingerprint"])[0])
-        rows = stored.schema_arrow.empty_table()
-        if not starts_run(np.sort(fingerprints)).all():  # several times quicker than finding their positions
-            order = np.argsort(fingerprints)
-            rows = stored.read(["facet", "mills"]).take(order[~starts_run(fingerprints[order])])
+    def copies(rows: pa.Table) -> pa.Table:
+        fingerprints = to_numpy(rows["fingerprint"])
+        ordered = np.sort(fingerprints)  # several times quicker than argsort
+        repeated = np.flatnonzero(to_numpy(pc.is_in(rows["fingerprint"], pa.array(ordered[~starts_run(ordered)]))))
+        first = np.unique(fingerprints[repeated], return_index=True)[1]
+        rows = rows.take(np.delete(repeated, first))
         return rows.group_by("facet").aggregate([([], "count_all"), ("mills", "sum")])
 
-    ledger.database.run("identical_rows", copies=pa.concat_tables(in_threads(copies, ledger.files)))
+    ledger.database.run("identical_rows", copies=ledger.map(copies, ["fingerprint", "facet", "mills"]))
 
 
 def _add_categories(ledger: Ledger) -> None:

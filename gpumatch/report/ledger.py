@@ -1,6 +1,6 @@
 """The one pass over the input. It leaves the rows on disk as integers, in files that each hold whole accounts."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import partial
@@ -39,9 +39,18 @@ class Ledger:
     """The tables of data/rows.sql and data/ledger.sql, and what they came from."""
 
     database: Database
-    files: list[Path]
+    shares: list[list[Path]]
+    """The files, in groups that fit in memory."""
     columns: dict[str, str]
     options: Options
+
+    def map(self, function: Callable[[pa.Table], pa.Table], columns: list[str]) -> pa.Table:
+        """Apply a function to these columns of the rows, a share of the accounts at a time."""
+
+        def apply(files: list[Path]) -> pa.Table:
+            return function(pa.concat_tables(pq.ParquetFile(file).read(columns, use_threads=False) for file in files))
+
+        return pa.concat_tables(in_threads(apply, self.shares))
 
 
 @contextmanager
@@ -60,7 +69,8 @@ def open_ledger(source: Source, options: Options) -> Iterator[Ledger]:
             database.run("ledger", set_aside=set_aside)
             if currency and not database.value("SELECT bool_or(is_main) FROM facets"):
                 raise InputError(f"no row has the currency {currency!r} that --in-currency names")
-            yield Ledger(database, files, source.columns, options)
+            shares = min(1 + database.value("SELECT count(*) FROM rows") // ROWS_PER_FILE, count)
+            yield Ledger(database, [files[first::shares] for first in range(shares)], source.columns, options)
 
 
 def _write_rows(source: Source, database: Database, files: list[Path]) -> list[pa.Table]:

@@ -2,15 +2,12 @@
 
 from dataclasses import asdict
 from datetime import date
-from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 
 from gpumatch.engine.arrays import to_numpy
-from gpumatch.engine.threads import in_threads
 from gpumatch.files import with_columns
 from gpumatch.report.database import Database
 from gpumatch.report.ledger import Ledger
@@ -44,14 +41,13 @@ def add_subscriptions(ledger: Ledger) -> None:
     sign = database.value("SELECT getvariable('sign')")
     currencies = database.query("SELECT dense_rank() OVER (ORDER BY currency) FROM facets ORDER BY facet")[0]
 
-    def search(file: Path) -> pa.Table:
-        rows = pq.ParquetFile(file).read(["label", "merchant", "facet", "account", "date", "mills"], use_threads=False)
+    def search(rows: pa.Table) -> pa.Table:
         return recurring_charges(rows.append_column("currency", pc.take(currencies, rows["facet"])), sign)
 
     subscriptions = describe(
         database,
         database.value("SELECT last_date FROM result.summary"),
-        charges=pa.concat_tables(in_threads(search, ledger.files)),
+        charges=ledger.map(search, ["label", "merchant", "facet", "account", "date", "mills"]),
         holders=database.query(
             "SELECT account, account_name, max(last_date) AS last_seen FROM activity NATURAL JOIN accounts GROUP BY ALL"
         ),

@@ -72,6 +72,7 @@ def test_amounts():
         (["ten"], "'ten'"),
         (["$5", "€5"], r"mixes \$ and €"),
         ([float("inf")], "must be below"),
+        ([Money("999999999999.9999")], "must be below"),
     ],
 )
 def test_doubtful_amounts_are_refused(amounts, message):
