@@ -65,6 +65,9 @@ class CatalogShelf:
     writing: Transaction
     added: list[int] = field(default_factory=list)
 
+    def pack(self, table: pa.Table) -> pa.Buffer:
+        return packed(table)
+
     def put(self, block: pa.Buffer) -> int:
         with self.writing() as connection:
             insert = tables.blocks.insert().returning(tables.blocks.c.id)

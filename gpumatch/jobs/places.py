@@ -4,6 +4,8 @@ import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass, field
+from functools import reduce
+from operator import or_
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -171,12 +173,13 @@ def _stamp(path: Path) -> str:
 
 
 def _read_marks(paths: Sequence[str]) -> Rulings:
-    marked = Rulings()
-    for path in paths:
-        with open_inputs([path]) as inputs:
-            batches: list[pa.Table] = [batch for piece in inputs.pieces for batch in piece.batches()]
-            marked |= read_rulings(path, [inputs.schema.empty_table(), *batches])
-    return marked
+    return reduce(or_, (read_rulings(path, read_table(path)) for path in paths), Rulings())
+
+
+def read_table(path: str) -> pa.Table:
+    with open_inputs([path]) as inputs:
+        batches = [batch for piece in inputs.pieces for batch in piece.batches()]
+        return pa.concat_tables([inputs.schema.empty_table(), *batches])
 
 
 def _counts(ledger: Ledger) -> dict[str, int]:

@@ -3,7 +3,7 @@
 import json
 import threading
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 import sqlalchemy as sa
 
 from gpumatch.catalog import Catalog
+from gpumatch.catalog.decisions import RulingConflictError
 from gpumatch.catalog.places import Stored, add_rulings, load
 from gpumatch.catalog.places_posts import apply, note, shelf_within
 from gpumatch.engine.arrays import to_numpy
@@ -32,10 +33,6 @@ from gpumatch_kernels.primitives import Array
 Answer = dict[str, Any]
 
 
-class RulingConflictError(InputError):
-    """Someone has ruled otherwise."""
-
-
 class Directory:
     """Threads can share one, and it sees what other processes write. Its answers are ready for JSON."""
 
@@ -48,19 +45,19 @@ class Directory:
 
     def place(self, id_or_slug: str) -> Answer | None:
         """An id or slug that was merged away leads to the place that took it in."""
-        with self._opened() as (connection, stored):
+        with self._reading() as (connection, stored):
             places, number = stored.ledger.places, number_of(id_or_slug)
             found = places["place"].filter(pc.equal(places["slug"], id_or_slug)) if number is None else [number]
             return _detail(connection, stored, followed(np.array(found, np.int64), stored.ledger.retired_places()))
 
     def place_of(self, source: str, id_: str) -> Answer | None:
-        with self._opened() as (connection, stored):
+        with self._reading() as (connection, stored):
             return _detail(connection, stored, _places_of(stored, (source, id_)))
 
     def search(self, *, limit: int = 20, offset: int = 0, **wanted: Any) -> Answer:
         """`wanted` are the fields of a `Query`."""
         query, page = Query(**wanted), page_of(limit, offset)
-        with self._opened(), self._lock:
+        with self._reading(), self._lock:
             summary, places = self._stored.summary, self._stored.ledger.places
             if summary.run_claim != self._searched.run_claim:
                 self._listings = amended(self._listings.slice(0, 0), searchable(places))
@@ -72,7 +69,7 @@ class Directory:
 
     def doubts(self, limit: int = 20, offset: int = 0) -> Answer:
         """The likeliest first."""
-        with self._opened() as (_, stored):
+        with self._reading() as (_, stored):
             doubts = stored.ledger.ranked_doubts()
         pairs = [
             {side: {name: row[f"{side}_{name}"] for name in SHOWN_FIELDS} for side in SIDES}
@@ -83,23 +80,30 @@ class Directory:
 
     def update(self, source: str, id_: str, fields: Mapping[str, Any]) -> Answer | None:
         """Add or replace a provider's record, and give its place. The source's next snapshot replaces it in turn."""
-        with self._opened(is_writing=True) as (connection, stored):
+        with self._writing() as (connection, stored):
             record = posted_record(source, id_, fields, load_config(stored.summary.config), stored.ledger.fields)
             _post(connection, stored, record)
         return self.place_of(source, id_)
 
     def delete(self, source: str, id_: str) -> bool:
         """Whether there was such a record."""
-        with self._opened(is_writing=True) as (connection, stored):
+        with self._writing() as (connection, stored):
             if is_known := bool(len(_places_of(stored, (source, id_)))):
                 _post(connection, stored, pa.table({"source": [source], "id": [id_], DELETED: [True]}))
         return is_known
 
     def rule_pair(
-        self, one: Reference, other: Reference, accepted: bool | None, author: str, *, replace: bool = False
+        self,
+        one: Reference,
+        other: Reference,
+        accepted: bool | None,
+        author: str,
+        *,
+        replace: bool = False,
+        connection: sa.Connection | None = None,
     ) -> None:
-        """None withdraws a ruling. To reverse one takes `replace`."""
-        with self._opened(is_writing=True) as (connection, stored):
+        """None withdraws a ruling. To reverse one takes `replace`. `connection` is a writing transaction to join."""
+        with self._writing(connection) as (connection, stored):
             pair = pair_of((one[0], one[1]), (other[0], other[1]))
             for source, id_ in pair:
                 if not len(_places_of(stored, (source, id_))):
@@ -111,7 +115,7 @@ class Directory:
         self, place_id: str, field: str, value: str, accepted: bool | None, author: str, *, replace: bool = False
     ) -> None:
         """An accepted value wins for as long as a record of the place has it. A rejected one is never chosen."""
-        with self._opened(is_writing=True) as (connection, stored):
+        with self._writing() as (connection, stored):
             ruled = value_of(place_id, field, value)
             if field not in stored.ledger.fields.names:
                 raise InputError(f"places have no field {field!r}")
@@ -121,14 +125,24 @@ class Directory:
             _rule(connection, stored, Rulings(values={ruled: accepted}), author)
 
     @contextmanager
-    def _opened(self, is_writing: bool = False) -> Iterator[tuple[sa.Connection, Stored]]:
-        """A transaction, and the places as it sees them. Readers begin under the lock, so none sees an older state."""
-        with self._catalog.writing() if is_writing else self._catalog.reading() as connection:
-            with self._lock:
-                stored = self._stored = load(connection, shelf_within(connection), self._stored)
-            if is_writing and not stored.summary.version:
+    def _reading(self) -> Iterator[tuple[sa.Connection, Stored]]:
+        with self._catalog.reading() as connection:
+            yield connection, self._refreshed(connection)
+
+    @contextmanager
+    def _writing(self, joined: sa.Connection | None = None) -> Iterator[tuple[sa.Connection, Stored]]:
+        """A caller's transaction may hold changes that it will roll back, so what it sees is not remembered."""
+        with nullcontext(joined) if joined else self._catalog.writing() as connection:
+            stored = load(connection, shelf_within(connection), self._stored) if joined else self._refreshed(connection)
+            if not stored.summary.version:
                 raise InputError("the catalog has no places yet; fill it with gpumatch places --catalog")
             yield connection, stored
+
+    def _refreshed(self, connection: sa.Connection) -> Stored:
+        """A transaction's first read is under the lock, so none sees an older state than is remembered."""
+        with self._lock:
+            self._stored = load(connection, shelf_within(connection), self._stored)
+            return self._stored
 
 
 def _post(connection: sa.Connection, stored: Stored, post: pa.Table) -> None:

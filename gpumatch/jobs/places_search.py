@@ -9,10 +9,11 @@ import pyarrow.compute as pc
 
 from gpumatch.engine.arrays import to_numpy
 from gpumatch.engine.folding import fold
-from gpumatch.engine.text import STRING, Text
+from gpumatch.engine.text import STRING
 from gpumatch.errors import InputError
 from gpumatch.places.identity import spelled
 from gpumatch.places.ledger import LISTED_FIELDS
+from gpumatch.places.splitting import translated
 from gpumatch.places.tables import assign
 from gpumatch_kernels.primitives import Array
 
@@ -105,7 +106,7 @@ def _words(text: str | None) -> list[str]:
 
 
 def _folded(texts: Any, respell: Any = fold) -> pa.Array:
-    return Text.of(texts).translate(respell).to_arrow()
+    return translated(texts, respell)
 
 
 def _keeping_commas(character: str) -> str:

@@ -51,7 +51,7 @@ def resolve(
     by_source = records if is_by_source else {"records": records}
     feeds = [feed_of_table(str(source), _as_table(table)) for source, table in by_source.items()]
     settings = Settings(load_config(config), distinct_sources, load_model(None if model is None else os.fspath(model)))
-    decided = Rulings() if rulings is None else read_rulings("the rulings", [_as_table(rulings)])
+    decided = Rulings() if rulings is None else read_rulings("the rulings", _as_table(rulings))
     runner, shelf = Runner(choose_device(device)), MemoryShelf()
 
     intake = take_snapshots(Ledger(), shelf, Reader(settings.config, lasting_ids=False), feeds)

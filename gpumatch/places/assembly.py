@@ -10,7 +10,7 @@ from gpumatch.engine.partitions import split
 from gpumatch.engine.threads import in_threads
 from gpumatch.places.ledger import Ledger
 from gpumatch.places.merger import MERGED_FROM, Merger
-from gpumatch.places.shelf import Shelf, fetch, packed, unpacked
+from gpumatch.places.shelf import Shelf, fetch, unpacked
 from gpumatch.places.tables import among, assign
 from gpumatch_kernels.primitives import Array
 
@@ -46,7 +46,7 @@ def merged_places(merger: Merger, runs: Iterable[Run], buckets: int, scratch: Sh
         rows = pa.table(columns, [*MERGED_FROM, *(f"_{name}" for name in cells.column_names)])
         targets = np.where(to_numpy(records["is_alone"]), buckets, to_numpy(records["place"]) % buckets)
         *together, alone = split(rows, lambda _: targets, buckets + 1)
-        return merger.pass_through(*apart(alone)), [packed(piece) for piece in together]
+        return merger.pass_through(*apart(alone)), [scratch.pack(piece) for piece in together]
 
     def apart(rows: pa.Table) -> Run:
         cells = rows.select(range(entries, rows.num_columns))

@@ -11,6 +11,7 @@ from gpumatch.engine.arrays import best_in_group, starts_run, take_or, to_numpy
 from gpumatch.engine.folding import fold
 from gpumatch.engine.text import STRING, Text
 from gpumatch.places.digests import cell_digests
+from gpumatch.places.splitting import rewritten, words_of
 from gpumatch.places.tables import among, positions_in, rows_among, whole
 from gpumatch_kernels.primitives import Array
 
@@ -19,6 +20,7 @@ DIGITS = 12
 ID_BITS = 5 * DIGITS
 NO_PLACE = -1
 LONGEST_SLUG = 60
+_DASH, _NOTHING = pa.scalar("-", STRING), pa.scalar("", STRING)
 _PLACE_ID = re.compile(f"p[{ALPHABET}]{{{DIGITS}}}")
 
 
@@ -98,14 +100,14 @@ def followed(places: Array, retired: pa.Table) -> Array:
 
 def slugs_of(places: Array, names: pa.Array, cities: pa.Array, known: pa.Table) -> pa.Array:
     """A place keeps its first slug. It ends in the id's digits, so that no two share one, whichever came first."""
-    words = pc.binary_join_element_wise(names.fill_null(""), cities.fill_null(""), " ")
-    words = pc.utf8_slice_codeunits(Text.of(words).translate(_slug_letters).to_arrow(), 0, LONGEST_SLUG)
-    words = pc.replace_substring(pc.ascii_rtrim(words, " "), " ", "-").cast(pa.string())
-    slugs = pc.ascii_ltrim(pc.binary_join_element_wise(words, spelled(places, "-"), ""), "-").cast(STRING)
+    words = words_of(pc.binary_join_element_wise(names.fill_null(""), cities.fill_null(""), " "), fold)
+    joined = pc.binary_join(pa.LargeListArray.from_arrays(words.offsets, words.text.to_arrow()), _DASH)
+    stems = pc.ascii_rtrim(_lowered(pc.utf8_slice_codeunits(joined, 0, LONGEST_SLUG)), "-")
+    slugs = pc.ascii_ltrim(pc.binary_join_element_wise(stems, spelled(places, "-").cast(STRING), _NOTHING), "-")
     known = rows_among(known, "place", places)
     at = positions_in(places, known["place"])
     return pc.coalesce(whole(known["slug"]).take(pa.array(at, mask=at < 0)), slugs)
 
 
-def _slug_letters(character: str) -> str:
-    return fold(character).lower()
+def _lowered(texts: pa.Array) -> pa.Array:
+    return rewritten(pc.ascii_lower(texts), pc.invert(pc.string_is_ascii(texts)), pc.utf8_lower)

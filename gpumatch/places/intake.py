@@ -1,7 +1,9 @@
 """Comparing snapshots with the ledger, and shelving the records that are new or changed."""
 
+import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 import pyarrow as pa
@@ -15,7 +17,7 @@ from gpumatch.errors import InputError
 from gpumatch.files.columns import find_column
 from gpumatch.places.digests import row_digests
 from gpumatch.places.ledger import Ledger
-from gpumatch.places.shelf import BLOCK_ROWS, Shelf, packed
+from gpumatch.places.shelf import BLOCK_ROWS, Shelf
 from gpumatch.places.sources import MATCHED_FIELDS, Feed, Reader, record_keys
 from gpumatch.places.tables import among, as_text, assign, positions_in, rows_among, whole, widened
 from gpumatch_kernels.primitives import Array
@@ -52,6 +54,7 @@ def take_snapshots(
     is_present = np.array([source in reader.sources for source in sources], bool)
     is_deleted = is_present[old_sources] & ~roll.was_met[:-1]
     before = np.bincount(old_sources, minlength=len(sources))
+    _warn_of_renaming(sources[len(ledger.sources) :], list(compress(sources, before * ~is_present)))
     added = to_numpy(intake.arrivals["source"])[roll.find(to_numpy(intake.arrivals["record"])) < 0]
     after = before - np.bincount(old_sources[is_deleted], minlength=len(sources))
     after += np.bincount(added, minlength=len(sources))
@@ -95,7 +98,7 @@ def _shelve(ledger: Ledger, shelf: Shelf, tables: Iterable[pa.Table], choose: Ca
         if len(chosen := np.flatnonzero(choose(records))) < len(records):
             cells, records = cells.take(chosen), records.take(chosen)
         starts = range(0, len(records), BLOCK_ROWS)
-        return [(records.slice(at, BLOCK_ROWS), packed(cells.slice(at, BLOCK_ROWS))) for at in starts]
+        return [(records.slice(at, BLOCK_ROWS), shelf.pack(cells.slice(at, BLOCK_ROWS))) for at in starts]
 
     arrivals = [ledger.records.select(ARRIVALS).slice(0, 0)]
     for blocks in in_threads(sift, with_fields_noted()):
@@ -149,6 +152,15 @@ class _RollCall:
 def _as_strings(numbers: Array) -> pa.Array:
     """Eight bytes each, for a StringIndex."""
     return Text(np.arange(len(numbers) + 1) * 8, numbers.view(np.uint8)).to_arrow()
+
+
+def _warn_of_renaming(new: Sequence[str], absent: Sequence[str]) -> None:
+    """A file with the day's date in its name would otherwise add all its records again."""
+    if new and absent:
+        logging.getLogger("gpumatch").warning(
+            f"The source {new[0]!r} is new, and {absent[0]!r} has no input and keeps its records. "
+            "If they are one source, name its files under [sources.NAME] in the config"
+        )
 
 
 def _is_true(texts: pa.Array) -> Array:

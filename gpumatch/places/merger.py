@@ -1,8 +1,8 @@
 """One record for each place: every field's value, with the record that gave it and the rule that chose it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import pyarrow as pa
@@ -11,11 +11,11 @@ import pyarrow.compute as pc
 from gpumatch.engine.arrays import offsets_of, starts_run, to_numpy
 from gpumatch.engine.device import CPU
 from gpumatch.engine.folding import compact
-from gpumatch.engine.text import Text
 from gpumatch.places.config import Config, Field
 from gpumatch.places.dates import recency
 from gpumatch.places.digests import SALT, cell_digests
-from gpumatch.places.tables import among, as_text, assign, is_list, lists_of, whole
+from gpumatch.places.splitting import words_of
+from gpumatch.places.tables import among, as_text, assign, is_list, lists_of, stable_order, whole
 from gpumatch_kernels.merging import NO_ROW, choose_values
 from gpumatch_kernels.primitives import Array
 
@@ -30,6 +30,7 @@ MERGED_FROM = ("place", "record", "source", "id", "version", "phone", "lat", "lo
 _WORD = pa.dictionary(pa.int32(), pa.string())
 ORIGIN = pa.struct({"source": _WORD, "id": pa.string(), "rule": _WORD, "fields": pa.list_(_WORD)})
 
+Digest = Callable[[pa.Array], Array]
 Verdicts = dict[str, list[tuple[int, str, bool]]]
 """For each field: a place, a value, and whether a person accepted it."""
 
@@ -52,7 +53,9 @@ class Merger:
     def merge(self, records: pa.Table, cells: pa.Table) -> pa.Table:
         """Each place must be whole."""
         alphabetical = np.argsort(np.argsort(np.array(self.sources, object)))[to_numpy(records["source"])]
-        order = np.lexsort((to_numpy(records["record"]), alphabetical, to_numpy(records["place"])))
+        order = np.argsort(to_numpy(records["record"]))
+        for numbers in (alphabetical, np.unique(to_numpy(records["place"]), return_inverse=True)[1]):
+            order = order[stable_order(numbers[order])]
         cells = _cleaned(records, cells)
         contest = _Contest(self, records.take(order), cells, order)
         merged, credits = {}, []
@@ -140,8 +143,10 @@ class _Contest:
         if name in self.merger.verdicts:
             wanted, everyone = ["accepted", *wanted], np.arange(len(ballots))
             texts = as_text(self.cells, name).take(self.order)
-            merits[CRITERIA.index("accepted")] = self._ruled(name, True, everyone, texts)
-            ballots = np.where(self._ruled(name, False, everyone, texts), 0, ballots)
+            # The very spelling that was accepted beats its variants, even if one of those was rejected.
+            is_spelt_so = self._ruled(name, True, everyone, texts, cell_digests)
+            merits[CRITERIA.index("accepted")] = 1.0 * is_spelt_so + self._ruled(name, True, everyone, texts)
+            ballots = np.where(self._ruled(name, False, everyone, texts) & ~is_spelt_so, 0, ballots)
         criteria = np.array([at for rule in wanted for at, named in enumerate(CRITERIA) if named == rule], np.int64)
         winners, reasons = np.empty((2, len(self.starts) - 1), np.int64)
         arguments = (self.starts, ballots, merits.ravel(), criteria, CRITERIA.index("vote"), winners, reasons)
@@ -162,21 +167,21 @@ class _Contest:
             merits[-1] = to_numpy(self.records["version"])
         return self._merits[own]
 
-    def _ruled(self, name: str, verdict: bool, rows: Array, texts: pa.Array) -> Array:
-        """Marks the texts that got this verdict in the place of their row."""
+    def _ruled(self, name: str, verdict: bool, rows: Array, texts: pa.Array, digest: Digest | None = None) -> Array:
+        """Marks the texts that got this verdict in the place of their row. They compare as votes do, by default."""
+        digest = digest or partial(_digests, name)
         ruled = [(place, text) for place, text, accepted in self.merger.verdicts[name] if accepted == verdict]
         places = np.array([place for place, _ in ruled], np.uint64)
-        wanted = _digests(name, pa.array([text for _, text in ruled], pa.string())) ^ places
-        return among(_digests(name, texts) ^ self.places[rows].view(np.uint64), wanted)
+        wanted = digest(pa.array([text for _, text in ruled], pa.string())) ^ places
+        return among(digest(texts) ^ self.places[rows].view(np.uint64), wanted)
 
 
 def _digests(name: str, values: pa.Array) -> Array:
     """A name may be all symbols, so what folds to nothing counts as it is."""
-    digests = cell_digests(values)
     if name not in FOLDED_FIELDS:
-        return digests
-    folded = cell_digests(Text.of(values).translate(compact).to_arrow())
-    return np.where(folded == 0, digests, folded) if name == "name" else folded
+        return cell_digests(values)
+    folded = cell_digests(words_of(values, compact).joined.to_arrow())
+    return np.where(folded == 0, cell_digests(values), folded) if name == "name" else folded
 
 
 def _cleaned(records: pa.Table, cells: pa.Table) -> pa.Table:

@@ -17,7 +17,7 @@ from gpumatch.places.intake import Intake
 from gpumatch.places.ledger import RECORDS, SIDES, entries, normalized_schema, removals
 from gpumatch.places.matching import link, normalize
 from gpumatch.places.rulings import Rulings
-from gpumatch.places.scope import PARTITION_ROWS, scope_of
+from gpumatch.places.scope import partition_size, scope_of
 from gpumatch.places.shelf import Shelf, fetch
 from gpumatch.places.sources import MATCHED_FIELDS
 from gpumatch.places.tables import among, assign, positions_in, rows_among
@@ -41,8 +41,7 @@ class Relinked:
 def normalize_arrivals(runner: Runner, intake: Intake, shelf: Shelf) -> Parts[pa.Table]:
     """Row for row with them. A few partitions go at a time, so that the raw fields are never all in memory."""
     schema = pa.schema([field for field in intake.ledger.fields if field.name in MATCHED_FIELDS])
-    size = len(intake.arrivals) // runner.width_for(len(intake.arrivals), PARTITION_ROWS) + 1
-    runs = fetch(shelf, intake.arrivals, schema, size, is_narrow=True)
+    runs = fetch(shelf, intake.arrivals, schema, partition_size(runner, len(intake.arrivals)), is_narrow=True)
     raw = (assign(cells, record=run["record"], source=run["source"]) for run, cells in runs)
     handles: list[Any] = []
     with runner.stage("normalize"):

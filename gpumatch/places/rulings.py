@@ -10,10 +10,9 @@ import pyarrow as pa
 
 from gpumatch.errors import InputError
 from gpumatch.files import unguard_formulas
-from gpumatch.files.columns import find_column
 from gpumatch.places.identity import number_of
 from gpumatch.places.ledger import Ledger
-from gpumatch.places.sources import record_keys
+from gpumatch.places.sources import columns_for, record_keys
 from gpumatch.places.tables import among, as_text, rows_among
 from gpumatch_kernels.primitives import Array
 
@@ -81,23 +80,18 @@ def value_of(place_id: str, name: str, value: str) -> Value:
     return place, name, value
 
 
-def read_rulings(origin: str, tables: Iterable[pa.Table]) -> Rulings:
+def read_rulings(origin: str, table: pa.Table) -> Rulings:
     """From the rows of a review file that have a `decision`, or of a like table about values."""
-    rulings = Rulings()
-    for table in tables:
-        columns = {
-            name: find_column(table.column_names, [name]) for name in (*PAIR_COLUMNS, *VALUE_COLUMNS, "decision")
-        }
-        is_pairs, is_values = (all(map(columns.get, (*kind, "decision"))) for kind in (PAIR_COLUMNS, VALUE_COLUMNS))
-        if not is_pairs and not is_values:
-            wanted = f"{', '.join(PAIR_COLUMNS)}, or {', '.join(VALUE_COLUMNS)}"
-            raise InputError(f"{origin} needs a column 'decision', and either {wanted}")
-        marked = table.filter(table[columns["decision"]].is_valid())
-        names = ("decision", *(PAIR_COLUMNS if is_pairs else VALUE_COLUMNS))
-        cells = [unguard_formulas(as_text(marked, columns[name] or name)).to_pylist() for name in names]
-        for mark, *about in zip(*cells, strict=True):
-            if mark.strip():
-                _note(rulings, origin, mark, about)
+    columns = columns_for((*PAIR_COLUMNS, *VALUE_COLUMNS, "decision"), table.column_names)
+    kinds = [kind for kind in (PAIR_COLUMNS, VALUE_COLUMNS) if {*kind, "decision"} <= set(columns)]
+    if not kinds:
+        wanted = f"{', '.join(PAIR_COLUMNS)}, or {', '.join(VALUE_COLUMNS)}"
+        raise InputError(f"{origin} needs a column 'decision', and either {wanted}")
+    rulings, marked = Rulings(), table.filter(table[columns["decision"]].is_valid())
+    cells = [unguard_formulas(as_text(marked, columns[name])).to_pylist() for name in ("decision", *kinds[0])]
+    for mark, *about in zip(*cells, strict=True):
+        if mark and mark.strip():
+            _note(rulings, origin, mark, about)
     return rulings
 
 

@@ -86,6 +86,12 @@ def _with_their_past(arrivals: pa.Table, replaced: pa.Table) -> tuple[pa.Table, 
     return placed, differs("matched_digest")
 
 
+def partition_size(runner: Runner, rows: int) -> int:
+    """The partitions come in full rounds, so that no thread idles through the last."""
+    width = runner.width_for(rows, PARTITION_ROWS)
+    return rows // (width if runner.partitions or width < runner.threads else width + -width % runner.threads) + 1
+
+
 def _in_parts(runner: Runner, table: pa.Table) -> Parts[pa.Table]:
-    size = len(table) // runner.width_for(len(table), PARTITION_ROWS) + 1
+    size = partition_size(runner, len(table))
     return Parts([table.slice(start, size) for start in range(0, max(len(table), 1), size)])

@@ -1,4 +1,4 @@
-"""Records wait on a shelf, in compressed blocks, so that their many columns are never all in memory."""
+"""Records wait on a shelf, in blocks, so that their many columns are never all in memory."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -15,10 +15,14 @@ from gpumatch_kernels.primitives import Array
 
 BLOCK_ROWS = 1 << 13
 """A record's position is its block's number times this, plus its row."""
+PLAIN_BYTES = 1 << 28
+"""A file shelf compresses nothing until it holds this much, which the operating system keeps in memory anyway."""
 
 
 class Shelf(Protocol):
-    """Used by one thread at a time."""
+    """Any thread may pack, and one at a time may put and get."""
+
+    def pack(self, table: pa.Table) -> pa.Buffer: ...
 
     def put(self, block: pa.Buffer) -> int: ...
 
@@ -28,6 +32,9 @@ class Shelf(Protocol):
 @dataclass
 class MemoryShelf:
     blocks: list[pa.Buffer] = field(default_factory=list)
+
+    def pack(self, table: pa.Table) -> pa.Buffer:
+        return packed(table, is_compressed=False)
 
     def put(self, block: pa.Buffer) -> int:
         self.blocks.append(block)
@@ -42,6 +49,9 @@ class FileShelf:
     path: Path
     spans: list[tuple[int, int]] = field(default_factory=list)
 
+    def pack(self, table: pa.Table) -> pa.Buffer:
+        return packed(table, is_compressed=bool(self.spans) and sum(self.spans[-1]) > PLAIN_BYTES)
+
     def put(self, block: pa.Buffer) -> int:
         with self.path.open("ab") as file:
             self.spans.append((len(block), file.tell()))
@@ -55,9 +65,9 @@ class FileShelf:
             return file.read_buffer(size)
 
 
-def packed(table: pa.Table) -> pa.Buffer:
+def packed(table: pa.Table, is_compressed: bool = True) -> pa.Buffer:
     sink = pa.BufferOutputStream()
-    options = pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False)
+    options = pa.ipc.IpcWriteOptions(compression="lz4" if is_compressed else None, use_threads=False)
     with pa.ipc.new_file(sink, table.schema, options=options) as writer:
         writer.write_table(table.combine_chunks())
     return sink.getvalue()

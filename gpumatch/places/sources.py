@@ -66,6 +66,11 @@ def feed_of_table(source: str, table: pa.Table) -> Feed:
     return Feed(source, source, schema, (pa.table(batch).cast(schema) for batch in table.to_batches(1 << 16)))
 
 
+def columns_for(fields: Iterable[str], columns: Sequence[str]) -> dict[str, str]:
+    """The column of each field that has one, under any of its usual headers."""
+    return {name: column for name in fields if (column := find_column(columns, [name, *OTHER_HEADERS.get(name, [])]))}
+
+
 def record_keys(sources: Any, ids: Any) -> Array:
     """A number for each record that is the same in every run."""
     return hash_strings(pc.binary_join_element_wise(sources.cast(pa.string()), ids.cast(pa.string()), "\x1f"))
@@ -149,9 +154,9 @@ class Reader:
             elif name in own and name != "source":
                 raise InputError(f"{feed.origin} has no column {header!r} for {name}; its columns are {listed}")
         free = [column for column in columns if column not in headers.values()]
-        for name in (*KNOWN_FIELDS[1:], *self._config.fields):
-            if name not in headers and (column := find_column(free, [name, *OTHER_HEADERS.get(name, [])])):
-                headers[name] = column
+        headers |= columns_for(
+            [name for name in (*KNOWN_FIELDS[1:], *self._config.fields) if name not in headers], free
+        )
         if "name" not in headers:
             raise InputError(f"{feed.origin} has no column 'name'; map one of {listed} to it with --config")
         return headers

@@ -111,6 +111,14 @@ def test_a_source_that_shrinks_stops_the_run_until_that_is_confirmed(work):
     assert work.run(a={"1": BAKERY}, options={"allow_shrink": True})["deleted"] == 2
 
 
+def test_a_source_that_seems_renamed_is_pointed_out(work, caplog):
+    work.run(monday={"1": BAKERY})
+    work.run(monday={"1": BAKERY}, other={"1": GARAGE})
+    assert "is new" not in caplog.text
+    work.run(tuesday={"1": BAKERY})
+    assert "'tuesday' is new, and 'monday' has no input" in caplog.text
+
+
 def test_a_repeated_id_is_refused_even_when_it_is_unchanged(work):
     path = work.folder / "a.csv"
     path.write_text("id,name\n1,Luna\n")

@@ -1,12 +1,14 @@
 import json
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import pytest
 
 from gpumatch import InputError, OutputError
 from gpumatch.catalog import open_catalog
+from gpumatch.catalog.decisions import RulingConflictError
 from gpumatch.catalog.places_run import PlacesRun
-from gpumatch.jobs.places_directory import Directory, RulingConflictError
+from gpumatch.jobs.places_directory import Directory
 from tests.places.helpers import BAKERY, DENTIST, EXAMPLES, GARAGE
 
 
@@ -112,6 +114,16 @@ def test_rulings_take_effect_at_once_and_in_the_next_run(work, directory):
     assert (work.place_of("102")["phone"], len(work.read("places"))) == ("512-555-0177", 5)
     directory.rule_pair(one, other, None, "a reviewer")
     assert directory.place_of(*other) == branch
+
+
+def test_a_ruling_goes_with_the_transaction_that_it_joins(work, directory):
+    one, other = ("yellow", "104"), ("yellow", "105")
+    with open_catalog(work.catalog) as catalog, suppress(KeyError), catalog.writing() as connection:
+        directory.rule_pair(one, other, True, "a reviewer", connection=connection)
+        with pytest.raises(RulingConflictError):
+            directory.rule_pair(one, other, False, "a reviewer", connection=connection)
+        raise KeyError
+    assert ids_in(directory.place_of(*other)) == ["105"]
 
 
 def test_a_doubt_goes_once_it_is_ruled_on(work):

@@ -95,6 +95,15 @@ def test_rulings_on_values_beat_every_rule():
     assert ruled(("hours", "9-5", "reject"), extras=extras[:1])["hours"] is None
 
 
+def test_an_accepted_spelling_beats_its_variants():
+    extras = {"name": "LUNA BAKERY"}, {"name": "Luna Bakery"}
+    about = {"place_id": merge(*extras)["place_id"], "field": "name"}
+    rulings = [about | {"value": "Luna Bakery", "decision": "accept"}]
+    assert merge(*extras, rulings=rulings)["name"] == "Luna Bakery"
+    rulings.append(rulings[0] | {"value": "LUNA BAKERY", "decision": "reject"})
+    assert merge(*extras, rulings=rulings)["name"] == "Luna Bakery"
+
+
 def test_columns_of_every_type_are_carried():
     values = {
         "decimal": pa.array([decimal.Decimal("1.50")]),

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -11,6 +12,7 @@ import click
 @click.argument("records", nargs=-1, required=True)
 @click.option("--pairs", required=True, metavar="FILE", help="Labelled pairs: left_id, right_id and match.")
 @click.option("-o", "--output", required=True, type=click.Path(dir_okay=False, path_type=Path), metavar="MODEL.json")
+@click.option("--config", metavar="FILE", help="Column names, as for `gpumatch places`.")
 @click.option(
     "--precision",
     type=click.FloatRange(0, 1, min_open=True),
@@ -22,13 +24,11 @@ import click
     type=click.Choice(["soundex", "metaphone", "nysiis", "match-rating", "caverphone"]),
     help="Also compare names by this key.",
 )
-def places_train(
-    records: tuple[str, ...], pairs: str, output: Path, precision: float | None, phonetic: tuple[str, ...]
-) -> None:
+def places_train(**options: Any) -> None:
     """Fit the place matcher to your own labelled pairs of RECORDS."""
-    from gpumatch.places.matching.labels import train_on_files
+    from gpumatch.jobs.places_training import train_on_files
 
-    trained = train_on_files(records, pairs, output, precision, phonetic)
+    trained = train_on_files(**options)
     click.echo(
         f"precision {trained.precision:.3f} and recall {trained.recall:.3f} on held-out pairs,"
         f" at a threshold of {trained.threshold:.3f}",

@@ -7,7 +7,7 @@ import numpy as np
 
 from gpumatch.engine.arrays import offsets_of, spread
 from gpumatch.places.matching.seats import pair_numbers
-from gpumatch.places.matching.sketches import is_among
+from gpumatch.places.tables import among, stable_order
 from gpumatch_kernels.primitives import Array
 
 MATCH = 0.5
@@ -48,54 +48,58 @@ def cluster(nodes: int, links: Links, score: Score, rejected: Array, sources: Ar
     is_ruled = np.zeros(nodes, bool)
     is_ruled[np.concatenate([links.left, links.right])[np.tile(links.probabilities == ACCEPTED, 2)]] = True
     recall = _remembering(links, score)
+    unsettled = np.arange(nodes)
     while len(links.left):
         left, right = groups[links.left], groups[links.right]
+        is_linked = np.zeros(nodes, bool)
+        is_linked[left] = is_linked[right] = True
+        unsettled, between = unsettled[is_linked[groups[unsettled]]], pair_numbers(left, right)
         chosen = _first_of_both(left, right, nodes)
         left, right, probabilities = left[chosen], right[chosen], links.probabilities[chosen]
-        members = _Members(groups, left, right)
+        members = _Members(unsettled, groups, left, right)
 
-        means, weakest = members.compare(recall)
-        is_sound = (means >= MATCH) & (weakest >= VETO)
+        is_accepted = probabilities == ACCEPTED
+        is_allowed = ~among(between[chosen], pair_numbers(*groups[rejected]))
+        if sources is not None:
+            is_allowed &= is_accepted | ~members.share(sources)
+        means, weakest = members.compare(recall, is_allowed)
         # A person who joins two unlike records joins their places, so each one's sure partners still come in.
         is_sure = (is_ruled[left] | is_ruled[right]) & (probabilities >= SURE_PARTNER)
-        is_sound, means = is_sound | is_sure, np.where(is_sure, np.minimum(probabilities, 1), means)
-        if sources is not None:
-            is_sound &= ~members.share(sources)
-        is_sound |= probabilities == ACCEPTED
-        is_sound &= ~is_among(pair_numbers(left, right), pair_numbers(*groups[rejected]))
+        is_sound = is_allowed & (is_sure | ((means >= MATCH) & (weakest >= VETO)))
+        means = np.where(is_sure, np.minimum(probabilities, 1), means)
 
         merge, node = members.merges[is_sound[members.merges]], members.nodes[is_sound[members.merges]]
-        refused = pair_numbers(left[~is_sound], right[~is_sound])
-        links = links.where(~is_among(pair_numbers(groups[links.left], groups[links.right]), refused))
         is_ruled[np.minimum(left, right)] |= is_sound & is_ruled[np.maximum(left, right)]
         groups[node] = np.minimum(left, right)[merge]
         scores[node] = np.minimum(scores[node], means[merge])
-        links = links.where(groups[links.left] != groups[links.right])
+        links = links.where((groups[links.left] != groups[links.right]) & ~among(between, between[chosen[~is_sound]]))
     return groups, scores
 
 
 def _best_first(links: Links) -> Array:
     """Ties are scrambled, or else a run of equal records would merge one at a time."""
-    scrambled = pair_numbers(links.left, links.right).view(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
-    return np.lexsort((scrambled, -links.probabilities))
+    order = np.argsort(pair_numbers(links.left, links.right).view(np.uint64) * np.uint64(0x9E3779B97F4A7C15))
+    # The bits of positive floats sort as they do.
+    return order[stable_order(~links.probabilities[order].astype(np.float32).view(np.uint32))]
 
 
 def _first_of_both(left: Array, right: Array, nodes: int) -> Array:
     """The links that come before every other link of either of their groups."""
-    positions, first = np.arange(len(left)), np.full(nodes, len(left))
-    np.minimum.at(first, left, positions)
-    np.minimum.at(first, right, positions)
-    return np.flatnonzero((first[left] == positions) & (first[right] == positions))
+    precedence, first = np.arange(len(left), 0, -1, dtype=np.int32), np.zeros(nodes, np.int32)
+    np.maximum.at(first, left, precedence)
+    np.maximum.at(first, right, precedence)
+    return np.flatnonzero((first[left] == precedence) & (first[right] == precedence))
 
 
 def _remembering(links: Links, score: Score) -> Score:
     numbers = pair_numbers(links.left, links.right)
-    order = np.argsort(numbers, kind="stable")
+    order = np.argsort(numbers)
     numbers, known = numbers[order], np.minimum(links.probabilities[order], 1)
 
     def recall(left: Array, right: Array) -> Array:
         asked = pair_numbers(left, right)
-        at = np.minimum(np.searchsorted(numbers, asked), len(numbers) - 1)
+        in_order, at = np.argsort(asked), np.empty(len(asked), np.int64)  # a search in order stays in the cache
+        at[in_order] = np.minimum(np.searchsorted(numbers, asked[in_order]), len(numbers) - 1)
         probabilities: Array = known[at]
         if len(new := np.flatnonzero(numbers[at] != asked)):
             probabilities[new] = score(left[new], right[new])
@@ -107,24 +111,24 @@ def _remembering(links: Links, score: Score) -> Score:
 class _Members:
     """The nodes of groups that are about to merge in twos."""
 
-    def __init__(self, groups: Array, left: Array, right: Array) -> None:
-        side_of = np.full(len(groups), -1)
-        side_of[left], side_of[right] = 2 * np.arange(len(left)), 2 * np.arange(len(left)) + 1
-        sides = side_of[groups]
-        members = np.flatnonzero(sides >= 0)
-        members = np.sort(sides[members] << 32 | members)
+    def __init__(self, nodes: Array, groups: Array, left: Array, right: Array) -> None:
+        sides_from_one = np.zeros(len(groups), np.int32)
+        sides_from_one[np.column_stack([left, right]).ravel()] = np.arange(1, 2 * len(left) + 1)
+        sides = sides_from_one[groups[nodes]].astype(np.int64) - 1
+        members = np.sort((sides << 32 | nodes)[sides >= 0])
         self.sides, self.nodes = members >> 32, members & 0xFFFFFFFF
         self.merges, self.count = self.sides >> 1, len(left)
 
-    def compare(self, score: Score) -> tuple[Array, Array]:
-        """The mean and least probability of each merge's pairs of delegates."""
+    def compare(self, score: Score, is_wanted: Array) -> tuple[Array, Array]:
+        """The mean and least probability of the pairs of delegates, for each merge that is wanted."""
         sizes = np.bincount(self.sides)
         starts, sizes = offsets_of(sizes)[:-1].reshape(-1, 2).T, np.minimum(sizes, DELEGATES).reshape(-1, 2).T
         counts = sizes[0] * sizes[1]
-        merge, place = spread(counts)
-        left, right = self.nodes[starts[:, merge] + np.divmod(place, sizes[1][merge])]
-        probabilities, firsts = score(left, right), offsets_of(counts)[:-1]
-        return np.add.reduceat(probabilities, firsts) / counts, np.minimum.reduceat(probabilities, firsts)
+        merge, place = spread(counts * is_wanted)
+        probabilities = score(*self.nodes[starts[:, merge] + np.divmod(place, sizes[1][merge])])
+        weakest = np.ones(self.count, np.float32)
+        np.minimum.at(weakest, merge, probabilities)
+        return np.bincount(merge, probabilities, self.count) / counts, weakest
 
     def share(self, sources: Array) -> Array:
         """Which merges have a source on both sides."""

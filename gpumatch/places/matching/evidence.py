@@ -19,10 +19,11 @@ from gpumatch.engine.lookup import shared_prefixes
 from gpumatch.engine.text import Text
 from gpumatch.engine.words import Words
 from gpumatch.places.matching.census import Census, weigh
+from gpumatch.places.matching.columns import Columns, Pairs
 from gpumatch.places.matching.phonetics import as_sounds
-from gpumatch.places.matching.sketches import Columns, Pairs
 from gpumatch.places.matching.vocabulary import find_words, is_number, is_syllable, word_list
-from gpumatch.places.matching.wording import NO_HOUSE
+from gpumatch.places.splitting import buffers_of
+from gpumatch_kernels.place_words import NO_HOUSE
 from gpumatch_kernels.primitives import Array
 from gpumatch_kernels.words import align_words
 
@@ -58,12 +59,9 @@ class Field:
         rows = np.arange(len(self.words))
         likeness = np.empty(len(self.weights), np.float32)
         other_rows = np.roll(rows, len(rows) // 2) if crossed else rows
-        sides = (rows, *self._buffers(), other_rows, *other._buffers())
+        sides = (rows, *buffers_of(self.words), other_rows, *buffers_of(other.words))
         CPU.launch(align_words, len(rows), *sides, self.words.offsets, likeness)
         return likeness
-
-    def _buffers(self) -> tuple[Array, Array, Array]:
-        return self.words.offsets, self.words.text.offsets, self.words.text.data
 
     def total(self, values: Array) -> Array:
         """A row for the left records and one for the right."""
@@ -141,6 +139,7 @@ def _names(name: Field, branch: Field, address: Field, city: Field) -> Figures:
         "tenant_left_over": (name.total(np.maximum(name.weights, is_part) * (found < FOUND))[::-1] * is_venue).max(
             axis=0
         ),
+        "grounds_shared": name.total(name.among("grounds.txt") * in_name).min(axis=0) > 0,
         "shared": name.total(name.weights * in_name).min(axis=0),
         "what_shared": name.total(name.weights * in_name * ~is_where).min(axis=0),
         "rarest_shared": name.greatest(name.weights * in_name).min(axis=0),

@@ -16,7 +16,7 @@ from gpumatch.places.matching.census import Census
 from gpumatch.places.matching.clustering import ACCEPTED, MATCH, Links, cluster
 from gpumatch.places.matching.scoring import Model, Scorer, load_model
 from gpumatch.places.matching.seats import higher_ends, lower_ends, pair_numbers, seats_of
-from gpumatch.places.matching.sketches import is_among
+from gpumatch.places.tables import among
 from gpumatch_kernels.primitives import Array
 
 DOUBTFUL = 0.25
@@ -57,7 +57,7 @@ def link(
         del likely
         accepted_nodes, rejected_nodes = roll.nodes_of(accepted), roll.nodes_of(rejected)
         rulings = np.concatenate([accepted_nodes, rejected_nodes], axis=1)
-        links = links.where(~is_among(pair_numbers(links.left, links.right), pair_numbers(*rulings)))
+        links = links.where(~among(pair_numbers(links.left, links.right), pair_numbers(*rulings)))
 
         def score(left: Array, right: Array) -> Array:
             return scorer.few_seats(runner, normalized, roll.seats[left], roll.seats[right])
@@ -89,7 +89,7 @@ def _for_review(links: Links, groups: Array, rejected: Array) -> Links:
     apart = np.flatnonzero(left != right)
     between = pair_numbers(left[apart], right[apart])
     first = best_in_group(between, -links.probabilities[apart], pair_numbers(links.left[apart], links.right[apart]))
-    first = first[~is_among(between[first], pair_numbers(*groups[rejected]))]
+    first = first[~among(between[first], pair_numbers(*groups[rejected]))]
     review = links.where(np.concatenate([apart[first], np.flatnonzero(is_weak & (left == right))]))
     return review.where(np.argsort(pair_numbers(review.left, review.right)))
 

@@ -1,5 +1,6 @@
 """Scoring the pairs that a user names."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -17,6 +18,8 @@ from gpumatch.places.matching.census import Census
 from gpumatch.places.matching.normalizer import normalize
 from gpumatch.places.matching.scoring import Model, Scorer, chance, load_model, log_odds
 from gpumatch.places.matching.taught import TaughtTrees
+from gpumatch.places.sources import MATCHED_FIELDS, columns_for
+from gpumatch.places.tables import assign
 from gpumatch_kernels.primitives import Array
 
 RIVAL_PULL, TWIN_PULL = 0.75, 0.25
@@ -70,6 +73,8 @@ class GivenPairs:
 
     @staticmethod
     def of(records: pa.Table, pairs: pa.Table) -> "GivenPairs":
+        records = known_columns(records, ("id", "source", *MATCHED_FIELDS))
+        pairs = known_columns(pairs, ("left_id", "right_id"))
         for what, table, needed in (("records", records, ("id", "name")), ("pairs", pairs, ("left_id", "right_id"))):
             if absent := [name for name in needed if name not in table.column_names]:
                 raise InputError(f"The {what} have no column {absent[0]!r}")
@@ -90,6 +95,11 @@ class GivenPairs:
 
 def numbered(records: pa.Table) -> pa.Table:
     """With `record` and `source` as the integers that `normalize` takes."""
-    columns = dict(zip(records.column_names, records.columns, strict=True))
-    sources = as_names(columns.get("source", pa.nulls(len(records)))).fill_null("").dictionary_encode().indices
-    return pa.table(columns | {"record": np.arange(len(records)), "source": sources})
+    sources = records["source"] if "source" in records.column_names else pa.nulls(len(records))
+    return assign(
+        records, record=np.arange(len(records)), source=as_names(sources).fill_null("").dictionary_encode().indices
+    )
+
+
+def known_columns(table: pa.Table, names: Iterable[str]) -> pa.Table:
+    return pa.table({name: table[column] for name, column in columns_for(names, table.column_names).items()})

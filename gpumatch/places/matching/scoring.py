@@ -13,13 +13,13 @@ from gpumatch.engine.threads import in_threads
 from gpumatch.engine.trees import Trees
 from gpumatch.errors import InputError
 from gpumatch.places.matching.census import Census
+from gpumatch.places.matching.columns import Columns, Pairs
 from gpumatch.places.matching.evidence import FIELDS, Figures, about
 from gpumatch.places.matching.phonetics import PHONETIC_KEYS
 from gpumatch.places.matching.seats import higher_ends, lower_ends
-from gpumatch.places.matching.sketches import Columns, Pairs
 from gpumatch.places.matching.taught import TaughtTrees
 from gpumatch.places.matching.vocabulary import DATA
-from gpumatch.places.matching.wording import NO_HOUSE
+from gpumatch_kernels.place_words import NO_HOUSE
 from gpumatch_kernels.primitives import Array
 
 SHIPPED_MODEL = DATA / "same_place.json"
@@ -32,6 +32,8 @@ OBVIOUS = 0.995
 OBVIOUS_METRES = 200
 SUSPECT = 0.45
 """The most that a likely shop and its mall, or two named branches, are given. It sends them to review."""
+WORDY = 0.03
+"""The most that unexplained words take from certainty. Trees rank sure pairs poorly; this puts the closest first."""
 
 Model = Trees | str | Path | None
 
@@ -87,7 +89,7 @@ class Scorer:
             if isinstance(self.model, TaughtTrees):
                 rows = np.array([left[batch], right[batch]])
                 predicted = chance(log_odds(predicted) + self.model.word_odds(records, rows, self.census))
-            probabilities[batch] = np.minimum(predicted, np.where(_are_suspect(figures), SUSPECT, 1))
+            probabilities[batch] = np.minimum(predicted, _ceilings(figures))
 
         list(in_threads(score, [batch for batch in batches if len(batch)]))
         return probabilities
@@ -133,7 +135,8 @@ def _are_obvious(pairs: Pairs) -> Array:
     return obvious
 
 
-def _are_suspect(figures: Figures) -> Array:
+def _ceilings(figures: Figures) -> Array:
     are_branches = (figures["branches"] < 0) & (figures["balance"] < 0)
-    are_suspect: Array = are_branches | (figures["tenant_left_over"] >= 1)
-    return are_suspect
+    left_over = figures["least_what_left_over"] + figures["most_what_left_over"]
+    is_suspect = are_branches | (figures["tenant_left_over"] >= 1)
+    return np.where(is_suspect, SUSPECT, 1 - WORDY * left_over / (1 + left_over))

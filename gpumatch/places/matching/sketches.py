@@ -1,73 +1,53 @@
-"""The few integers of a record that tell cheaply whether a pair deserves a closer look."""
-
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
+"""The few numbers of a record that tell cheaply whether a pair in a block deserves a closer look."""
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gpumatch.engine.arrays import to_numpy
-from gpumatch.places.matching.normalizer import SIGNATURE_BITS
+from gpumatch.engine.arrays import offsets_of, spread, starts_run, to_numpy
+from gpumatch.engine.device import CPU
+from gpumatch.places.tables import whole
+from gpumatch_kernels.place_pairs import MOST_PER_RECORD, SKETCH, pair_up
 from gpumatch_kernels.primitives import Array
 
-METRES_PER_DEGREE = 111_195
+SKETCHED = [name for name in SKETCH.names or () if name != "seat"]
+FEW = MOST_PER_RECORD + 1
+"""In a block of this size every pair is met, so its order does not matter."""
+CROWD_ORDER = ["first_code", "house", "postcode_code", "lat", "signature_low", "record"]
 
 
-def is_among(numbers: Any, chosen: Array) -> Array:
-    """By hashing, where `np.isin` would sort."""
-    return to_numpy(pc.is_in(numbers, pa.array(chosen)))
+def sketches_of(records: pa.Table, seats: Array) -> pa.Table:
+    """One column, `sketch`."""
+    sketches = np.empty(len(records), SKETCH)
+    sketches["seat"] = seats
+    for name in SKETCHED:
+        sketches[name] = to_numpy(records[name])
+    buffers = [None, pa.py_buffer(sketches.view(np.uint8))]
+    return pa.table({"sketch": pa.Array.from_buffers(pa.binary(SKETCH.itemsize), len(records), buffers)})
 
 
-class Columns(dict[str, Array]):
-    """A table's columns as NumPy arrays, each made when it is first asked for."""
+def plausible_pairs(
+    table: pa.Table, rows: Array, blocks: Array, field: str, is_telling: bool, distinct_sources: bool
+) -> Array:
+    """Among rows of sketches that share a block. The result is one field of the left ones, and of the right."""
+    packed = whole(table["sketch"])
+    sketches = np.frombuffer(packed.buffers()[1] or b"", SKETCH, len(packed), packed.offset * SKETCH.itemsize)
+    rows, sizes = _by_block(sketches, rows, blocks)
+    ends, count = np.empty(2 * MOST_PER_RECORD * len(rows), np.int32), np.zeros(1, np.int64)
+    views = (sketches.view(kind) for kind in (np.uint64, np.int32, np.float32))
+    arguments = (offsets_of(sizes), rows, (sizes <= FEW) & is_telling, distinct_sources, *views, ends, count)
+    CPU.launch(pair_up, len(sizes), *arguments, grain=len(sizes))
+    sides: Array = sketches[field][ends[: 2 * count[0]]].reshape(-1, 2).T
+    return sides
 
-    def __init__(self, table: pa.Table) -> None:
-        self.table = table
 
-    def __missing__(self, name: str) -> Array:
-        self[name] = to_numpy(self.table[name])
-        return self[name]
-
-
-@dataclass(frozen=True)
-class Pairs:
-    """Pairs of rows of one table."""
-
-    columns: Columns
-    left: Array
-    right: Array
-
-    def where(self, chosen: Array) -> "Pairs":
-        kept = np.flatnonzero(chosen)
-        return Pairs(self.columns, self.left[kept], self.right[kept])
-
-    def both(self, name: str) -> tuple[Array, Array]:
-        return self.columns[name].take(self.left), self.columns[name].take(self.right)
-
-    def agreement(self, name: str, missing: int = 0) -> Array:
-        left, right = self.both(name)
-        agreement: Array = ((left != missing) & (right != missing)) * (2 * (left == right).astype(np.int8) - 1)
-        return agreement
-
-    @cached_property
-    def metres(self) -> Array:
-        """NaN without coordinates."""
-        (north, other_north), (east, other_east) = self.both("lat"), self.both("lon")
-        turn = np.abs(east - other_east)
-        across = np.minimum(turn, 360 - turn) * np.cos(np.radians((north + other_north) / 2, dtype=np.float32))
-        metres: Array = METRES_PER_DEGREE * np.sqrt(across**2 + (north - other_north) ** 2)
-        return metres
-
-    @cached_property
-    def overlap(self) -> Array:
-        """The share of the shorter name's letter pairs that the other has, beyond what chance would give."""
-        (low, other_low), (high, other_high) = self.both("signature_low"), self.both("signature_high")
-        count, other_count, shared = (
-            (np.bitwise_count(x) + np.bitwise_count(y)).astype(np.float32)
-            for x, y in ((low, high), (other_low, other_high), (low & other_low, high & other_high))
-        )
-        chance = count * other_count / SIGNATURE_BITS
-        overlap: Array = (shared - chance) / np.maximum(np.minimum(count, other_count) - chance, 1)
-        return overlap
+def _by_block(sketches: Array, rows: Array, blocks: Array) -> tuple[Array, Array]:
+    """The rows that have company, block by block, and the blocks' sizes. In a crowd, like records are adjacent."""
+    order = np.argsort(blocks)
+    sizes = np.diff(np.flatnonzero(starts_run(np.sort(blocks))), append=len(order))
+    rows, sizes = rows[order.compress(np.repeat(sizes > 1, sizes))], sizes.compress(sizes > 1)
+    crowded, crowds = np.flatnonzero(np.repeat(sizes > FEW, sizes)), sizes.compress(sizes > FEW)
+    members = sketches.take(rows[crowded])
+    crowd = pa.table({"crowd": spread(crowds)[0], **{name: members[name] for name in CROWD_ORDER}})
+    rows[crowded] = rows[crowded][pc.sort_indices(crowd, [(name, "ascending") for name in crowd.column_names])]
+    return rows, sizes

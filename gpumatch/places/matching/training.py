@@ -17,7 +17,7 @@ from gpumatch.places.matching.scoring import PAIRS_AT_ONCE, log_odds
 from gpumatch.places.matching.taught import CLUES, TaughtTrees, word_clues
 from gpumatch_kernels.primitives import Array
 
-TREES, DEPTH = 120, 5
+TREES, DEPTH = 240, 5
 FOLDS = 5
 FEWEST = 10
 """Of matches, and of pairs that are not."""
@@ -70,7 +70,7 @@ def fit(examples: Examples) -> Trees:
         raise InputError("Training needs scikit-learn: pip install 'gpumatch[train]'") from None
     names = list(examples.figures)
     model = HistGradientBoostingClassifier(
-        max_iter=TREES, learning_rate=0.13, max_depth=DEPTH, l2_regularization=10, max_features=0.25,
+        max_iter=TREES, learning_rate=0.07, max_depth=DEPTH, l2_regularization=10, max_features=0.25,
         monotonic_cst=[name.endswith(RISING) - name.endswith(FALLING) for name in names],
         early_stopping=False, random_state=0,
     )  # fmt: skip

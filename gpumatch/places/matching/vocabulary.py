@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from gpumatch.engine.arrays import offsets_of, to_numpy
 from gpumatch.engine.lookup import StringIndex
-from gpumatch.engine.text import STRING
+from gpumatch.engine.text import STRING, Text
 from gpumatch.engine.word_lists import word_columns
 from gpumatch.engine.words import Words, join_words
 from gpumatch_kernels.primitives import Array
@@ -59,10 +59,9 @@ def _spellings(name: str) -> _Spellings:
     return _Spellings(StringIndex(pa.array(list(openers))), by_length)
 
 
-def respell(strings: pa.Array, name: str) -> pa.Array:
+def respell(words: Words, name: str) -> Words:
     """Apply a list of spellings, longest phrase first. A string that is all stop words stays as it is."""
-    words, spellings = Words.of(strings), _spellings(name)
-    text = words.text
+    spellings, text = _spellings(name), words.text
     openers = np.flatnonzero(find_words(spellings.openers, words) >= 0)
     room = words.offsets[words.owners[openers] + 1] - openers
     pool, chosen = [text.to_arrow()], np.arange(len(text))
@@ -72,38 +71,28 @@ def respell(strings: pa.Array, name: str) -> pa.Array:
         found = phrases.find_spans(text.data, text.offsets[first], text.offsets[first + length])
         is_found = (found >= 0) & is_free[first] & is_free[first + length - 1]
         first, found = first[is_found], found[is_found]
-        chosen[first] = sum(map(len, pool)) + found
-        pool.append(respelt)
         for place in range(length):
             is_free[first + place] = is_kept[first + place] = False
-        is_kept[first] = to_numpy(pc.not_equal(respelt, ""))[found]
-    joined = join_words(offsets_of(is_kept)[words.offsets], pa.concat_arrays(pool).take(chosen[is_kept]))
-    return pc.if_else(pc.equal(joined, ""), strings, joined)
+        is_spelt = to_numpy(pc.not_equal(respelt, ""))[found]
+        is_kept[first[is_spelt]], chosen[first[is_spelt]] = True, sum(map(len, pool)) + found[is_spelt]
+        pool.append(respelt)
+    dropped = np.flatnonzero(~is_kept)
+    owners = words.owners[dropped]
+    is_kept[dropped] = np.bincount(owners)[owners] == words.counts[owners]
+    return Words(offsets_of(is_kept)[words.offsets], Text.of(pa.concat_arrays(pool).take(chosen[is_kept])))
 
 
-def join(words: Words, is_kept: Array) -> pa.Array:
-    """Each string from its kept words."""
-    return join_words(offsets_of(is_kept)[words.offsets], words.text.to_arrow().filter(is_kept))
+def chosen_words(words: Words, is_chosen: Array) -> Words:
+    return Words(offsets_of(is_chosen)[words.offsets], Text.of(words.text.to_arrow().filter(is_chosen)))
+
+
+def spaced(words: Words) -> pa.Array:
+    return join_words(words.offsets, words.text.to_arrow())
 
 
 def per_distinct(strings: pa.Array, function: Callable[[pa.Array], pa.Array]) -> pa.Array:
     encoded = strings.dictionary_encode()
     return function(encoded.dictionary).take(encoded.indices)
-
-
-def replace(strings: pa.Array, pattern: str, replacement: str) -> pa.Array:
-    """For a pattern that few strings hold: finding those is much quicker than replacing in all."""
-    holds = pc.match_substring_regex(strings, pattern).fill_null(False)
-    if not holds.true_count:
-        return strings
-    return pc.replace_with_mask(strings, holds, pc.replace_substring_regex(strings.filter(holds), pattern, replacement))
-
-
-def first_marked(words: Words, is_marked: Array, skip: int = 0) -> Array:
-    """The first marked word of each string, after `skip` others, or -1."""
-    before = offsets_of(is_marked)[words.offsets]
-    marked = np.append(np.flatnonzero(is_marked), -1)
-    return marked[np.where(np.diff(before) > skip, before[:-1] + skip, -1)]
 
 
 def initials(words: Words) -> Array:

@@ -5,6 +5,7 @@ that spacing does not matter, and traditional and simplified characters meet.
 """
 
 import unicodedata
+from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
@@ -12,47 +13,88 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from anyascii import anyascii
 
-from gpumatch.engine.arrays import take_or, to_numpy
+from gpumatch.engine.arrays import offsets_of, take_or
+from gpumatch.engine.device import CPU
 from gpumatch.engine.folding import fold
+from gpumatch.engine.lookup import StringIndex
 from gpumatch.engine.text import Text
-from gpumatch.engine.words import Words, join_words
-from gpumatch.places.matching.vocabulary import first_marked, initials, is_number, is_syllable, join, replace, respell
+from gpumatch.engine.words import Words
+from gpumatch.places.matching.vocabulary import chosen_words, find_words, initials, respell, word_list
+from gpumatch.places.splitting import buffers_of, kept, replace, words_of
+from gpumatch_kernels import place_words
 from gpumatch_kernels.primitives import Array
 
 LONGEST = 200
 """Characters after these are not compared."""
-NO_HOUSE = -1
 SYLLABIC = (
     *("CJK UNIFIED", "CJK COMPATIBILITY IDEOGRAPH", "HANGUL SYLLABLE", "HIRAGANA", "KATAKANA", "HALFWIDTH KATAKANA"),
     "THAI CHARACTER",
 )
 CITY_PREFIX = r"^(?:\p{Han}{2}省)?\p{Han}[^超夜菜城都]市(.{3})"
 """As in 南京市鼓楼医院, which others list as 鼓楼医院."""
-NUMERALS = dict(zip("一二三四五六七八九", "123456789", strict=True))
-ASIDES = "([@|（【［"
-ORDINAL = r"\b(\d+)(?:ST|ND|RD|TH)\b"
-UNIT = (
-    r"(?:\b(?:STE|FL) (?:# )?|# )(?:[A-Z]?\d+[A-Z]?(?:-\w+)*|[A-Z])\b"
-    r"|\b\d+(?:ST|ND|RD|TH) FL\b"
-    r"|(?:\bfu )?\b[A-Z]?\d+ (?:lou|ceng|shi|dan yuan)\b"
-)
+UNITS = "一二三四五六七八九"
+SPELLINGS = {
+    **dict(zip(f"〇零{UNITS}", "00123456789", strict=True)),
+    "十": "10",
+    **dict.fromkeys("([@|（【［", "("),
+    **dict.fromkeys("-–—－", "-"),
+    **dict.fromkeys("#＃", "#"),
+}
+ROLES = {
+    **dict.fromkeys(["STE", "#"], place_words.UNIT_BEFORE),
+    "FL": place_words.FLOOR,
+    **dict.fromkeys(["lou", "ceng", "shi", "danyuan"], place_words.UNIT_AFTER),
+    "fu": place_words.BASEMENT,
+    "hao": place_words.HOUSE_AFTER,
+    **dict.fromkeys(["lu", "jie", "dao", "lo", "gil"], place_words.ROAD),
+}
+
+
+@dataclass(frozen=True)
+class Addresses:
+    streets: Words
+    """All but the units."""
+    units: Words
+    houses: Array
+    roads: Array
+    """The place of the syllable for road among each street's words, or -1."""
 
 
 @cache
 def spell(character: str) -> str:
-    if character in NUMERALS:
-        return f" {NUMERALS[character]} "
+    if character in SPELLINGS:
+        return SPELLINGS[character]
     if unicodedata.name(character, "").startswith(SYLLABIC):
         return f" {''.join(filter(str.isalpha, anyascii(character))).lower()} "
     return "".join(part if part.isascii() else "".join(map(fold, anyascii(part))).strip() for part in fold(character))
 
 
-def _spell_name(character: str) -> str:
-    return " ( " if character in ASIDES else spell(character)
+def names(written: pa.Array) -> tuple[Words, Words]:
+    """The name proper, and the branch or other aside that follows it in brackets or after a dash."""
+    words = respell(_glue_initials(words_of(_shortened(written), spell, _prepare_name)), "name_words.txt")
+    # Words lie in order, so an aside runs from a string's first bracket to its end. One at the very start opens none.
+    brackets = np.flatnonzero(initials(words) == place_words.BRACKET)
+    rows = np.searchsorted(words.offsets, brackets, "right") - 1
+    edges = np.zeros(len(words.text) + 1, np.int16)
+    for at, step in ((brackets, 1), (words.offsets[rows + 1], -1)):
+        np.add.at(edges, at[brackets > words.offsets[rows]], step)
+    is_aside = np.cumsum(edges[:-1], dtype=np.int16) > 0
+    return kept(words, ~is_aside), kept(words, is_aside)
 
 
-def _spell_address(character: str) -> str:
-    return " # " if character == "#" else character if character == "-" else spell(character)
+def addresses(written: pa.Array) -> Addresses:
+    words = words_of(_shortened(written), spell, _with_tens)
+    words = _glue_initials(respell(_without_placeholders(words), "address_words.txt"))
+    roles = take_or(np.array([*ROLES.values()], np.int8), find_words(_role_index(), words), place_words.PLAIN)
+    parts, (houses, roads) = np.empty_like(roles), np.empty((2, len(words)), np.int32)
+    CPU.launch(place_words.find_units, len(words), *buffers_of(words), roles, parts, grain=1 << 16)
+    CPU.launch(place_words.find_houses, len(words), *buffers_of(words), roles, parts, houses, roads, grain=1 << 16)
+    return Addresses(kept(words, parts == place_words.STREET), kept(words, parts == place_words.UNIT), houses, roads)
+
+
+@cache
+def _role_index() -> StringIndex:
+    return StringIndex(pa.array(list(ROLES)))
 
 
 def _shortened(strings: pa.Array) -> pa.Array:
@@ -60,58 +102,27 @@ def _shortened(strings: pa.Array) -> pa.Array:
     return pc.utf8_slice_codeunits(strings, 0, LONGEST) if is_long else strings
 
 
-def _glue_initials(strings: pa.Array) -> pa.Array:
+def _prepare_name(strings: pa.Array) -> pa.Array:
+    """Syllables get spaces around them, which must not turn a dash between two into the start of an aside."""
+    return _with_tens(replace(replace(strings, CITY_PREFIX, r"\1"), r"(\pL)[-–—－](\pL)", r"\1 \2"))
+
+
+def _with_tens(strings: pa.Array) -> pa.Array:
+    """二十三 becomes 二三, 二十 becomes 二〇 and 十三 becomes 1三, so that each character is a digit."""
+    digit = f"([{UNITS}])"
+    return replace(replace(replace(strings, f"{digit}十{digit}", r"\1\2"), f"{digit}十", r"\1〇"), f"十{digit}", r"1\1")
+
+
+def _without_placeholders(words: Words) -> Words:
+    """Two records that say N/A do not have the same address."""
+    is_placeholder = word_list("placeholders.txt").find(words.joined.to_arrow()) >= 0
+    return chosen_words(words, np.repeat(~is_placeholder, words.counts)) if is_placeholder.any() else words
+
+
+def _glue_initials(words: Words) -> Words:
     """M L K becomes MLK."""
-    has_initials = pc.match_substring_regex(strings, r"\b[A-Z] [A-Z]\b")
-    words = Words.of(strings.filter(has_initials))
     is_letter = (words.text.sizes() == 1) & (initials(words) - np.uint8(ord("A")) < 26)
-    is_glued = is_letter & np.roll(is_letter, 1) & (words.places > 0)
-    starts = np.append(np.flatnonzero(~is_glued), len(is_glued))
-    glued = Text(words.text.offsets[starts], words.text.data).to_arrow()
-    return pc.replace_with_mask(strings, has_initials, join_words(np.searchsorted(starts, words.offsets), glued))
-
-
-def names(written: pa.Array) -> tuple[pa.Array, pa.Array]:
-    """The name proper, and the branch or other aside that follows it in brackets or after a dash."""
-    text = replace(replace(_shortened(written), CITY_PREFIX, r"\1"), r"\s[-–—]+\s", "(")
-    text = Text.of(text).translate(_spell_name).to_arrow()
-    text = replace(pc.ascii_ltrim(text, "( "), ORDINAL, r"\1")
-    words = Words.of(respell(_glue_initials(text), "name_words.txt"))
-    is_bracket = initials(words) == ord("(")
-    bracket = first_marked(words, is_bracket & (words.places > 0))[words.owners]
-    is_aside = (bracket >= 0) & (np.arange(len(bracket)) > bracket)
-    return join(words, ~is_aside & ~is_bracket), join(words, is_aside & ~is_bracket)
-
-
-def addresses(written: pa.Array) -> tuple[pa.Array, pa.Array, Array]:
-    """The address without its unit, the unit, and the house number."""
-    text = respell(Text.of(_shortened(written)).translate(_spell_address).to_arrow(), "address_words.txt")
-    has_unit = pc.match_substring_regex(text, UNIT)
-    with_unit = text.filter(has_unit)
-    units = pc.struct_field(pc.extract_regex(with_unit, f"(?P<unit>{UNIT})"), "unit")
-    units = pc.replace_substring_regex(units, r"(ST|ND|RD|TH) FL|STE|FL|[a-z #-]", "")
-    units = pc.replace_with_mask(pa.nulls(len(text), text.type).fill_null(""), has_unit, pc.ascii_ltrim(units, "0"))
-    text = pc.replace_with_mask(text, has_unit, pc.replace_substring_regex(with_unit, UNIT, ""))
-    text = _glue_initials(Text.of(text).translate(_unpunctuate).to_arrow())
-    return replace(text, ORDINAL, r"\1"), units, _house_numbers(Words.of(text))
-
-
-def _unpunctuate(character: str) -> str:
-    return character if character.isalnum() else " "
-
-
-def _house_numbers(words: Words) -> Array:
-    """In Chinese it comes before 号. Elsewhere it is the first word, or else the last, or else the first number."""
-    spellings = words.text.to_arrow()
-    is_house = is_number(words)
-    is_house[is_house] = to_numpy(pc.match_substring_regex(spellings.filter(is_house), r"^\d{1,6}[A-Z]?$"))
-    is_last = words.places == words.counts[words.owners] - 1
-    is_before_hao = np.append(to_numpy(pc.equal(spellings, "hao"))[1:], False)[: len(is_last)] & ~is_last
-    is_house &= is_before_hao | ~words.any(is_syllable(words))[words.owners]
-    chosen = first_marked(words, is_house)
-    for is_better in (is_last, words.places == 0):
-        better = first_marked(words, is_house & is_better)
-        chosen = np.where(better >= 0, better, chosen)
-    numbers = np.zeros(len(spellings), np.int32)
-    numbers[is_house] = pc.ascii_rtrim(spellings.filter(is_house), "ABCDEFGHIJKLMNOPQRSTUVWXYZ").cast(pa.int32())
-    return take_or(numbers, chosen, NO_HOUSE)
+    is_start = np.ones(len(is_letter) + 1, bool)
+    is_start[1:-1] = ~(is_letter[1:] & is_letter[:-1])
+    is_start[words.offsets] = True
+    return Words(offsets_of(is_start)[words.offsets], Text(words.text.offsets[is_start], words.text.data))

@@ -6,8 +6,9 @@ import pytest
 
 from gpumatch.engine.partitions import Parts, Runner
 from gpumatch.places.matching import link, neighbours, scoring
-from gpumatch.places.matching.candidates import KEYS, MOST_PER_RECORD, pairs_with, propose
+from gpumatch.places.matching.candidates import KEYS, pairs_with, propose
 from gpumatch.places.matching.clustering import Links, cluster
+from gpumatch_kernels.place_pairs import MOST_PER_RECORD
 from tests.places.matching.records import at, clusters, dealt, linked, normalized, table
 
 CAFE = {"name": "Blue Heron Cafe", "address": "12 Elm St", "postcode": "15213"}

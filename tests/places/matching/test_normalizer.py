@@ -1,3 +1,5 @@
+from random import Random
+
 import pyarrow as pa
 import pytest
 
@@ -15,10 +17,13 @@ def one(**fields):
     [
         ("The Café & Bar, Inc.", "CAFE BAR", ""),
         ("J.B. Ah Meng (Geylang)", "JB AH MENG", "GEYLANG"),
-        ("Costa - Waverley Station", "COSTA", "WAVERLEY STN"),
+        ("Costa - Waverley Station", "COSTA", "WAVERLEY STATION"),
         ("The Company", "THE COMPANY", ""),
         ("肯德基（新街口店）", "ken de ji", "xin jie kou dian"),
         ("Аптека", "APTEKA", ""),
+        ("The Co-operative Mkt &amp; Deli", "COOP MARKET DELI", ""),
+        ("(Closed) 7-Eleven #12 @ 2nd Ave (x)", "CLOSED 7 11 12", "2 AVE X"),
+        ("南京市第二十三中学-东门", "di 23 zhong xue dong men", ""),
         ("(((", "", ""),
         (None, "", ""),
     ],
@@ -34,18 +39,35 @@ def test_names(written, name, branch):
         ("123 M L K Road Ste 45", "123 MLK RD", 123),
         ("123 Martin Luther King Rd", "123 MLK RD", 123),
         ("123 Martin L King Drive #45", "123 MLK DR", 123),
-        *((f"9 Park {avenue}", "9 PK AVE", 9) for avenue in ("av", "aven", "avenu", "avnue")),
+        *((f"9 Park {avenue}", "9 PARK AVE", 9) for avenue in ("av", "aven", "avenu", "avnue")),
         ("77 County Road 12", "77 CR 12", 77),
         ("55 East 54th Street, 2nd Floor", "55 E 54 ST", 55),
         ("#01-95, 180B Bencoolen St", "180B BENCOOLEN ST", 180),
         ("Ang Mo Kio Avenue 3, 20", "ANG MO KIO AVE 3 20", 20),
         ("Forbes Avenue", "FORBES AVE", -1),
+        ("First Avenue", "1 AVE", -1),
+        ("High Street 12-14", "HIGH ST 12 14", 12),
+        ("Main St, Miami FL 33101", "MAIN ST MIAMI FL 33101", -1),
+        ("10250 Main St, Miami FL 33101", "10250 MAIN ST MIAMI FL 33101", 10250),
+        ("Blk 123 Ang Mo Kio Ave 3 #01-23", "123 ANG MO KIO AVE 3", 123),
+        ("Martin-Luther-King-Platz 4", "MLK PLATZ 4", 4),
+        ("ул. Ленина 12, кв. 5", "UL LENINA 12", 12),
+        ("N/A", "", -1),
+        ("테헤란로 152", "te he lan lo 152", 152),
+        ("中山路十八号", "zhong shan lu 18 hao", 18),
+        ("中山路18-1号负1层", "zhong shan lu 18 1 hao", 18),
         ("中山路18号3楼", "zhong shan lu 18 hao", 18),
     ],
 )
 def test_addresses(written, address, house):
     row = one(address=written)
     assert (row["address"], row["house"]) == (address, house)
+
+
+def test_a_chinese_street_is_the_one_before_the_house_number():
+    addresses = "玄武区新街口街道中山路18号", "中山路18号", "长江路18号"
+    long, short, other = (one(address=address)["street_code"] for address in addresses)
+    assert long == short != other
 
 
 def test_units_are_kept_apart():
@@ -65,6 +87,9 @@ def test_units_are_kept_apart():
             "1315550199",
             ["+44 (0)131 555 0199", "0131 555 0199; 0131 555 0200", "Tel: 00441315550199"],
         ),
+        ("phone", "phone", "2583301234", ["025-83301234/83305678", "025-83301234 13912345678", "2583301234.0"]),
+        ("phone", "phone", None, ["2.12555E+09", "1-800-FLOWERS", "12+345678"]),
+        ("website", "domain", None, ["en-gb.facebook.com/joes", "www.yelp.co.uk/biz/joes", "n.a", "joe@mail.example"]),
         ("website", "domain", "joes.co.uk", ["HTTPS://www.Joes.co.uk/menu?x=1", "joes.co.uk"]),
         ("website", "domain", None, ["https://facebook.com/joes", "No", ""]),
         ("postcode", "postcode", "15213", ["15213-1503", " 15213", 15213, "15213.0"]),
@@ -91,6 +116,14 @@ def test_a_row_does_not_depend_on_its_neighbours(town, chinese_town):
         whole = normalized(records).drop_columns(["record", "source"])
         for start in range(0, 60, 3):
             assert normalized(records.slice(start, 3)).drop_columns(["record", "source"]) == whole.slice(start, 3)
+
+
+def test_a_jumble_of_marks_does_not_reach_into_the_next_row():
+    pieces = [*"1B#-(/ 号路楼十", "ste ", "2nd ", "fl ", "the ", "é"]
+    texts = ["".join(Random(seed).choices(pieces, k=seed % 12)) for seed in range(400)]
+    records = pa.table(dict.fromkeys(["name", "address", "phone", "website"], texts))
+    forwards, backwards = (normalized(records[::step]).drop_columns("record") for step in (1, -1))
+    assert forwards == backwards[::-1]
 
 
 @pytest.mark.parametrize("key", PHONETIC_KEYS)

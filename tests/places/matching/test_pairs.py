@@ -78,6 +78,19 @@ def test_a_score_depends_on_neither_order_nor_the_other_pairs(town):
     assert len(score_pairs(town, pairs[:0])) == 0
 
 
+def test_the_usual_headers_are_understood():
+    records = table(place("Starbucks", metres=0), place("Starbucks", metres=2000))
+    renamed = records.rename_columns({"name": "Name", "lat": "Latitude", "lon": "lng"})
+    assert score_pairs(renamed, FIRST_TWO) == score_pairs(records, FIRST_TWO) < 0.5
+
+
+def test_the_closest_of_two_sure_names_wins():
+    site = {"address": "181 Elm St", "phone": "404 555 0100", "city": "Salem"}
+    names = {"a": ["Restaurant Okafor Salem"], "b": ["Okafor Cafe (Salem)", "Okafor Restaurant"]}
+    records = table(*({"name": name, "source": source, **site} for source in names for name in names[source]))
+    assert clusters(records, distinct_sources=True) == [0, 1, 0]
+
+
 def test_a_better_match_marks_a_pair_down():
     rows = place("Starbank House", metres=0, source="a"), place("The Starbank", metres=60, source="b")
     rival = place("Starbank House", metres=2, source="b")

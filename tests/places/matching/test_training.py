@@ -60,6 +60,15 @@ def test_a_saved_model_knows_which_words_matter(town, run):
     assert ((score_pairs(records, pairs[200:], "model.json") >= 0.5) == is_match[200:]).mean() > 0.85
 
 
+def test_records_are_read_as_places_reads_them(town, labelled, run, tmp_path):
+    run(labelled[:200])
+    expected = (tmp_path / "model.json").read_text()
+    csv.write_csv(town.rename_columns({"name": "title", "lat": "Latitude"}), "records.csv")
+    (tmp_path / "config.toml").write_text('columns = { name = "title" }')
+    run(labelled[:200], "--config", "config.toml")
+    assert (tmp_path / "model.json").read_text() == expected
+
+
 def test_bad_labels(labelled, run):
     with pytest.raises(InputError, match="at least 10 pairs"):
         run(labelled[:12])

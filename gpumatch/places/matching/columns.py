@@ -1,0 +1,56 @@
+"""Comparing pairs of normalized records by their numbers alone."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+
+from gpumatch.engine.arrays import to_numpy
+from gpumatch.engine.device import CPU
+from gpumatch_kernels.binding import Kernel
+from gpumatch_kernels.place_pairs import measure_metres, measure_overlaps
+from gpumatch_kernels.primitives import Array
+
+
+class Columns(dict[str, Array]):
+    """A table's columns as NumPy arrays, each made when it is first asked for."""
+
+    def __init__(self, table: pa.Table) -> None:
+        self.table = table
+
+    def __missing__(self, name: str) -> Array:
+        self[name] = to_numpy(self.table[name])
+        return self[name]
+
+
+@dataclass(frozen=True)
+class Pairs:
+    """Pairs of rows of one table."""
+
+    columns: Columns
+    left: Array
+    right: Array
+
+    def both(self, name: str) -> tuple[Array, Array]:
+        return self.columns[name].take(self.left), self.columns[name].take(self.right)
+
+    def agreement(self, name: str, missing: int = 0) -> Array:
+        left, right = self.both(name)
+        agreement: Array = ((left != missing) & (right != missing)) * (2 * (left == right).astype(np.int8) - 1)
+        return agreement
+
+    @cached_property
+    def metres(self) -> Array:
+        """NaN without coordinates."""
+        return self._measure(measure_metres, "lat", "lon")
+
+    @cached_property
+    def overlap(self) -> Array:
+        """The share of the shorter name's letter pairs that the other has, beyond what chance would give."""
+        return self._measure(measure_overlaps, "signature_low", "signature_high")
+
+    def _measure(self, kernel: Kernel, *names: str) -> Array:
+        found, (left, right) = np.empty(len(self.left)), np.array([self.left, self.right], np.int64)
+        CPU.launch(kernel, len(found), *(self.columns[name] for name in names), left, right, found, grain=1 << 16)
+        return found
