@@ -1,7 +1,8 @@
 """Reading JSON Lines."""
 
 import json
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sized
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain
@@ -9,13 +10,17 @@ from itertools import chain
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from gpumatch.errors import InputError
 from gpumatch.files.columns import common_type
+from gpumatch.files.layout import MAX_COLUMNS
 from gpumatch.files.lines import Lines, as_stream, detect_encoding, open_lines
 from gpumatch.files.locations import Location
 from gpumatch.files.options import ReadOptions
 from gpumatch.files.piece import NumberedRows, Piece
 
 EXACT_INTEGERS = 2**53
+SAMPLED_CHARACTERS = 1 << 20
+_KEY = re.compile(r'"([^"]*)":')
 
 
 @dataclass(kw_only=True)
@@ -37,6 +42,7 @@ def json_lines_piece(location: Location, options: ReadOptions) -> Piece:
         for name, values in zip(table.column_names, table.columns, strict=True):
             type_ = pa.string() if _may_be_rounded(values) else _without_timestamps(values.type)
             types[name] = common_type(types.get(name, pa.null()), type_)
+        _check_keys(location, types)
     schema = pa.schema([(name, pa.string() if pa.types.is_null(type_) else type_) for name, type_ in types.items()])
     return JsonLinesPiece(location=location, file_schema=schema, row_count=row_count, encoding=encoding)
 
@@ -45,11 +51,18 @@ def _tables(location: Location, encoding: str, schema: pa.Schema = None) -> Iter
     """Python's parser takes the keys of mixed type that Arrow's refuses, and knows the line of a broken object."""
     with open_lines(location, encoding) as text:
         for first, block in text.blocks():
+            if schema is None:  # before a column is made for each key
+                _check_keys(location, set(_KEY.findall(block, 0, SAMPLED_CHARACTERS)))
             if (table := _regular_table(block, schema)) is None:
                 objects = [_object(text, number, line) for number, line in _filled_lines(first, block)]
                 types = {field.name: field.type for field in schema} if schema else dict.fromkeys(chain(*objects))
                 table = pa.table({key: _array([row.get(key) for row in objects], types[key]) for key in types})
             yield table, (number for number, _ in _filled_lines(first, block))
+
+
+def _check_keys(location: Location, keys: Sized) -> None:
+    if len(keys) > MAX_COLUMNS:
+        raise InputError(f"{location.name} has more than the limit of {MAX_COLUMNS:,} different keys")
 
 
 def _regular_table(block: str, schema: pa.Schema) -> pa.Table | None:

@@ -108,12 +108,16 @@ def open_lines(location: Location, encoding: str, skip: int = 0) -> Iterator[Lin
 
 
 def detect_encoding(location: Location) -> str:
-    head = location.head(BLOCK_CHARACTERS)
-    if head.isascii() and b"\0" not in head:  # spares most runs the loading of chardet's models
-        return "utf-8"
+    """By the first block that is not plain ASCII, since an export's first accent can come late."""
+    with location.stream() as stream:
+        blocks = iter(lambda: stream.read(BLOCK_CHARACTERS), b"")
+        block = next((block for block in blocks if not block.isascii() or b"\0" in block), None)
+        if block is None:
+            return "utf-8"
+        block += stream.read(1024)  # the rest of a character that the block cuts
     import chardet
 
-    guess = chardet.detect(head, max_bytes=len(head), include_encodings=ENCODINGS)
+    guess = chardet.detect(block, max_bytes=len(block), include_encodings=ENCODINGS)
     if guess["encoding"] is None:
         raise not_a_table(location.name)
     encoding = guess["encoding"].lower() if guess["confidence"] >= LEAST_CONFIDENCE else "cp1252"

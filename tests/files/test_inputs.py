@@ -216,3 +216,9 @@ def test_sheet_that_is_a_plain_list(tmp_path, read_names, caplog):
     assert read_names(workbook(tmp_path / "a.xlsx", Names=[["Acme"], ["Beta"]])) == ["Beta"]
     assert "took 'Acme' as the header; --header-row 0" in caplog.text
     assert read_names(workbook(tmp_path / "a.xlsx", Names=[["Acme"], ["Beta"]]), header_row=0) == ["Acme", "Beta"]
+
+
+def test_json_lines_keyed_by_ids_is_refused(save, read):
+    path = save("".join(f'{{"name": "A", "id{row}": 1}}\n' for row in range(100_000)), "cards.jsonl")
+    with pytest.raises(InputError, match="limit of 5,000 different keys"):
+        read(path)

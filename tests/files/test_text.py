@@ -55,8 +55,9 @@ def test_code_pages(save, read_names, encoding, names):
     assert read_names(save("id,name\n" + "".join(f"1,{name}\n" for name in names), encoding=encoding)) == names
 
 
-def test_first_accent_far_from_the_head(save, read_names):
-    path = save("id,name\n" + "1,STARBUCKS\n" * 100_000 + "2,CAFÉ\n", encoding="cp1252")
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-8"])
+def test_first_accent_far_from_the_head(save, read_names, encoding):
+    path = save("id,name\n" + "1,STARBUCKS\n" * 700_000 + "2,CAFÉ\n", encoding=encoding)
     assert read_names(path)[-2:] == ["STARBUCKS", "CAFÉ"]
 
 
