@@ -41,29 +41,42 @@ SLOW_EVERY = 20
 
 
 @contextmanager
-def serving(catalog: Path) -> Iterator[Call]:
-    """A call on a bare socket, since an HTTP library's own time would flatter the ratios."""
+def started(catalog: Path) -> Iterator[int]:
+    """The port of a server in a process of its own."""
     command = [*GPUMATCH, "serve", "--catalog", str(catalog), "--port", "0", "--lookup-every", "0"]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
         try:
-            line = server.stderr.readline() if server.stderr else ""
-            if not (port := re.search(r":(\d+) ", line)):
-                raise RuntimeError(f"the server did not start: {line}")
-            with socket.create_connection(("127.0.0.1", int(port[1]))) as link, link.makefile("rb") as replies:
-
-                def call(path: str, given: Any) -> Any:
-                    method, body = ("GET", "") if given is None else ("POST", json.dumps(given, default=str))
-                    headers = f"Host: localhost\r\nContent-Type: application/json\r\nContent-Length: {len(body)}"
-                    link.sendall(f"{method} {path} HTTP/1.1\r\n{headers}\r\n\r\n{body}".encode())
-                    status, *lines = iter(lambda: replies.readline().strip(), b"")
-                    reply = replies.read(next(int(line[15:]) for line in lines if line.startswith(b"content-length")))
-                    if b" 200 " not in status:
-                        raise RuntimeError(reply)
-                    return json.loads(reply)
-
-                yield call
+            said = ""
+            for said in server.stderr or ():
+                if port := re.match(r"Serving \S+:(\d+) ", said):
+                    break
+            else:
+                raise RuntimeError(f"the server did not start: {said}")
+            yield int(port[1])
         finally:
             server.terminate()
+
+
+@contextmanager
+def serving(catalog: Path) -> Iterator[Call]:
+    """A call on a bare socket, since an HTTP library's own time would flatter the ratios."""
+
+    def call(path: str, given: Any) -> Any:
+        method, body = ("GET", "") if given is None else ("POST", json.dumps(given, default=str))
+        headers = f"Host: localhost\r\nContent-Type: application/json\r\nContent-Length: {len(body)}"
+        link.sendall(f"{method} {path} HTTP/1.1\r\n{headers}\r\n\r\n{body}".encode())
+        status, *lines = iter(lambda: replies.readline().strip(), b"")
+        reply = replies.read(next(int(line[15:]) for line in lines if line.startswith(b"content-length")))
+        if b" 200 " not in status:
+            raise RuntimeError(reply)
+        return json.loads(reply)
+
+    with (
+        started(catalog) as port,
+        socket.create_connection(("127.0.0.1", port)) as link,
+        link.makefile("rb") as replies,
+    ):
+        yield call
 
 
 def build(folder: Path, wanted: int) -> list[str]:

@@ -1,4 +1,3 @@
-import re
 import subprocess
 import sys
 import time
@@ -25,7 +24,7 @@ def test_a_killed_server_loses_nothing_that_it_acknowledged(catalog_location):
     command += ["--port", "0", "--lookup-every", "0"]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server, ThreadPoolExecutor(6) as pool:
         try:
-            url = re.search(r"http://127\.0\.0\.1:\d+", server.stderr.readline())[0]
+            url = next(line for line in server.stderr if line.startswith("Serving")).split()[1]
             senders = [pool.submit(send, url) for _ in range(6)]
             while len(acknowledged) < 150 and not any(sender.done() for sender in senders):
                 time.sleep(0.005)

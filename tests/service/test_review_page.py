@@ -208,6 +208,17 @@ def test_a_late_refresh_does_not_close_what_an_undo_opened(tab):
     expect(tab.locator("h1")).to_have_text(KAYAKS)
 
 
+def test_a_refresh_leaves_the_open_item_in_its_place_though_it_has_been_decided(tab, service):
+    queue = service.get("/v1/review/queue").json()
+    change = {"action": "decide", "signature": queue["items"][2]["signature"]}
+    service.post("/v1/review/changes", json={"who": "Ben", "seen": queue["seen"], "change": change}).raise_for_status()
+    with replies_held(tab, "review/queue"):
+        press(tab, "a", then=LUNA)
+        press(tab, "j", then=HARDWARE)
+        once_held(tab, 1)
+    press(tab, "k", then=LUNA)
+
+
 def test_a_slow_decision_leaves_open_what_the_person_moved_to(tab):
     with replies_held(tab, "review/changes"):
         tab.keyboard.press("a")

@@ -20,7 +20,7 @@ export async function showQueue(view) {
   let queue, timer;
   fill(view, el("aside", filters, list), panel);
 
-  // What is open stays as the person saw it, so that a change by someone else shows as a conflict.
+  // What is open stays as and where the person saw it, so that a change by someone else shows as a conflict.
   const load = latest(
     async (keepsOpen) => [await get("review/queue", { ...wanted, limit: Math.min(50 + skipped.size, 200) }), keepsOpen],
     ([fresh, keepsOpen]) => {
@@ -29,7 +29,7 @@ export async function showQueue(view) {
       const items = fresh.items
         .filter(({ key }) => !(decided.get(key) > fresh.seen.change))
         .map((item) => (item.key === open?.key ? open : { ...item, seen: fresh.seen }));
-      if (open && !items.includes(open)) items.unshift(open);
+      if (open && !items.includes(open)) items.splice(queue.items.indexOf(open), 0, open);
       queue = { ...fresh, items };
       queue.items.sort((one, other) => skipped.has(one.key) - skipped.has(other.key));
       if (open) drawList();
@@ -141,7 +141,7 @@ export async function showQueue(view) {
     decidedKeys.set(saved.number, item.key);
     if (!view.isConnected) return;
     decided.set(item.key, saved.number);
-    queue.counts[item.kind]--;
+    if (queue.seen.change < saved.number) queue.counts[item.kind]--;
     const [next, isStillOpen] = [leave(item), openKey === item.key];
     if (isStillOpen && (!next || change.whole_name)) return reload(next?.key);
     if (isStillOpen) openItem(next);
