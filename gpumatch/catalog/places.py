@@ -21,10 +21,10 @@ from gpumatch.places.ledger import TABLES, Ledger, amended
 from gpumatch.places.matching import NORMALIZED_FORMAT
 from gpumatch.places.rulings import Rulings
 from gpumatch.places.shelf import Shelf, packed, unpacked
-from gpumatch.places.tables import among
+from gpumatch.places.tables import rows_not_among
 
 FORMAT = 1
-SEGMENT_ROWS = 500_000
+SEGMENT_ROWS = 200_000
 OVERTAKEN = "another run of gpumatch places has started on this catalog, so this one changed nothing"
 
 Transaction = Callable[[], AbstractContextManager[sa.Connection]]
@@ -154,8 +154,7 @@ def _extended(table: pa.Table, shelf: Shelf, segments: Sequence[Any]) -> pa.Tabl
     changed = to_numpy(changes.column(0))
 
     def unchanged(block: pa.Buffer) -> pa.Table:
-        rows = unpacked(block)
-        return rows.filter(~among(rows.column(0), changed)) if len(changed) else rows
+        return rows_not_among(unpacked(block), table.column_names[0], changed)
 
     return pa.concat_tables([*in_threads(unchanged, read(True)), amended(table, changes)])
 

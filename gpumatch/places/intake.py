@@ -19,7 +19,7 @@ from gpumatch.places.digests import row_digests
 from gpumatch.places.ledger import Ledger
 from gpumatch.places.shelf import BLOCK_ROWS, Shelf
 from gpumatch.places.sources import MATCHED_FIELDS, Feed, Reader, record_keys
-from gpumatch.places.tables import among, as_text, assign, positions_in, rows_among, whole, widened
+from gpumatch.places.tables import as_text, assign, positions_in, rows_among, rows_not_among, whole, widened
 from gpumatch_kernels.primitives import Array
 
 ARRIVALS = ("record", "source", "id", "position", "digest", "matched_digest", "version")
@@ -114,7 +114,7 @@ def _shelve(ledger: Ledger, shelf: Shelf, tables: Iterable[pa.Table], choose: Ca
 def with_every_record(intake: Intake) -> Intake:
     """As if all had just arrived, so that they are normalized and matched again."""
     ledger, old = intake.ledger, intake.ledger.records.select(ARRIVALS)
-    others = old.filter(~among(old["record"], intake.arrivals["record"], intake.deleted))
+    others = rows_not_among(old, "record", intake.arrivals["record"], intake.deleted)
     arrivals = pa.concat_tables([others, intake.arrivals]).sort_by("position")
     return Intake(replace(ledger, normalized=ledger.normalized.slice(0, 0)), arrivals, intake.deleted)
 

@@ -10,8 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gpumatch.engine.text import STRING
-from gpumatch.places.matching import normalize
-from gpumatch.places.tables import among, assign
+from gpumatch.places.matching import COMPARED, normalize
+from gpumatch.places.tables import assign, rows_not_among
 
 # Each table's first column is its key. In a table of changes, a row that is `gone` removes that key.
 RECORDS = pa.schema(
@@ -63,7 +63,11 @@ TABLES = ("records", "normalized", "places", "doubts")
 
 @cache
 def normalized_schema() -> pa.Schema:
-    return normalize(RECORDS.empty_table().select(["record", "source"])).schema.append(RECORDS.field("gone"))
+    return (
+        normalize(RECORDS.empty_table().select(["record", "source"]))
+        .select(COMPARED)
+        .schema.append(RECORDS.field("gone"))
+    )
 
 
 @dataclass(frozen=True)
@@ -98,7 +102,7 @@ def amended(table: pa.Table, changes: pa.Table) -> pa.Table:
     """`changes` names a key at most once."""
     if not len(changes):
         return table
-    kept = [table.filter(~among(table.column(0), changes.column(0)))] if len(table) else []
+    kept = [rows_not_among(table, table.column_names[0], changes.column(0))] if len(table) else []
     added = changes.filter(pc.invert(changes["gone"])) if pc.any(changes["gone"]).as_py() else changes
     result = pa.concat_tables([*kept, added])
     return result.combine_chunks() if result.column(0).num_chunks > 100 + len(result) // 1000 else result

@@ -15,7 +15,7 @@ from gpumatch.places.digests import cell_digests
 from gpumatch.places.identity import NO_PLACE, assign_places
 from gpumatch.places.intake import Intake
 from gpumatch.places.ledger import RECORDS, SIDES, entries, normalized_schema, removals
-from gpumatch.places.matching import link, normalize
+from gpumatch.places.matching import COMPARED, link, normalize
 from gpumatch.places.rulings import Rulings
 from gpumatch.places.scope import partition_size, scope_of
 from gpumatch.places.shelf import Shelf, fetch
@@ -47,7 +47,7 @@ def normalize_arrivals(runner: Runner, intake: Intake, shelf: Shelf) -> Parts[pa
     with runner.stage("normalize"):
         while wave := list(islice(raw, max(2 * thread_count(), runner.partitions or 0))):
             handles += runner.map(normalize, Parts(wave)).handles
-    return Parts(handles or [normalized_schema().empty_table().drop_columns("gone")])
+    return Parts(handles or [normalize(intake.arrivals.select(["record", "source"]))])
 
 
 def normalized_changes(runner: Runner, intake: Intake, normalized: Parts[pa.Table]) -> pa.Table:
@@ -63,7 +63,8 @@ def relink(
     """`recent` are the rulings that the ledger does not obey yet."""
     cleaned = pa.concat_tables(runner.fetch(runner.map(_cleaned_fields, normalized)))
     arrivals = assign(intake.arrivals, **dict(zip(cleaned.column_names, cleaned.columns, strict=True)))
-    scope = scope_of(runner, intake, arrivals, normalized, settings.distinct_sources, rulings, recent)
+    compared = runner.map(pa.Table.select, normalized, COMPARED)
+    scope = scope_of(runner, intake, arrivals, compared, settings.distinct_sources, rulings, recent)
     linked = link(
         runner,
         scope.normalized,
@@ -100,8 +101,8 @@ def relink(
 
 
 def _cleaned_fields(normalized: pa.Table) -> pa.Table:
-    kept = normalized.select(["lat", "lon", "bad_phone", "bad_coordinates"])
-    return assign(kept, phone=cell_digests(normalized["phone"]))
+    point = {name: pa.array(to_numpy(normalized[name]), from_pandas=True) for name in ("lat", "lon")}
+    return assign(normalized.select(["bad_phone", "bad_coordinates"]), **point, phone=cell_digests(normalized["phone"]))
 
 
 def _placed(doubts: pa.Table, records: Array, places: Array) -> pa.Table:

@@ -1,4 +1,4 @@
-"""What must be matched again: the changed records, their candidates, and the places of both."""
+"""What must be matched again: the changed records, their candidates, their places, and those places' rivals."""
 
 from dataclasses import dataclass
 
@@ -9,13 +9,14 @@ from gpumatch.engine.arrays import take_or, to_numpy
 from gpumatch.engine.partitions import Parts, Runner
 from gpumatch.places.identity import NO_PLACE
 from gpumatch.places.intake import Intake
-from gpumatch.places.ledger import RECORDS, entries
+from gpumatch.places.ledger import RECORDS, SIDES, entries
 from gpumatch.places.matching import neighbours
 from gpumatch.places.rulings import Rulings
-from gpumatch.places.tables import among, positions_in, rows_among
+from gpumatch.places.tables import among, positions_in, rows_among, rows_not_among
 from gpumatch_kernels.primitives import Array
 
 PARTITION_ROWS = 400_000
+KNOCK_ONS = 4
 
 
 @dataclass(frozen=True)
@@ -55,12 +56,10 @@ def scope_of(
     near = np.concatenate([to_numpy(arrivals["record"])[is_moved], intake.deleted, ruled])
     if len(near):
         near = neighbours(runner, corpus, near, distinct_sources)
-    accepted = rulings.records(True)
-    near = np.append(near, accepted[among(accepted.ravel(), near).reshape(-1, 2).any(axis=1)])
-    places = rows_among(old.select(["record", "place"]), "record", near)["place"]
+    doubts = np.column_stack([to_numpy(intake.ledger.doubts[side]) for side in SIDES])
+    places = _places_around(old.select(["record", "place"]), near, np.vstack([doubts, rulings.records(True, False)]))
 
-    staying = rows_among(old, "place", places)
-    staying = staying.filter(~among(staying["record"], replaced["record"]))
+    staying = rows_not_among(rows_among(old, "place", places), "record", replaced["record"])
     stored = rows_among(stored, "record", staying["record"])
     staying = staying.take(positions_in(stored["record"], staying["record"]))
     is_in_scope = is_moved | among(arrivals["place"], places)
@@ -68,6 +67,21 @@ def scope_of(
     records = pa.concat_tables([staying, arrivals.filter(is_in_scope)])
     subset = _in_parts(runner, pa.concat_tables([stored, fresh]).combine_chunks())
     return Scope(records, len(staying), subset, corpus, arrivals.filter(~is_in_scope), bereft)
+
+
+def _places_around(placed: pa.Table, records: Array, ties: Array) -> Array:
+    """The places of these records, and those that `ties`, which are pairs of records, lead on to.
+
+    A record that loses its partner may join its second choice, and so free another.
+    """
+    placed = rows_among(placed, "record", records, ties.ravel())
+    places = to_numpy(rows_among(placed, "record", records)["place"])
+    tied = take_or(to_numpy(placed["place"]), positions_in(ties.ravel(), placed["record"]), NO_PLACE).reshape(-1, 2)
+    reached = tied[among(ties.ravel(), records).reshape(-1, 2).any(axis=1)]  # a new record has no place yet
+    for _ in range(KNOCK_ONS):
+        places = np.union1d(places, reached[reached != NO_PLACE])
+        reached = tied[among(tied.ravel(), places).reshape(-1, 2).any(axis=1)]
+    return places
 
 
 def _with_their_past(arrivals: pa.Table, replaced: pa.Table) -> tuple[pa.Table, Array]:

@@ -1,5 +1,6 @@
 """Small table idioms, and one schema for sources that disagree about a column's type."""
 
+from collections.abc import Sized
 from functools import lru_cache
 from typing import Any
 
@@ -8,10 +9,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gpumatch.engine.arrays import offsets_of, to_numpy
+from gpumatch.engine.threads import in_threads, thread_count
 from gpumatch.errors import InputError
 from gpumatch.files.columns import common_type, key
 from gpumatch_kernels.primitives import Array
 
+LEAST_SHARE = 1 << 18
 _key = lru_cache(10_000)(key)
 
 
@@ -26,11 +29,27 @@ def among(numbers: Any, *wanted: Any) -> Array:
     """Marks the numbers that are in any of the wanted columns. Quick when those are short."""
     if not len(numbers) or not any(map(len, wanted)):
         return np.zeros(len(numbers), bool)
-    return to_numpy(pc.is_in(numbers, pa.array(np.concatenate([np.asarray(part) for part in wanted if len(part)]))))
+    known = pa.array(np.concatenate([np.asarray(part) for part in wanted if len(part)]))
+    return np.concatenate([*in_threads(lambda share: to_numpy(pc.is_in(numbers[share], known)), _shares(numbers))])
 
 
 def rows_among(table: pa.Table, column: str, *wanted: Any) -> pa.Table:
-    return table.filter(among(table[column], *wanted))
+    return _filtered(table, among(table[column], *wanted))
+
+
+def rows_not_among(table: pa.Table, column: str, *unwanted: Any) -> pa.Table:
+    is_unwanted = among(table[column], *unwanted)
+    return _filtered(table, ~is_unwanted) if is_unwanted.any() else table
+
+
+def _filtered(table: pa.Table, is_kept: Array) -> pa.Table:
+    return pa.concat_tables(in_threads(lambda share: table[share].filter(is_kept[share]), _shares(table)))
+
+
+def _shares(rows: Sized) -> list[slice]:
+    """One for each thread, if the rows are many."""
+    size = max(len(rows) // thread_count() + 1, LEAST_SHARE)
+    return [slice(start, start + size) for start in range(0, max(len(rows), 1), size)]
 
 
 def positions_in(numbers: Any, known: Any) -> Array:

@@ -43,6 +43,20 @@ def test_added_changed_and_deleted_records(work_on_each_database):
     assert origins(work.place_of("1"), "name") == [("1", "newer")]
 
 
+def test_a_record_that_loses_its_partner_takes_its_second_choice(work):
+    """One shares its phone and the other its address, so the two are not candidates of each other."""
+    shop = BAKERY | {"postcode": "78701"}
+    first, second = (
+        {"name": "The Bakery of Luna", "phone": shop["phone"]},
+        shop | {"name": "Luna Bakery", "phone": None},
+    )
+    options = {"distinct_sources": True, "allow_shrink": True}
+    work.run(a={"1": shop}, b={"2": first, "3": second}, options=options)
+    (spare,) = work.groups() & {"2", "3"}
+    work.run(b={spare: {"2": first, "3": second}[spare]}, options=options)
+    assert work.groups() == {f"1 {spare}"}
+
+
 def test_an_id_outlives_the_record_that_it_was_named_after(work):
     work.run(a={"1": BAKERY, "2": GARAGE})
     bakery = work.place_of("1")

@@ -1,8 +1,8 @@
 """Which records are the same place. `linking` is the map."""
 
-from gpumatch.places.matching.linking import Linked, link, neighbours
+from gpumatch.places.matching.linking import COMPARED, Linked, link, neighbours
 from gpumatch.places.matching.normalizer import NORMALIZED_FORMAT, normalize
 from gpumatch.places.matching.pairs import score_pairs
 from gpumatch.places.matching.scoring import load_model
 
-__all__ = ["NORMALIZED_FORMAT", "Linked", "link", "load_model", "neighbours", "normalize", "score_pairs"]
+__all__ = ["COMPARED", "NORMALIZED_FORMAT", "Linked", "link", "load_model", "neighbours", "normalize", "score_pairs"]

@@ -4,10 +4,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+import pyarrow as pa
 
 from gpumatch.engine.arrays import offsets_of, spread
+from gpumatch.places.digests import cell_digests
 from gpumatch.places.matching.seats import pair_numbers
-from gpumatch.places.tables import among, stable_order
+from gpumatch.places.tables import among
 from gpumatch_kernels.primitives import Array
 
 MATCH = 0.5
@@ -44,17 +46,17 @@ def cluster(nodes: int, links: Links, score: Score, rejected: Array, sources: Ar
     No group holds both nodes of a `rejected` pair, nor, unless a person accepted it, two nodes of one of `sources`.
     """
     groups, scores = np.arange(nodes), np.ones(nodes, np.float32)
-    links = links.where(_best_first(links))
+    links = _scrambled(links)
     is_ruled = np.zeros(nodes, bool)
     is_ruled[np.concatenate([links.left, links.right])[np.tile(links.probabilities == ACCEPTED, 2)]] = True
     recall = _remembering(links, score)
-    unsettled = np.arange(nodes)
+    unsettled, sizes = np.arange(nodes), np.ones(nodes, np.int32)
     while len(links.left):
         left, right = groups[links.left], groups[links.right]
         is_linked = np.zeros(nodes, bool)
         is_linked[left] = is_linked[right] = True
         unsettled, between = unsettled[is_linked[groups[unsettled]]], pair_numbers(left, right)
-        chosen = _first_of_both(left, right, nodes)
+        chosen = _first_of_both(left, right, links.probabilities, sizes)
         left, right, probabilities = left[chosen], right[chosen], links.probabilities[chosen]
         members = _Members(unsettled, groups, left, right)
 
@@ -70,25 +72,29 @@ def cluster(nodes: int, links: Links, score: Score, rejected: Array, sources: Ar
 
         merge, node = members.merges[is_sound[members.merges]], members.nodes[is_sound[members.merges]]
         is_ruled[np.minimum(left, right)] |= is_sound & is_ruled[np.maximum(left, right)]
+        sizes[np.minimum(left, right)[is_sound]] = (sizes[left] + sizes[right])[is_sound]
         groups[node] = np.minimum(left, right)[merge]
         scores[node] = np.minimum(scores[node], means[merge])
         links = links.where((groups[links.left] != groups[links.right]) & ~among(between, between[chosen[~is_sound]]))
     return groups, scores
 
 
-def _best_first(links: Links) -> Array:
-    """Ties are scrambled, or else a run of equal records would merge one at a time."""
-    order = np.argsort(pair_numbers(links.left, links.right).view(np.uint64) * np.uint64(0x9E3779B97F4A7C15))
-    # The bits of positive floats sort as they do.
-    return order[stable_order(~links.probabilities[order].astype(np.float32).view(np.uint32))]
+def _scrambled(links: Links) -> Links:
+    """Or else a run of equal records would merge one at a time."""
+    return links.where(np.argsort(cell_digests(pa.array(pair_numbers(links.left, links.right)))))
 
 
-def _first_of_both(left: Array, right: Array, nodes: int) -> Array:
-    """The links that come before every other link of either of their groups."""
-    precedence, first = np.arange(len(left), 0, -1, dtype=np.int32), np.zeros(nodes, np.int32)
-    np.maximum.at(first, left, precedence)
-    np.maximum.at(first, right, precedence)
-    return np.flatnonzero((first[left] == precedence) & (first[right] == precedence))
+def _first_of_both(left: Array, right: Array, probabilities: Array, sizes: Array) -> Array:
+    """The links that beat every other link of either of their groups.
+
+    Of equally likely ones, those of smaller groups win, so that a big group does not take in its equals one by one.
+    """
+    steps, magnitudes = (probabilities * (1 << 23)).astype(np.int64), np.frexp(sizes[left] + sizes[right])[1]
+    ranks = (steps << 5 | 31 - magnitudes) << 32 | np.arange(len(left))
+    best = np.zeros(len(sizes), np.int64)
+    np.maximum.at(best, left, ranks)
+    np.maximum.at(best, right, ranks)
+    return np.flatnonzero((best[left] == ranks) & (best[right] == ranks))
 
 
 def _remembering(links: Links, score: Score) -> Score:

@@ -1,4 +1,4 @@
-"""Phones, websites, postcodes and coordinates in canonical form. What cannot be read becomes null."""
+"""Phones, websites, postcodes and coordinates in canonical form. What cannot be read becomes null or NaN."""
 
 import re
 

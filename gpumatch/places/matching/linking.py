@@ -14,11 +14,14 @@ from gpumatch.engine.partitions import Parts, Runner, concatenate
 from gpumatch.places.matching.candidates import pairs_with, propose
 from gpumatch.places.matching.census import Census
 from gpumatch.places.matching.clustering import ACCEPTED, MATCH, Links, cluster
+from gpumatch.places.matching.evidence import FIELDS
 from gpumatch.places.matching.scoring import Model, Scorer, load_model
 from gpumatch.places.matching.seats import higher_ends, lower_ends, pair_numbers, seats_of
 from gpumatch.places.tables import among
 from gpumatch_kernels.primitives import Array
 
+COMPARED = ["record", "source", "first_code", "second_code", *FIELDS]
+"""What is read of a normalized record."""
 DOUBTFUL = 0.25
 SURE = 0.7
 """Pairs between these go to review, as do likelier ones that were kept apart."""

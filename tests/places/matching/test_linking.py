@@ -1,11 +1,12 @@
 from collections import Counter
+from unittest.mock import Mock
 
 import numpy as np
 import pyarrow as pa
 import pytest
 
 from gpumatch.engine.partitions import Parts, Runner
-from gpumatch.places.matching import link, neighbours, scoring
+from gpumatch.places.matching import clustering, link, neighbours, scoring
 from gpumatch.places.matching.candidates import KEYS, pairs_with, propose
 from gpumatch.places.matching.clustering import Links, cluster
 from gpumatch_kernels.place_pairs import MOST_PER_RECORD
@@ -39,8 +40,11 @@ def test_next_to_nothing(rows):
     assert clusters(table(CAFE)[:rows], width=3) == [0] * rows
 
 
-def test_many_copies_are_one_place():
-    assert set(clusters(table(*[CAFE] * 500))) == {0}
+def test_many_copies_become_one_place_in_few_rounds(monkeypatch):
+    rounds = Mock(wraps=clustering._first_of_both)
+    monkeypatch.setattr(clustering, "_first_of_both", rounds)
+    assert set(clusters(table(*[CAFE] * 4000))) == {0}
+    assert rounds.call_count < 60
 
 
 def test_distinct_sources():
