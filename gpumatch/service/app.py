@@ -7,7 +7,7 @@ from fastapi import FastAPI
 from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
 
-from gpumatch.jobs import places_directory
+from gpumatch.jobs.places_directory import Directory
 from gpumatch.service import places, review, routes
 from gpumatch.service.access import Guard, Tokens
 from gpumatch.service.enricher import Enrichment
@@ -26,7 +26,7 @@ def create_app(enrichment: Enrichment, tokens: Tokens | None = None) -> FastAPI:
         return {}
 
     # Routers, the most often called first.
-    catalog, directory = enrichment.catalog, places_directory.Directory(enrichment.catalog)
+    catalog, directory = enrichment.catalog, Directory(enrichment.catalog)
     app.include_router(routes.router(enrichment))
     app.include_router(places.router(directory))
     app.include_router(review.router(catalog, directory))

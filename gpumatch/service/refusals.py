@@ -9,17 +9,10 @@ from fastapi.responses import JSONResponse
 
 from gpumatch.catalog.decisions import RulingConflictError
 from gpumatch.errors import InputError, OutputError
-from gpumatch.jobs import places_directory
 from gpumatch.service.transaction import DuplicateIdError
 
 T = TypeVar("T")
-STATUSES = {
-    InputError: 422,
-    RulingConflictError: 409,
-    places_directory.RulingConflictError: 409,
-    DuplicateIdError: 409,
-    OutputError: 503,
-}
+STATUSES = {InputError: 422, RulingConflictError: 409, DuplicateIdError: 409, OutputError: 503}
 
 
 def found(answer: T | None, what: str) -> T:

@@ -5,6 +5,8 @@ import httpx
 import pytest
 
 from gpumatch.catalog import open_catalog
+from gpumatch.errors import OutputError
+from gpumatch.service.review.journal import Change
 from gpumatch.service.signatures import read_known
 from tests.catalog.helpers import ask, decide
 from tests.service.reviewing import HARDWARE, KAYAKS, LUNA, fill, in_next_run
@@ -168,6 +170,21 @@ def test_batch_doubts_and_place_pairs_are_settled_and_undone(ana, same):
     for one in done:
         ana.undo(one)
     assert ana.items() == before
+
+
+def test_a_pair_s_ruling_is_stored_with_its_history_or_not_at_all(client, catalog_location, tmp_path, monkeypatch):
+    def fail(*_):
+        raise OutputError("the disk is full")
+
+    fill(client, catalog_location, tmp_path)
+    ana, before = Person(client, catalog_location), client.get("/v1/places").json()["total"]
+    pair = {"left": ["north", "2"], "right": ["south", "b"], "same": before == 2}
+    with monkeypatch.context() as patch:
+        patch.setattr(Change, "finish", fail)
+        assert ana.send("decide_pair", **pair).status_code == 503
+    assert (client.get("/v1/places").json()["total"], ana.get("history")["changes"]) == (before, [])
+    ana.do("decide_pair", **pair)
+    assert (client.get("/v1/places").json()["total"], len(ana.get("history")["changes"])) == (3 - before, 1)
 
 
 def test_merging_and_splitting_entities(client, catalog_location, tmp_path):

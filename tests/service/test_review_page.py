@@ -212,9 +212,11 @@ def test_a_refresh_leaves_the_open_item_in_its_place_though_it_has_been_decided(
     queue = service.get("/v1/review/queue").json()
     change = {"action": "decide", "signature": queue["items"][2]["signature"]}
     service.post("/v1/review/changes", json={"who": "Ben", "seen": queue["seen"], "change": change}).raise_for_status()
+    for key, title in (("s", LUNA), ("j", HARDWARE), ("j", "Tidewrack Roasters")):
+        press(tab, key, then=title)
     with replies_held(tab, "review/queue"):
-        press(tab, "a", then=LUNA)
-        press(tab, "j", then=HARDWARE)
+        press(tab, "r", then="Fernhollow Veterinary")
+        press(tab, "k", then=HARDWARE)
         once_held(tab, 1)
     press(tab, "k", then=LUNA)
 

@@ -12,6 +12,8 @@ from gpumatch.catalog.decisions import Desk, RulingConflictError
 from gpumatch.catalog.rulings import last_decision, read_rulings
 from gpumatch.catalog.service_tables import journal, profiles, signatures
 from gpumatch.errors import InputError
+from gpumatch.jobs.places_directory import Directory
+from gpumatch.places.rulings import Reference
 from gpumatch.service.following import follow_rulings, with_rulings
 from gpumatch.service.signatures import read_known, update_known
 
@@ -36,12 +38,12 @@ class Change:
     """One transaction of `Catalog.writing`. Entities change through `desk`, and the service's rows through `put`."""
 
     connection: sa.Connection
+    directory: Directory
     who: str
     seen: Seen
     can_undo: bool = True
     created: str | None = None
-    pair: Row | None = None
-    """A ruling on two records of places, which the directory makes in a transaction of its own."""
+    _pair: tuple[Reference, Reference] | None = None
     _subjects: list[str] = field(default_factory=list)
     _before: list[tuple[str, Row, Row | None]] = field(default_factory=list)
 
@@ -61,6 +63,11 @@ class Change:
         self._before.append((table.name, key, None if row is None else {name: row[name] for name in values or row}))
         _write(self.connection, table, key, values)
 
+    def rule_pair(self, one: Reference, other: Reference, accepted: bool | None) -> None:
+        """On two records of places. None withdraws the ruling."""
+        self.directory.rule_pair(one, other, accepted, self.who, connection=self.connection)
+        self._pair = one, other
+
     def finish(self, summary: str) -> int:
         follow_rulings(self.connection)
         entry = journal.insert().values(
@@ -69,7 +76,7 @@ class Change:
             made_at=time.time(),
             subjects=self._subjects,
             rulings=list(range(self._last_ruling + 1, last_decision(self.connection) + 1)),
-            reversal={"rows": self._before, "pair": self.pair} if self.can_undo else None,
+            reversal={"rows": self._before, "pair": self._pair} if self.can_undo else None,
         )
         number: int = self.connection.execute(entry.returning(journal.c.number)).scalar_one()
         return number
@@ -98,16 +105,11 @@ class Change:
             if table == signatures.name:  # its old entity may have been renamed or merged since
                 restored = read_known(connection, signatures.c.signature == key["signature"])
                 update_known(connection, with_rulings(connection, restored))
+        if pair := entry.reversal["pair"]:
+            self.rule_pair(tuple(pair[0]), tuple(pair[1]), None)
         connection.execute(journal.update().where(entries.number == number).values(undone_by=self.who))
         self._subjects, self.can_undo = entry.subjects, False
-        self.pair = entry.reversal["pair"] and entry.reversal["pair"] | {"accepted": None}
         return str(entry.summary)
-
-
-def retract(connection: sa.Connection, number: int, undone: int | None) -> None:
-    """Take back a change, or an undo, whose `pair` the directory refused."""
-    connection.execute(journal.delete().where(journal.c.number == number))
-    connection.execute(journal.update().where(journal.c.number == undone).values(undone_by=None))
 
 
 def _latest_about(connection: sa.Connection, subjects: set[str], *conditions: sa.ColumnElement[bool]) -> Any:

@@ -8,13 +8,12 @@ from fastapi.responses import FileResponse, RedirectResponse
 from pydantic import Field
 
 from gpumatch.catalog import Catalog
-from gpumatch.errors import GpumatchError
 from gpumatch.jobs.places_directory import Directory
 from gpumatch.jobs.places_search import LARGEST_PAGE
 from gpumatch.service.review.browsing import read_history, search_profiles, whole_profile
 from gpumatch.service.review.edits import Connect, Create, Edit, KeepApart, Merge, Split
 from gpumatch.service.review.fields import Line, Strict
-from gpumatch.service.review.journal import Change, Row, Seen, retract, seen_now
+from gpumatch.service.review.journal import Change, Row, Seen, seen_now
 from gpumatch.service.review.queue import Kind, read_queue
 from gpumatch.service.review.verdicts import Decide, DecideName, DecidePair, Undo, UndoRuling
 
@@ -44,8 +43,10 @@ def router(catalog: Catalog, directory: Directory) -> APIRouter:
         limit: Limit = 50,
     ) -> Row:
         with catalog.reading() as connection:
-            seen = seen_now(connection)  # before the directory reads, which it does in a later transaction
-            return {"seen": seen} | read_queue(connection, directory.doubts(limit), kind, order, currency, limit)
+            seen = seen_now(connection)
+        pairs = directory.doubts(limit)  # in a transaction of its own: holding two at once could exhaust the pool
+        with catalog.reading() as connection:
+            return {"seen": seen} | read_queue(connection, pairs, kind, order, currency, limit)
 
     @routes.get("/v1/review/profiles", summary="Search profiles")
     def profiles(q: Part = "", kind: Literal["entity", "facilitator", "location"] | None = None) -> Row:
@@ -64,18 +65,10 @@ def router(catalog: Catalog, directory: Directory) -> APIRouter:
 
     @routes.post("/v1/review/changes", summary="Decide, edit or undo", responses={409: {"description": "A conflict"}})
     def make_change(request: Request) -> Row:
-        action = request.change
         with catalog.writing() as connection:
-            change = Change(connection, request.who, request.seen)
-            summary = action.apply(change)
+            change = Change(connection, directory, request.who, request.seen)
+            summary = request.change.apply(change)
             number = change.finish(summary)
-        try:
-            if change.pair:
-                directory.rule_pair(**change.pair, author=request.who)
-        except GpumatchError:
-            with catalog.writing() as connection:
-                retract(connection, number, action.number if isinstance(action, Undo) else None)
-            raise
         return {"number": number, "summary": summary, "can_undo": change.can_undo, "created": change.created}
 
     return routes

@@ -98,7 +98,7 @@ class DecidePair(Strict):
     def apply(self, change: Change) -> str:
         pair = " and ".join(sorted(map(" ".join, (self.left, self.right))))
         change.claim(f"records {pair}")
-        change.pair = {"one": self.left, "other": self.right, "accepted": self.same}
+        change.rule_pair(self.left, self.right, self.same)
         return f"Ruled that {pair} are {'one place' if self.same else 'two places'}"
 
 

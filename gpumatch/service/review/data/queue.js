@@ -29,9 +29,12 @@ export async function showQueue(view) {
       const items = fresh.items
         .filter(({ key }) => !(decided.get(key) > fresh.seen.change))
         .map((item) => (item.key === open?.key ? open : { ...item, seen: fresh.seen }));
-      if (open && !items.includes(open)) items.splice(queue.items.indexOf(open), 0, open);
+      items.sort((one, other) => skipped.has(one.key) - skipped.has(other.key));
+      if (open && !items.includes(open)) {
+        const earlier = new Set(queue.items.slice(0, queue.items.indexOf(open)).map(({ key }) => key));
+        items.splice(items.findLastIndex(({ key }) => earlier.has(key)) + 1, 0, open);
+      }
       queue = { ...fresh, items };
-      queue.items.sort((one, other) => skipped.has(one.key) - skipped.has(other.key));
       if (open) drawList();
       else openItem(queue.items.find(({ key }) => key === openKey) ?? queue.items[0]);
     },
