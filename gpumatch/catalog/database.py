@@ -1,5 +1,6 @@
 """Opening a catalog, in SQLite or PostgreSQL, and its two kinds of transaction."""
 
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -71,6 +72,8 @@ def open_catalog(location: str | Path, if_missing: Literal["create", "refuse", "
         if version is None and if_missing == "pretend":
             catalog.close()
             catalog = Catalog(_sqlite_engine(None, poolclass=sa.StaticPool), catalog.name)
+        if version is None and catalog.engine.name == "sqlite":
+            _use_write_ahead_log(catalog)
         if version != schema.VERSION:
             _bring_up_to_date(catalog)
     except BaseException:
@@ -86,6 +89,8 @@ def check_catalog(location: str | Path) -> None:
 
 
 def _connect(location: str | Path) -> Catalog:
+    if not str(location):
+        raise InputError("the catalog's path is empty")
     if "://" in str(location):
         return _on_postgresql(str(location))
     return Catalog(_sqlite_engine(str(Path(location).expanduser().absolute()), max_overflow=-1), str(location))
@@ -126,9 +131,18 @@ def _bring_up_to_date(catalog: Catalog) -> None:
     with catalog.writing() as connection:
         if (version := schema.version_of(connection)) is None:  # asked again, now that nobody else can be at it
             schema.create(connection)
-        elif not schema.migrate(connection, version):
+        elif version != schema.VERSION and not schema.migrate(connection, version):
             raise InputError(f"the catalog {catalog.name} is from a newer version of gpumatch; upgrade to use it")
-    if catalog.engine.name == "sqlite":
-        # With a write-ahead log, readers and the writer do not wait for each other.
-        with catalog._transaction({"sqlite": "PRAGMA journal_mode = WAL"}, OutputError):
-            pass
+
+
+def _use_write_ahead_log(catalog: Catalog) -> None:
+    """So that readers and the writer do not wait for each other. SQLite fails this at once if another is at it."""
+    deadline = time.monotonic() + WAIT_SECONDS
+    while True:
+        try:
+            with catalog._transaction({"sqlite": "PRAGMA journal_mode = WAL"}, OutputError):
+                return
+        except OutputError as error:
+            if not str(error).endswith("database is locked") or time.monotonic() > deadline:
+                raise
+        time.sleep(0.01)

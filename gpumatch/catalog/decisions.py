@@ -72,13 +72,15 @@ class NewMerchants:
         return self._move(members, np.ones(len(members), bool), _commonest_name(members))
 
     def _move(self, members: pa.Table, moves: Array, new_name: str) -> list[Ruling]:
+        """A cleaned name that moves whole needs one ruling, which new variants follow and a later one can replace."""
         merchant_id = members["merchant_id"][0].as_py()
         new_id, names = self.create(new_name, merchant_id), name_ids(members["words"])
-        whole_names = set(names.filter(moves).to_pylist()) - set(names.filter(~moves).to_pylist())
+        is_whole = ~to_numpy(pc.or_(pc.is_in(names, names.filter(~moves)), pc.equal(members["words"], "")))
+        singly = moves & (~is_whole | to_numpy(members["rule"].is_valid()))  # an exact ruling would win over the name's
         return [
             Ruling("split", new_name, merchant_id, new_id),
-            *(Ruling("exact", text, new_id) for text in members["descriptor"].filter(moves).to_pylist()),
-            *(Ruling("name", name_id, new_id) for name_id in sorted(whole_names)),
+            *(Ruling("exact", text, new_id) for text in members["descriptor"].filter(singly).to_pylist()),
+            *(Ruling("name", name_id, new_id) for name_id in names.filter(is_whole).unique().sort().to_pylist()),
         ]
 
 

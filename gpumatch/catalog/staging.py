@@ -70,13 +70,13 @@ class Staging:
     def __init__(self, catalog: Catalog, revision: int) -> None:
         """`revision` is the one that the rows were matched against."""
         self._catalog, self._revision = catalog, revision
-        self._lost: list[int] = []
+        self.run_id = 0
+        self._overtaken: set[int] = set()
 
     def write(self, added: Additions) -> bool:
         """False if it has been overtaken."""
         with self._catalog.writing() as connection:
             self.run_id = _begin(connection, BATCH, added)
-        self._lost = [self.run_id]
         for table, rows in added.items():
             rows = _of_run(rows, self.run_id)
             for batch in bulk.as_tuples(rows):  # other writers get their turn while a batch is made
@@ -90,7 +90,7 @@ class Staging:
         """False if it has been overtaken. Otherwise it overtakes every other staged run, killed or not."""
         if self._is_overtaken(connection):
             return False
-        self._lost = list(connection.scalars(_STAGED))
+        self._overtaken = set(connection.scalars(_STAGED))
         _finish(connection, self.run_id)
         return True
 
@@ -98,8 +98,9 @@ class Staging:
         """Remove the rows that will never join the catalog."""
         with suppress(GpumatchError):  # the next run will
             with self._catalog.reading() as connection:
-                lost = set(connection.scalars(_STAGED)).intersection(self._lost)
-            for run_id in lost:
+                staged = set(connection.scalars(_STAGED))
+            # If this run is still staged, its switch was never committed, and it has overtaken nobody.
+            for run_id in [self.run_id] if self.run_id in staged else staged & self._overtaken:
                 _discard(self._catalog, run_id)
 
     def _is_overtaken(self, connection: sa.Connection) -> bool:

@@ -3,6 +3,8 @@
 import hashlib
 import json
 from dataclasses import asdict, dataclass, field
+from functools import cache
+from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
@@ -56,10 +58,13 @@ def load_weights(connection: sa.Connection) -> Weights:
 
 
 def fingerprint_of(settings: Settings) -> str:
-    digest = hashlib.sha256(repr(([text for _, text in settings.files.added], settings.own)).encode())
-    for path in (*sorted(SHIPPED.glob("*.*")), settings.model):
-        digest.update(path.read_bytes())
-    return digest.hexdigest()
+    given = [text for _, text in settings.files.added], settings.own
+    return hashlib.sha256(_digest_of_data(settings.model) + repr(given).encode()).hexdigest()
+
+
+@cache
+def _digest_of_data(model: Path) -> bytes:
+    return hashlib.sha256(b"".join(path.read_bytes() for path in (*sorted(SHIPPED.glob("*.*")), model))).digest()
 
 
 def _as_tuples(value: Any) -> Any:

@@ -28,6 +28,8 @@ BYTES_PER_PIECE = 500_000_000
 """A task holds the answers to its share of the rows. A piece of Parquet is about a million, and all may differ."""
 MOST_PIECES_PER_SHARE = 32
 NAMES_PER_SHARD = 2_000_000
+WORTH_SPREADING = 50_000
+"""On fewer rows, the tasks of a shuffle cost more than a second worker saves. A search is another matter."""
 
 
 @dataclass(kw_only=True)
@@ -60,7 +62,8 @@ class ClusterRunner(Runner):
         return tables
 
     def width_for(self, rows: int, rows_per_partition: int | None) -> int:
-        return super().width_for(rows, rows_per_partition or NAMES_PER_SHARD)
+        is_small = rows_per_partition and rows < min(rows_per_partition, WORTH_SPREADING) and not self.partitions
+        return 1 if is_small else super().width_for(rows, rows_per_partition or NAMES_PER_SHARD)
 
     def advance_by(self, share: float) -> Advance:
         """Finished tasks move the bar instead."""

@@ -40,6 +40,8 @@ class WorkDir:
     """A `Keeper`. Each stage has a folder named after its fingerprint, which is whole once it has a manifest."""
 
     def __init__(self, path: str | Path) -> None:
+        if not str(path):
+            raise InputError("the work folder's path is empty")
         if is_url(str(path)):
             raise InputError(f"the work folder must be a path that every worker sees, not the URL {path}")
         self.path = Path(path).expanduser().absolute()

@@ -32,11 +32,13 @@ def standardize_column(names: Any, mcc: Any, resolve: Resolver, device: str) -> 
 def column_spending(runner: Runner, names: Any, amounts: Any, currencies: Any) -> Spending | None:
     if amounts is None:
         return None
-    if not _is_dask(names):
-        return spending_in_columns(runner, Parts([names]), amounts, currencies, currencies is not None)
-    from gpumatch.cluster.frames import partitions_of
+    is_stated = currencies is not None
+    parts: Parts[Any] = Parts([names])
+    if _is_dask(names):
+        from gpumatch.cluster.frames import partitions_of
 
-    return spending_in_columns(runner, *partitions_of(runner, names, amounts, currencies), currencies is not None)
+        parts, amounts, currencies = partitions_of(runner, names, amounts, currencies)
+    return spending_in_columns(runner, parts, amounts, currencies, is_stated)
 
 
 def _is_dask(column: Any) -> bool:

@@ -2,8 +2,10 @@
 
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
+from gpumatch.engine.arrays import to_numpy
 from gpumatch.engine.columns import as_names
 from gpumatch.engine.lookup import StringIndex
 from gpumatch.engine.threads import in_threads
@@ -45,5 +47,8 @@ def _encoded(column: pa.ChunkedArray) -> pa.DictionaryArray:
 
 
 def _without_unused(column: pa.DictionaryArray) -> pa.DictionaryArray:
-    used = column.indices.dictionary_encode()
-    return pa.DictionaryArray.from_arrays(used.indices, column.dictionary.take(used.dictionary), safe=False)
+    """Marking is far quicker than hashing the indices."""
+    is_used = np.zeros(len(column.dictionary), bool)
+    is_used[to_numpy(column.indices.drop_null())] = True
+    indices = pa.array(np.cumsum(is_used, dtype=np.int32) - 1).take(column.indices)
+    return pa.DictionaryArray.from_arrays(indices, column.dictionary.filter(is_used), safe=False)

@@ -2,10 +2,12 @@ import csv
 import re
 from pathlib import Path
 
+import pytest
 from click.testing import CliRunner
 
 from gpumatch.catalog import open_catalog
 from gpumatch.cli import gpumatch
+from gpumatch.errors import InputError
 from tests.catalog.helpers import JANUARY, LUNA, QUILL, WALMART, ZORBA, run
 
 
@@ -33,6 +35,15 @@ def test_listing_and_ruling(tmp_path):
     assert listed("action", "history") == ["split", "rename", "exact", "apart", "undo", "merge"]
     invoke("history", "-o", str(tmp_path / "history.csv"))
     assert "ops" in (tmp_path / "history.csv").read_text()
+
+
+def test_a_listing_starts_no_formula_and_bad_text_is_refused(tmp_path):
+    path = str(tmp_path / "catalog.db")
+    with open_catalog(path) as catalog:
+        (merchant_id,) = run(catalog, ["=ZORBATIC PLUMBING"]).ids.values()
+    assert "\"'=ZORBATIC" in CliRunner().invoke(gpumatch, ["catalog", "merchants", path]).stdout
+    with pytest.raises(InputError, match="not valid UTF-8"):
+        gpumatch.main(["catalog", "rename", path, merchant_id, "Caf\udce9"], standalone_mode=False)
 
 
 def test_the_manuals_example(tmp_path, monkeypatch):

@@ -67,6 +67,17 @@ def test_a_run_that_is_overtaken_matches_against_the_winner(catalog):
     assert ask(catalog, staged_rows) == 0
 
 
+def test_a_switch_that_fails_leaves_another_staged_run_alone(catalog, monkeypatch):
+    def fail_to_switch():
+        with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+            patch.setattr("gpumatch.catalog.from_rules.Plan.record", lambda *_: 1 / 0)
+            run(catalog, [BRANCH])
+
+    run(catalog, JANUARY, meanwhile=fail_to_switch)
+    again = run(catalog, [*JANUARY, BRANCH]).run
+    assert (again.known_descriptors, again.new_descriptors) == (len(JANUARY), 1)
+
+
 def test_an_id_that_the_service_gave_out_meanwhile_stands(catalog):
     given = []
 
@@ -75,6 +86,15 @@ def test_an_id_that_the_service_gave_out_meanwhile_stands(catalog):
 
     assert [run(catalog, [*JANUARY, BRANCH], meanwhile=serve).ids[BRANCH]] == given
     assert [run(catalog, [BRANCH]).ids[BRANCH]] == given
+
+
+def test_many_can_create_one_catalog_at_once(tmp_path):
+    def journal_mode(path):
+        with open_catalog(path) as catalog, catalog.reading() as connection:
+            return connection.exec_driver_sql("PRAGMA journal_mode").scalar()
+
+    with ThreadPoolExecutor(4) as pool:
+        assert set(pool.map(journal_mode, [tmp_path / f"{number // 4}.db" for number in range(40)])) == {"wal"}
 
 
 def test_runs_that_start_together_on_a_new_catalog_agree(catalog_location):

@@ -48,6 +48,13 @@ def test_a_splits_largest_part_keeps_the_id_and_variants_follow(catalog, ids, le
     assert run(catalog, list(ids)).ids == ids
 
 
+def test_a_later_rule_moves_a_name_that_was_split_off(catalog, ids):
+    decide(catalog, "assign", LUNA[0], ids[BRANCH])
+    decide(catalog, "split", ids[BRANCH], [BRANCH, LUNA[0]], "Leavers")
+    after = run(catalog, [*LUNA, BRANCH], ("name", BRANCH, "Walmart"))
+    assert [after.names[text] for text in (BRANCH, *LUNA[:2])] == ["Walmart", "Leavers", "Lunaria Bakery"]
+
+
 def test_a_new_merchant_never_takes_an_id_in_use(catalog, ids):
     made = [decide(catalog, "create", "Walmart") for _ in range(2)]
     assert len({*made, ids[WALMART]}) == 3

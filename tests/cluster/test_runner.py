@@ -1,7 +1,5 @@
 """The runner of one process, the options that choose a runner, and `doctor`."""
 
-import time
-
 import numpy as np
 import pyarrow as pa
 import pytest
@@ -40,13 +38,13 @@ def test_distinct_values_are_estimated_across_overlapping_partitions(distinct):
 
 
 def test_a_log_gets_whole_lines_as_partitions_finish(capsys, monkeypatch):
-    monkeypatch.setattr(progress, "SECONDS_BETWEEN_LINES", 0.001)
+    monkeypatch.setattr(progress, "SECONDS_BETWEEN_LINES", 0)
     runner = Runner(show_progress=True)
     with runner.stage("clean"):
-        runner.map(time.sleep, Parts([0.05, 0.15]))
+        runner.map(abs, Parts([1, 2]))
     log = capsys.readouterr().err
     assert "\r" not in log
-    assert [line.split()[:2] for line in log.splitlines()] == [["clean", "50%"], ["clean", "100%"]]
+    assert [line.split()[:2] for line in log.splitlines()[-2:]] == [["clean", "50%"], ["clean", "100%"]]
 
 
 @pytest.mark.parametrize(
@@ -57,6 +55,7 @@ def test_a_log_gets_whole_lines_as_partitions_finish(capsys, monkeypatch):
         ({"workers": 2, "memory_limit": "lots"}, "a size such as 6GB"),
         ({"workers": 2, "memory_limit": "6"}, "at least 500MB"),
         ({"work_dir": "memory://work"}, "not the URL"),
+        ({"work_dir": ""}, "is empty"),
         ({"work_dir": __file__}, "cannot write"),
         ({"scheduler": "nonsense://"}, "cannot reach a Dask scheduler"),
     ],

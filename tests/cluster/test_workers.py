@@ -3,11 +3,8 @@
 import os
 import pickle
 import signal
-import socket
 import subprocess
 import sys
-import threading
-import time
 from dataclasses import replace
 
 import numpy as np
@@ -196,18 +193,16 @@ def test_a_task_that_kills_every_worker_is_one_line(cluster):
         cluster.fetch(cluster.map(os._exit, Parts([1])))
 
 
-def test_a_lost_scheduler_is_one_line():
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    address, dask = f"tcp://127.0.0.1:{port}", [sys.executable, "-m", "dask"]
-    local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
-    scheduler = subprocess.Popen([*dask, "scheduler", "--port", str(port), *local])
-    worker = subprocess.Popen([*dask, "worker", address, "--no-nanny", "--nthreads", "1", *local])
+def test_a_lost_scheduler_is_one_line(tmp_path):
+    dask, file = [sys.executable, "-m", "dask"], tmp_path / "scheduler.json"
+    local = ["--scheduler-file", file, "--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+    scheduler = subprocess.Popen([*dask, "scheduler", "--port", "0", *local])
+    worker = subprocess.Popen([*dask, "worker", "--no-nanny", "--nthreads", "1", *local])
     try:
-        options = RunOptions("cpu", scheduler=address)
+        with distributed.Client(scheduler_file=file, timeout=300, set_as_default=False) as client:
+            options = RunOptions("cpu", scheduler=client.scheduler.address)
         with pytest.raises(DeviceError, match="lost the scheduler"), open_runner(options) as runner:
-            threading.Timer(0.5, scheduler.kill).start()
-            runner.map(time.sleep, Parts([0.1] * 300))
+            runner.fetch(runner.map(os.kill, Parts([scheduler.pid] * 2), signal.SIGKILL))
     finally:
         for process in (scheduler, worker):
             process.kill()

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import functools
 import getpass
-import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import click
+
+from gpumatch.errors import InputError
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -28,21 +29,16 @@ def listing(function: Callable[..., pa.Table]) -> click.Command:
     """A command that writes a table from the catalog."""
 
     @functools.wraps(function)
-    def command(location: str, output: str | None, **values: Any) -> None:
-        from pyarrow import csv
-
+    def command(location: str, output: str, **values: Any) -> None:
         from gpumatch.catalog import open_catalog
         from gpumatch.files import open_output
 
         with open_catalog(location, "refuse") as opened, opened.reading() as connection:
             table = function(connection, **values)
-        if output is None:
-            csv.write_csv(table, sys.stdout.buffer)
-        else:
-            with open_output(output) as file:
-                file.write(table)
+        with open_output(output, ours=table.column_names) as file:
+            file.write(table)
 
-    output_option = click.option("-o", "--output", metavar="OUT", help="A file, instead of CSV on standard output.")
+    output_option = click.option("-o", "--output", default="-", metavar="OUT", help="By default, standard output.")
     return catalog.command()(location_argument(output_option(command)))
 
 
@@ -54,8 +50,11 @@ def ruling(function: Callable[..., int | None]) -> click.Command:
         from gpumatch.catalog import open_catalog
         from gpumatch.catalog.decisions import Desk
 
-        with open_catalog(location, "refuse") as opened, opened.writing() as connection:
-            decision = function(Desk(connection, who or getpass.getuser()), **values)
+        try:
+            with open_catalog(location, "refuse") as opened, opened.writing() as connection:
+                decision = function(Desk(connection, who or getpass.getuser()), **values)
+        except UnicodeEncodeError as error:
+            raise InputError(f"{error.object!r} is not valid UTF-8") from None
         click.echo("Undone" if decision is None else f"Ruling {decision}")
 
     who_option = click.option("--who", metavar="NAME", help="For the history. By default, your user name.")
