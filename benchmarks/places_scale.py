@@ -70,7 +70,7 @@ def wide(folder: Path, records: int, columns: int, with_day: bool) -> Iterator[R
     if with_day:
         day = _places(feeds.next_day, folder, *options)
         yield _row("a day of snapshots", records, columns, day, share=day.seconds / first.seconds)
-        day = _places(feeds.changes, folder, *options, "--changes")
+        day = _places(feeds.changes, folder / "changes", *options, "--changes")
         yield _row("a day of --changes", records, columns, day, share=day.seconds / first.seconds)
 
 

@@ -45,7 +45,9 @@ class Summary:
     distinct_sources: bool = False
     matcher: str = ""
     published: str = ""
-    """Tells its places.parquet from any other."""
+    """Tells the last whole places.parquet from any other."""
+    is_published: bool = False
+    """Whether the last batch run wrote that file, and not just its changes."""
 
 
 @dataclass(frozen=True)

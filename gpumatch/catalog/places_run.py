@@ -82,7 +82,7 @@ class PlacesRun:
             return None
         return to_numpy(places["place"].filter(to_numpy(places["version"]) > summary.run_version))
 
-    def commit(self, ledger: Ledger, recent: Rulings, model: str | None, published: str) -> None:
+    def commit(self, ledger: Ledger, recent: Rulings, model: str | None, published: str | None) -> None:
         summary = Summary(
             shelved=self._shelved,
             run_version=ledger.version,
@@ -90,7 +90,8 @@ class PlacesRun:
             config=dict(self._settings.config.written),
             distinct_sources=self._settings.distinct_sources,
             matcher=matcher_of(self._settings),
-            published=published,
+            published=published or self.stored.summary.published,
+            is_published=published is not None,
         )
         with self._catalog.writing() as connection:
             if connection.scalar(sa.select(tables.head.c.claim)) != self._claim:

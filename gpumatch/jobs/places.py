@@ -31,6 +31,7 @@ from gpumatch.places.rulings import Rulings, read_rulings, warn_of_strays
 from gpumatch.places.shelf import FileShelf
 from gpumatch.places.sources import Reader, feeds_of_files
 from gpumatch.places.tables import conformed, rows_among
+from gpumatch_kernels.primitives import Array
 
 if TYPE_CHECKING:
     from gpumatch.catalog.places_run import PlacesRun
@@ -73,8 +74,8 @@ def resolve_files(runner: Runner, job: Job) -> dict[str, int]:
                 intake = take_snapshots(Ledger(), shelf, Reader(settings.config, lasting_ids=False), feeds)
         settings.config.warn_of_strays(intake.ledger.sources, intake.ledger.fields.names)
         standing = run.stored.rulings if run else Rulings()
-        recent, schema, earlier = marked - standing, places_schema(intake.ledger), Path(job.output, PLACES)
-        stale = run.stale_places() if run and (job.changes or _can_build_on(earlier, run, schema)) else None
+        recent, schema = marked - standing, places_schema(intake.ledger)
+        stale = _stale_places(job, run, schema) if run else None
 
         with _result(job, folder, PLACES) as places:
             places.write(schema.empty_table())
@@ -85,9 +86,8 @@ def resolve_files(runner: Runner, job: Job) -> dict[str, int]:
                 if job.changes:
                     places.write(conformed(pa.table({"place_id": spelled(outcome.retired)}), schema))
                 elif stale is not None:
-                    for unchanged in places_without(
-                        earlier, schema, np.append(outcome.merged["place"], outcome.retired)
-                    ):
+                    replaced = np.append(outcome.merged["place"], outcome.retired)
+                    for unchanged in places_without(Path(job.output, PLACES), schema, replaced):
                         places.write(unchanged)
         with runner.stage("write"):
             ledger = outcome.ledger
@@ -99,7 +99,7 @@ def resolve_files(runner: Runner, job: Job) -> dict[str, int]:
             warn_of_strays(recent, ledger)
             counts = _counts(ledger) | (intake.counts() if run else {})
             if run:
-                published = "" if job.changes else _stamp(folder / PLACES)
+                published = None if job.changes else _stamp(folder / PLACES)
                 run.commit(ledger, recent, job.model and Path(job.model).read_text(), published)
     return counts
 
@@ -113,9 +113,14 @@ def _settings(job: Job) -> Settings:
     return Settings(config, job.distinct_sources, load_model(job.model))
 
 
-def _can_build_on(earlier: Path, run: "PlacesRun", schema: pa.Schema) -> bool:
-    """Only on the very file that the catalog's last run wrote."""
-    return earlier.exists() and _stamp(earlier) == run.stored.summary.published and has_schema(earlier, schema)
+def _stale_places(job: Job, run: "PlacesRun", schema: pa.Schema) -> Array | None:
+    """None means all: the others can only be copied from the very file that the catalog's last run wrote."""
+    summary, earlier = run.stored.summary, Path(job.output, PLACES)
+    is_whole_result = earlier.exists() and _stamp(earlier) == summary.published
+    if job.changes and is_whole_result:
+        raise OutputError(f"{job.output} holds all the places, which --changes would replace; choose another output")
+    can_build_on = is_whole_result and summary.is_published and has_schema(earlier, schema)
+    return run.stale_places() if job.changes or can_build_on else None
 
 
 def _links(intake: Intake, outcome: Outcome, only_changes: bool) -> Iterator[pa.Table]:

@@ -9,7 +9,6 @@ import pyarrow as pa
 
 from gpumatch.engine.device import choose_device
 from gpumatch.engine.partitions import Runner
-from gpumatch.errors import InputError
 from gpumatch.places.config import Settings, load_config
 from gpumatch.places.doubts import review_of
 from gpumatch.places.intake import take_snapshots
@@ -20,6 +19,7 @@ from gpumatch.places.results import plain
 from gpumatch.places.rulings import Rulings, read_rulings
 from gpumatch.places.shelf import MemoryShelf
 from gpumatch.places.sources import Reader, feed_of_table
+from gpumatch.places.tables import as_table
 
 
 @dataclass(frozen=True)
@@ -49,9 +49,9 @@ def resolve(
         isinstance(rows, list) and not _are_rows(rows) for rows in records.values()
     )
     by_source = records if is_by_source else {"records": records}
-    feeds = [feed_of_table(str(source), _as_table(table)) for source, table in by_source.items()]
+    feeds = [feed_of_table(str(source), as_table(table)) for source, table in by_source.items()]
     settings = Settings(load_config(config), distinct_sources, load_model(None if model is None else os.fspath(model)))
-    decided = Rulings() if rulings is None else read_rulings("the rulings", _as_table(rulings))
+    decided = Rulings() if rulings is None else read_rulings("the rulings", as_table(rulings))
     runner, shelf = Runner(choose_device(device)), MemoryShelf()
 
     intake = take_snapshots(Ledger(), shelf, Reader(settings.config, lasting_ids=False), feeds)
@@ -64,14 +64,3 @@ def resolve(
 
 def _are_rows(values: list[Any]) -> bool:
     return all(isinstance(value, Mapping) for value in values)
-
-
-def _as_table(given: Any) -> pa.Table:
-    try:
-        if isinstance(given, list):
-            return pa.Table.from_struct_array(pa.array(given))
-        if hasattr(given, "reset_index"):  # or pandas' index would become a column
-            given = given.reset_index(drop=True)
-        return pa.table(given.to_arrow() if hasattr(given, "to_arrow") else given)
-    except (pa.ArrowException, TypeError, ValueError) as error:
-        raise InputError(f"Expected a table, or a dict of tables by source: {error}") from None

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager
 from pathlib import Path
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
@@ -45,6 +44,6 @@ def places_without(path: Path, schema: pa.Schema, places: Array) -> Iterator[pa.
     def kept(group: int) -> pa.Table:
         with pq.ParquetFile(path, metadata=metadata, read_dictionary=_WORDS) as file:
             rows = file.read_row_group(group, use_threads=False)
-        return rows.take(np.flatnonzero(unwanted.find(rows["place_id"]) < 0)).cast(schema)
+        return rows.filter(unwanted.find(rows["place_id"]) < 0).cast(schema)
 
     return in_threads(kept, range(metadata.num_row_groups))

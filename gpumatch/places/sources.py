@@ -71,6 +71,17 @@ def columns_for(fields: Iterable[str], columns: Sequence[str]) -> dict[str, str]
     return {name: column for name in fields if (column := find_column(columns, [name, *OTHER_HEADERS.get(name, [])]))}
 
 
+def check_fields(rows: pa.Table, origin: str) -> None:
+    """Kernels trust their text, which neither Parquet nor Arrow promises to be UTF-8."""
+    for name in (name for name in (*MATCHED_FIELDS, "id", "category") if name in rows.column_names):
+        if name != "category" and pa.types.is_nested(rows[name].type):
+            raise InputError(f"{origin}: {name} must be text or a number, not {rows[name].type}")
+        try:
+            rows[name].validate(full=True)
+        except pa.ArrowInvalid:
+            raise InputError(f"{origin}: the column {name} is not valid UTF-8") from None
+
+
 def record_keys(sources: Any, ids: Any) -> Array:
     """A number for each record that is the same in every run."""
     return hash_strings(pc.binary_join_element_wise(sources.cast(pa.string()), ids.cast(pa.string()), "\x1f"))
@@ -130,6 +141,7 @@ class Reader:
 
     def _standardized(self, feed: Feed, source: str, rows: pa.Table, sources: pa.Array) -> pa.Table:
         rows = _renamed(rows, self._headers(feed, source, rows.column_names))
+        check_fields(rows, feed.origin)
         texts = [name for name in ("id", *TEXT_FIELDS) if name in rows.column_names]
         rows = assign(rows, source=sources, **{name: _text(rows, name, feed) for name in texts})
         for name, field in self._config.fields.items():

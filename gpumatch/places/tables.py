@@ -18,6 +18,18 @@ LEAST_SHARE = 1 << 18
 _key = lru_cache(10_000)(key)
 
 
+def as_table(given: Any) -> pa.Table:
+    """From an Arrow, pandas or Polars table, a dict of columns or a list of rows."""
+    try:
+        if isinstance(given, list):
+            return pa.Table.from_struct_array(pa.array(given)) if given else pa.table({})
+        if hasattr(given, "reset_index"):  # or pandas' index would become a column
+            given = given.reset_index(drop=True)
+        return pa.table(given.to_arrow() if hasattr(given, "to_arrow") else given)
+    except (pa.ArrowException, TypeError, ValueError) as error:
+        raise InputError(f"Expected a table: {error}") from None
+
+
 def whole(column: Any) -> pa.Array:
     """A column as one array, copied only if it is in several chunks."""
     if not isinstance(column, pa.ChunkedArray):

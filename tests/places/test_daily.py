@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from benchmarks.places_scale import pairwise_f1
 from benchmarks.synthetic.places import write_feeds
-from gpumatch import InputError
+from gpumatch import InputError, OutputError
 from gpumatch.catalog import open_catalog, places_tables
 from gpumatch.cluster.start import RunOptions, open_runner
 from gpumatch.engine.partitions import Runner
@@ -206,11 +206,15 @@ def test_a_daily_run_agrees_with_a_full_one(work, feeds, tmp_path_factory):
 def test_changes_in_and_changes_out(work, feeds):
     work.run(*feeds.next_day)
     places, links = by_id(work), {link["id"]: link["place_id"] for link in work.read("links").to_pylist()}
-    counts = work.run(*feeds.changes, options={"changes": True})
+    with pytest.raises(OutputError, match="holds all the places"):
+        work.run(*feeds.changes, options={"changes": True})
+    delta = Workplace(work.folder / "delta", work.catalog)
+    delta.folder.mkdir()
+    counts = delta.run(*feeds.changes, options={"changes": True})
     assert min(counts["added"], counts["changed"], counts["deleted"]) > 0
-    assert len(work.read("places")) < len(places) / 10
-    places |= by_id(work)
-    links |= {link["id"]: link["place_id"] for link in work.read("links").to_pylist()}
+    assert len(delta.read("places")) < len(places) / 10
+    places |= by_id(delta)
+    links |= {link["id"]: link["place_id"] for link in delta.read("links").to_pylist()}
 
     (work.folder / "nothing.csv").write_text("id,name\n")
     work.run(work.folder / "nothing.csv")

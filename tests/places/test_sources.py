@@ -123,3 +123,8 @@ def test_the_manual_s_examples_run(tmp_path, monkeypatch):
             assert load_config(tomllib.loads(code)).trust("guide", "name") == 2
         elif code.startswith("gpumatch"):
             subprocess.run(f"{sys.executable} -m {code}", shell=True, check=True)
+
+
+def test_text_that_is_not_utf_8_is_refused():
+    with pytest.raises(InputError, match="address is not valid UTF-8"):
+        gpumatch.places.resolve({"name": ["a"], "address": pa.array([b"\xff\xfe"]).view(pa.string())})

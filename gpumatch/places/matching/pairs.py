@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -18,15 +19,15 @@ from gpumatch.places.matching.census import Census
 from gpumatch.places.matching.normalizer import normalize
 from gpumatch.places.matching.scoring import Model, Scorer, chance, load_model, log_odds
 from gpumatch.places.matching.taught import TaughtTrees
-from gpumatch.places.sources import MATCHED_FIELDS, columns_for
-from gpumatch.places.tables import assign
+from gpumatch.places.sources import MATCHED_FIELDS, check_fields, columns_for
+from gpumatch.places.tables import as_table, assign
 from gpumatch_kernels.primitives import Array
 
 RIVAL_PULL, TWIN_PULL = 0.75, 0.25
 """The share of a rival's lead in log-odds that a pair loses; less if the rival is a copy of the record it beats."""
 
 
-def score_pairs(records: pa.Table, pairs: pa.Table, model: Model = None) -> Array:
+def score_pairs(records: Any, pairs: Any, model: Model = None) -> Array:
     """The probability that each pair of `left_id` and `right_id` is one place. .5 or more means a match.
 
     As in `link`, a pair is marked down if one of its records has a better match in the other's source.
@@ -72,12 +73,13 @@ class GivenPairs:
     """A row of left records and one of right."""
 
     @staticmethod
-    def of(records: pa.Table, pairs: pa.Table) -> "GivenPairs":
-        records = known_columns(records, ("id", "source", *MATCHED_FIELDS))
-        pairs = known_columns(pairs, ("left_id", "right_id"))
+    def of(records: Any, pairs: Any) -> "GivenPairs":
+        records = known_columns(as_table(records), ("id", "source", *MATCHED_FIELDS))
+        pairs = known_columns(as_table(pairs), ("left_id", "right_id"))
         for what, table, needed in (("records", records, ("id", "name")), ("pairs", pairs, ("left_id", "right_id"))):
             if absent := [name for name in needed if name not in table.column_names]:
                 raise InputError(f"The {what} have no column {absent[0]!r}")
+        check_fields(records, "the records")
         ids = as_names(records["id"])
         index = StringIndex(ids)
         if len(repeated := ids.filter(index.find(ids) != np.arange(len(ids)))):

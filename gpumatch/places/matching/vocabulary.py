@@ -82,10 +82,6 @@ def respell(words: Words, name: str) -> Words:
     return Words(offsets_of(is_kept)[words.offsets], Text.of(pa.concat_arrays(pool).take(chosen[is_kept])))
 
 
-def chosen_words(words: Words, is_chosen: Array) -> Words:
-    return Words(offsets_of(is_chosen)[words.offsets], Text.of(words.text.to_arrow().filter(is_chosen)))
-
-
 def spaced(words: Words) -> pa.Array:
     return join_words(words.offsets, words.text.to_arrow())
 

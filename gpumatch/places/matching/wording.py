@@ -19,7 +19,7 @@ from gpumatch.engine.folding import fold
 from gpumatch.engine.lookup import StringIndex
 from gpumatch.engine.text import Text
 from gpumatch.engine.words import Words
-from gpumatch.places.matching.vocabulary import chosen_words, find_words, initials, respell, word_list
+from gpumatch.places.matching.vocabulary import find_words, initials, respell, word_list
 from gpumatch.places.splitting import buffers_of, kept, replace, words_of
 from gpumatch_kernels import place_words
 from gpumatch_kernels.primitives import Array
@@ -32,9 +32,9 @@ SYLLABIC = (
 )
 CITY_PREFIX = r"^(?:\p{Han}{2}省)?\p{Han}[^超夜菜城都]市(.{3})"
 """As in 南京市鼓楼医院, which others list as 鼓楼医院."""
-UNITS = "一二三四五六七八九"
+NUMERALS = "一二三四五六七八九"
 SPELLINGS = {
-    **dict(zip(f"〇零{UNITS}", "00123456789", strict=True)),
+    **dict(zip(f"〇零{NUMERALS}", "00123456789", strict=True)),
     "十": "10",
     **dict.fromkeys("([@|（【［", "("),
     **dict.fromkeys("-–—－", "-"),
@@ -72,22 +72,21 @@ def spell(character: str) -> str:
 def names(written: pa.Array) -> tuple[Words, Words]:
     """The name proper, and the branch or other aside that follows it in brackets or after a dash."""
     words = respell(_glue_initials(words_of(_shortened(written), spell, _prepare_name)), "name_words.txt")
-    # Words lie in order, so an aside runs from a string's first bracket to its end. One at the very start opens none.
-    brackets = np.flatnonzero(initials(words) == place_words.BRACKET)
-    rows = np.searchsorted(words.offsets, brackets, "right") - 1
-    edges = np.zeros(len(words.text) + 1, np.int16)
-    for at, step in ((brackets, 1), (words.offsets[rows + 1], -1)):
-        np.add.at(edges, at[brackets > words.offsets[rows]], step)
-    is_aside = np.cumsum(edges[:-1], dtype=np.int16) > 0
+    opens_aside = initials(words) == place_words.BRACKET
+    opens_aside[words.offsets[:-1][words.counts > 0]] = False
+    opened = offsets_of(opens_aside)
+    is_aside = opened[1:] > np.repeat(opened[words.offsets[:-1]], words.counts)
     return kept(words, ~is_aside), kept(words, is_aside)
 
 
 def addresses(written: pa.Array) -> Addresses:
     words = words_of(_shortened(written), spell, _with_tens)
-    words = _glue_initials(respell(_without_placeholders(words), "address_words.txt"))
+    is_placeholder = word_list("placeholders.txt").find(words.joined.to_arrow()) >= 0
+    words = _glue_initials(respell(words, "address_words.txt"))
     roles = take_or(np.array([*ROLES.values()], np.int8), find_words(_role_index(), words), place_words.PLAIN)
     parts, (houses, roads) = np.empty_like(roles), np.empty((2, len(words)), np.int32)
     CPU.launch(place_words.find_units, len(words), *buffers_of(words), roles, parts, grain=1 << 16)
+    parts[np.repeat(is_placeholder, words.counts)] = place_words.DROPPED
     CPU.launch(place_words.find_houses, len(words), *buffers_of(words), roles, parts, houses, roads, grain=1 << 16)
     return Addresses(kept(words, parts == place_words.STREET), kept(words, parts == place_words.UNIT), houses, roads)
 
@@ -109,14 +108,8 @@ def _prepare_name(strings: pa.Array) -> pa.Array:
 
 def _with_tens(strings: pa.Array) -> pa.Array:
     """二十三 becomes 二三, 二十 becomes 二〇 and 十三 becomes 1三, so that each character is a digit."""
-    digit = f"([{UNITS}])"
+    digit = f"([{NUMERALS}])"
     return replace(replace(replace(strings, f"{digit}十{digit}", r"\1\2"), f"{digit}十", r"\1〇"), f"十{digit}", r"1\1")
-
-
-def _without_placeholders(words: Words) -> Words:
-    """Two records that say N/A do not have the same address."""
-    is_placeholder = word_list("placeholders.txt").find(words.joined.to_arrow()) >= 0
-    return chosen_words(words, np.repeat(~is_placeholder, words.counts)) if is_placeholder.any() else words
 
 
 def _glue_initials(words: Words) -> Words:

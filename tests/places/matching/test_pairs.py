@@ -102,6 +102,8 @@ def test_a_better_match_marks_a_pair_down():
     [
         ({"id": [0, 0], "name": ["a", "b"]}, "id '0' is repeated"),
         ({"id": [0, 2], "name": ["a", "b"]}, "id '1', which no record has"),
+        ({"id": [0, 1], "name": pa.array([b"a", b"\xff\xfe"]).view(pa.string())}, "name is not valid UTF-8"),
+        ({"id": [0, 1], "name": ["a", "b"], "lat": [[1], [2]]}, "lat must be text or a number"),
         ({"id": [0, 1]}, "no column 'name'"),
     ],
 )
