@@ -3,7 +3,7 @@
 import numpy as np
 
 from .best import floor_of, match_of, score_of
-from .entries import as_score, dot, feature_of, sort_span, weight_of
+from .entries import as_score, dot, feature_of, sort_by_rank, weight_of
 from .lanes import greater, in_every_lane, load, reaching
 from .primitives import LANES, Array, local_array, lowest_bit, prefetch
 from .sums import BLOCK, add_up, height_of
@@ -130,6 +130,6 @@ def keep_best(matches: Array, found: int, slots: Array, first_slot: int, k: int)
     for slot in range(first_slot, first_slot + k):
         matches[found] = slots[slot]
         found += slots[slot] != 0
-    sort_span(matches, 0, found)
+    sort_by_rank(matches, 0, found)
     for place in range(min(found, k)):
         slots[first_slot + place] = matches[found - 1 - place]

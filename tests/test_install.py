@@ -64,11 +64,24 @@ def test_a_wheel_and_a_git_url_run_the_main_job(repository, tmp_path):
     standardize()
 
 
+def imported_by(*arguments):
+    log = run(sys.executable, "-X", "importtime", *arguments).stderr
+    return {line.split("|")[-1].strip() for line in log.splitlines()}
+
+
 @pytest.mark.parametrize(
     "arguments", [["-c", "import gpumatch"], ["-m", "gpumatch", "--help"], ["-m", "gpumatch", "match", "-h"]]
 )
 def test_starting_up_loads_no_compiler(arguments):
-    log = run(sys.executable, "-X", "importtime", *arguments).stderr
-    imported = {line.split("|")[-1].strip() for line in log.splitlines()}
+    imported = imported_by(*arguments)
     assert "gpumatch" in imported
     assert not imported & {"numba", "llvmlite", "numpy", "pyarrow"}
+
+
+@pytest.mark.parametrize("command", ["standardize", "match"])
+def test_a_second_run_loads_only_what_it_uses(command, tmp_path):
+    (tmp_path / "in.csv").write_text("descriptor,amount\nSQ *FERN BAKERY,1\nFERN BAKERY CAFE,2\n")
+    for _ in range(2):
+        imported = imported_by("-m", "gpumatch", command, tmp_path / "in.csv", "-o", tmp_path / "out.parquet")
+    assert "pyarrow" in imported
+    assert not imported & {"numba", "pandas.core", "scipy", "sqlalchemy", "dask"}

@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from gpumatch.cli.start_up import spare_pandas
+
 if TYPE_CHECKING:
     from gpumatch.engine.partitions import Runner
 
@@ -20,6 +22,7 @@ def option_group(argument: str, build: Callable[..., Any], **options: dict[str, 
     def decorate(command: Command) -> Command:
         @functools.wraps(command)
         def with_argument(**values: Any) -> None:
+            spare_pandas()
             built = build(**{name: values.pop(name) for name in options})
             command(**values, **{argument: built})
 
