@@ -1,4 +1,4 @@
-"""Giving a signature to each descriptor that a batch run was confident of."""
+"""Taking in batch runs: a signature for each descriptor that they were sure of, and the exceptions to those."""
 
 from collections import ChainMap
 from collections.abc import Collection

@@ -20,9 +20,10 @@ def _queries(is_sqlite: bool) -> dict[str, sa.Select[Any]]:
     among = "IN (SELECT value FROM json_each(:wanted))" if is_sqlite else "= ANY(:wanted)"
     is_wanted = sa.text(f"{signatures.c.signature} {among}").bindparams(sa.bindparam("wanted"))
     last_decision = sa.select(sa.func.coalesce(sa.func.max(tables.rulings.c.decision), sa.text("0")))
-    marks = last_decision.scalar_subquery(), progress.c.decision, progress.c.revision
+    reached = progress.select().suffix_with("LIMIT 1").subquery()  # or PostgreSQL plans for thousands of rows
+    marks = last_decision.scalar_subquery(), reached.c.decision, reached.c.revision
     return {
-        "known": sa.select(*marks, *COLUMNS).outerjoin_from(progress, signatures, is_wanted),
+        "known": sa.select(*marks, *COLUMNS).outerjoin_from(reached, signatures, is_wanted),
         "siblings": sa.select(*COLUMNS).where(signatures.c.stem == wanted).suffix_with(f"LIMIT {SIBLINGS}"),
         "locations": sa.select(*profiles.c["id", "name", "postcode", "city"])
         .join_from(connections, profiles, profiles.c.id == connections.c.profile_id)
