@@ -144,7 +144,7 @@ class Brand:
         aliases = {spelling(alias): alias for alias in sorted({*self.names, *self.aliases}, reverse=True)}
         aliases.pop(spelling(self.name))
         return {
-            "name": self.name,
+            "name": self.name.replace("ё", "е"),  # Russian is printed without the dots
             "aliases": "|".join(sorted(alias for key, alias in aliases.items() if key not in taken)),
             "category": self.categories.most_common(1)[0][0],
             "countries": "" if self.worldwide else "|".join(sorted(self.countries)),

@@ -20,6 +20,7 @@ from gpumatch.merchants.evidence import Columns, Evidence
 from gpumatch.merchants.names import Names
 from gpumatch.merchants.pipeline import prepare
 from gpumatch.merchants.settings import Settings
+from gpumatch.merchants.word_use import WordUse
 from gpumatch_kernels.primitives import Array
 from scripts.labelled_cards import CORPORA, Corpus, Label, load
 
@@ -30,6 +31,8 @@ class Sample(NamedTuple):
     share: float
     with_mcc: bool = False
     with_brands: bool = True
+    with_word_use: bool = True
+    """A file of a few rows shows nothing of how words are used."""
 
 
 SAMPLES = (
@@ -38,6 +41,7 @@ SAMPLES = (
     Sample(0.4, with_mcc=True),
     Sample(0.4),
     Sample(0.15),
+    Sample(0.6, with_word_use=False),
 )
 RISING = (
     "shared",
@@ -51,7 +55,14 @@ RISING = (
     "stem_naming",
     "stem_coined",
 )
-FALLING = ("both_rest_telling", "left_over_in_full", "foreign_trade", "letters_missing", "edits_beyond_length")
+FALLING = (
+    "family_has_several_trades",
+    "both_rest_telling",
+    "left_over_in_full",
+    "foreign_trade",
+    "letters_missing",
+    "edits_beyond_length",
+)
 
 
 def examples(corpus: Corpus, sample: Sample, seed: int) -> tuple[Columns, Array, Array]:
@@ -80,7 +91,8 @@ def examples(corpus: Corpus, sample: Sample, seed: int) -> tuple[Columns, Array,
     # A corner shop counts as much as a chain, so a chain's many pairs share their weight.
     _, merchant, pairs = np.unique([labels[y].merchant for y in anchors], return_inverse=True, return_counts=True)
     weights = np.where(chances == 1, np.minimum(1, (6 / pairs[merchant]) ** 0.5), 1)
-    evidence = Evidence(names, prepared.use, settings.brands(prepared.customs.countries))
+    use = prepared.use if sample.with_word_use else WordUse(prepared.use.table[:0])
+    evidence = Evidence(names, use, settings.brands(prepared.customs.countries))
     return evidence.about(joiners, anchors), chances, weights
 
 

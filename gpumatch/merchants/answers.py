@@ -14,6 +14,7 @@ from gpumatch.merchants.grouping import Groups
 from gpumatch.merchants.idioms import FALSE, NULL, columns_of, equal, take_or_null, with_columns
 from gpumatch.merchants.ids import ids_of_keys, ids_of_named
 from gpumatch.merchants.names import Names
+from gpumatch_kernels.primitives import Array
 
 UNKNOWN = "unknown"
 STAGES = pa.array(["cleanup", "brand", "fuzzy", "catalog", UNKNOWN], STRING)
@@ -48,15 +49,19 @@ def merchants_of_names(names: Names, groups: Groups, brands: Brands) -> pa.Table
             "key": names.table["key"],
             "merchant_id": own_ids,
             "merchant_name": displayed.take(group),
-            "confidence": np.where(
-                is_member, groups.probabilities, np.minimum(1 - rival_probabilities, CLEANUP_SURENESS)
-            ),
+            "confidence": np.where(is_member, groups.probabilities, _sureness_alone(rival_probabilities)),
             "stage": STAGES.take(stage),
             "rival_id": ids.take(rival),
             "rival_name": displayed.take(rival),
             "rival_probability": rival_probabilities,
         }
     )
+
+
+def _sureness_alone(rival_probabilities: Array) -> Array:
+    """A name with one near miss often has more, so the odds that it belongs elsewhere are twice its rival's."""
+    sureness: Array = np.minimum((1 - rival_probabilities) / (1 + rival_probabilities), CLEANUP_SURENESS)
+    return sureness
 
 
 def merchants_of_descriptors(sightings: pa.Table, by_key: pa.Table) -> pa.Table:

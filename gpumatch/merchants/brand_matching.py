@@ -23,6 +23,11 @@ LONGEST_ALIAS = 6
 """In words."""
 GLUED_LENGTHS = np.arange(7, 15)
 """An alias this long is still the brand with more letters run on."""
+OVERLAPS, SHORTEST_OVERLAPPING = np.arange(1, 10), 6
+"""How far a word that lies across an alias's end may reach to each side, and its least length."""
+RUN_ON, SHORTEST_REFERENCE = np.arange(3, 10), 6
+"""The lengths of a word that a reference is run on to, and the reference's least length."""
+PREFIX_SIZE = 3
 GLUED_NUMBER = "([A-Z]{3})([0-9]{3})"
 
 
@@ -82,8 +87,19 @@ def _in_texts(texts: pa.Array, brands: Brands) -> Array:
     unglue = partial(pc.replace_substring_regex, pattern=GLUED_NUMBER, replacement=r"\1 \2")
     words = Words.of(match_words(edited(texts, matches(texts, GLUED_NUMBER), unglue)))
     runs = find_runs(brands.index, words, 1, LONGEST_ALIAS)
-    runs = Runs.found(runs.first, runs.stop, np.where(_is_certain(words, brands, runs), runs.entry, -1))
+    runs = Runs.join(runs, _before_references(words, brands))
+    runs = runs.where(_is_certain(words, brands, runs))
     return _best(words, brands, runs, np.full(len(runs.first), Match.CERTAIN))[0]
+
+
+def _before_references(words: Words, brands: Brands) -> Runs:
+    """Aliases whose second word has an order's reference run on to it."""
+    (second,) = ((words.places == 1) & (words.text.sizes() >= SHORTEST_REFERENCE + RUN_ON[0])).nonzero()
+    second = second[matches(words.text.to_arrow().take(second), "^[A-Z]{3}.*[0-9][A-Z]")]
+    word, size = (words.text.sizes()[second, None] >= SHORTEST_REFERENCE + RUN_ON).nonzero()
+    second, bounds = second[word], words.text.offsets
+    alias = brands.index.find_spans(words.text.data, bounds[second - 1], bounds[second] + RUN_ON[size])
+    return Runs.found(second - 1, second + 1, alias)
 
 
 def _best(words: Words, brands: Brands, runs: Runs, match: Array) -> tuple[Array, Array]:
@@ -102,6 +118,7 @@ def _cut_short(meanings: Meanings, is_cut: Array, brands: Brands) -> Runs:
     words, bounds, last = meanings.words, meanings.words.text.offsets, meanings.words.offsets[1:] - 1
     ends_in_fragment = is_cut & ((meanings.band[last] > 2) | (words.text.sizes()[last] < 3))
     (first,) = ends_in_fragment[words.owners].nonzero()
+    first = first[(first < last[words.owners[first]]) | meanings.is_coined[first]]
     stop = last[words.owners[first]] + 1
     return Runs.found(first, stop, brands.truncations.find_spans(words.text.data, bounds[first], bounds[stop]))
 
@@ -116,7 +133,28 @@ def _misspelt(meanings: Meanings, brands: Brands) -> Runs:
     first = first[longer]
     alias = brands.index.find_spans(data, bounds[first], bounds[first] + GLUED_LENGTHS[size])
     glued = Runs.found(first, first + 1, np.where(take_or(brands.column("may_run_on"), alias, False), alias, -1))
-    return Runs.join(misspelt, glued)
+    if len(glued.entry):
+        glued = glued.where(~_ends_inside_a_word(meanings, glued.first, brands.column("size")[glued.entry]))
+    return Runs.join(misspelt, glued, _after_glued_prefixes(words, names, brands))
+
+
+def _after_glued_prefixes(words: Words, names: Array, brands: Brands) -> Runs:
+    """A publisher that drops stars leaves a processor's three letters on the brand."""
+    first, bounds = words.offsets[names], words.text.offsets
+    first = first[bounds[first + 1] - bounds[first] >= PREFIX_SIZE + GLUED_LENGTHS[0]]
+    alias = brands.index.find_spans(words.text.data, bounds[first] + PREFIX_SIZE, bounds[first + 1])
+    is_sure = take_or(brands.column("may_run_on"), alias, False) & take_or(brands.column("is_coined"), alias, False)
+    return Runs(first, first + 1, alias).where(is_sure)
+
+
+def _ends_inside_a_word(meanings: Meanings, glued: Array, size: Array) -> Array:
+    """Whether an ordinary word lies across the end of each alias, as PLANET does in PETPLANET."""
+    bounds, lexicon = meanings.words.text.offsets, meanings.lexicon
+    before, after = size[:, None, None] - OVERLAPS[:, None], size[:, None, None] + OVERLAPS
+    starts, stops = np.broadcast_arrays(*(bounds[glued, None, None] + at for at in (before, after)))
+    fits = (before >= 0) & (stops <= bounds[glued + 1, None, None]) & (stops - starts >= SHORTEST_OVERLAPPING)
+    is_word = lexicon.band[lexicon.index.find_spans(meanings.words.text.data, starts[fits], stops[fits])] < NOT_ENGLISH
+    return np.bincount(fits.nonzero()[0][is_word], minlength=len(glued)) > 0
 
 
 def _is_certain(words: Words, brands: Brands, runs: Runs) -> Array:
@@ -136,7 +174,8 @@ def _judge(meanings: Meanings, is_cut: Array, brands: Brands, chains: StringInde
         brands.column(column)[alias]
         for column in ("brand", "reach", "size", "is_coined", "is_personal", "is_curated", "has_branches")
     )
-    is_long = brands.column("word_count")[alias] > 1
+    word_count = brands.column("word_count")[alias]
+    is_long = word_count > 1
     is_chain = chains.find(brands.aliases["key"].take(alias)) >= 0
 
     run, place = spread(name_stop - stop)
@@ -179,9 +218,15 @@ def _judge(meanings: Meanings, is_cut: Array, brands: Brands, chains: StringInde
     is_code = ((words.text.sizes() < 4) & (meanings.band > 2) & ~meanings.is_person) | meanings.is_filler
     is_within |= is_curated & (is_long | (reach > Reach.ALONE)) & rest_fits & ~may_be_fragment & all_before(is_code)
 
+    # FAWCETT TRACTOR SUPPLY only says what it sells. I R M S and MALVERN LINK T/O spell a brand by chance.
+    is_letter = (words.text.sizes() == 1) & ~meanings.has_digit
+    is_described = brands.column("is_descriptive")[alias] & ~all_before(meanings.is_incidental)
+    is_within &= ~is_described & ~is_letter[stop - 1]
+    has_more_initials = is_long & (size == word_count) & any_after((place == 0) & is_letter[word])
+
     starts = first == name_start
     kinds = {
-        Match.NONE: is_namesake,
+        Match.NONE: is_namesake | has_more_initials,
         Match.CERTAIN: _is_certain(words, brands, runs) | (starts & (stop == name_stop)),
         Match.BRANCH: starts & ((rest_fits & (is_curated | is_coined | is_long)) | (is_chain & ~has_other_trade)),
         Match.POSSIBLE: starts & (is_coined | is_long | ~has_other_trade),

@@ -97,10 +97,12 @@ def load_brands(own: MerchantList, files: DataFiles) -> tuple[pa.Table, pa.Table
 def _describe(aliases: pa.Table, files: DataFiles) -> pa.Table:
     words = Words.of(aliases["words"])
     meanings, sizes = Meanings(words, Lexicon.of(files)), words.text.sizes()
+    is_trade = meanings.trade >= 0
     return with_columns(
         aliases,
         key=words.joined.to_arrow(),
         word_count=words.counts,
         is_coined=words.any(meanings.is_coined & (sizes > 3)),
+        is_descriptive=(words.counts < 3) & words.any(is_trade) & ~words.any(~is_trade & (meanings.band > 2)),
         is_personal=~words.any(~meanings.is_person & ~meanings.is_place & (sizes > 1)),
     )

@@ -36,6 +36,9 @@ def _count_uses(parsed: pa.Table, settings: Settings) -> pa.Table:
     is_brand = is_curated & take_or(brands.column("has_branches"), alias, False)
 
     is_first, is_later = words.places == 0, words.places > 0
+    pairs = np.flatnonzero(is_first & is_brand & (words.counts[words.owners] > 1))
+    longer = brands.index.find_spans(words.text.data, words.text.offsets[pairs], words.text.offsets[pairs + 2])
+    is_first[pairs] = (longer < 0) | (brands.column("brand")[longer] == brand[pairs])  # GIANT TIGER is no GIANT
     trade = meanings.trade
     is_foreign = is_later & (trade >= 0) & ~brands.suits(brand[words.offsets[words.owners]], trade)
     has_foreign, has_more = (

@@ -19,6 +19,7 @@ from gpumatch_kernels.primitives import Array
 
 LONG_NAME = 22
 """From here on a closing letter or two is a cut word, whatever the corpus's widths."""
+SHORTEST_GLUED = 8
 
 
 def display_names(names: Names, centres: Array, brands: Brands) -> tuple[Array, pa.Array]:
@@ -29,6 +30,7 @@ def display_names(names: Names, centres: Array, brands: Brands) -> tuple[Array, 
         spokesmen = _spokesmen(names, centres, cores)
         sizes = np.minimum(_agreed_sizes(names, centres, spokesmen), cores[spokesmen])
     spelled = as_strings(names.table["name"]).take(spokesmen)
+    spelled = edited(spelled, matches(spelled, " AND$"), lambda cut: pc.utf8_slice_codeunits(cut, 0, -len(" AND")))
     starts = names.keys.offsets[spokesmen]
     hashes = hash_bytes(names.keys.data, starts, starts + sizes)
     _, alike = distinct(pa.array(hashes))
@@ -53,7 +55,7 @@ def _core_sizes(names: Names) -> Array:
     is_aside = words.text.offsets[:-1] - names.keys.offsets[words.owners] >= names.aside_at[words.owners]
     is_dropped = (is_fragment | is_extra | is_aside | meanings.is_connective) & (words.places > 0)
     last = np.maximum.reduceat(np.where(is_dropped, 0, np.arange(len(sizes))), words.offsets[:-1])
-    is_name = (last > words.offsets[:-1]) | meanings.is_coined[last] | meanings.is_person[last]
+    is_name = (last > words.offsets[:-1]) | (meanings.is_coined | (meanings.is_person & (meanings.band > 1)))[last]
     cores: Array = np.where(is_name, words.text.offsets[last + 1], names.keys.offsets[1:]) - names.keys.offsets[:-1]
     return cores
 
@@ -75,8 +77,19 @@ def _spokesmen(names: Names, centres: Array, cores: Array) -> Array:
     is_unfinished |= is_continued & is_mid_word
     ends_in_fragment = names["is_cut"] & (cores == sizes) & (meanings.band[words.offsets[1:] - 1] == NOT_ENGLISH)
     is_glued = (words.counts == 1) & (sizes > 10) & (names["is_domain"] | names["has_facilitator"] | names["is_cut"])
+    is_glued |= _is_spaced_elsewhere(words, centres) & meanings.is_coined[words.offsets[:-1]]
     is_abbreviated = names.keys_in_full.sizes() > sizes
     return best_in_group(centres, is_glued, is_unfinished, ends_in_fragment, is_abbreviated, names.rank)
+
+
+def _is_spaced_elsewhere(words: Words, centres: Array) -> Array:
+    """Whether each name's first word spans the first two of another in its group: CROWNGAS, CROWN GAS."""
+    sizes, first = words.text.sizes(), words.offsets[:-1]
+    (spaced,) = (words.counts > 1).nonzero()
+    shortest_pair = np.full(len(centres), np.inf)
+    np.minimum.at(shortest_pair, centres[spaced], 1.0 * (sizes[first[spaced]] + sizes[first[spaced] + 1]))
+    is_spaced: Array = sizes[first] >= np.maximum(shortest_pair[centres], SHORTEST_GLUED)
+    return is_spaced
 
 
 def _agreed_sizes(names: Names, centres: Array, spokesmen: Array) -> Array:

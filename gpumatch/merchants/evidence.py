@@ -159,12 +159,17 @@ class Evidence:
 
         size, is_whole = np.maximum(count(), 1), after == stop
         is_first_use = np.append(starts_run(np.maximum.accumulate(stems)), False)
+        is_trading = rest["trade"] > 0
+        trading, trade = stems[is_trading], names.meanings.trade[self._trade_words[after[is_trading]]]
+        one_trade = np.zeros(len(stems), trade.dtype)
+        one_trade[trading] = trade
         return {
             "names": size,
+            "has_several_trades": np.bincount(trading[trade != one_trade[trading]], minlength=len(stems)) > 0,
             "continuations": count(is_first_use[after] & ~is_whole),
             "alone": count(is_whole * names["descriptors"][words.owners]),
             "branch_share": count((rest["telling"] == 0) & ~is_whole) / size,
-            "trade_share": count(rest["trade"] > 0) / size,
+            "trade_share": count(is_trading) / size,
             "number_share": count(names["has_number"][words.owners]) / size,
         }
 
@@ -187,6 +192,7 @@ class Evidence:
             "left_over": self._by_name["size"][name] - shared,
             "into_word": shared - stem_size,
             "rest_words": stop - rest,
+            "ends_in_connective": names.meanings.is_connective[stop - 1] & (names.words.text.sizes()[stop - 1] > 1),
             "is_set_off": (names.aside_at[name] == stem_size) & (rest < stop),
             "brand": self._by_name["standing"][name],
             **{column: names[column][name] for column in OF_NAME},

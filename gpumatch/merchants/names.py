@@ -54,7 +54,7 @@ def merge_spellings(spellings: pa.Table) -> pa.Table:
 
 
 def one_per_key(spellings: pa.Table) -> pa.Table:
-    """Each key takes the spelling that says most: in words, with its accents and marks, and the commonest."""
+    """Each key takes the spelling that says most: in whole words, with its accents and marks, and the commonest."""
     texts = _as_one_text(spellings)
     rows, spelling = distinct(texts)
     order = to_numpy(pc.sort_indices(texts.take(rows)))
@@ -63,7 +63,8 @@ def one_per_key(spellings: pa.Table) -> pa.Table:
     keys = np.empty(len(rows), np.int64)
     keys[order] = sorted_keys = to_numpy(key.dictionary_encode().indices)
     is_glued, is_plain, is_unmarked = ~matches(words, " "), to_numpy(pc.string_is_ascii(name)), ~matches(name, "['&]")
-    best = best_in_group(sorted_keys, is_glued, is_plain, is_unmarked, -descriptors)
+    is_abbreviated = Text.of(name).sizes() < Text.of(words).sizes()
+    best = best_in_group(sorted_keys, is_glued, is_abbreviated, is_plain, is_unmarked, -descriptors)
     return _merged(spellings, keys[spelling], rows[best])
 
 

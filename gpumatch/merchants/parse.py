@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from gpumatch.engine.arrays import to_numpy
 from gpumatch.engine.device import Device
 from gpumatch.engine.folding import APOSTROPHES, fold
+from gpumatch.engine.lookup import StringIndex
 from gpumatch.engine.strings import ArrowStrings, strings_on
 from gpumatch.engine.text import STRING, Text, as_strings
 from gpumatch.errors import InputError
@@ -27,6 +28,13 @@ TYPES = ("fee", "cash", "transfer", "repayment", "redacted")
 TYPE_NAMES = pa.array([MERCHANT, *TYPES])
 IS_SPACE = (np.arange(256) == ord(" ")).astype(np.uint8)
 TRAILING = " ,.:;&/(*#@_-"
+DATE = "(?:[01][0-9][/.][0-3][0-9]|[0-3][0-9][/.][01][0-9])(?:[/.][0-9]{2,4})?"
+DATE_OR_CARD = f"{DATE}|[0-9]*[X*]{{4,}}[0-9]+"
+STAMP = (
+    f"{DATE}(?:/[0-9.:]+)?|1?[0-9]/[0-9]{{1,2}}(?:/[0-9]+)?|[0-9]{{2}}(?:-[0-9]{{2,4}}){{1,2}}|[0-9]{{2}}[A-Z]{{3}}[0-9]{{2}}"
+    "|[0-9]{1,2}:[0-9:]+(?:[AP]| ?[AP]M)?|(?:[#A-Z]|POS)?[0-9X*]{3,}[0-9]|L[0-9]{3}|NR:[^ ]+"
+)
+"""A date or time, or the number of a card, terminal or receipt."""
 Prefix = tuple[str, str, str]
 """A line of facilitators.txt."""
 
@@ -51,7 +59,8 @@ def match_words(names: pa.Array) -> pa.Array:
     def without_them(words: pa.Array) -> pa.Array:
         words = pc.replace_substring_regex(words, r"^THE(?: |([B-DF-HJ-LNPQS-TV-X]\S\S))", r"\1")
         words = pc.replace_substring_regex(words, " AND( |$)", r"\1")
-        return pc.replace_substring_regex(words, r"(\S\S) S( |$)", r"\1S\2")  # where a publisher blanks apostrophes
+        # Some publishers blank apostrophes, but ASSOCIATION OF S is cut.
+        return pc.replace_substring_regex(words, r"(\S{3}|[^O ]\S|O[^F ]) S( |$)", r"\1S\2")
 
     words = Text.of(names).translate(fold).to_arrow()
     return edited(words, matches(words, "^THE| (AND|S)( |$)"), without_them)
@@ -63,9 +72,15 @@ class Parser:
         prefixes = [*files.rows("facilitators.txt", 3), *learned]
         self.prefixes = pa.array([prefix.upper() for prefix, _, _ in prefixes], STRING)
         self.facilitators = pa.array([name or None for _, name, _ in prefixes], STRING)
-        suffixes = files.rows("suffixes.txt", 2)
+        suffixes, wording = files.rows("suffixes.txt", 2), files.rows("bank_wording.txt", 2)
+        bank_words = [word for word, may_start_name in wording if may_start_name]
+        self.bank_words = StringIndex(match_words(pa.array(bank_words, STRING)))
         self.lists = {
-            "bank": any_of(word for (word,) in files.rows("bank_wording.txt")),
+            "bank": any_of(words for words, may_start_name in wording if not may_start_name),
+            "bank word": any_of(bank_words),
+            "date": DATE,
+            "date or card": DATE_OR_CARD,
+            "stamp": STAMP,
             "lookalike": any_of(word for (word,) in files.rows("lookalikes.txt")),
             "wallet": any_of(word for (word,) in files.rows("wallets.txt")),
             "ending": any_of(word for (word,) in files.rows("endings.txt")),

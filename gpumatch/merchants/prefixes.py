@@ -1,5 +1,7 @@
 """Finding the facilitators and bank wording of a corpus: prefixes that known names follow."""
 
+from enum import IntEnum
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -7,12 +9,13 @@ import pyarrow.compute as pc
 from gpumatch.engine.arrays import take_or, to_numpy
 from gpumatch.engine.lookup import hash_strings
 from gpumatch.engine.partitions import Parts, Runner, by_number
+from gpumatch.engine.strings import ArrowStrings
 from gpumatch.engine.text import STRING, Text, as_strings
 from gpumatch.engine.words import Words
 from gpumatch.merchants.brand_table import Reach
 from gpumatch.merchants.idioms import EMPTY, edited, matches
 from gpumatch.merchants.lexicon import Lexicon, Meanings
-from gpumatch.merchants.parse import Prefix, match_words
+from gpumatch.merchants.parse import DATE_OR_CARD, Parser, Prefix, match_words
 from gpumatch.merchants.settings import Settings
 from gpumatch.merchants.tallies import Tally, distinct_pairs
 from gpumatch_kernels.primitives import Array
@@ -23,6 +26,14 @@ FEWEST_NAMES = 3
 COMPARED = 12
 """Only this much of a name is compared, since a prefix leaves less room for it."""
 _STAR = pa.scalar("*", STRING)
+
+
+class Split(IntEnum):
+    """What stands between a head and the name after it."""
+
+    STAR = 0
+    DATE = 1
+    SPACE = 2
 
 
 def learn_prefixes(runner: Runner, parsed: Parts[pa.Table], settings: Settings) -> tuple[Prefix, ...]:
@@ -44,17 +55,18 @@ def _name_hashes(keys: pa.Array) -> Array:
 
 
 def _heads(parsed: pa.Table, settings: Settings) -> pa.Table:
-    """Each text's first word, or all before its star, with a hash of the name that follows. Names have no head."""
+    """Each text's first word, or all before its star or date, with a hash of the name after it. Names have no head."""
     text = as_strings(parsed["text"])
     letter = "[A-Z]" if Text.of(text).is_ascii() else r"\pL"  # which is slow to compile
     starred = matches(text, rf"^[^*]{{2,14}}\*[ *]*{letter}[^ 0-9]{{2}}[^ 0-9]*( |$)")
     names = as_strings(parsed["name"]).filter(~starred).unique()
     by_star = pc.split_pattern(text.filter(starred), "*", max_splits=1)
     by_space = pc.split_pattern(names.filter(matches(names, " ")), " ", max_splits=1)
-    halves = pa.concat_arrays([by_star.values, by_space.values])
-    is_starred = np.arange(len(halves) // 2) < len(by_star)
-    words = Words.of(match_words(halves))
-    may_be_prefix, names_brand = _judge_halves(words, is_starred, settings)
+    by_date = _split_at_dates(text.filter(to_numpy(parsed["has_number"])), letter)
+    halves = pa.concat_arrays([by_star.values, by_date.values, by_space.values])
+    split = np.repeat(list(Split), [len(by_star), len(by_date), len(by_space)])
+    is_starred, words = split == Split.STAR, Words.of(match_words(halves))
+    may_be_prefix, is_evident = _judge_halves(words, split, settings)
 
     (kept,) = may_be_prefix.nonzero()
     heads = pc.utf8_trim_whitespace(halves.take(2 * kept))
@@ -64,13 +76,21 @@ def _heads(parsed: pa.Table, settings: Settings) -> pa.Table:
         {
             "head": pa.concat_arrays([heads, pa.nulls(len(alone), STRING)]),
             "rest": _name_hashes(pa.concat_arrays([words.joined.to_arrow().take(2 * kept + 1), alone])),
-            "is_brand": np.concatenate([names_brand[kept], np.zeros(len(alone), bool)]),
+            "is_evident": np.concatenate([is_evident[kept], np.zeros(len(alone), bool)]),
         }
     )
 
 
-def _judge_halves(words: Words, is_starred: Array, settings: Settings) -> tuple[Array, Array]:
-    """Of heads and rests in turn: whether each head may be a prefix, and whether a brand follows it."""
+def _split_at_dates(texts: pa.Array, letter: str) -> pa.Array:
+    """Cleanup takes a bank's unknown words before a date or card number for the name, and drops the real one."""
+    pattern = f"^([^0-9*]{{2,30}}?) (?:(?:{DATE_OR_CARD}) )+({letter}[^0-9#*]{{2,}}).*"
+    suspects = ArrowStrings(texts.filter(matches(texts, "[0-9][/.][0-9]|[X*]{4}")))  # quicker to compile
+    dated = suspects.filter(suspects.contains(pattern))
+    return pc.split_pattern(dated.replace(pattern, r"\1*\2").column, "*", max_splits=1)
+
+
+def _judge_halves(words: Words, split: Array, settings: Settings) -> tuple[Array, Array]:
+    """Of heads and rests in turn: whether each head may be a prefix, and whether a name plainly follows it."""
     brands, meanings = settings.brands(), Meanings(words, Lexicon.of(settings.files))
     data, bounds = words.text.data, words.joined.offsets
     head_starts, rest_starts, stops = bounds[:-1:2].copy(), bounds[1::2].copy(), bounds[2::2].copy()
@@ -82,19 +102,24 @@ def _judge_halves(words: Words, is_starred: Array, settings: Settings) -> tuple[
     as_head = np.maximum(alias(head_starts, rest_starts), alias(head_starts, first_word_stops))  # WAL*MART
     is_brand = take_or(brands.column("is_curated"), as_head, False)
     starts_brand = brands.first_words.find_spans(data, head_starts, rest_starts) >= 0
-    may_lead = is_starred | (words.any(meanings.is_coined)[::2] & (words.counts[::2] == 1) & ~starts_brand)
-    is_wordy = words.any(~meanings.is_incidental)[1::2] & (stops - rest_starts >= np.where(is_starred, 3, 6))
+    is_bank_word = Parser.of(settings.files, ()).bank_words.find_spans(data, head_starts, rest_starts) >= 0
+    is_strange = words.any(meanings.is_coined)[::2] & (words.counts[::2] == 1) & ~starts_brand
+    is_dated = (split == Split.DATE) & ~words.any(meanings.trade >= 0)[::2]
+    may_lead = (split == Split.STAR) | is_dated | is_bank_word | (is_strange & (split == Split.SPACE))
+    telling = np.bincount(words.owners[~meanings.is_incidental], minlength=len(words))[1::2]
+    is_wordy = (telling > 0) & (stops - rest_starts >= np.where(split == Split.SPACE, 6, 3))
     after = alias(rest_starts, stops), alias(rest_starts, first_word_stops)
     reaches = (take_or(brands.column("reach"), found, Reach.ALONE) for found in after)
-    return may_lead & ~is_brand & is_wordy, np.maximum(*reaches) > Reach.ALONE
+    is_evident = (np.maximum(*reaches) > Reach.ALONE) | (is_dated & (telling > 1))
+    return may_lead & ~is_brand & is_wordy, is_evident
 
 
 def _count_sightings(heads: pa.Table) -> pa.Table:
-    """A row for each name that follows a head, which is known if it is a brand's or is also seen without it."""
+    """A row for each name that follows a head, which is known if it is plainly a name or also stands alone."""
     has_head, rest = to_numpy(heads["head"].is_valid()), to_numpy(heads["rest"])
     texts = as_strings(heads["head"]).drop_null()
     is_seen_alone = to_numpy(pc.is_in(pa.array(rest[has_head]), pa.array(rest[~has_head])))
-    rows, is_known = distinct_pairs(texts, rest[has_head], to_numpy(heads["is_brand"])[has_head] | is_seen_alone)
+    rows, is_known = distinct_pairs(texts, rest[has_head], to_numpy(heads["is_evident"])[has_head] | is_seen_alone)
     counts = {"names": np.ones(len(rows), np.int64), "known": is_known.astype(np.int64)}
     return pa.table({"head": texts.take(rows), **counts})
 

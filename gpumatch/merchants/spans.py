@@ -20,8 +20,10 @@ class Runs(NamedTuple):
     @staticmethod
     def found(first: Array, stop: Array, entry: Array) -> "Runs":
         """Without those whose entry is -1."""
-        (kept,) = (entry >= 0).nonzero()
-        return Runs(first[kept], stop[kept], entry[kept])
+        return Runs(first, stop, entry).where((entry >= 0).nonzero()[0])
+
+    def where(self, kept: Array) -> "Runs":
+        return Runs(*(column[kept] for column in self))
 
     @staticmethod
     def join(*parts: "Runs") -> "Runs":

@@ -41,6 +41,32 @@ def test_parts(descriptor, parts):
     assert {field: found[field] for field in ["name", *parts]} == {"name": "FERN BAKERY", **parts}
 
 
+@pytest.mark.parametrize(
+    "descriptor",
+    [
+        "Debit Card Purchase 03/12 07:45p #4821 FERN BAKERY FRESNO CA",
+        "POS PURCHASE TERMINAL 12345678 FERN BAKERY OMAHA NE",
+        "Point of Sale Debit L340 TIME 02:15 PM DATE 03-12 FERN BAKERY OMAHA NE",
+        "VISA - 03/12 FERN BAKERY",
+        "03/12 POS DEBIT FERN BAKERY",
+        "4821 12MAR24 FERN BAKERY YORK GB",
+        "FERN BAKERY\\6-8 HIGH STREET\\HARROGATE\\HG1 2QU GBR",
+        "V4821 12/03 FERN BAKERY",
+        "FERN BAKERY P/L Value Date: 12/03/2024",
+        "FERN BAKERY//KOELN/DE 2024-03-12T18:22:11",
+        "EC 65123456 120324182211 FERN BAKERY",
+        "BEA NR:12AB34 12.03.24/18.22 Fern Bakery,PAS123",
+        "CB FERN BAKERY 12/03",
+        "CARTE 12/03/24 SARL FERN BAKERY CB*4821",
+        "FACTURE CARTE DU 120324 FERN BAKERY CARTE 4974XXXXXXXX4821",
+        "COMPRA TARJ. 5540XXXXXXXX4821 FERN BAKERY",
+        "Kortköp 240312 FERN BAKERY",
+    ],
+)
+def test_banks_formats(descriptor):
+    assert parse(descriptor)["name"] == "FERN BAKERY"
+
+
 def test_features():
     found = parse("AB&C 12 LTD")
     assert [found[f"at_{name}"] for name in ("length", "space", "digit", "special", "suffix")] == [11, 4, 5, 2, 8]

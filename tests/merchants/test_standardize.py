@@ -83,6 +83,14 @@ def test_statements_are_seldom_merged_wrongly_or_split(statements):
         ("KJR HEATING & AIR LLC", "KJR Heating & Air"),
         ("MCALLISTER'S HOUSE OF PIE", "McAllister's House of Pie"),
         ("CRE\u0302PERIE ANDRE\u0301", "Crêperie André"),
+        ("KINDLE SVCSM06RA38Q4", "Amazon"),
+        ("XQZSHUTTERSTOCK", "Shutterstock"),
+        ("1ST CHOICE VAN HIRE AND", "1st Choice Van Hire"),
+        ("BUSY BEE LAUNDRY", "Busy Bee Laundry"),
+        ("MARGO?S KITCHEN", "Margo's Kitchen"),
+        ("CHECKCARD 0921 24/7 FITNESS TULSA OK", "24/7 Fitness"),
+        ("20/20 EYE CARE", "20/20 Eye Care"),
+        ("PURCHASE GREEN 0412", "Purchase Green"),
         ("ЗОЛОТОЙ ЧАЙНИК 0412", "Золотой Чайник"),
     ],
 )
@@ -100,6 +108,17 @@ def test_display_name_in_a_file_of_one_row(descriptor, name):
         ("MCDONALD'S F1332", "MCDONALDS LAW OFFICE", "MCDONALDS PLUMBING LLC"),
         ("SUBWAY 0412", "SUBWAY TILE SHOP", "CHEVRON 0091", "CHEVRON FEDERAL CREDIT UNION"),
         ("THE RED LION", "RED LION HOTELS"),
+        ("THE RED LION", "RED LION HOTEL SEATTLE"),
+        ("NORTHGATE AUTO GLASS", "NORTHGATE AUTO SALES"),
+        ("JOHNSON AUTO PARTS", "JOHNSON AUTO BODY"),
+        ("GOLDEN DRAGON RESTAURANT", "GOLDEN DRAGON MASSAGE"),
+        ("SONIC #3310", "SONIC FOUNDRY INC"),
+        ("M&S SIMPLY FOOD", "I R M S", "M.S.D.C."),
+        ("TRACTOR SUPPLY #0412", "HOLCOMB TRACTOR SUPPLY"),
+        ("DIRECTV", "WWW.DIRECTVACUUMS.CO.UK", "BLT DIRECT - V/T"),
+        ("SOUTHWES 5262412345678", "SOUTHWESTSOLUTIONS.COM"),
+        ("NATIONAL ASSOCIATION OF S", "NATIONAL ASSOCIATION OF C"),
+        ("CHARTERED INSTITUTE OF", "CHARTERED INSTITUTE OF LE", "CHARTERED INSTITUTE OF EN"),
         ("SAFEWAY #0412", "SAFEWAY DRIVING SCHOOL"),
         ("MOBIL 04471", "SQ *BRIGHTWHEEL & MOBIL"),
         ("BRITISH A 1252190844", "BRITISH AMATEUR ROWING"),
@@ -125,6 +144,7 @@ def test_namesakes_stay_apart(names):
         ("IN *FERN PRINTS", "IN  FERN PRINTS", "INT*IN *FERN PRINTS", "XQZ*FERN PRINTS", "amzfern prints"),
         ("thefernshop.com", "THE FERN SHOP", "fernshopltd"),
         ("BP", "bp", "BP#9531047"),
+        ("HILLSIDE PIZZA", "HILLSIDE PIZZA NORTH", "HILLSIDE PIZZA SOUTH"),
     ],
 )
 def test_variants_meet(names):
@@ -135,10 +155,13 @@ def test_variants_meet(names):
     ("kind", "names"),
     [
         ("transfer", ["CHECK 1042", "MOBILE DEPOSIT REF 123456", "BANK GIRO CREDIT REF ACME", "CASH APP*ADD CASH"]),
-        ("cash", ["CASH RB SCOT MAR12", "RETRAIT DAB 12/03 PARIS"]),
+        ("transfer", ["OSKO PAYMENT TO J SMITH", "VIR SEPA M DUPONT", "Überweisung an M Mann", "BONIFICO A ROSSI"]),
+        ("fee", ["COTISATION CARTE", "International Transaction Fee Value Date: 12/03/2024"]),
+        ("cash", ["Wdl ATM CBA ATM TOWN HALL", "CASH RB SCOT MAR12", "RETRAIT DAB 12/03 PARIS"]),
         ("fee", ["DAILY OD INT", "CASH BACK REWARD"]),
         ("redacted", ["Personal details removed", "N/A"]),
         ("merchant", ["CHECK INTO CASH 0412", "DEPOSIT LUMBER", "REDACTIVE PUBLISHING", "CASH CONVERTERS"]),
+        ("merchant", ["BIZUMI SUSHI"]),
     ],
 )
 def test_types(kind, names):
@@ -155,6 +178,35 @@ def test_a_merchant_is_not_its_own_facilitator():
 
 def test_departments_go_under_the_plain_name():
     assert set(column(["CITY OF AUSTIN", "CITY OF AUSTIN PARKING"], "merchant_name")) == {"City of Austin"}
+
+
+@pytest.mark.parametrize(
+    ("names", "name"),
+    [
+        (["UNIV OF ZORBLAX", "UNIVERSITY OF ZORBLAX"], "University of Zorblax"),
+        (["FERNHOLLOW BAKERY", "FERN HOLLOW BAKERY CAFE", "FERN HOLLOW BAKERY"], "Fern Hollow Bakery"),
+    ],
+)
+def test_the_fullest_spelling_is_shown(names, name):
+    assert set(column(names, "merchant_name")) == {name}
+
+
+@pytest.mark.parametrize("wording", ["NAKUP KARTOU 15.03.2024", "ZAKUP PRZY UZYCIU KARTY 4246XXXXXXXX1234", "VISA"])
+def test_unknown_bank_wording_is_no_merchant(wording):
+    shops = ["Pekarna Novak", "Kavarna Slavia", "Ksiegarnia Sowa"]
+    seen_alone = shops * (wording == "VISA")
+    assert column([f"{wording} {shop}" for shop in shops] + seen_alone, "merchant_name") == shops + seen_alone
+
+
+@pytest.mark.parametrize(
+    ("name", "details"),
+    [
+        ("Zorblax", ["PORTLAND OR", "DAYTON OH", "TULSA OK"]),
+        ("Zorblax Travel", ["QUILL ZED", "FERN ULM VEX", "OAKES PIPPA"]),
+    ],
+)
+def test_a_name_before_a_date_is_no_bank_wording(name, details):
+    assert set(column([f"{name} 03/12 {detail}" for detail in details], "merchant_name")) == {name}
 
 
 def test_a_product_is_kept_under_its_brand():
