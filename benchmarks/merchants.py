@@ -18,7 +18,7 @@ import pyarrow.parquet as pq
 from benchmarks.harness import GPUMATCH, PEERS, THREADS, Row, argument_parser, publish, run
 from gpumatch.engine.device import CPU
 from gpumatch.engine.partitions import Parts, Runner
-from gpumatch.jobs.standardize import standardize_column
+from gpumatch.jobs.columns import standardize_column
 from gpumatch.merchants.candidates import propose
 from gpumatch.merchants.counting import as_counts, count_descriptors
 from gpumatch.merchants.names import Names
@@ -56,27 +56,23 @@ class Cards:
                 yield {"corpus": corpus, "model": model} | {name: f"{score:.3f}" for name, score in scores.items()}
 
     def calibration(self) -> Iterator[Row]:
-        """A descriptor is right when it is in its merchant's largest piece, and that is mostly the merchant's."""
-        outcomes = []
+        outcomes: list[tuple[float, int, bool, bool]] = []
         for corpus in REAL:
-            answers = (
-                self.standardized(corpus, Settings())
-                .group_by(["descriptor", "merchant_id", "confidence"])
-                .aggregate([([], "count_all")])
+            answers = self.standardized(corpus, Settings()).group_by(["descriptor", "merchant_id", "confidence"])
+            columns = answers.aggregate([([], "count_all")]).to_pydict()
+            id_of, confidence_of, rows_of = (
+                dict(zip(columns["descriptor"], columns[name], strict=True))
+                for name in ("merchant_id", "confidence", "count_all")
             )
-            by_descriptor = {answer["descriptor"]: answer for answer in answers.to_pylist()}
             groups = defaultdict(set)
-            for descriptor, answer in by_descriptor.items():
-                groups[answer["merchant_id"]].add(descriptor)
+            for descriptor, merchant_id in id_of.items():
+                groups[merchant_id].add(descriptor)
             for merchant in self.labels(corpus).values():
                 members = sorted(merchant["member"])
-                ((main, size),) = Counter(by_descriptor[member]["merchant_id"] for member in members).most_common(1)
-                is_pure = 2 * size >= len(groups[main] - merchant["unsure"])
-                for answer in map(by_descriptor.__getitem__, members):
-                    outcomes.append(
-                        (answer["confidence"], is_pure and answer["merchant_id"] == main, answer["count_all"])
-                    )
-        confidence, is_right, rows = np.array(outcomes).T
+                pieces = [groups[found] - merchant["unsure"] for found in dict.fromkeys(map(id_of.get, members))]
+                right, rows_right = (_main_piece(merchant["member"], pieces, weights) for weights in ({}, rows_of))
+                outcomes += [(confidence_of[one], rows_of[one], one in right, one in rows_right) for one in members]
+        confidence, rows, is_right, are_rows_right = np.array(outcomes).T
         band = np.digitize(confidence, BANDS)
         for number in np.unique(band):
             inside = band == number
@@ -85,7 +81,7 @@ class Cards:
                 "descriptors": int(inside.sum()),
                 "descriptors right": is_right[inside].mean(),
                 "rows": int(rows[inside].sum()),
-                "rows right": np.average(is_right[inside], weights=rows[inside]),
+                "rows right": np.average(are_rows_right[inside], weights=rows[inside]),
             }
 
     def candidates(self) -> Iterator[Row]:
@@ -124,6 +120,16 @@ class Cards:
                 seconds = float(np.median([run(*command).seconds for _ in range(5)]))
                 f1 = self.scorer["score"](pq.read_table(target), self.labels(corpus))["f1"]
                 yield {"corpus": corpus, "tool": tool, "seconds": seconds, "f1": f1}
+
+
+def _main_piece(members: set[str], pieces: list[set[str]], weights: dict[str, int]) -> set[str]:
+    """The group that holds most of a merchant, if it is mostly the merchant's. A descriptor weighs 1 unless given."""
+
+    def weight(descriptors: set[str]) -> int:
+        return sum(weights.get(descriptor, 1) for descriptor in descriptors)
+
+    main = max(pieces, key=lambda piece: weight(piece & members))
+    return main if 2 * weight(main & members) >= weight(main) else set()
 
 
 def _reachable(nodes: list[Any], neighbours: dict[Any, set[Any]]) -> float:
