@@ -28,7 +28,7 @@ PAIRS_PER_ROUND = 1 << 21
 """How many pairs have a record in transit between partitions at one time."""
 
 OBVIOUS = 0.995
-"""The probability given to records with the same name and street address, which the model is not asked about."""
+"""The probability of records with the same name and street address. Only a user's own model is asked about them."""
 OBVIOUS_METRES = 200
 SUSPECT = 0.45
 """The most that a likely shop and its mall, or two named branches, are given. It sends them to review."""
@@ -79,7 +79,9 @@ class Scorer:
     def pairs(self, records: pa.Table, left: Array, right: Array) -> Array:
         """Of pairs of rows."""
         probabilities = np.full(len(left), OBVIOUS)
-        asked = np.flatnonzero(~_are_obvious(Pairs(Columns(records), left, right)))
+        asked = np.flatnonzero(
+            isinstance(self.model, TaughtTrees) | ~_are_obvious(Pairs(Columns(records), left, right))
+        )
         phonetic = [key for key in PHONETIC_KEYS if key in self.model.names]
         batches = np.array_split(asked, len(asked) // PAIRS_AT_ONCE + 1)
 
@@ -135,8 +137,12 @@ def _are_obvious(pairs: Pairs) -> Array:
     return obvious
 
 
-def _ceilings(figures: Figures) -> Array:
+def are_suspect(figures: Figures) -> Array:
     are_branches = (figures["branches"] < 0) & (figures["balance"] < 0)
+    suspect: Array = are_branches | (figures["tenant_left_over"] >= 1)
+    return suspect
+
+
+def _ceilings(figures: Figures) -> Array:
     left_over = figures["least_what_left_over"] + figures["most_what_left_over"]
-    is_suspect = are_branches | (figures["tenant_left_over"] >= 1)
-    return np.where(is_suspect, SUSPECT, 1 - WORDY * left_over / (1 + left_over))
+    return np.where(are_suspect(figures), SUSPECT, 1 - WORDY * left_over / (1 + left_over))

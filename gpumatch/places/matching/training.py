@@ -13,7 +13,7 @@ from gpumatch.errors import InputError
 from gpumatch.places.matching.evidence import Figures, about
 from gpumatch.places.matching.pairs import GivenPairs, odds_and_losses
 from gpumatch.places.matching.phonetics import PHONETIC_KEYS
-from gpumatch.places.matching.scoring import PAIRS_AT_ONCE, log_odds
+from gpumatch.places.matching.scoring import PAIRS_AT_ONCE, are_suspect, log_odds
 from gpumatch.places.matching.taught import CLUES, TaughtTrees, word_clues
 from gpumatch_kernels.primitives import Array
 
@@ -102,7 +102,7 @@ def train(
     own = np.empty(len(labels))
     for fold in range(FOLDS):
         own[folds == fold] = log_odds(fit(examples.where(folds != fold)).predict(examples.where(folds == fold).figures))
-    base_odds, losses = odds_and_losses(given, base)
+    base_odds, (_, losses) = log_odds(base.predict(examples.figures)), odds_and_losses(given, base)
     pairs, clues, amounts = word_clues(given.records, given.rows, given.census)
     seen, columns = np.unique(clues, return_inverse=True)
     words = sparse.csr_array((amounts, (pairs, columns)), (len(labels), len(seen)))
@@ -110,6 +110,7 @@ def train(
     probabilities = np.empty(len(labels))
     for held in (folds == fold for fold in range(FOLDS)):
         probabilities[held] = expit(terms[held] @ _calibrate(terms[~held], labels[~held]))
+    probabilities[are_suspect(examples.figures)] = expit(-20)  # no model can match these
     threshold = 0.5 if precision is None else threshold_for(probabilities, labels, precision)
     found = labels[probabilities >= threshold]
     shares, (rival_weight, bias), seen_odds = np.split(_calibrate(terms, labels), [2, len(PRIOR)])

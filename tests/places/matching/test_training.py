@@ -9,6 +9,7 @@ from gpumatch.cli.commands.places_train import places_train
 from gpumatch.errors import InputError
 from gpumatch.places.matching import score_pairs, training
 from gpumatch.places.matching.phonetics import PHONETIC_KEYS
+from tests.places.matching.records import table
 
 
 @pytest.fixture
@@ -43,6 +44,13 @@ def test_a_model_learns_from_labels_and_keeps_a_precision(town, labelled, run):
     found, shipped = (score_pairs(town, unseen, model) >= 0.5 for model in ("model.json", None))
     assert truth[found].mean() > 0.93 > truth[shipped].mean()
     assert found[truth].mean() > 0.8
+
+
+def test_labels_can_part_records_with_one_name_and_address(town, labelled, run):
+    run(labelled)
+    shop = {"name": "Blue Heron Cafe", "address": "12 Elm St", "postcode": "15213", "phone": "412 555 0100"}
+    records, pair = table(shop | {"city": "Leeds"}, shop | {"city": "York"}), {"left_id": [0], "right_id": [1]}
+    assert score_pairs(records, pair, "model.json") < 0.9 < score_pairs(records, pair)
 
 
 def test_a_saved_model_knows_which_words_matter(town, run):
