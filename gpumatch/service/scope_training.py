@@ -6,6 +6,7 @@ import sqlalchemy as sa
 from pyarrow import csv
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.model_selection import GroupKFold
+from threadpoolctl import threadpool_limits  # type: ignore[import-untyped]
 
 from gpumatch.catalog import Catalog, bulk
 from gpumatch.catalog.service_tables import profiles, signatures, transactions
@@ -53,7 +54,9 @@ def fit(examples: pa.Table) -> ScopeModel:
     model = HistGradientBoostingClassifier(
         max_iter=60, learning_rate=0.08, max_depth=3, l2_regularization=5, early_stopping=False, random_state=0
     )
-    return ScopeModel([Trees.from_sklearn(model.fit(table, scopes == scope), list(evidence)) for scope in SCOPES])
+    with threadpool_limits(1, "openmp"):  # beside a busy server, its threads would spend their time waiting
+        trees = [Trees.from_sklearn(model.fit(table, scopes == scope), list(evidence)) for scope in SCOPES]
+    return ScopeModel(trees)
 
 
 def right_on_unseen(examples: pa.Table) -> Array:

@@ -1,6 +1,7 @@
 """A catalog of invented merchants and places that has every kind of doubt."""
 
 from gpumatch.catalog import open_catalog
+from gpumatch.catalog.tables import descriptors
 from gpumatch.merchants.settings import Settings
 from gpumatch.service.lookup import look_up, providers_for
 from tests.catalog.helpers import run
@@ -8,8 +9,7 @@ from tests.places.helpers import GARAGE, Workplace
 
 KNOWN = [
     *("SQ *LUNARIA BAKERY", "LUNARIA BAKERY 0042", "LUNARIA BAKERY #7", "LUNARIA CAFE", "MARROWGATE HARDWARE"),
-    *("TIDEWRACK COFFEE", "TIDEWRACK COFFEE ROASTERS", "TIDEWRACK ROASTERS"),
-    *("FERNHOLLOW VET CLINIC", "FERNHOLLOW VETERINARY"),
+    *("TIDEWRACK COFFEE", "TIDEWRACK ROASTERS", "HOLLOWFERN VET CLINIC", "FERNHOLLOW VETERINARY"),
 ]
 LUNA, KAYAKS, HARDWARE = "TST* LUNARIA BAKERY 19", "VEXMOOR KAYAKS", "MARROWGATE HARDWARE 12"
 CHARGES = [
@@ -19,13 +19,25 @@ CHARGES = [
 ]
 
 
-def fill(client, location, folder, known=KNOWN, charges=CHARGES):
+def fill(client, location, folder):
     nearly = {"name": "Hobart Motors", "address": "710 Quarry Rd", "city": "Dayton"}
     Workplace(folder, location).run(north={"2": GARAGE}, south={"b": nearly})
     with open_catalog(location) as catalog:
-        run(catalog, known)
-    client.post("/v1/enrich", json=charges).raise_for_status()
+        _with_doubts(catalog, run(catalog, KNOWN).ids)
+    client.post("/v1/enrich", json=CHARGES).raise_for_status()
     look_up_locally(location)
+
+
+def _with_doubts(catalog, ids):
+    """Written in, so that they do not change when the classifier is fitted again."""
+    doubts = {
+        "TIDEWRACK ROASTERS": {"merchant_id": ids["TIDEWRACK COFFEE"], "stage": "fuzzy", "confidence": 0.8},
+        "FERNHOLLOW VETERINARY": {"rival_id": ids["HOLLOWFERN VET CLINIC"], "rival_probability": 0.4},
+    }
+    with catalog.writing() as connection:
+        connection.execute(descriptors.update().values(confidence=0.99, rival_id=None, rival_probability=0))
+        for descriptor, values in doubts.items():
+            connection.execute(descriptors.update().filter_by(descriptor=descriptor).values(values))
 
 
 def look_up_locally(location):
@@ -33,6 +45,6 @@ def look_up_locally(location):
         look_up(catalog, providers_for(catalog, Settings()))
 
 
-def in_next_run(location, *descriptors):
+def in_next_run(location, *texts):
     with open_catalog(location) as catalog:
-        return run(catalog, descriptors).names
+        return run(catalog, texts).names

@@ -164,7 +164,8 @@ def test_batch_doubts_and_place_pairs_are_settled_and_undone(ana, same):
     assert list(ana.items()) == [KAYAKS, LUNA, HARDWARE]
     assert ana.client.get("/v1/places").json()["total"] == (1 if same else 2)
     names = in_next_run(ana.location, "TIDEWRACK ROASTERS", "FERNHOLLOW VETERINARY").values()
-    assert set(names) == ({"Tidewrack Coffee", "Fernhollow Vet Clinic"} if same else {name["title"], merge["title"]})
+    joined = [name["candidates"][0]["name"], "Hollowfern Vet Clinic"]
+    assert set(names) == set(joined if same else [name["title"], merge["title"]])
     assert ana.send("decide_pair", left=left, right=right, same=not same).status_code == 409
     assert len(ana.get("history")["changes"]) == 3
     for one in done:

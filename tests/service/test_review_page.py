@@ -85,7 +85,7 @@ def test_the_whole_queue_from_the_keyboard(tab, service):
     press(tab, "r", then="Fernhollow Veterinary")
     tab.keyboard.press("x")
     press(tab, "a", then="Hobart Motors")
-    told(tab, "Merged Fernhollow Vet Clinic into Fernhollow Veterinary")
+    told(tab, "Merged Hollowfern Vet Clinic into Fernhollow Veterinary")
     press(tab, "r", then=KAYAKS)
     press(tab, "a", then=HARDWARE)
     press(tab, "r", then="Nothing to review")
