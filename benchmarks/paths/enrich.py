@@ -1,7 +1,5 @@
 """A file's transactions enriched in batches, on an empty catalog: list|http FOLDER FILE.parquet"""
 
-import re
-import subprocess
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -12,8 +10,8 @@ import httpx
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from benchmarks.harness import GPUMATCH
 from benchmarks.peers.clock import clock
+from benchmarks.service import started
 from gpumatch.api.enricher import Enricher
 from gpumatch.service.transaction import LONGEST, MOST_TRANSACTIONS
 
@@ -29,19 +27,8 @@ def in_process(catalog: Path) -> Iterator[Enrich]:
 @contextmanager
 def over_http(catalog: Path) -> Iterator[Enrich]:
     """To a server of its own. The CPU seconds are the client's alone."""
-    command = [*GPUMATCH, "serve", "--catalog", str(catalog), "--port", "0", "--lookup-every", "0"]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
-        try:
-            said = ""
-            for said in server.stderr or ():
-                if serving := re.match(r"Serving (\S+)", said):
-                    break
-            else:
-                sys.exit(f"The server did not start: {said}")
-            with httpx.Client(base_url=serving[1], timeout=None, trust_env=False) as client:
-                yield lambda batch: client.post("/v1/enrich", json=batch).raise_for_status().json()
-        finally:
-            server.terminate()
+    with started(catalog) as port, httpx.Client(timeout=None, trust_env=False) as client:
+        yield lambda batch: client.post(f"http://127.0.0.1:{port}/v1/enrich", json=batch).raise_for_status().json()
 
 
 def main(interface: str, folder: str, source: str) -> None:
