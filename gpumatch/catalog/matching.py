@@ -66,11 +66,11 @@ def match(runner: Runner, connection: sa.Connection, corpus: Prepared, settings:
         answers = stored.as_answers(decided, confidence=confidence, rival_probability=doubt)
         named = answers.select(["merchant_id", "merchant_name"]).drop_null()
         named = named.append_column("former_name", stored.merchant_names(connection, named["merchant_id"]))
-        is_new = pc.field("former_name").is_null()
+        is_new = named["former_name"].is_null()
         merchants = stored.distinct(named.filter(is_new), "merchant_id")
         answers = stored.with_names(connection, answers, merchants)
         names = known_names.as_rows(runner.gather(corpus.names), answers.append_column("key", decided["key"]))
-        return Matched(answers, names, merchants, named.filter(~is_new), proposals.bridges(connection, answers))
+        return Matched(answers, names, merchants, named.drop_null(), proposals.bridges(connection, answers))
 
 
 def _together(new: pa.Table, known: pa.Table) -> pa.Table:

@@ -20,7 +20,8 @@ BRIDGE, REFIT = "a new name fits both", "they would now be grouped together"
 
 def bridges(connection: sa.Connection, answers: pa.Table) -> pa.Table:
     """Where a new descriptor joined one known merchant, and would have joined another."""
-    torn = answers.filter((pc.field("rival_probability") >= JOIN) & (pc.field("stage") == "fuzzy"))
+    would_join = pc.greater_equal(answers["rival_probability"], JOIN)
+    torn = answers.filter(pc.and_(would_join, pc.equal(answers["stage"], "fuzzy")))
     for column in ("merchant_id", "rival_id"):
         torn = torn.filter(stored.merchant_names(connection, torn[column]).is_valid())
     return _as_proposals(torn["rival_id"], torn["merchant_id"], torn["rival_probability"], BRIDGE, torn["descriptor"])
