@@ -1,5 +1,8 @@
 """Errors whose message is all that a user needs."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class GpumatchError(Exception):
     """The command line prints these as one line, with no traceback."""
@@ -15,3 +18,16 @@ class OutputError(GpumatchError, OSError):
 
 class DeviceError(GpumatchError, RuntimeError):
     """A GPU or cluster that is missing, or that disagrees with the CPU."""
+
+
+def missing_extra(extra: str, purpose: str) -> InputError:
+    return InputError(f"{purpose} needs the {extra} extra: pip install 'gpumatch[{extra}]'")
+
+
+@contextmanager
+def needing_extra(extra: str, purpose: str) -> Iterator[None]:
+    """Around the imports of an optional dependency."""
+    try:
+        yield
+    except ImportError as error:
+        raise missing_extra(extra, purpose) from error

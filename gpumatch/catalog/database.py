@@ -10,7 +10,7 @@ from typing import Any, Literal, Self
 import sqlalchemy as sa
 
 from gpumatch.catalog import schema
-from gpumatch.errors import InputError, OutputError
+from gpumatch.errors import InputError, OutputError, needing_extra
 
 WAIT_SECONDS = 60
 WRITER_LOCK = int.from_bytes(b"gpumatch")
@@ -108,10 +108,8 @@ def _on_postgresql(location: str) -> Catalog:
         url = None
     if url is None or url.get_backend_name() not in ("postgresql", "postgres"):
         raise InputError("a catalog is a file's path, or a URL such as postgresql://user@host/database")
-    try:
+    with needing_extra("postgres", "a catalog in PostgreSQL"):
         engine = sa.create_engine(url.set(drivername="postgresql+psycopg"), pool_pre_ping=True)
-    except ImportError:
-        raise InputError("a catalog in PostgreSQL needs: pip install 'gpumatch[postgres]'") from None
     return Catalog(engine, url.set(query={}).render_as_string())
 
 

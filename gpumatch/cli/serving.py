@@ -2,14 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from gpumatch.cli.options import option_group
-from gpumatch.errors import InputError
 
 if TYPE_CHECKING:
     from gpumatch.merchants.settings import Settings
@@ -29,11 +26,3 @@ def settings_of(lists: dict[str, Any]) -> Settings:
     from gpumatch.jobs.resolving import Guidance, Resolution
 
     return Resolution(Guidance(**lists)).settings
-
-
-@contextmanager
-def needing_the_extra() -> Iterator[None]:
-    try:
-        yield
-    except ModuleNotFoundError as error:
-        raise InputError(f"this needs {error.name}: pip install 'gpumatch[serve]'") from None

@@ -7,7 +7,7 @@ from importlib.util import find_spec
 
 from gpumatch.engine.device import choose_device, gpu_count
 from gpumatch.engine.partitions import Runner
-from gpumatch.errors import DeviceError, InputError
+from gpumatch.errors import InputError, missing_extra
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ def _open(options: RunOptions) -> AbstractContextManager[Runner]:
             raise InputError("--memory-limit is for each worker, so it needs --workers")
         return nullcontext(Runner(choose_device(options.device, options.search)))
     if not find_spec("distributed"):
-        raise DeviceError("a cluster needs Dask, which comes with the `dask` extra")
+        raise missing_extra("dask", "a cluster")
     from gpumatch.cluster import connect
 
     return connect.existing_cluster(options) if options.scheduler is not None else connect.local_cluster(options)

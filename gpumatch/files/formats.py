@@ -6,7 +6,7 @@ from enum import Enum
 from pathlib import PurePosixPath
 from types import ModuleType
 
-from gpumatch.errors import InputError
+from gpumatch.errors import InputError, needing_extra
 
 Format = Enum("Format", "CSV LIST JSON_LINES PARQUET ARROW EXCEL")
 
@@ -54,7 +54,5 @@ def not_a_table(name: str) -> InputError:
 
 
 def excel_library(module: str) -> ModuleType:
-    try:
+    with needing_extra("excel", "an Excel file"):
         return importlib.import_module(module)
-    except ImportError:
-        raise InputError("Excel files need the excel extra: pip install 'gpumatch[excel]'") from None

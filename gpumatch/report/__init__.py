@@ -2,7 +2,7 @@
 
 from importlib.util import find_spec
 
-from gpumatch.errors import GpumatchError
+from gpumatch.errors import missing_extra
 
 if not all(map(find_spec, ["duckdb", "iso18245", "jinja2", "matplotlib"])):
-    raise GpumatchError("reports and insights need the report extra: pip install 'gpumatch[report]'")
+    raise missing_extra("report", "a report")

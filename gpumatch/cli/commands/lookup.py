@@ -4,13 +4,8 @@ from typing import Any
 
 import click
 
-from gpumatch.cli.serving import (
-    catalog_option,
-    list_options,
-    needing_the_extra,
-    searxng_option,
-    settings_of,
-)
+from gpumatch.cli.serving import catalog_option, list_options, searxng_option, settings_of
+from gpumatch.errors import needing_extra
 
 
 @click.command()
@@ -22,7 +17,7 @@ def lookup(catalog: str, searxng: str | None, lists: dict[str, Any]) -> None:
     from gpumatch.catalog import open_catalog
     from gpumatch.service.lookup import FOUND, NOT_FOUND, WAITING, look_up, providers_for
 
-    with open_catalog(catalog, "refuse") as opened, needing_the_extra():
+    with open_catalog(catalog, "refuse") as opened, needing_extra("serve", "a web search"):
         counts = look_up(opened, providers_for(opened, settings_of(lists), searxng))
     summary = ", ".join(f"{counts[outcome]:,} {outcome}" for outcome in (FOUND, NOT_FOUND, WAITING))
     if counts[WAITING]:

@@ -5,7 +5,8 @@ from typing import Any
 
 import click
 
-from gpumatch.cli.serving import catalog_option, list_options, needing_the_extra, settings_of
+from gpumatch.cli.serving import catalog_option, list_options, settings_of
+from gpumatch.errors import needing_extra
 
 
 @click.command()
@@ -16,7 +17,7 @@ def retrain(catalog: str, output: Path, lists: dict[str, Any]) -> None:
     """Fit the service's scope classifier again, with your reviews."""
     from gpumatch.catalog import open_catalog
 
-    with needing_the_extra():
+    with needing_extra("train", "training"):
         from gpumatch.service import scope_training
 
     with open_catalog(catalog, "refuse") as opened:

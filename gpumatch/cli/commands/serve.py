@@ -5,7 +5,8 @@ from typing import Any
 import click
 
 from gpumatch.api.enricher import Enricher
-from gpumatch.cli.serving import catalog_option, list_options, needing_the_extra, searxng_option
+from gpumatch.cli.serving import catalog_option, list_options, searxng_option
+from gpumatch.errors import needing_extra
 
 
 @click.command()
@@ -33,7 +34,7 @@ def serve(
     scope_model: str | None,
 ) -> None:
     """Enrich transactions over HTTP, and serve the review page and the places."""
-    with needing_the_extra():
+    with needing_extra("serve", "the service"):
         from gpumatch.service import server
         from gpumatch.service.lookup import providers_for
 

@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from gpumatch.engine.text import STRING
 from gpumatch.engine.words import Words, join_words
-from gpumatch.errors import InputError
+from gpumatch.errors import needing_extra
 from gpumatch.places.matching.vocabulary import per_distinct
 
 IN_JELLYFISH = {
@@ -38,10 +38,8 @@ def caverphone(word: str) -> str:
 def _encoder(key: str) -> Callable[[str], str]:
     if key not in IN_JELLYFISH:
         return caverphone
-    try:
+    with needing_extra("train", f"the {key} key"):
         import jellyfish
-    except ImportError:
-        raise InputError(f"The {key} key needs jellyfish: pip install 'gpumatch[train]'") from None
     encode: Callable[[str], str] = getattr(jellyfish, IN_JELLYFISH[key])
     return encode
 

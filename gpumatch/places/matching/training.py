@@ -9,7 +9,7 @@ from scipy.optimize import Bounds, minimize
 from scipy.special import expit, logit
 
 from gpumatch.engine.trees import Trees
-from gpumatch.errors import InputError
+from gpumatch.errors import InputError, needing_extra
 from gpumatch.places.matching.evidence import Figures, about
 from gpumatch.places.matching.pairs import GivenPairs, odds_and_losses
 from gpumatch.places.matching.phonetics import PHONETIC_KEYS
@@ -64,10 +64,8 @@ def _stack(parts: Sequence[Figures]) -> Figures:
 
 
 def fit(examples: Examples) -> Trees:
-    try:
+    with needing_extra("train", "training"):
         from sklearn.ensemble import HistGradientBoostingClassifier
-    except ImportError:
-        raise InputError("Training needs scikit-learn: pip install 'gpumatch[train]'") from None
     names = list(examples.figures)
     model = HistGradientBoostingClassifier(
         max_iter=TREES, learning_rate=0.07, max_depth=DEPTH, l2_regularization=10, max_features=0.25,
