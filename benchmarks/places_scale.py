@@ -46,7 +46,7 @@ def _row(name: str, records: int, columns: int, finished: Finished, **more: floa
 
 
 def _places(paths: list[Path], folder: Path, *options: object) -> Finished:
-    return run(*GPUMATCH, "places", *paths, "-o", folder / "out", "--device", "cpu", *options)
+    return run(*GPUMATCH, "places", *paths, "-o", folder / "out", *options)
 
 
 def _f1(folder: Path, feeds: Feeds) -> float:

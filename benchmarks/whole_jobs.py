@@ -35,7 +35,7 @@ def compare_merchants(contest: Contest, rows: int) -> Iterator[Row]:
 def compare_places(contest: Contest, records: int) -> Iterator[Row]:
     feeds = write_feeds(contest.folder / "feeds", records)
     ours, theirs = contest.folder / "places" / "links.parquet", contest.folder / "splink.parquet"
-    command = (*GPUMATCH, "places", *feeds.first_day, "-o", ours.parent, "--distinct-sources", "--device", "cpu")
+    command = (*GPUMATCH, "places", *feeds.first_day, "-o", ours.parent, "--distinct-sources")
     arguments = (THREADS, theirs, *feeds.first_day)
     for tool, output, cost in (
         ("gpumatch", ours, measure(*command, limit=LONG_LIMIT, warm=False)),

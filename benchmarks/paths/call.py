@@ -26,7 +26,7 @@ AS_FRAME: dict[str, Callable[[pa.Table], Any]] = {
 
 def call(feature: str, threshold: str, folder: str, frames: dict[str, Any]) -> Any:
     if feature == "places":
-        return gpumatch.places.resolve(frames, distinct_sources=True, device="cpu")
+        return gpumatch.places.resolve(frames, distinct_sources=True)
     (frame,) = frames.values()
     if feature == "report":
         return gpumatch.insights.report(frame, Path(folder, "report.html"))

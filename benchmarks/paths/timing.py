@@ -111,4 +111,5 @@ def _command(cell: Cell, sources: list[Path], folder: Path) -> list[object]:
         "places": ["places", "-o", folder / "places", "--distinct-sources"],
     }
     workers = ["--workers", THREADS] if cell.interface == "dask-cli" else []
-    return [*command[cell.feature], *sources, "--device", "cpu", *workers]
+    device = [] if cell.feature == "places" else ["--device", "cpu"]
+    return [*command[cell.feature], *sources, *device, *workers]

@@ -49,17 +49,27 @@ def _runner(**values: Any) -> Runner:
 
 output_option = click.option("-o", "--output", required=True, metavar="OUT", help="The suffix chooses the format.")
 
-reading_options = option_group(
+_READING: dict[str, dict[str, Any]] = {
+    "column": {"metavar": "NAME", "help": "The column of names, if it is not obvious."},
+    "separator": {"metavar": "CHARACTER", "help": "Of a text file, if it cannot be told."},
+    "encoding": {"metavar": "NAME", "help": "Of a text file, if it cannot be told."},
+    "sheet": {"metavar": "NAME", "help": "Of a workbook with several."},
+    "header_row": {"type": int, "metavar": "N", "help": "The line that names the columns, or 0 for none."},
+}
+reading_options = option_group("reading", _read_options, **_READING)
+amount_reading_options = option_group(
     "reading",
     _read_options,
-    column={"metavar": "NAME", "help": "The column of names, if it is not obvious."},
-    separator={"metavar": "CHARACTER", "help": "Of a text file, if it cannot be told."},
-    encoding={"metavar": "NAME", "help": "Of a text file, if it cannot be told."},
-    sheet={"metavar": "NAME", "help": "Of a workbook with several."},
-    header_row={"type": int, "metavar": "N", "help": "The line that names the columns, or 0 for none."},
+    **_READING,
     decimal={"type": click.Choice([".", ","]), "help": "The decimal mark of amounts, if it cannot be told."},
 )
 
+_CLUSTER: dict[str, dict[str, Any]] = {
+    "workers": {"type": click.IntRange(1), "metavar": "N", "help": "Start so many Dask workers, one per GPU in use."},
+    "scheduler": {"metavar": "ADDRESS", "help": "Use a running Dask cluster, such as tcp://host:8786."},
+    "memory_limit": {"metavar": "SIZE", "help": "For each of --workers, such as 6GB. The rest spills to disk."},
+}
+cpu_running_options = option_group("runner", functools.partial(_runner, device="cpu"), **_CLUSTER)
 running_options = option_group(
     "runner",
     _runner,
@@ -69,9 +79,7 @@ running_options = option_group(
         "default": "auto",
         "help": "On a GPU: cuML's brute force, or the kernel that skips most pairs. The answers are the same.",
     },
-    workers={"type": click.IntRange(1), "metavar": "N", "help": "Start so many Dask workers, one per GPU if any."},
-    scheduler={"metavar": "ADDRESS", "help": "Use a running Dask cluster, such as tcp://host:8786."},
-    memory_limit={"metavar": "SIZE", "help": "For each of --workers, such as 6GB. The rest spills to disk."},
+    **_CLUSTER,
     work_dir={"metavar": "FOLDER", "help": "Keep finished stages here, and resume from them."},
 )
 

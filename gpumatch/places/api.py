@@ -7,7 +7,6 @@ from typing import Any
 
 import pyarrow as pa
 
-from gpumatch.engine.device import choose_device
 from gpumatch.engine.partitions import Runner
 from gpumatch.places.config import Settings, load_config
 from gpumatch.places.doubts import review_of
@@ -38,7 +37,6 @@ def resolve(
     distinct_sources: bool = False,
     model: str | os.PathLike[str] | None = None,
     rulings: Any = None,
-    device: str = "auto",
 ) -> Resolved:
     """Match and merge business records.
 
@@ -52,7 +50,7 @@ def resolve(
     feeds = [feed_of_table(str(source), as_table(table)) for source, table in by_source.items()]
     settings = Settings(load_config(config), distinct_sources, load_model(None if model is None else os.fspath(model)))
     decided = Rulings() if rulings is None else read_rulings("the rulings", as_table(rulings))
-    runner, shelf = Runner(choose_device(device)), MemoryShelf()
+    runner, shelf = Runner(), MemoryShelf()
 
     intake = take_snapshots(Ledger(), shelf, Reader(settings.config, lasting_ids=False), feeds)
     settings.config.warn_of_strays(intake.ledger.sources, intake.ledger.fields.names)

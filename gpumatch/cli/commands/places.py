@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from gpumatch.cli.options import reading_options, running_options, summarize
+from gpumatch.cli.options import cpu_running_options, reading_options, summarize
 
 if TYPE_CHECKING:
     from gpumatch.engine.partitions import Runner
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     "--changes", is_flag=True, help="The inputs hold only changed records, and DIR gets only what they change."
 )
 @reading_options
-@running_options
+@cpu_running_options
 def places(runner: Runner, **options: Any) -> None:
     """Match business records from many sources, and merge them into one record for each place."""
     from gpumatch.jobs.places import Job, resolve_files

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from gpumatch import insights
-from gpumatch.cli.options import reading_options
+from gpumatch.cli.options import amount_reading_options
 
 
 @click.command()
@@ -25,7 +25,7 @@ from gpumatch.cli.options import reading_options
 @click.option("--in-currency", metavar="CODE", help="Rank spend in this currency, not the commonest.")
 @click.option("--accounts", metavar="FILE", help="A value or balance for each account, to segment by.")
 @click.option("--peer", "peers", metavar="MERCHANT", multiple=True, help="Compare its category codes. Repeatable.")
-@reading_options
+@amount_reading_options
 def report(paths: tuple[str, ...], output: str, **options: Any) -> None:
     """Write one self-contained page on what the merchants reveal."""
     found = insights.report(paths, output, **options)

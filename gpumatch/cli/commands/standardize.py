@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from gpumatch.cli.guidance import guidance_options
-from gpumatch.cli.options import output_option, reading_options, running_options, summarize
+from gpumatch.cli.options import amount_reading_options, output_option, running_options, summarize
 
 if TYPE_CHECKING:
     from gpumatch.engine.partitions import Runner
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 @guidance_options
 @click.option("--dry-run", is_flag=True, help="List what would change in --catalog, and store nothing there.")
 @click.option("--changes", metavar="FILE", help="Also write every change to --catalog.")
-@reading_options
+@amount_reading_options
 @running_options
 def standardize(
     paths: tuple[str, ...],
