@@ -181,7 +181,8 @@ def _detail(connection: sa.Connection, stored: Stored, places: Array) -> Answer 
         for name in origin["fields"]:
             entry = fields.setdefault(name, {"value": merged[name], "rule": origin["rule"], "records": []})
             entry["records"].append({"source": origin["source"], "id": origin["id"]})
-    records = pa.table({"source": ledger.source_names(members), "id": members["id"], "score": members["score"]})
+    scores = to_numpy(members["score"]).astype(np.float64).round(4)
+    records = pa.table({"source": ledger.source_names(members), "id": members["id"], "score": scores})
     answer = {
         "place_id": spelled(places)[0].as_py(),
         "slug": rows_among(ledger.places.select(["place", "slug"]), "place", places)["slug"][0].as_py(),
