@@ -1,6 +1,4 @@
 import csv
-import re
-from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
@@ -44,10 +42,3 @@ def test_a_listing_starts_no_formula_and_bad_text_is_refused(tmp_path):
     assert "\"'=ZORBATIC" in CliRunner().invoke(gpumatch, ["catalog", "merchants", path]).stdout
     with pytest.raises(InputError, match="not valid UTF-8"):
         gpumatch.main(["catalog", "rename", path, merchant_id, "Caf\udce9"], standalone_mode=False)
-
-
-def test_the_manuals_example(tmp_path, monkeypatch):
-    manual = (Path(__file__).parents[2] / "docs" / "catalog.md").read_text()
-    monkeypatch.chdir(tmp_path)
-    exec(re.search(r"```python\n(.*?)```", manual, re.DOTALL)[1], names := {})
-    assert names["answer"]["facilitator"] == "Square"

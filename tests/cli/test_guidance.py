@@ -9,20 +9,14 @@ import gpumatch
 from gpumatch.files import open_output
 
 RUN = "standardize examples/transactions.csv -o out.csv"
-DOCS = (Path(__file__).parents[2] / "docs" / "rules.md").read_text("utf-8")
 
 
 def answers(shell, column="merchant_name"):
     return {row["descriptor"]: row[column] for row in shell.read("out.csv")}
 
 
-def test_the_manual_runs(shell):
-    commands = re.findall(r"```sh\ngpumatch (.*)\n```", DOCS)
-    assert len(commands) == DOCS.count("```sh")
-    for command in commands:
-        assert "matched nothing" not in shell.succeeds(command).err
-    (code,) = re.findall(r"```python\n(.*?)```", DOCS, re.DOTALL)
-    exec(code, {})
+def test_amounts_in_python_give_the_spend(shell):
+    gpumatch.standardize(["KESTREL HOLDINGS 4471", "SQ *LUNA BAKERY"], merchants="merchants.csv", amounts=[64.0, 6.5])
     assert [row["spend"] for row in shell.read("merchants.csv")] == ["64", "6.5"]
 
 

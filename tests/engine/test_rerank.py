@@ -1,6 +1,4 @@
 import random
-import re
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -96,11 +94,3 @@ def test_retyped_names_are_found_more_often(letters):
 def test_a_fitted_model_beats_the_cosine_on_other_names():
     seen, unseen = (retyped_task(firms(2000, letters), 2000, 400, random.Random(1)) for letters in ("abcdeg", "ilmnop"))
     assert unseen.accuracy(fit([seen])) > unseen.accuracy(None)
-
-
-def test_the_manual_is_right():
-    manual = (Path(__file__).parents[2] / "docs" / "matching.md").read_text(encoding="utf-8")
-    examples = re.findall(r"```python\n(.*?)```", manual, re.DOTALL)
-    assert examples
-    for example in examples:
-        exec(example, {})

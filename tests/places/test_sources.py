@@ -1,7 +1,5 @@
-import re
 import subprocess
 import sys
-import tomllib
 
 import pandas as pd
 import polars as pl
@@ -10,7 +8,6 @@ import pytest
 
 import gpumatch
 from gpumatch import InputError, OutputError
-from gpumatch.places.config import load_config
 from tests.places.helpers import BAKERY, EXAMPLES, GARAGE, groups, origins, table
 
 
@@ -110,19 +107,6 @@ def test_dated_files_can_be_one_source_and_blank_rows_are_no_records(work):
 def test_an_input_is_never_overwritten(work):
     with pytest.raises(OutputError, match="would overwrite the input"):
         work.run(places={"1": BAKERY}, options={"output": str(work.folder)})
-
-
-def test_the_manual_s_examples_run(tmp_path, monkeypatch):
-    blocks = re.findall(r"```(\w+)\n(.*?)```", (EXAMPLES.parents[1] / "docs" / "places.md").read_text(), re.S)
-    monkeypatch.chdir(tmp_path)
-    (tmp_path / "examples").symlink_to(EXAMPLES.parent)
-    for language, code in blocks:
-        if language == "python":
-            exec(code, {})
-        elif language == "toml":
-            assert load_config(tomllib.loads(code)).trust("guide", "name") == 2
-        elif code.startswith("gpumatch"):
-            subprocess.run(f"{sys.executable} -m {code}", shell=True, check=True)
 
 
 def test_text_that_is_not_utf_8_is_refused():

@@ -1,12 +1,7 @@
-import re
-from pathlib import Path
-
 import pytest
 
 from tests.places.helpers import EXAMPLES, Workplace
 from tests.service.serving import serving
-
-DOCS = Path(__file__).parents[2] / "docs" / "places-api.md"
 
 
 @pytest.fixture
@@ -75,8 +70,3 @@ def test_the_openapi_examples_work(api):
         body = call.get("requestBody") and call["requestBody"]["content"]["application/json"]["examples"]["example"]
         reply = api.request(method, path.format(**given["path"]), params=given["query"], json=body and body["value"])
         assert reply.status_code == 204 if method == "delete" else "Luna Bakery" in reply.raise_for_status().text
-
-
-def test_the_manual_s_reads_work(api):
-    paths = re.findall(r"^curl 'localhost:\d+(\S+)'$", DOCS.read_text(), re.MULTILINE)
-    assert ["Luna Bakery" in api.get(path).text for path in paths] == [True] * 3

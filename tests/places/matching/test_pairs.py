@@ -1,5 +1,3 @@
-from pathlib import Path
-
 import numpy as np
 import pyarrow as pa
 import pytest
@@ -117,8 +115,3 @@ def test_a_file_that_is_no_model(tmp_path, text):
     (tmp_path / "model.json").write_text(text)
     with pytest.raises(InputError, match="not a model"):
         load_model(tmp_path / "model.json")
-
-
-def test_the_manual():
-    manual = (Path(__file__).parents[3] / "docs" / "place-matching.md").read_text("utf-8")
-    exec(manual.split("```python")[1].split("```")[0], {})

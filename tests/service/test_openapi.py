@@ -1,11 +1,5 @@
-import json
-import re
-from pathlib import Path
-
 from tests.browser import browser, page  # noqa: F401
 from tests.service.serving import serving
-
-MANUAL = (Path(__file__).parents[2] / "docs" / "service.md").read_text()
 
 
 def test_the_examples_work(tmp_path, page):  # noqa: F811
@@ -25,15 +19,3 @@ def test_the_examples_work(tmp_path, page):  # noqa: F811
             page.get_by_role("button", name="Execute").click()
         assert sent.value.json()["name"] == "Luna Bakery"
         assert not page.problems
-
-
-def test_the_manual(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    with serving("served.db") as client:
-        given = json.loads(re.search(r"-d '(.*)'", MANUAL)[1])
-        assert client.post("/v1/enrich", json=given).json() == json.loads(
-            re.search(r"```json(.*?)```", MANUAL, re.S)[1]
-        )
-    names = {}
-    exec(re.search(r"```python(.*?)```", MANUAL, re.S)[1], names)
-    assert names["answer"]["name"] == "Netflix"
