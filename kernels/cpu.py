@@ -20,6 +20,7 @@ from .binding import Kernel, source_hash
 CACHE_LINE = 64
 LANES = CACHE_LINE
 BUCKETS = 1024
+DIGEST_BYTES = 8
 ENTRY = "run_kernel"
 Entry = CFUNCTYPE(c_int, c_void_p, c_void_p, c_int64, c_int64, c_void_p)
 """numba's convention: it takes room for a result and an exception first, and returns 0 if all went well."""
@@ -27,6 +28,8 @@ Kinds = tuple[tuple[np.dtype[Any], int], ...]
 """Each argument's type and number of dimensions."""
 
 _loading = Lock()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_loading.acquire, after_in_parent=_loading.release, after_in_child=_loading.release)
 _UNUSED_ROOM = (c_void_p * 1)()
 
 
@@ -59,21 +62,26 @@ def _entry(kernel: Kernel, kinds: Kinds) -> Any:
 
 
 def _object_code(kernel: Kernel, kinds: Kinds) -> bytes:
-    identity = (source_hash(), llvmlite.__version__, _host(), kernel.__code__.co_code, [(t.str, n) for t, n in kinds])
-    name = f"{kernel.__name__}-{hashlib.sha256(repr(identity).encode()).hexdigest()[:16]}.o"
+    settings = sorted(item for item in os.environ.items() if item[0].startswith("NUMBA_"))
+    identity = (source_hash(), kernel.__code__.co_code, [(kind.str, dimensions) for kind, dimensions in kinds])
+    name = f"{kernel.__name__}-{_digest(repr((identity, llvmlite.__version__, _host(), settings)).encode()).hex()}.o"
     for folder in _cache_folders():
         with suppress(OSError):
-            return (folder / name).read_bytes()
+            saved = (folder / name).read_bytes()
+            if _digest(code := saved[:-DIGEST_BYTES]) == saved[-DIGEST_BYTES:]:  # damaged code would crash
+                return code
 
     code = _compiler()(kernel, kinds)
     for folder in _cache_folders():
         with suppress(OSError):
             folder.mkdir(parents=True, exist_ok=True)
-            draft = folder / f"{name}.{os.urandom(8).hex()}"
-            draft.write_bytes(code)
-            draft.replace(folder / name)
+            (folder / name).write_bytes(code + _digest(code))
             break
     return code
+
+
+def _digest(content: bytes) -> bytes:
+    return hashlib.sha256(content).digest()[:DIGEST_BYTES]
 
 
 def _cache_folders() -> Iterator[Path]:

@@ -3,6 +3,7 @@
 from ctypes import c_void_p, sizeof
 from functools import cache
 from typing import Any
+from unittest.mock import patch
 
 import numba
 from llvmlite import binding, ir
@@ -21,6 +22,7 @@ DATA_AT = object.__basicsize__
 SHAPE_AT = DATA_AT + 2 * sizeof(c_void_p)
 
 
+@patch.object(numba.config, "DISABLE_JIT", 0)
 def object_code(kernel: Kernel, kinds: Kinds) -> bytes:
     """An object file that defines ENTRY."""
     run, unpack = _helper(kernel), _unpacker(kinds)

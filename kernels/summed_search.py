@@ -3,13 +3,12 @@
 import numpy as np
 
 from .best import floor_of, match_of, score_of
-from .entries import as_score, dot, feature_of, sort_by_rank, weight_of
+from .entries import MOST_RANKED, as_score, dot, feature_of, sort_by_rank, weight_of
 from .lanes import greater, in_every_lane, load, reaching
 from .primitives import LANES, Array, local_array, lowest_bit, prefetch
 from .sums import BLOCK, add_up, height_of
 
-MOST_MATCHES = 32
-ROOM = 2 * MOST_MATCHES
+MOST_MATCHES = MOST_RANKED // 2
 TABLE = 1 << 14
 
 
@@ -33,7 +32,7 @@ def search_block(
     """Kernel: bring each query's slots up to date with the rows of one block."""
     height = height_of(len(offsets) - 1)
     sums = local_array(BLOCK, np.uint16)
-    matches, table = local_array(ROOM, np.int64), local_array(TABLE, np.int64)
+    matches, table = local_array(MOST_RANKED, np.int64), local_array(TABLE, np.int64)
     for at in range(TABLE):
         table[at] = 0
 
@@ -46,8 +45,10 @@ def search_block(
             continue
 
         is_tabled = tabulate(table, query_entries, start, stop)
-        # The likely best come first. Only if they score under their bounds can others matter.
-        low, high = max(needed, kth_highest(highest, k, needed) - 2 * (stop - start)), 0xFFFF
+        # A first pass scores the rows with the highest sums. If their scores leave room, a second takes the next band.
+        kth = kth_highest(highest, k, needed)
+        likely_rounding = min(2 * (stop - start), 8 + (kth >> 6))
+        low, high = max(needed, kth - likely_rounding), 0xFFFF
         while needed < high:
             found = 0
             for lane_0 in range(0, height, LANES):
@@ -64,9 +65,9 @@ def search_block(
                         score = dot(query_entries, start, stop, entries, offsets[row], offsets[row + 1])
                     matches[found] = match_of(first_row + row, score)
                     found += 1 if score >= least else 0
-                    if found == ROOM - k:
+                    if found == MOST_MATCHES:
                         keep_best(matches, found, slots, query * k, k)
-                        found = 0
+                        found, low = 0, max(low, sum_needed(least, slots[query * k + k - 1]))
             keep_best(matches, found, slots, query * k, k)
             needed = sum_needed(least, slots[query * k + k - 1])
             low, high = needed, low
@@ -86,10 +87,10 @@ def highest_in_lanes(sums: Array, height: int) -> Array:
 
 
 def kth_highest(values: Array, k: int, needed: int) -> int:
-    """Roughly, and rounded down. It is 0 if fewer than k lanes reach `needed`."""
+    """By bisection, to a multiple of 4. It is 0 if fewer than k lanes reach `needed`."""
     kth = 0
     if count_bits(reaching(values, in_every_lane(needed))) >= k:
-        for bit in range(14, 5, -1):
+        for bit in range(14, 1, -1):
             kth |= (count_bits(reaching(values, in_every_lane(kth | 1 << bit))) >= k) << bit
     return kth
 

@@ -41,9 +41,12 @@ def place_in_run(values: Array) -> Array:
     return places
 
 
-def stable_order(values: Array) -> Array:
-    """Of numbers that are not negative. NumPy sorts small types in linear time."""
-    return values.astype(np.min_scalar_type(values.max(initial=0))).argsort(kind="stable")
+def stable_order(numbers: Array) -> Array:
+    """Of numbers from 0 to 2^32. NumPy's stable sort is quick for small types only, and its vectorized one for all."""
+    if (highest := numbers.max(initial=0)) < 1 << 16:
+        return numbers.astype(np.min_scalar_type(highest)).argsort(kind="stable")
+    order: Array = np.sort(numbers.astype(np.uint64) << np.uint64(32) | np.arange(len(numbers), dtype=np.uint64))
+    return order.astype(np.uint32).astype(np.int64)
 
 
 def best_in_group(groups: Array, *costs: Array) -> Array:

@@ -8,14 +8,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gpumatch.engine.arrays import offsets_of, starts_run, to_numpy
+from gpumatch.engine.arrays import offsets_of, stable_order, starts_run, to_numpy
 from gpumatch.engine.device import CPU
 from gpumatch.engine.folding import compact
 from gpumatch.places.config import Config, Field
 from gpumatch.places.dates import recency
 from gpumatch.places.digests import SALT, cell_digests
 from gpumatch.places.splitting import words_of
-from gpumatch.places.tables import among, as_text, assign, is_list, lists_of, stable_order, whole
+from gpumatch.places.tables import among, as_text, assign, is_list, lists_of, whole
 from gpumatch_kernels.merging import NO_ROW, choose_values
 from gpumatch_kernels.primitives import Array
 

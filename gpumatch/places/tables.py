@@ -71,12 +71,6 @@ def positions_in(numbers: Any, known: Any) -> Array:
     return to_numpy(pc.index_in(numbers, known).fill_null(-1))
 
 
-def stable_order(numbers: Array) -> Array:
-    """Of numbers that fit 32 bits. NumPy's vectorized sort is many times quicker than its stable one."""
-    order: Array = np.sort(numbers.astype(np.uint64) << np.uint64(32) | np.arange(len(numbers), dtype=np.uint64))
-    return order.astype(np.uint32).astype(np.int64)
-
-
 def assign(table: pa.Table, **columns: Any) -> pa.Table:
     """The table with these columns replaced or added."""
     return pa.table(dict(zip(table.column_names, table.columns, strict=True)) | columns)

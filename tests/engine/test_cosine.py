@@ -56,7 +56,7 @@ def test_equals_brute_force(is_summed, rows, columns, length, k, threshold, sign
 
 
 @pytest.mark.parametrize("signed", [False, True])
-@pytest.mark.parametrize(("k", "threshold"), [(1, 0), (10, 0), (32, 0.3)])
+@pytest.mark.parametrize(("k", "threshold"), [(1, 0), (10, 0), (32, 0.3), (100, 0)])
 def test_both_searches_agree_over_several_blocks(k, threshold, signed):
     """With more features than the table of a query's entries has places, and with crowds of equal scores."""
     rng, rows, columns = np.random.default_rng(k), 12_000, 60_000

@@ -88,3 +88,13 @@ print(os.wait()[1], "numba" in sys.modules)
     command, threads = [sys.executable, "-c", program], os.environ | {"OMP_NUM_THREADS": "2"}
     said = [subprocess.run(command, env=threads, capture_output=True, text=True).stdout for _ in range(2)]
     assert said[1].split() == ["0", "False"]
+
+
+def test_damaged_machine_code_is_compiled_again(tmp_path, monkeypatch):
+    monkeypatch.setattr(cpu, "_cache_folders", lambda: [tmp_path])
+    kinds = ((np.dtype(np.int64), 1),) * 2
+    cpu._object_code(sort_spans, kinds)
+    (saved,) = tmp_path.iterdir()
+    saved.write_bytes(saved.read_bytes()[:100])
+    assert len(cpu._object_code(sort_spans, kinds)) > 100
+    assert saved.stat().st_size > 100
