@@ -11,7 +11,7 @@ from .table import equal_spans
 
 SMALL = 0x20
 """The bit that makes a capital a small letter. Digits have it too."""
-NO_INITIAL = 1
+NO_INITIAL, STARTS_THREE_BYTES = 1, 0xE0
 SAME, SPELT_OUT, INSIDE, MISSPELT, SHORTENED, INITIAL = 1.0, 0.9, 0.8, 0.75, 0.6, 0.45
 
 
@@ -55,8 +55,14 @@ def align_words(
 
 
 def initial_of(data: Array, bounds: Array, word: int, if_empty: int) -> int:
+    """The first byte, or for Chinese, where that says little, the next two."""
     start, stop = bounds[np.uint64(word)], bounds[np.uint64(word + 1)]
-    return data[np.uint64(start)] | SMALL if start < stop else if_empty
+    if start == stop:
+        return if_empty
+    initial: int = data[np.uint64(start)] | SMALL
+    if data[np.uint64(start)] >= STARTS_THREE_BYTES:
+        initial = (data[np.uint64(start + 1)] | SMALL) << 8 | data[np.uint64(start + 2)] | SMALL
+    return initial
 
 
 def compare_words(

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from gpumatch.engine.arrays import offsets_of, spread, starts_run
+from gpumatch.engine.arrays import offsets_of, place_in_run, spread
 from gpumatch.engine.search import Pairs, top_k
 from gpumatch.engine.vectors import Vectors
 from gpumatch_kernels.primitives import Array
@@ -34,8 +34,7 @@ def _seems_repetitive(vectors: Vectors) -> bool:
     """Equal rows start with the same entry, and others seldom do, since it holds a weight and the rarest feature."""
     starts = vectors.offsets[:-1][vectors.offsets[:-1] < vectors.offsets[1:]]
     firsts = np.sort(vectors.device.to_host(vectors.entries[starts]))
-    runs = np.diff(np.flatnonzero(starts_run(firsts)), append=len(firsts))
-    return bool(runs @ runs > WORTHWHILE * len(vectors))
+    return bool(2 * place_in_run(firsts).sum() > WORTHWHILE * len(vectors))
 
 
 @dataclass(frozen=True)

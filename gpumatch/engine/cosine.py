@@ -52,7 +52,7 @@ def _pack(matrix: Any, columns: Array, features: Array, first_common: int, devic
     weights = np.ascontiguousarray(matrix.data, np.float32 if matrix.dtype == np.float32 else np.float64)
     entries, norms = xp.empty(len(weights), np.int64), xp.empty(matrix.shape[0], np.float32)
     inputs = map(xp.asarray, (np.ascontiguousarray(columns, np.int32), weights, features))
-    device.launch(pack_rows, matrix.shape[0], offsets, *inputs, entries, norms)
+    device.launch(pack_rows, matrix.shape[0], offsets, *inputs, entries, norms, grain=256)
 
     norms = device.to_host(norms)
     unfit = np.flatnonzero(~(abs(norms - 1) <= 1e-3) & (norms != 0))

@@ -3,14 +3,15 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gpumatch.engine.arrays import lengths_of, offsets_of, place_in_run, spread, stable_order, take_or, to_numpy
+from gpumatch.engine.arrays import lengths_of, offsets_of, spread, stable_order, take_or, to_numpy
 from gpumatch.engine.columns import as_names, check_names
-from gpumatch.engine.device import Advance, Device
+from gpumatch.engine.device import CPU, Advance, Device
 from gpumatch.engine.folding import fold
 from gpumatch.engine.lookup import StringIndex
 from gpumatch.engine.partitions import Parts, Runner, by_text, concatenate
@@ -20,6 +21,7 @@ from gpumatch.engine.search import TOLERANCE, Pairs, check_limits, select, top_k
 from gpumatch.engine.text import Text, as_strings
 from gpumatch.engine.tfidf import Ngrams, Vocabulary
 from gpumatch.engine.vectors import Vectors
+from gpumatch_kernels.pairs import list_pairs
 from gpumatch_kernels.primitives import Array
 
 PAIRS_PER_BATCH = 1 << 21
@@ -67,23 +69,22 @@ class Matches:
         found = StringIndex(self.by_key["key"]).find(self.left.keys.dictionary)
         lists_of_rows = take_or(found, self.left.key_numbers, -1)
         counts = take_or(lengths_of(offsets), lists_of_rows, 0)
-        ends = np.searchsorted(np.cumsum(counts), np.arange(PAIRS_PER_BATCH, counts.sum(), PAIRS_PER_BATCH))
-        for start, stop in zip([0, *ends], [*ends, len(counts)], strict=True):
-            left, place = spread(counts[start:stop])
-            left += start
-            chosen = offsets[lists_of_rows[left]] + place
-            if self.is_self_join:
-                others = np.flatnonzero(matches.field("row").to_numpy()[chosen] != left + self.left.first_row)
-                others = others[place_in_run(left[others]) < self.k]
-                left, chosen = left[others], chosen[others]
-            right = matches.take(chosen)
+        right_rows, scores = (matches.field(name).to_numpy() for name in ("row", "score"))
+        ends = np.searchsorted(counts.cumsum(), np.arange(PAIRS_PER_BATCH, counts.sum(), PAIRS_PER_BATCH))
+        for start, stop in pairwise([0, *ends, len(counts)]):
+            rows = np.arange(start, stop) + self.left.first_row
+            own_rows = rows if self.is_self_join else np.full(len(rows), -1)
+            (left, chosen), count = np.empty((2, counts[start:stop].sum()), np.int64), np.zeros(1, np.int64)
+            listed = lists_of_rows[start:stop], offsets, right_rows, own_rows, min(self.k, len(matches))
+            CPU.launch(list_pairs, len(rows), *listed, left, chosen, count, grain=len(rows))
+            left, chosen = left[: count[0]], chosen[: count[0]]
             yield pa.table(
                 {
-                    "left_row": left + self.left.first_row,
-                    "right_row": right.field("row"),
-                    "left_name": self.left.names.take(left).cast(pa.string()),
-                    "right_name": right.field("name").cast(pa.string()),
-                    "score": right.field("score"),
+                    "left_row": rows[left],
+                    "right_row": right_rows[chosen],
+                    "left_name": self.left.names[start:stop].take(left).cast(pa.string()),
+                    "right_name": matches.field("name").take(chosen).cast(pa.string()),
+                    "score": scores[chosen],
                 }
             )
 

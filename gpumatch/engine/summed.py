@@ -34,7 +34,7 @@ def fill_slots(queries: Vectors, index: Vectors, k: int, least: np.float32, adva
             len(queries),
             *(queries.offsets, queries.entries, first_row, block.offsets, block.entries, *_indexed(block)),
             *(least, slots, k),
-            grain=128,
+            grain=64,
             advance=lambda done: advance(done / blocks),
         )
     return slots

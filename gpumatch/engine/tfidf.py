@@ -57,7 +57,7 @@ class Ngrams:
         offsets = offsets_of(text.lengths(), xp)
         salts = xp.zeros(len(text), np.int64) if blocks is None else xp.asarray(blocks)
         codes, kinds = xp.empty(int(offsets[-1]), np.int64), xp.empty(len(text), np.int64)
-        device.launch(write_ngrams, len(text), text.offsets, text.data, salts, offsets, codes, kinds)
+        device.launch(write_ngrams, len(text), text.offsets, text.data, salts, offsets, codes, kinds, grain=256)
         distinct, ngrams = device.factorize(codes)
         return Ngrams(device, offsets, ngrams, kinds, device.to_host(distinct))
 
@@ -86,5 +86,5 @@ class Ngrams:
         offsets = offsets_of(self.kinds, xp)
         entries = xp.empty(int(offsets[-1]), np.int64)
         by_ngram = xp.asarray(features), xp.asarray(idfs)
-        device.launch(weigh_ngrams, len(self.kinds), self.offsets, self.ngrams, *by_ngram, offsets, entries)
+        device.launch(weigh_ngrams, len(self.kinds), self.offsets, self.ngrams, *by_ngram, offsets, entries, grain=256)
         return Vectors(device, offsets, entries, first_common)
