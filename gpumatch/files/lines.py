@@ -59,7 +59,8 @@ class Lines:
             raise self.broken(self.number + _line_ends(block), problem)
         block += rest
         try:
-            block.encode()  # which fails at the first byte that could not be decoded
+            if not block.isascii():
+                block.encode()  # which fails at the first byte that could not be decoded
         except UnicodeEncodeError as error:
             problem = f"is not valid {self._text.encoding}; name the file's encoding with --encoding, such as cp1252"
             raise self.broken(self.number + _line_ends(block[: error.start]), problem) from None

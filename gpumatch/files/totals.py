@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from string import digits
 from typing import Self
 
 import numpy as np
@@ -11,11 +12,12 @@ from numpy.typing import NDArray
 
 from gpumatch.files.amounts import looks_like_amounts
 from gpumatch.files.columns import is_text
+from gpumatch.files.patterns import Rare, flags, matches
 
 _WORDS = r"totals?|totaal|totale|sum|(zwischen|gesamt)?summe|gesamt"
-_NEVER_A_MERCHANT = rf"(?i)^\s*((grand|sub)[ -]?totals?:?|(zwischen|gesamt)summe:?|({_WORDS}):)\s*$"
+_NEVER_A_MERCHANT = Rare(rf"(?i)^\s*((grand|sub)[ -]?totals?:?|(zwischen|gesamt)summe:?|({_WORDS}):)\s*$", "GgSsTtZz")
 TOTAL_LABEL = rf"(?i)^\s*((grand|sub)[ -]?)?({_WORDS})\b|\b(sub-?)?totals?:?\s*$"
-_SUM = r"^\W*\d[\d.,]*[.,]\d\d\W*$"  # in a short row, it can land in the column of names
+_SUM = Rare(r"^\W*\d[\d.,]*[.,]\d\d\W*$", digits)  # in a short row, it can land in the column of names
 
 
 @dataclass(frozen=True)
@@ -34,10 +36,10 @@ class Totals:
 
     def blank_out(self, names: pa.ChunkedArray, rows: pa.Table, column: str) -> pa.ChunkedArray:
         """Null for the names of total rows, and of copies of the header where exports were pasted together."""
-        is_no_name = _matches(names, _NEVER_A_MERCHANT) | _flags(pc.equal(names, column))
+        is_no_name = _NEVER_A_MERCHANT.among(names) | flags(pc.equal(names, column))
         details = [name for name in self.details if name != column]
         lacks_details = 2 * _empty_cells(rows, details) >= max(len(details), 1)
-        (suspects,) = np.nonzero(lacks_details | _matches(names, _SUM))
+        (suspects,) = np.nonzero(lacks_details | _SUM.among(names))
         is_no_name[suspects] |= _has_label(rows.take(suspects))
         return pc.if_else(is_no_name, None, names) if is_no_name.any() else names
 
@@ -45,7 +47,7 @@ class Totals:
 def _empty_cells(rows: pa.Table, columns: Sequence[str]) -> NDArray[np.int32]:
     counts = np.zeros(rows.num_rows, np.int32)
     for name in columns:
-        counts += _flags(pc.is_null(rows[name]))
+        counts += flags(pc.is_null(rows[name]))
     return counts
 
 
@@ -53,13 +55,5 @@ def _has_label(rows: pa.Table) -> NDArray[np.bool_]:
     found = np.zeros(rows.num_rows, np.bool_)
     for cells in rows.columns:
         if is_text(cells.type):
-            found |= _matches(cells, TOTAL_LABEL)
+            found |= matches(cells, TOTAL_LABEL)
     return found
-
-
-def _matches(cells: pa.ChunkedArray, pattern: str) -> NDArray[np.bool_]:
-    return _flags(pc.match_substring_regex(cells, pattern))
-
-
-def _flags(flags: pa.ChunkedArray) -> NDArray[np.bool_]:
-    return np.array(flags.fill_null(False).to_numpy(), np.bool_)

@@ -3,6 +3,7 @@
 import base64
 import json
 from collections.abc import Callable, Collection, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
 from itertools import chain
 from typing import Any
@@ -13,7 +14,7 @@ import pyarrow.compute as pc
 from gpumatch.files.columns import is_text, plain_schema
 from gpumatch.files.formulas import guard_formulas
 
-TEXT_BATCH_CELLS = 1 << 20
+TEXT_BATCH_CELLS = 1 << 18
 
 Write = Callable[[pa.Table], object]
 Writer = Callable[[pa.NativeFile, pa.Schema], AbstractContextManager[Write]]
@@ -74,17 +75,24 @@ def arrow_writer(sink: pa.NativeFile, schema: pa.Schema) -> Iterator[Write]:
 def csv_writer(sink: pa.NativeFile, schema: pa.Schema, ours: Collection[str], separator: str = ",") -> Iterator[Write]:
     from pyarrow import csv
 
-    def write(table: pa.Table, header: bool = False) -> None:
-        table = table.cast(plain_schema(schema))
+    def encode(table: pa.Table, header: bool = False) -> pa.Buffer:
+        table, text = table.cast(plain_schema(schema)), pa.BufferOutputStream()
         columns = [
             guard_formulas(column) if name in ours and is_text(column.type) else flat(column)
             for name, column in zip(schema.names, table.columns, strict=True)
         ]
-        options = csv.WriteOptions(include_header=header, delimiter=separator, batch_size=batch_rows(schema))
-        csv.write_csv(pa.table(columns, names=schema.names), sink, options)
+        options = csv.WriteOptions(include_header=header, delimiter=separator)
+        csv.write_csv(pa.table(columns, names=schema.names), text, options)
+        return text.getvalue()
 
-    write(schema.empty_table(), header=True)
-    yield write
+    def write(table: pa.Table) -> None:
+        rows = batch_rows(schema)
+        for text in threads.map(encode, (table.slice(start, rows) for start in range(0, len(table), rows))):
+            sink.write(text)
+
+    sink.write(encode(schema.empty_table(), header=True))
+    with ThreadPoolExecutor(pa.cpu_count()) as threads:
+        yield write
 
 
 @contextmanager
