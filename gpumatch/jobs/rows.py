@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import pyarrow as pa
 
 from gpumatch.engine.device import Advance, ignore_progress
-from gpumatch.engine.threads import in_threads
+from gpumatch.engine.threads import in_threads, thread_count
 from gpumatch.files import Inputs, Output, Part, Piece, with_columns
 from gpumatch.merchants.annotating import Annotator
 from gpumatch.merchants.counting import as_counts, count_descriptors
@@ -55,7 +55,8 @@ class Rows:
         """The first table is empty, so that an input with no rows still gives its columns."""
         yield with_columns(pieces[0].schema.empty_table(), annotator.annotate(pa.chunked_array([], pa.string())))
         batches = (batch for piece in pieces for batch in piece.batches_with_names(self.columns.descriptor))
-        yield from in_threads(lambda batch: with_columns(batch[0], annotator.annotate(batch[1])), batches)
+        each = in_threads if thread_count() > 2 else map  # the writer is the slowest step, and needs a core to itself
+        yield from each(lambda batch: with_columns(batch[0], annotator.annotate(batch[1])), batches)
 
     def write_parts(self, pieces: Sequence[Piece], parts: Sequence[Part], answers: pa.Table, advance: Advance) -> int:
         """A part for each piece, so that the files do not depend on the workers. Returns how many rows it wrote."""
