@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from gpumatch.engine.arrays import offsets_of, place_in_run, spread
+from gpumatch.engine.arrays import lengths_of, offsets_of, place_in_run, spread
 from gpumatch.engine.search import Pairs, top_k
 from gpumatch.engine.vectors import Vectors
 from gpumatch_kernels.primitives import Array
@@ -21,7 +21,7 @@ def top_k_with_copies(queries: Vectors, index: Vectors, k: int, threshold: float
     left = right if queries is index else _Copies.of(queries)
     distinct = top_k(left.distinct, right.distinct, k, threshold)
 
-    pair, copy = spread(np.minimum(np.diff(right.offsets), k)[distinct.rows])
+    pair, copy = spread(np.minimum(lengths_of(right.offsets), k)[distinct.rows])
     rows = right.rows[right.offsets[distinct.rows[pair]] + copy]
     best = Pairs.best_of([Pairs(distinct.queries[pair], rows, distinct.scores[pair])], k)
     counts = np.bincount(best.queries, minlength=len(left.distinct))

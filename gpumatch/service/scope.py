@@ -13,6 +13,7 @@ from gpumatch.engine.text import STRING
 from gpumatch.engine.trees import Trees
 from gpumatch.engine.words import Words
 from gpumatch.errors import InputError
+from gpumatch.files.patterns import matches
 from gpumatch.merchants.lexicon import Lexicon, Meanings
 from gpumatch.merchants.rules_matching import tidied
 from gpumatch.merchants.settings import Settings
@@ -46,10 +47,6 @@ _MEANINGS = ("is_person", "is_place", "is_coined", "is_filler")
 
 def evidence_of(seen: pa.Table, settings: Settings) -> dict[str, Array]:
     """From the columns descriptor, words, merchant_id, facilitator and mcc."""
-
-    def matches(column: pa.Array, pattern: str) -> Array:
-        return to_numpy(pc.match_substring_regex(column, pattern).fill_null(False))
-
     descriptors, words = tidied(seen["descriptor"]), Words.of(seen["words"])
     lexicon, code = Lexicon.of(settings.files), to_numpy(seen["mcc"].cast(pa.int64()).fill_null(-1))
     meanings, walk_in = Meanings(words, lexicon), np.flatnonzero(np.isin(lexicon.trade_names, _WALK_IN_TRADES.split()))
