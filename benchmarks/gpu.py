@@ -20,15 +20,16 @@ import pyarrow.parquet as pq
 
 from benchmarks.generate import generate
 from benchmarks.harness import GPUMATCH, Row, argument_parser, publish, run, timed
+from gpumatch.cluster.devices import choose_device
 from gpumatch.cluster.machine import describe_machine
-from gpumatch.engine import brute_force
-from gpumatch.engine.device import CPU, Device, Gpu, choose_device
-from gpumatch.engine.folding import fold
-from gpumatch.engine.search import top_k
-from gpumatch.engine.text import Text
-from gpumatch.engine.tfidf import Ngrams
-from gpumatch.engine.vectors import Vectors
+from gpumatch.compute.device import CPU, Device, Gpu
+from gpumatch.compute.folding import fold
+from gpumatch.compute.text import Text
 from gpumatch.errors import DeviceError
+from gpumatch.search import brute_force
+from gpumatch.search.nearest import top_k
+from gpumatch.search.tfidf import Ngrams
+from gpumatch.search.vectors import Vectors
 
 K, THRESHOLD = 10, 0.8
 BRUTE_FORCE_QUERIES = 4096

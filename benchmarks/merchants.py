@@ -16,13 +16,13 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from benchmarks.harness import GPUMATCH, PEERS, THREADS, Row, argument_parser, publish, run
-from gpumatch.engine.device import CPU
-from gpumatch.engine.partitions import Parts, Runner
+from gpumatch.compute.device import CPU
+from gpumatch.compute.partitions import Parts, Runner
 from gpumatch.jobs.columns import standardize_column
-from gpumatch.merchants.candidates import propose
-from gpumatch.merchants.counting import as_counts, count_descriptors
-from gpumatch.merchants.names import Names
+from gpumatch.merchants.grouping.candidates import propose
+from gpumatch.merchants.grouping.names import Names
 from gpumatch.merchants.pipeline import prepare, resolve
+from gpumatch.merchants.rows.counting import as_counts, count_descriptors
 from gpumatch.merchants.settings import Settings
 from scripts.labelled_cards import CORPORA, load
 from scripts.train_merchants import fit
@@ -89,15 +89,13 @@ class Cards:
         for corpus in REAL:
             runner, rows = Runner(), pq.read_table(self.folder / f"{corpus}.parquet")
             prepared = prepare(runner, Parts([count_descriptors([as_counts(rows["descriptor"])])]), Settings())
-            names, sightings = Names(runner.gather(prepared.names)), runner.gather(prepared.sightings)
+            names, keyed = Names(runner.gather(prepared.names)), runner.gather(prepared.keyed)
             node_of_key = {
                 key: f"brand {brand}" if brand >= 0 else key
                 for key, brand in zip(names["key"], names["brand"], strict=True)
             }
             node_of = dict(
-                zip(
-                    sightings["descriptor"].to_pylist(), map(node_of_key.get, sightings["key"].to_pylist()), strict=True
-                )
+                zip(keyed["descriptor"].to_pylist(), map(node_of_key.get, keyed["key"].to_pylist()), strict=True)
             )
             neighbours = defaultdict(set)
             for pair in zip(*(map(node_of_key.get, names["key"][side]) for side in propose(names, CPU)), strict=True):

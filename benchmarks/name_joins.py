@@ -13,8 +13,8 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from benchmarks.harness import Row, argument_parser, publish
-from gpumatch.engine.rerank import shipped_model
-from gpumatch.engine.trees import Trees
+from gpumatch.compute.trees import Trees
+from gpumatch.names.rerank.scores import shipped_model
 from scripts.name_tasks import Task, autofj_tasks, legal_names, retyped_task
 from scripts.train_reranker import fit, retyped_tasks
 

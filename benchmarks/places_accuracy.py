@@ -16,9 +16,9 @@ from sklearn.preprocessing import QuantileTransformer
 from sklearn.svm import SVC
 
 from benchmarks.harness import Row, argument_parser, publish
-from gpumatch.engine.arrays import to_numpy
-from gpumatch.engine.partitions import Parts, Runner
-from gpumatch.engine.trees import Trees
+from gpumatch.compute.arrays import to_numpy
+from gpumatch.compute.partitions import Parts, Runner
+from gpumatch.compute.trees import Trees
 from gpumatch.places.matching import link, score_pairs
 from gpumatch.places.matching.pairs import GivenPairs
 from gpumatch.places.matching.phonetics import PHONETIC_KEYS

@@ -33,7 +33,7 @@ from benchmarks.generate import truth_path
 from benchmarks.harness import GPUMATCH, THREADS, Finished, Row, argument_parser, publish, run, timed
 from benchmarks.truth import score
 from gpumatch.cli import gpumatch
-from gpumatch.engine.partitions import Runner
+from gpumatch.compute.partitions import Runner
 
 REFERENCE = 113_000_000, 4_000_000
 LARGE = 300_000_000, 20_000_000

@@ -14,7 +14,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 
 from benchmarks.contest import Contest, Cost, is_ours
 from benchmarks.harness import THREADS, Row
-from gpumatch.engine.device import why_no_gpu
+from gpumatch.compute.device import why_no_gpu
 from gpumatch.files import open_inputs
 
 K = 10

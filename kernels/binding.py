@@ -13,7 +13,7 @@ Kernel = Callable[..., None]
 @cache
 def source_hash() -> str:
     """Identifies the source of all the kernels."""
-    sources = sorted(Path(__file__).parent.glob("*.py"))
+    sources = sorted(Path(__file__).parent.rglob("*.py"))
     return hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()[:12]
 
 

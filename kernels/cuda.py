@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numba import config, cuda
 
-from .binding import Kernel, bind
-from .primitives import BUCKETS, LANES, TILE_BYTES, Array
+from gpumatch_kernels.binding import Kernel, bind
+from gpumatch_kernels.primitives import BUCKETS, LANES, TILE_BYTES, Array
 
 THREADS_PER_BLOCK = 128
 

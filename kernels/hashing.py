@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .primitives import Array
+from gpumatch_kernels.primitives import Array
 
 
 def hash_span(data: Array, start: int, stop: int, seed: int) -> np.uint64:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .primitives import Array, prefetch
+from gpumatch_kernels.primitives import Array, prefetch
 
 FREE = -1
 AHEAD = 16

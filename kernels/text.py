@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .primitives import Array
+from gpumatch_kernels.primitives import Array
 
 SPACE = 0x20
 

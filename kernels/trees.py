@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .primitives import Array, local_array
+from gpumatch_kernels.primitives import Array, local_array
 
 BLOCK = 64
 DEEPEST = 8

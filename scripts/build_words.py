@@ -114,7 +114,7 @@ stripped of accents and punctuation, and some other spellings were added.
 
 == people.txt ==
 
-Derived from the name frequencies of the 1990 United States Census (public domain), and from the
+Derived from the name frequencies of the 1990 United States WordCounts (public domain), and from the
 name lists of Faker (https://github.com/joke2k/faker), under this licence:
 
 {faker_licence}

@@ -9,8 +9,8 @@ from typing import Any
 
 import pyarrow as pa
 
-from gpumatch.merchants.data_files import DataFiles
-from gpumatch_kernels.place_pairs import METRES_PER_DEGREE
+from gpumatch.merchants.words.data_files import DataFiles
+from gpumatch_kernels.places.pairs import METRES_PER_DEGREE
 
 FIELDS = {"address": 0.85, "city": 0.5, "postcode": 0.4, "phone": 0.55, "website": 0.35, "lat": 0.4, "lon": 1}
 """The chance that a town's providers have each."""

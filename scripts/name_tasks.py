@@ -12,12 +12,12 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from gpumatch import match
-from gpumatch.engine.join import Rows
-from gpumatch.engine.rerank import Reranker, adjust, candidates_for
-from gpumatch.engine.rerank_evidence import Evidence, count_words
-from gpumatch.engine.search import Pairs, select
-from gpumatch.engine.text import STRING
-from gpumatch.engine.trees import Trees
+from gpumatch.compute.text import STRING
+from gpumatch.compute.trees import Trees
+from gpumatch.names.matches import NameRows
+from gpumatch.names.rerank.evidence import Evidence, count_words
+from gpumatch.names.rerank.scores import Reranker, adjust, candidates_for
+from gpumatch.search.nearest import Pairs, select
 from gpumatch_kernels.primitives import Array
 
 NUMBERED_SHARE = 0.15
@@ -45,7 +45,7 @@ class Task:
     @cached_property
     def evidence(self) -> Evidence:
         """About the `unequal` candidates."""
-        sides = [Rows(pa.array(names, STRING), 0).keys for names in (self.queries, self.reference)]
+        sides = [NameRows(pa.array(names, STRING), 0).keys for names in (self.queries, self.reference)]
         reranker = Reranker(*(count_words(keys.dictionary) for keys in sides))
         return reranker.compare(sides[0].dictionary_decode(), sides[1].dictionary_decode(), self.unequal).evidence()
 
@@ -78,7 +78,7 @@ def retyped_task(names: Sequence[str], size: int, queries: int, rng: random.Rand
     run = rng.choice([1, 5, 25])
     starts = (rng.randrange(len(names)) for _ in range(-(-size // run)))
     drawn = [name for start in starts for name in names[start : start + run]][:size]
-    keys = Rows(pa.array(drawn, STRING), 0).keys.to_pylist()
+    keys = NameRows(pa.array(drawn, STRING), 0).keys.to_pylist()
     reference = [name for key, name in dict(zip(keys, drawn, strict=True)).items() if key]
     answers = rng.sample(range(len(reference)), min(queries, len(reference)))
     return Task([retype(reference[row], rng) for row in answers], reference, np.array(answers), keep_right=2)

@@ -10,17 +10,17 @@ from typing import NamedTuple
 import numpy as np
 from sklearn.ensemble import HistGradientBoostingClassifier
 
-from gpumatch.engine.device import CPU
-from gpumatch.engine.partitions import Parts, Runner
-from gpumatch.engine.trees import Trees
-from gpumatch.merchants.brand_table import MerchantList
-from gpumatch.merchants.candidates import propose
-from gpumatch.merchants.counting import as_counts, count_descriptors
-from gpumatch.merchants.evidence import Columns, Evidence
-from gpumatch.merchants.names import Names
+from gpumatch.compute.device import CPU
+from gpumatch.compute.partitions import Parts, Runner
+from gpumatch.compute.trees import Trees
+from gpumatch.merchants.brands.table import MerchantList
+from gpumatch.merchants.grouping.candidates import propose
+from gpumatch.merchants.grouping.evidence import Columns, Evidence
+from gpumatch.merchants.grouping.names import Names
+from gpumatch.merchants.grouping.word_use import WordUse
 from gpumatch.merchants.pipeline import prepare
+from gpumatch.merchants.rows.counting import as_counts, count_descriptors
 from gpumatch.merchants.settings import Settings
-from gpumatch.merchants.word_use import WordUse
 from gpumatch_kernels.primitives import Array
 from scripts.labelled_cards import CORPORA, Corpus, Label, load
 
@@ -72,11 +72,11 @@ def examples(corpus: Corpus, sample: Sample, seed: int) -> tuple[Columns, Array,
     counts = counts.filter(np.random.default_rng(seed).random(len(counts)) < sample.share)
     runner, settings = Runner(), Settings(own=MerchantList(alone=not sample.with_brands))
     prepared = prepare(runner, Parts([counts]), settings)
-    names, sightings = Names(runner.gather(prepared.names)), runner.gather(prepared.sightings)
+    names, keyed = Names(runner.gather(prepared.names)), runner.gather(prepared.keyed)
 
     of_key: dict[str, Label] = {}
     held_out = set()
-    for descriptor, key in zip(sightings["descriptor"].to_pylist(), sightings["key"].to_pylist(), strict=True):
+    for descriptor, key in zip(keyed["descriptor"].to_pylist(), keyed["key"].to_pylist(), strict=True):
         if not of_key.setdefault(key, Label()).merchant:
             of_key[key] = corpus.labels.get(descriptor, of_key[key])
         if descriptor in corpus.held_out:
@@ -92,7 +92,7 @@ def examples(corpus: Corpus, sample: Sample, seed: int) -> tuple[Columns, Array,
     _, merchant, pairs = np.unique([labels[y].merchant for y in anchors], return_inverse=True, return_counts=True)
     weights = np.where(chances == 1, np.minimum(1, (6 / pairs[merchant]) ** 0.5), 1)
     use = prepared.use if sample.with_word_use else WordUse(prepared.use.table[:0])
-    evidence = Evidence(names, use, settings.brands(prepared.customs.countries))
+    evidence = Evidence(names, use, settings.brands(prepared.traits.countries))
     return evidence.about(joiners, anchors), chances, weights
 
 

@@ -16,13 +16,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from gpumatch.engine.arrays import to_numpy
-from gpumatch.engine.partitions import Parts, Runner
+from gpumatch.compute.arrays import to_numpy
+from gpumatch.compute.partitions import Parts, Runner
 from gpumatch.places.matching.candidates import pairs_with
 from gpumatch.places.matching.normalizer import normalize
 from gpumatch.places.matching.pairs import GivenPairs, numbered
+from gpumatch.places.matching.positions import pair_numbers
 from gpumatch.places.matching.scoring import SHIPPED_MODEL
-from gpumatch.places.matching.seats import pair_numbers
 from gpumatch.places.matching.training import Examples, fit
 from gpumatch_kernels.primitives import Array
 from scripts.invented_towns import chinese, latin, listings

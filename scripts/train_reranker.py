@@ -16,8 +16,8 @@ from scipy.special import expit
 from sklearn._loss import HalfBinomialLoss
 from sklearn.ensemble import HistGradientBoostingClassifier
 
-from gpumatch.engine.rerank import SHIPPED_MODEL, lowest_scores
-from gpumatch.engine.trees import Trees
+from gpumatch.compute.trees import Trees
+from gpumatch.names.rerank.scores import SHIPPED_MODEL, lowest_scores
 from gpumatch_kernels.primitives import Array
 from scripts.name_tasks import Task, autofj_tasks, legal_names, retyped_task, with_numbered_rivals
 

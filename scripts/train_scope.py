@@ -14,12 +14,12 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from pyarrow import csv
 
-from gpumatch.engine.partitions import Parts, Runner
-from gpumatch.merchants.counting import as_counts, count_descriptors
+from gpumatch.compute.partitions import Parts, Runner
 from gpumatch.merchants.pipeline import resolve
+from gpumatch.merchants.rows.counting import as_counts, count_descriptors
 from gpumatch.merchants.settings import Settings
-from gpumatch.service.scope import SCOPES, SHIPPED
-from gpumatch.service.scope_training import EXAMPLES, as_examples, fit, right_on_unseen
+from gpumatch.service.scope.classifier import SCOPES, SHIPPED
+from gpumatch.service.scope.training import EXAMPLES, as_examples, fit, right_on_unseen
 from scripts.labelled_cards import DATA, hash_of, read_rows
 
 

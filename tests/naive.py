@@ -6,7 +6,7 @@ from collections import Counter
 
 import numpy as np
 
-from gpumatch.engine.folding import fold
+from gpumatch.compute.folding import fold
 
 WORDS = (
     *("north", "star", "auto", "glass", "city", "café", "Ünion", "bank", "76", "b&q", "shell", "shellfish"),

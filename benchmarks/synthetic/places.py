@@ -14,7 +14,7 @@ from numpy.random import Generator
 from benchmarks.synthetic.attributes import attributes
 from benchmarks.synthetic.draws import Integers, Mask, changed, digits, join, pick, skewed
 from benchmarks.synthetic.names import Names
-from gpumatch.engine.threads import in_threads
+from gpumatch.compute.threads import in_threads
 
 SOURCES = ("atlas", "beacon", "compass")
 LISTED = 0.55

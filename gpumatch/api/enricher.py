@@ -29,7 +29,7 @@ class Enricher:
         from gpumatch.catalog import open_catalog
         from gpumatch.jobs.resolving import Guidance, Resolution
         from gpumatch.service.enricher import Enrichment
-        from gpumatch.service.scope import SHIPPED, ScopeModel
+        from gpumatch.service.scope.classifier import SHIPPED, ScopeModel
 
         settings = Resolution(Guidance(merchant_list=merchant_list, list_only=list_only, words=words)).settings
         model = ScopeModel.load(Path(scope_model or SHIPPED))

@@ -28,10 +28,10 @@ def match(
     """
     import pyarrow as pa
 
-    from gpumatch.engine.columns import to_arrow
-    from gpumatch.engine.device import choose_device
-    from gpumatch.engine.join import join_names
-    from gpumatch.engine.partitions import Parts, Runner
+    from gpumatch.cluster.devices import choose_device
+    from gpumatch.compute.columns import to_arrow
+    from gpumatch.compute.partitions import Parts, Runner
+    from gpumatch.names.matches import join_names
 
     runner = Runner(choose_device(device))
     right = None if right is None else Parts([to_arrow(right)])
@@ -46,7 +46,7 @@ def cosine_top_k(
 
     Both arguments are SciPy sparse matrices with unit rows. The answer is exact, and includes the diagonal.
     """
-    from gpumatch.engine import cosine
-    from gpumatch.engine.device import choose_device
+    from gpumatch.cluster.devices import choose_device
+    from gpumatch.search import cosine
 
     return cosine.cosine_top_k(queries, index, k, threshold, choose_device(device))

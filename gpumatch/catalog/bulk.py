@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import sqlalchemy as sa
 
-from gpumatch.engine.text import STRING
+from gpumatch.compute.text import STRING
 
 ROWS_AT_ONCE = 20_000
 _ARROW_TYPES = {int: pa.int64(), float: pa.float64(), bool: pa.bool_(), str: STRING}

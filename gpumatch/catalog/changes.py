@@ -11,9 +11,9 @@ from gpumatch.catalog.merchants import by_merchant
 from gpumatch.catalog.proposals import ever_proposed
 from gpumatch.catalog.rulings import Ruling, Rulings, all_rulings, read_rulings
 from gpumatch.catalog.staging import BATCH
-from gpumatch.engine.lookup import StringIndex
-from gpumatch.engine.partitions import concatenate
-from gpumatch.engine.text import STRING
+from gpumatch.compute.partitions import concatenate
+from gpumatch.compute.string_index import StringIndex
+from gpumatch.compute.text import STRING
 
 CHANGES = pa.schema(
     {"change": STRING, "merchant_id": STRING, "merchant_name": STRING, "descriptors": pa.int64(), "detail": STRING}

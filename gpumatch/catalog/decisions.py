@@ -13,16 +13,16 @@ import sqlalchemy as sa
 from gpumatch.catalog import bulk, staging, stored, tables
 from gpumatch.catalog.merchants import Merchant, descriptors_of, merchant_of
 from gpumatch.catalog.rulings import Ruling, read_rulings, record
-from gpumatch.engine.arrays import to_numpy
-from gpumatch.engine.columns import check_names
-from gpumatch.engine.text import STRING, as_strings
+from gpumatch.compute.arrays import to_numpy
+from gpumatch.compute.columns import check_names
+from gpumatch.compute.text import STRING, as_strings
 from gpumatch.errors import InputError
-from gpumatch.merchants.casing import title_case
-from gpumatch.merchants.data_files import DataFiles
-from gpumatch.merchants.ids import ids_of_named
-from gpumatch.merchants.lexicon import Lexicon
-from gpumatch.merchants.rules_matching import name_ids
-from gpumatch.merchants.rules_model import ASSIGNMENTS, Rule
+from gpumatch.merchants.answers.casing import title_case
+from gpumatch.merchants.answers.ids import ids_of_named
+from gpumatch.merchants.rules.matching import name_ids
+from gpumatch.merchants.rules.rule import ASSIGNMENTS, Rule
+from gpumatch.merchants.words.data_files import DataFiles
+from gpumatch.merchants.words.lexicon import Lexicon
 from gpumatch_kernels.primitives import Array
 
 _ruling = tables.rulings.c

@@ -11,15 +11,15 @@ from gpumatch.catalog import bulk, staging, stored, tables
 from gpumatch.catalog.decisions import NewMerchants
 from gpumatch.catalog.parting import Parting
 from gpumatch.catalog.rulings import WAITING, Ruling, all_rulings, record
-from gpumatch.engine.lookup import hash_strings
-from gpumatch.engine.partitions import Parts, Runner, concatenate
-from gpumatch.engine.text import STRING
+from gpumatch.compute.partitions import Parts, Runner, concatenate
+from gpumatch.compute.string_index import hash_strings
+from gpumatch.compute.text import STRING
 from gpumatch.errors import InputError
-from gpumatch.merchants.parse import MERCHANT
-from gpumatch.merchants.rules import apply_rules
-from gpumatch.merchants.rules_matching import as_name_ids
-from gpumatch.merchants.rules_mentions import By, Mention, find_mentions
-from gpumatch.merchants.rules_model import ASSIGNMENTS, Rule
+from gpumatch.merchants.reading.parse import MERCHANT
+from gpumatch.merchants.rules.applying import apply_rules
+from gpumatch.merchants.rules.matching import as_name_ids
+from gpumatch.merchants.rules.mentions import By, Mention, find_mentions
+from gpumatch.merchants.rules.rule import ASSIGNMENTS, Rule
 
 
 class Plan:

@@ -6,14 +6,14 @@ import pyarrow.compute as pc
 import sqlalchemy as sa
 
 from gpumatch.catalog import bulk, stored, tables
-from gpumatch.engine.arrays import take_or, to_numpy
-from gpumatch.engine.lookup import hash_strings
-from gpumatch.engine.text import STRING
-from gpumatch.engine.words import Words
-from gpumatch.merchants.brands import Brands
-from gpumatch.merchants.ids import ids_of_keys
-from gpumatch.merchants.names import BLOCK, SPELLINGS, by_block
-from gpumatch.merchants.parse import match_words
+from gpumatch.compute.arrays import take_or, to_numpy
+from gpumatch.compute.string_index import hash_strings
+from gpumatch.compute.text import STRING
+from gpumatch.compute.words import Words
+from gpumatch.merchants.answers.ids import ids_of_keys
+from gpumatch.merchants.brands.aliases import Brands
+from gpumatch.merchants.grouping.names import BLOCK, SPELLINGS, by_block
+from gpumatch.merchants.reading.parse import match_words
 
 START = 100
 NEARBY = 200

@@ -9,9 +9,9 @@ import pyarrow.compute as pc
 import sqlalchemy as sa
 
 from gpumatch.catalog import known_names, proposals, staging, stored
-from gpumatch.engine.partitions import Parts, Runner, concatenate
-from gpumatch.merchants.answers import UNKNOWN
-from gpumatch.merchants.names import SPELLINGS, one_per_key
+from gpumatch.compute.partitions import Parts, Runner, concatenate
+from gpumatch.merchants.answers.merchants import UNKNOWN
+from gpumatch.merchants.grouping.names import SPELLINGS, one_per_key
 from gpumatch.merchants.pipeline import Prepared, decide
 from gpumatch.merchants.settings import Settings
 
@@ -48,7 +48,7 @@ def with_known_names(
     runner: Runner, connection: sa.Connection, corpus: Prepared, settings: Settings, read: NameReader
 ) -> tuple[Prepared, pa.Table]:
     """The corpus with the known names that `read` finds, and how sure the catalog is of each one's merchant."""
-    brands = settings.brands(corpus.customs.countries)
+    brands = settings.brands(corpus.traits.countries)
     known = [known_names.as_spellings(connection, read(connection, new), brands) for new in runner.stream(corpus.names)]
     names = runner.map(_together, corpus.names, Parts(known))
     return replace(corpus, names=names), concatenate([table.select(["key", "confidence"]) for table in known])

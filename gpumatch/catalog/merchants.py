@@ -10,11 +10,11 @@ import sqlalchemy as sa
 
 from gpumatch.catalog import bulk, stored, tables
 from gpumatch.catalog.rulings import PATTERNS, all_rulings, read_rulings, rulings_about
-from gpumatch.engine.lookup import hash_strings
-from gpumatch.engine.partitions import concatenate
-from gpumatch.engine.text import STRING, as_strings
+from gpumatch.compute.partitions import concatenate
+from gpumatch.compute.string_index import hash_strings
+from gpumatch.compute.text import STRING, as_strings
 from gpumatch.errors import InputError
-from gpumatch.merchants.rules_model import ASSIGNMENTS
+from gpumatch.merchants.rules.rule import ASSIGNMENTS
 
 _ruling = tables.rulings.c
 

@@ -9,13 +9,13 @@ from gpumatch.catalog import stored
 from gpumatch.catalog.decisions import NewMerchants
 from gpumatch.catalog.merchants import possible_members
 from gpumatch.catalog.rulings import Overlay, Ruling, Rulings
-from gpumatch.engine.arrays import to_numpy
-from gpumatch.engine.lookup import StringIndex
-from gpumatch.engine.partitions import Parts, Runner, concatenate, split
-from gpumatch.engine.text import STRING
-from gpumatch.merchants.rules_matching import name_ids
-from gpumatch.merchants.rules_mentions import Mention, stayer_and_leaver
-from gpumatch.merchants.rules_model import Rule
+from gpumatch.compute.arrays import to_numpy
+from gpumatch.compute.partitions import Parts, Runner, concatenate, split
+from gpumatch.compute.string_index import StringIndex
+from gpumatch.compute.text import STRING
+from gpumatch.merchants.rules.matching import name_ids
+from gpumatch.merchants.rules.mentions import Mention, stayer_and_leaver
+from gpumatch.merchants.rules.rule import Rule
 
 
 class Parting:

@@ -8,9 +8,9 @@ import sqlalchemy as sa
 from gpumatch.catalog import bulk, stored, tables
 from gpumatch.catalog.merchants import find_merchants
 from gpumatch.catalog.rulings import Rulings, all_rulings
-from gpumatch.engine.arrays import best_in_group, to_numpy
-from gpumatch.engine.text import STRING, as_strings
-from gpumatch.merchants.grouping import JOIN
+from gpumatch.compute.arrays import best_in_group, to_numpy
+from gpumatch.compute.text import STRING, as_strings
+from gpumatch.merchants.grouping.groups import JOIN
 
 PROPOSALS = pa.schema(
     {"merchant_id": STRING, "into_id": STRING, "probability": pa.float64(), "reason": STRING, "descriptor": STRING}

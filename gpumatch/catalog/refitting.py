@@ -9,9 +9,9 @@ import sqlalchemy as sa
 from gpumatch.catalog import known_names, proposals, stored, tables
 from gpumatch.catalog.matching import Matched, match
 from gpumatch.catalog.weights import GROWTH, Weights, fingerprint_of, load_weights
-from gpumatch.engine.partitions import Parts, Runner, by_text, concatenate, split
-from gpumatch.merchants.counting import COUNTS, DESCRIPTORS_PER_PARTITION
+from gpumatch.compute.partitions import Parts, Runner, by_text, concatenate, split
 from gpumatch.merchants.pipeline import Prepared, collapse, decide, prepare, prepare_as_before
+from gpumatch.merchants.rows.counting import COUNTS, DESCRIPTORS_PER_PARTITION
 from gpumatch.merchants.settings import Settings
 
 _COMPARED = ["descriptor", "merchant_id", "merchant_name", "confidence"]
@@ -27,17 +27,17 @@ def match_batch(
     if not total or (total < GROWTH * weights.descriptors and fingerprint == weights.fingerprint):
         if not len(new):
             return Matched.nothing(), None
-        corpus = prepare_as_before(runner, in_parts(runner, new), settings, weights.customs, weights.use)
+        corpus = prepare_as_before(runner, in_parts(runner, new), settings, weights.traits, weights.use)
         return match(runner, connection, corpus, settings, known_names.in_blocks), None
 
     old = stored.answers_where(connection) if held else stored.NO_ANSWERS
     everything = prepare(runner, in_parts(runner, concatenate([new, old.select(COUNTS.names)])), settings)
-    weights = Weights(everything.customs, everything.use, total, fingerprint)
+    weights = Weights(everything.traits, everything.use, total, fingerprint)
     if not held:
         return match(runner, connection, everything, settings, known_names.in_blocks), weights
     old = old.select(_COMPARED)
-    sightings = runner.map(_counted, everything.sightings)
-    corpus = Prepared(sightings, collapse(runner, sightings, settings, weights.customs), weights.customs, weights.use)
+    keyed = runner.map(_counted, everything.keyed)
+    corpus = Prepared(keyed, collapse(runner, keyed, settings, weights.traits), weights.traits, weights.use)
     matched = match(runner, connection, corpus, settings, known_names.in_blocks)
     fresh = runner.gather(runner.map(pa.Table.select, decide(runner, everything, settings), _COMPARED))
     return _with_hindsight(matched, old, fresh), weights
@@ -47,9 +47,9 @@ def in_parts(runner: Runner, rows: pa.Table) -> Parts[pa.Table]:
     return Parts(split(rows, by_text("descriptor"), runner.width_for(len(rows), DESCRIPTORS_PER_PARTITION)))
 
 
-def _counted(sightings: pa.Table) -> pa.Table:
+def _counted(keyed: pa.Table) -> pa.Table:
     """The new ones: those that were read from the catalog have no rows."""
-    return sightings.filter(pc.greater(sightings["rows"], 0))
+    return keyed.filter(pc.greater(keyed["rows"], 0))
 
 
 def _with_hindsight(matched: Matched, old: pa.Table, fresh: pa.Table) -> Matched:

@@ -11,11 +11,11 @@ import pyarrow as pa
 import sqlalchemy as sa
 
 from gpumatch.catalog import bulk, stored, tables
-from gpumatch.engine.lookup import hash_strings
-from gpumatch.engine.text import STRING
-from gpumatch.merchants import rules_edits as edits
-from gpumatch.merchants.rules_matching import Assignments, as_name_ids, name_ids
-from gpumatch.merchants.rules_model import ASSIGNMENTS, Rule
+from gpumatch.compute.string_index import hash_strings
+from gpumatch.compute.text import STRING
+from gpumatch.merchants.rules import edits
+from gpumatch.merchants.rules.matching import Assignments, as_name_ids, name_ids
+from gpumatch.merchants.rules.rule import ASSIGNMENTS, Rule
 
 PATTERNS = ("prefix", "word", "regex")
 SEPARATIONS = ("apart", "split")

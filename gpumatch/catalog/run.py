@@ -18,13 +18,13 @@ from gpumatch.catalog.rulings import all_rulings, last_decision
 from gpumatch.catalog.staging import LIVE, Staging
 from gpumatch.catalog.weights import Weights
 from gpumatch.catalog.whole_names import completed
-from gpumatch.engine.lookup import StringIndex
-from gpumatch.engine.partitions import Parts, Runner, concatenate
-from gpumatch.merchants import rules_edits
-from gpumatch.merchants.counting import COUNTS, distinct_descriptors
-from gpumatch.merchants.lexicon import Lexicon
-from gpumatch.merchants.rules_model import Rule
+from gpumatch.compute.partitions import Parts, Runner, concatenate
+from gpumatch.compute.string_index import StringIndex
+from gpumatch.merchants.rows.counting import COUNTS, distinct_descriptors
+from gpumatch.merchants.rules import edits as rules_edits
+from gpumatch.merchants.rules.rule import Rule
 from gpumatch.merchants.settings import Settings
+from gpumatch.merchants.words.lexicon import Lexicon
 
 _runs = tables.runs.c
 

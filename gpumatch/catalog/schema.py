@@ -4,7 +4,8 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from gpumatch.catalog import places_tables, service_tables, tables
+from gpumatch.catalog import service_tables, tables
+from gpumatch.catalog.places import tables as places_tables
 
 MIGRATIONS = Path(__file__).with_name("migrations")
 VERSION = "1"

@@ -11,10 +11,10 @@ import sqlalchemy as sa
 
 from gpumatch.catalog import bulk, known_names, stored, tables
 from gpumatch.catalog.database import Catalog
-from gpumatch.engine.arrays import to_numpy
-from gpumatch.engine.lookup import hash_strings
+from gpumatch.compute.arrays import to_numpy
+from gpumatch.compute.string_index import hash_strings
 from gpumatch.errors import GpumatchError
-from gpumatch.merchants.rules_matching import name_ids
+from gpumatch.merchants.rules.matching import name_ids
 
 BATCH, LIVE = "batch", "live"
 """The kinds of run."""

@@ -8,11 +8,11 @@ import pyarrow.compute as pc
 import sqlalchemy as sa
 
 from gpumatch.catalog import bulk, tables
-from gpumatch.engine.lookup import StringIndex, hash_strings
-from gpumatch.engine.text import STRING, as_strings
-from gpumatch.merchants.counting import COUNTS
-from gpumatch.merchants.ids import ids_of_named
-from gpumatch.merchants.rules_matching import tidied
+from gpumatch.compute.string_index import StringIndex, hash_strings
+from gpumatch.compute.text import STRING, as_strings
+from gpumatch.merchants.answers.ids import ids_of_named
+from gpumatch.merchants.rows.counting import COUNTS
+from gpumatch.merchants.rules.matching import tidied
 from gpumatch_kernels.primitives import Array
 
 ANSWERS = pa.schema(

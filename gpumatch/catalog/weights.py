@@ -11,11 +11,11 @@ import pyarrow as pa
 import sqlalchemy as sa
 
 from gpumatch.catalog import tables
-from gpumatch.engine.text import STRING
-from gpumatch.merchants.corpus import Customs
-from gpumatch.merchants.data_files import SHIPPED
+from gpumatch.compute.text import STRING
+from gpumatch.merchants.corpus.traits import CorpusTraits
+from gpumatch.merchants.grouping.word_use import WordUse
 from gpumatch.merchants.settings import Settings
-from gpumatch.merchants.word_use import WordUse
+from gpumatch.merchants.words.data_files import SHIPPED
 
 GROWTH = 1.25
 """A refit reads every descriptor, so refitting at this much growth keeps the total work linear."""
@@ -24,7 +24,7 @@ NO_WORDS = pa.schema({"word": STRING, "follows": pa.int64(), "extends": pa.int64
 
 @dataclass(frozen=True)
 class Weights:
-    customs: Customs = field(default_factory=Customs)
+    traits: CorpusTraits = field(default_factory=CorpusTraits)
     use: WordUse = field(default_factory=lambda: WordUse(NO_WORDS))
     descriptors: int = 0
     fingerprint: str = ""
@@ -35,7 +35,7 @@ class Weights:
         with pa.ipc.new_stream(sink, self.use.table.schema) as writer:
             writer.write_table(self.use.table)
         return {
-            "customs": json.dumps(asdict(self.customs)),
+            "customs": json.dumps(asdict(self.traits)),
             "word_use": sink.getvalue().to_pybytes(),
             "descriptors": self.descriptors,
             "fingerprint": self.fingerprint,
@@ -53,8 +53,8 @@ def load_weights(connection: sa.Connection) -> Weights:
     row = connection.execute(tables.weights.select().where(tables.weights.c.run_id == last_fit(connection))).first()
     if row is None:
         return Weights()
-    customs = Customs(**{name: _as_tuples(value) for name, value in json.loads(row.customs).items()})
-    return Weights(customs, WordUse(pa.ipc.open_stream(row.word_use).read_all()), row.descriptors, row.fingerprint)
+    traits = CorpusTraits(**{name: _as_tuples(value) for name, value in json.loads(row.customs).items()})
+    return Weights(traits, WordUse(pa.ipc.open_stream(row.word_use).read_all()), row.descriptors, row.fingerprint)
 
 
 def fingerprint_of(settings: Settings) -> str:

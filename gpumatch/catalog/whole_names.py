@@ -6,13 +6,13 @@ import pyarrow.compute as pc
 
 from gpumatch.catalog import stored
 from gpumatch.catalog.rulings import SEPARATIONS, Rulings
-from gpumatch.engine.arrays import to_numpy
-from gpumatch.engine.folding import fold
-from gpumatch.engine.lookup import shared_prefixes
-from gpumatch.engine.text import STRING, Text
-from gpumatch.engine.words import Words
-from gpumatch.merchants.ids import ids_of_named
-from gpumatch.merchants.lexicon import NOT_ENGLISH, Lexicon, Meanings
+from gpumatch.compute.arrays import to_numpy
+from gpumatch.compute.folding import fold
+from gpumatch.compute.string_index import shared_prefixes
+from gpumatch.compute.text import STRING, Text
+from gpumatch.compute.words import Words
+from gpumatch.merchants.answers.ids import ids_of_named
+from gpumatch.merchants.words.lexicon import NOT_ENGLISH, Lexicon, Meanings
 from gpumatch_kernels.primitives import Array
 
 SHORTEST_CUT = 11

@@ -11,7 +11,7 @@ import click
 from gpumatch.cli.start_up import spare_pandas
 
 if TYPE_CHECKING:
-    from gpumatch.engine.partitions import Runner
+    from gpumatch.compute.partitions import Runner
 
 Command = Callable[..., None]
 
@@ -40,7 +40,8 @@ def _read_options(**values: Any) -> Any:
 
 
 def _runner(**values: Any) -> Runner:
-    from gpumatch.cluster.start import RunOptions, open_runner
+    from gpumatch.cluster.options import RunOptions
+    from gpumatch.cluster.start import open_runner
 
     runner = click.get_current_context().with_resource(open_runner(RunOptions(**values)))
     runner.show_progress = True

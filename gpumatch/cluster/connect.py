@@ -13,14 +13,15 @@ from dask.utils import parse_bytes
 from distributed.client import ClosedClientError
 from distributed.comm import CommClosedError
 
+from gpumatch.cluster.devices import check_device, plan_device
 from gpumatch.cluster.fingerprint import code_hash
 from gpumatch.cluster.runner import ClusterRunner
-from gpumatch.engine.device import CPU, check_device, gpu_count, plan_device, why_no_gpu
-from gpumatch.engine.threads import thread_count
+from gpumatch.compute.device import CPU, gpu_count, why_no_gpu
+from gpumatch.compute.threads import thread_count
 from gpumatch.errors import DeviceError, InputError
 
 if TYPE_CHECKING:
-    from gpumatch.cluster.start import RunOptions
+    from gpumatch.cluster.options import RunOptions
 
 LEAST_MEMORY = "500MB"
 """A worker with less cannot load its libraries, and would be restarted for ever."""

@@ -12,9 +12,9 @@ from typing import Any
 
 import pyarrow as pa
 
-from gpumatch.engine.device import Device
-from gpumatch.engine.partitions import Parts, Runner
-from gpumatch.files.locations import Location
+from gpumatch.compute.device import Device
+from gpumatch.compute.partitions import Parts, Runner
+from gpumatch.files.locations import InputFile
 from gpumatch_kernels.binding import source_hash
 
 PACKAGE = Path(__file__).parents[1]
@@ -61,10 +61,10 @@ def _contents(value: Any, runner: Runner) -> list[Any] | None:
             return [value.fingerprint()]
         case Parts():
             return runner.fetch(runner.map(fingerprint, value))
-        case Location():
+        case InputFile():
             return [value.path, value.partition, value.version()]
         case Path():
-            return [str(value), value.is_file() and Location(value.name, str(value)).version()]
+            return [str(value), value.is_file() and InputFile(value.name, str(value)).version()]
         case pa.Schema():
             return [value.to_string(show_schema_metadata=False)]
         case FunctionType():

@@ -9,9 +9,9 @@ import distributed
 import pyarrow as pa
 
 from gpumatch.cluster.connect import runner_on
+from gpumatch.cluster.devices import choose_device
 from gpumatch.cluster.runner import ClusterRunner
-from gpumatch.engine.device import choose_device
-from gpumatch.engine.partitions import Parts, Runner, loaded
+from gpumatch.compute.partitions import Parts, Runner, loaded
 from gpumatch.errors import InputError
 
 

@@ -10,7 +10,7 @@ import cloudpickle
 import numpy as np
 import pyarrow as pa
 
-from gpumatch.engine.partitions import Stored
+from gpumatch.compute.partitions import Stored
 
 
 class Held(Stored):

@@ -4,9 +4,9 @@ import platform
 from importlib.metadata import packages_distributions, version
 from importlib.util import find_spec
 
-from gpumatch.cluster.start import RunOptions
-from gpumatch.engine.device import CPU, Device, Gpu, gpu_count, why_no_gpu
-from gpumatch.engine.threads import thread_count
+from gpumatch.cluster.options import RunOptions
+from gpumatch.compute.device import CPU, Device, Gpu, gpu_count, why_no_gpu
+from gpumatch.compute.threads import thread_count
 from gpumatch_kernels.binding import source_hash
 
 LIBRARIES = ("numpy", "pyarrow", "numba", "distributed", "cupy", "numba_cuda", "cudf", "cuml", "dask_cuda")

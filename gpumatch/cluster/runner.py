@@ -16,8 +16,8 @@ import pyarrow as pa
 from distributed import Future, KilledWorker, as_completed
 
 from gpumatch.cluster.held import Held
-from gpumatch.engine.device import Advance, ignore_progress
-from gpumatch.engine.partitions import Parts, Runner, Stage, Stored, Value, concatenate, loaded, per_partition
+from gpumatch.compute.device import Advance, ignore_progress
+from gpumatch.compute.partitions import Parts, Runner, Stage, Stored, Value, concatenate, loaded, per_partition
 from gpumatch.errors import DeviceError
 
 SHARED_BYTES = 1 << 16

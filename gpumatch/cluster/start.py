@@ -2,27 +2,12 @@
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from dataclasses import dataclass
 from importlib.util import find_spec
 
-from gpumatch.engine.device import choose_device, gpu_count
-from gpumatch.engine.partitions import Runner
+from gpumatch.cluster.devices import choose_device
+from gpumatch.cluster.options import RunOptions
+from gpumatch.compute.partitions import Runner
 from gpumatch.errors import InputError, missing_extra
-
-
-@dataclass(frozen=True)
-class RunOptions:
-    device: str = "auto"
-    search: str = "auto"
-    workers: int | None = None
-    scheduler: str | None = None
-    memory_limit: str | None = None
-    work_dir: str | None = None
-
-    def workers_here(self) -> int:
-        """How many workers to start on this machine. Several GPUs get one each unless told otherwise."""
-        gpus = gpu_count() if self.device != "cpu" and find_spec("dask_cuda") else 0
-        return self.workers or (gpus if gpus > 1 else 0)
 
 
 @contextmanager

@@ -10,7 +10,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from gpumatch.cluster.fingerprint import code_hash, fingerprint
-from gpumatch.engine.partitions import Parts, Runner, Stage, Stored
+from gpumatch.compute.partitions import Parts, Runner, Stage, Stored
 from gpumatch.errors import InputError
 from gpumatch.files.locations import is_url, reading
 from gpumatch.files.output import draft_name, writing

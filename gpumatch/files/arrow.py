@@ -7,7 +7,7 @@ from itertools import accumulate, pairwise
 import pyarrow as pa
 
 from gpumatch.errors import InputError
-from gpumatch.files.locations import Location
+from gpumatch.files.locations import InputFile
 from gpumatch.files.piece import NumberedRows, Piece
 
 PIECE_ROWS = 1_000_000
@@ -37,7 +37,7 @@ class ArrowPiece(Piece):
         return _numbered((batch.slice(start, size) for batch in batches for start in range(0, len(batch), size)), 0)
 
 
-def parquet_pieces(location: Location) -> list[Piece]:
+def parquet_pieces(location: InputFile) -> list[Piece]:
     import pyarrow.parquet as pq
 
     with location.open() as source:
@@ -61,7 +61,7 @@ def parquet_pieces(location: Location) -> list[Piece]:
     ]
 
 
-def arrow_piece(location: Location) -> Piece:
+def arrow_piece(location: InputFile) -> Piece:
     return ArrowPiece(location=location, file_schema=_checked(_open_arrow(location).schema, location))
 
 
@@ -71,7 +71,7 @@ def _numbered(batches: Iterable[pa.RecordBatch], before: int) -> Iterator[Number
         before += len(batch)
 
 
-def _open_arrow(location: Location) -> pa.ipc.RecordBatchFileReader | pa.ipc.RecordBatchStreamReader:
+def _open_arrow(location: InputFile) -> pa.ipc.RecordBatchFileReader | pa.ipc.RecordBatchStreamReader:
     if location.head(6) == b"ARROW1":
         return pa.ipc.open_file(location.open())
     return pa.ipc.open_stream(location.stream())
@@ -81,7 +81,7 @@ def _batch_rows(schema: pa.Schema) -> int:
     return min(1 << 20, BATCH_CELLS // len(schema))
 
 
-def _checked(schema: pa.Schema, location: Location) -> pa.Schema:
+def _checked(schema: pa.Schema, location: InputFile) -> pa.Schema:
     if repeated := [name for name in schema.names if len(schema.get_all_field_indices(name)) > 1]:
         raise InputError(f"{location.name} has two columns named {repeated[0]!r}")
     return schema.remove_metadata()

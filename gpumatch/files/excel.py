@@ -13,7 +13,7 @@ from gpumatch.errors import InputError
 from gpumatch.files import header
 from gpumatch.files.columns import find_column
 from gpumatch.files.formats import excel_library
-from gpumatch.files.locations import Location
+from gpumatch.files.locations import InputFile
 from gpumatch.files.options import ReadOptions
 from gpumatch.files.piece import NumberedRows, Piece
 from gpumatch.files.totals import Totals
@@ -34,7 +34,7 @@ class SheetPiece(Piece):
         yield self.table, range(self.first_row, self.first_row + len(self.table))
 
 
-def sheet_piece(location: Location, options: ReadOptions) -> Piece:
+def sheet_piece(location: InputFile, options: ReadOptions) -> Piece:
     sheet = _choose_sheet(location, options)[options.rows_above :]
     filled = [cells for cells in zip(*sheet, strict=True) if any(cell != "" for cell in cells)]
     head = _as_text(zip(*(cells[: header.HEAD_ROWS] for cells in filled), strict=True))
@@ -52,7 +52,7 @@ def sheet_piece(location: Location, options: ReadOptions) -> Piece:
     )
 
 
-def _choose_sheet(location: Location, options: ReadOptions) -> Cells:
+def _choose_sheet(location: InputFile, options: ReadOptions) -> Cells:
     calamine = excel_library("python_calamine")
     with location.stream() as stream:
         try:

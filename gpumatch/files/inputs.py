@@ -16,7 +16,7 @@ from gpumatch.files.columns import CellError, find_column, is_text, name_column,
 from gpumatch.files.excel import sheet_piece
 from gpumatch.files.formats import Format, format_of
 from gpumatch.files.json_lines import json_lines_piece
-from gpumatch.files.locations import STANDARD_STREAM, Location, locate, reading
+from gpumatch.files.locations import STANDARD_STREAM, InputFile, locate, reading
 from gpumatch.files.options import ReadOptions
 from gpumatch.files.piece import Piece
 from gpumatch.files.text import text_piece
@@ -25,7 +25,7 @@ from gpumatch.files.text import text_piece
 class Inputs:
     """The rows of all the files, in order, under one schema."""
 
-    def __init__(self, locations: Sequence[Location], options: ReadOptions) -> None:
+    def __init__(self, locations: Sequence[InputFile], options: ReadOptions) -> None:
         self.locations = list(locations)
         self.files = [location.name for location in locations]
         self._options = options
@@ -101,7 +101,7 @@ def open_inputs(paths: Sequence[str | os.PathLike[str]], options: ReadOptions = 
             raise
 
 
-def _pieces(location: Location, options: ReadOptions) -> list[Piece]:
+def _pieces(location: InputFile, options: ReadOptions) -> list[Piece]:
     with reading(location.name):
         match format_ := format_of(location.name, location.head(1024)):
             case Format.PARQUET:

@@ -14,7 +14,7 @@ from gpumatch.errors import InputError
 from gpumatch.files.columns import common_type
 from gpumatch.files.layout import MAX_COLUMNS
 from gpumatch.files.lines import Lines, as_stream, detect_encoding, open_lines
-from gpumatch.files.locations import Location
+from gpumatch.files.locations import InputFile
 from gpumatch.files.options import ReadOptions
 from gpumatch.files.piece import NumberedRows, Piece
 
@@ -32,7 +32,7 @@ class JsonLinesPiece(Piece):
         return _tables(self.location, self.encoding, self.file_schema)
 
 
-def json_lines_piece(location: Location, options: ReadOptions) -> Piece:
+def json_lines_piece(location: InputFile, options: ReadOptions) -> Piece:
     """Any line can bring a new key or type, so only the whole file gives the schema."""
     encoding = options.encoding or detect_encoding(location)
     types: dict[str, pa.DataType] = {}
@@ -47,7 +47,7 @@ def json_lines_piece(location: Location, options: ReadOptions) -> Piece:
     return JsonLinesPiece(location=location, file_schema=schema, row_count=row_count, encoding=encoding)
 
 
-def _tables(location: Location, encoding: str, schema: pa.Schema = None) -> Iterator[NumberedRows]:
+def _tables(location: InputFile, encoding: str, schema: pa.Schema = None) -> Iterator[NumberedRows]:
     """Python's parser takes the keys of mixed type that Arrow's refuses, and knows the line of a broken object."""
     with open_lines(location, encoding) as text:
         for first, block in text.blocks():
@@ -60,7 +60,7 @@ def _tables(location: Location, encoding: str, schema: pa.Schema = None) -> Iter
             yield table, (number for number, _ in _filled_lines(first, block))
 
 
-def _check_keys(location: Location, keys: Sized) -> None:
+def _check_keys(location: InputFile, keys: Sized) -> None:
     if len(keys) > MAX_COLUMNS:
         raise InputError(f"{location.name} has more than the limit of {MAX_COLUMNS:,} different keys")
 

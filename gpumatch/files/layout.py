@@ -19,7 +19,7 @@ from gpumatch.files.header import (
     table_start,
 )
 from gpumatch.files.lines import Dialect, detect_encoding, open_lines
-from gpumatch.files.locations import Location
+from gpumatch.files.locations import InputFile
 from gpumatch.files.options import ReadOptions
 
 HEAD_CHARACTERS = 1 << 18
@@ -39,7 +39,7 @@ class Layout:
     """More than the columns where an exporter ends every row with a separator."""
 
 
-def sniff(location: Location, format_: Format | None, options: ReadOptions) -> tuple[Layout, list[Row]]:
+def sniff(location: InputFile, format_: Format | None, options: ReadOptions) -> tuple[Layout, list[Row]]:
     """The layout, and the first rows of data."""
     encoding = options.encoding or detect_encoding(location)
     with open_lines(location, encoding, options.rows_above) as text:

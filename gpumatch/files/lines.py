@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from gpumatch.errors import InputError
 from gpumatch.files.formats import not_a_table
-from gpumatch.files.locations import Location
+from gpumatch.files.locations import InputFile
 
 logger = logging.getLogger(__name__)
 
@@ -100,7 +100,7 @@ class Lines:
 
 
 @contextmanager
-def open_lines(location: Location, encoding: str, skip: int = 0) -> Iterator[Lines]:
+def open_lines(location: InputFile, encoding: str, skip: int = 0) -> Iterator[Lines]:
     with io.TextIOWrapper(location.stream(), encoding, errors="surrogateescape", newline="") as text:
         lines = Lines(location.name, text)
         while lines.number <= skip and lines.read():
@@ -108,7 +108,7 @@ def open_lines(location: Location, encoding: str, skip: int = 0) -> Iterator[Lin
         yield lines
 
 
-def detect_encoding(location: Location) -> str:
+def detect_encoding(location: InputFile) -> str:
     """By the first block that is not plain ASCII, since an export's first accent can come late."""
     with location.stream() as stream:
         blocks = iter(lambda: stream.read(BLOCK_CHARACTERS), b"")

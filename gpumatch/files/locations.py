@@ -28,7 +28,7 @@ _HIDDEN = re.compile(r"(^|/)([._]|~\$)")  # also markers such as _SUCCESS, and E
 
 
 @dataclass(frozen=True)
-class Location:
+class InputFile:
     """One input file."""
 
     name: str
@@ -114,7 +114,7 @@ def reading(name: str) -> Iterator[None]:
         raise InputError(f"cannot read {name}: {reason(error)}") from error
 
 
-def locate(path: str, cleanup: ExitStack) -> list[Location]:
+def locate(path: str, cleanup: ExitStack) -> list[InputFile]:
     """The files that a path stands for, in row order. Pipes are copied to files that `cleanup` removes."""
     if not path:
         raise InputError("an input's path is empty")
@@ -131,7 +131,7 @@ def locate(path: str, cleanup: ExitStack) -> list[Location]:
     if not files:
         raise InputError(f"{path}: no such file or folder")
     return [
-        Location(file, file if is_url(file) else str(Path(file).absolute()), _partition(file.removeprefix(root)))
+        InputFile(file, file if is_url(file) else str(Path(file).absolute()), _partition(file.removeprefix(root)))
         for file in sorted(files, key=_natural_order)
     ]
 
@@ -170,12 +170,12 @@ def _natural_order(path: str) -> list[str | int]:
     return [int(run) if index % 2 else run for index, run in enumerate(re.split(r"([0-9]+)", path))]
 
 
-def _spool(name: str, source: IO[bytes], cleanup: ExitStack) -> Location:
+def _spool(name: str, source: IO[bytes], cleanup: ExitStack) -> InputFile:
     """Rows are read twice, which a pipe does not allow."""
     copy = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="gpumatch-")), "input")
     with copy.open("wb") as sink:
         shutil.copyfileobj(source, sink)
-    return Location(name, str(copy))
+    return InputFile(name, str(copy))
 
 
 def _fsspec(url: str) -> tuple[Any, str]:

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from gpumatch.errors import InputError
 from gpumatch.files.columns import CellError, is_text
-from gpumatch.files.locations import Location, reading
+from gpumatch.files.locations import InputFile, reading
 from gpumatch.files.totals import Totals
 
 LONGEST_NAME = 4000
@@ -24,7 +24,7 @@ NumberedRows = tuple[pa.Table, Iterable[int]]
 class Piece(ABC):
     """Consecutive rows of one file, which a thread or another process can read on its own."""
 
-    location: Location
+    location: InputFile
     file_schema: pa.Schema
     row_count: int | None = None
     totals: Totals | None = None

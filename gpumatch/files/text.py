@@ -12,7 +12,7 @@ from gpumatch.files.formats import Format
 from gpumatch.files.header import Row, is_blank
 from gpumatch.files.layout import Layout, sniff
 from gpumatch.files.lines import Lines, as_stream, open_lines
-from gpumatch.files.locations import Location
+from gpumatch.files.locations import InputFile
 from gpumatch.files.options import ReadOptions
 from gpumatch.files.piece import NumberedRows, Piece
 from gpumatch.files.totals import Totals
@@ -91,7 +91,7 @@ class TextPiece(Piece):
             yield lines[0], cells
 
 
-def text_piece(location: Location, format_: Format | None, options: ReadOptions) -> Piece:
+def text_piece(location: InputFile, format_: Format | None, options: ReadOptions) -> Piece:
     layout, head = sniff(location, format_, options)
     schema = pa.schema([(name, pa.string()) for name in layout.columns])
     totals = Totals.learn(_padded_table(head, schema)) if head and len(schema) > 1 else None

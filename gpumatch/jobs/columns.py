@@ -5,15 +5,15 @@ from typing import Any
 
 import pyarrow as pa
 
-from gpumatch.engine.columns import as_names, to_arrow
-from gpumatch.engine.device import choose_device
-from gpumatch.engine.partitions import Parts, Runner, by_text
-from gpumatch.engine.threads import in_threads
+from gpumatch.cluster.devices import choose_device
+from gpumatch.compute.columns import as_names, to_arrow
+from gpumatch.compute.partitions import Parts, Runner, by_text
+from gpumatch.compute.threads import in_threads
 from gpumatch.errors import InputError
 from gpumatch.jobs.resolving import Resolver
-from gpumatch.merchants.annotating import Annotator, answer_columns
-from gpumatch.merchants.counting import as_counts, count_descriptors
-from gpumatch.merchants.spending import Spending, spending_in_columns
+from gpumatch.merchants.rows.annotating import Annotator, answer_columns
+from gpumatch.merchants.rows.counting import as_counts, count_descriptors
+from gpumatch.merchants.rows.spending import Spending, spending_in_columns
 
 ROWS_PER_BATCH = 1 << 20
 MOST_SHARED_ANSWERS = 5_000_000

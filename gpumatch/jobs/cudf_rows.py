@@ -9,16 +9,16 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pylibcudf as plc
 
-from gpumatch.engine.device import Advance
-from gpumatch.engine.parity import agree_once
+from gpumatch.compute.agreement import agree_once
+from gpumatch.compute.device import Advance
 from gpumatch.files import ParquetPiece, Part, Piece
 from gpumatch.files.columns import is_text, plain_type
 from gpumatch.files.locations import is_url, reading
 from gpumatch.files.output import draft_name, writing
 from gpumatch.files.writers import stored_schema
-from gpumatch.jobs.rows import Rows
-from gpumatch.merchants.annotating import ANSWER_COLUMNS, Annotator
-from gpumatch.merchants.counting import count_descriptors
+from gpumatch.jobs.rows import RowPasses
+from gpumatch.merchants.rows.annotating import ANSWER_COLUMNS, Annotator
+from gpumatch.merchants.rows.counting import count_descriptors
 
 PLAIN = (
     pa.types.is_integer,
@@ -32,7 +32,7 @@ PLAIN = (
 
 
 @dataclass(frozen=True)
-class CudfRows(Rows):
+class CudfRows(RowPasses):
     """Pieces that cuDF cannot take as they are go through Arrow."""
 
     def _counts_in(self, piece: Piece) -> Iterator[pa.Table]:
@@ -51,7 +51,7 @@ class CudfRows(Rows):
         counts = counts.set_column(counts.column_names.index("rows"), "rows", copies.cast(pa.int64()))
 
         def agrees() -> bool:
-            found, expected = map(count_descriptors, ([counts], Rows(self.columns)._counts_in(piece)))
+            found, expected = map(count_descriptors, ([counts], RowPasses(self.columns)._counts_in(piece)))
             return bool(found.sort_by("descriptor") == expected.sort_by("descriptor"))
 
         agree_once("counting rows", agrees)

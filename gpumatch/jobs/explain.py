@@ -8,28 +8,28 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gpumatch.engine.arrays import to_numpy
-from gpumatch.engine.columns import to_arrow
-from gpumatch.engine.device import Device
-from gpumatch.engine.partitions import Parts, Runner
+from gpumatch.compute.arrays import to_numpy
+from gpumatch.compute.columns import to_arrow
+from gpumatch.compute.device import Device
+from gpumatch.compute.partitions import Parts, Runner
 from gpumatch.errors import InputError
 from gpumatch.files import Inputs
 from gpumatch.jobs.resolving import Resolution
-from gpumatch.jobs.rows import Columns, Rows
-from gpumatch.merchants.annotating import ANSWER_COLUMNS
-from gpumatch.merchants.brand_matching import Match
-from gpumatch.merchants.candidates import propose
-from gpumatch.merchants.cleanup import FIELDS
-from gpumatch.merchants.contradictions import contradictions
-from gpumatch.merchants.corpus import Customs
-from gpumatch.merchants.counting import as_counts, count_descriptors, distinct_descriptors
-from gpumatch.merchants.features import Features
-from gpumatch.merchants.grouping import JOIN, Judge
-from gpumatch.merchants.parse import MERCHANT, Parser
+from gpumatch.jobs.rows import InputColumns, RowPasses
+from gpumatch.merchants.brands.matching import Match
+from gpumatch.merchants.corpus.traits import CorpusTraits
+from gpumatch.merchants.grouping.candidates import propose
+from gpumatch.merchants.grouping.contradictions import contradictions
+from gpumatch.merchants.grouping.groups import JOIN, Judge
+from gpumatch.merchants.grouping.word_use import WordUse
 from gpumatch.merchants.pipeline import Prepared, decide, prepare
-from gpumatch.merchants.rules import Rule, apply_rules
+from gpumatch.merchants.reading.cleanup import FIELDS
+from gpumatch.merchants.reading.features import Features
+from gpumatch.merchants.reading.parse import MERCHANT, Parser
+from gpumatch.merchants.rows.annotating import ANSWER_COLUMNS
+from gpumatch.merchants.rows.counting import as_counts, count_descriptors, distinct_descriptors
+from gpumatch.merchants.rules.applying import Rule, apply_rules
 from gpumatch.merchants.settings import Settings
-from gpumatch.merchants.word_use import WordUse
 
 CANDIDATES_SHOWN = 10
 Explanation = dict[str, Any]
@@ -47,14 +47,14 @@ def explain_descriptor(
     if among is not None:
         if resolution.catalog is not None:
             raise InputError("a descriptor is explained either --among other rows or against a --catalog, not both")
-        counts.append(Rows(Columns.find(among)).count(among.pieces))
+        counts.append(RowPasses(InputColumns.find(among)).count(among.pieces))
     corpus, answers = _decide(runner, resolution, Parts([count_descriptors(counts)]), descriptor)
-    sighting, answer = (_row_of(runner, tables, descriptor) for tables in (corpus.sightings, answers))
+    keyed, answer = (_row_of(runner, tables, descriptor) for tables in (corpus.keyed, answers))
     settings = resolution.settings
-    (parts,) = Parser.of(settings.files, corpus.customs.prefixes).parse(asked, runner.device, True).to_pylist()
-    candidates = _candidates(runner, corpus, settings, sighting["key"]) if sighting["key"] else []
+    (parts,) = Parser.of(settings.files, corpus.traits.prefixes).parse(asked, runner.device, True).to_pylist()
+    candidates = _candidates(runner, corpus, settings, keyed["key"]) if keyed["key"] else []
     features = {field.name: parts[f"at_{field.name}"] for field in fields(Features)}
-    brand = _brand(sighting, settings, corpus.customs)
+    brand = _brand(keyed, settings, corpus.traits)
     return {
         "descriptor": descriptor,
         "features": {feature: value for feature, value in features.items() if value >= 0},
@@ -99,30 +99,30 @@ def _rules_behind(answer: dict[str, Any], rules: Sequence[Rule]) -> list[str]:
     ]
 
 
-def _brand(sighting: dict[str, Any], settings: Settings, customs: Customs) -> dict[str, str]:
-    if sighting["match"] > Match.POSSIBLE:
+def _brand(keyed: dict[str, Any], settings: Settings, traits: CorpusTraits) -> dict[str, str]:
+    if keyed["match"] > Match.POSSIBLE:
         return {}
-    brands = settings.brands(customs.countries)
-    (alias,) = brands.aliases.take([sighting["alias"]]).to_pylist()
+    brands = settings.brands(traits.countries)
+    (alias,) = brands.aliases.take([keyed["alias"]]).to_pylist()
     name = brands.table["name"][alias["brand"]].as_py()
-    return {"name": name, "spelling": alias["words"], "match": Match(sighting["match"]).name.lower()}
+    return {"name": name, "spelling": alias["words"], "match": Match(keyed["match"]).name.lower()}
 
 
 def _candidates(runner: Runner, corpus: Prepared, settings: Settings, key: str) -> list[dict[str, Any]]:
     found = runner.fetch(
-        runner.map(_compared_with, corpus.names, key, settings, corpus.customs, corpus.use, runner.device)
+        runner.map(_compared_with, corpus.names, key, settings, corpus.traits, corpus.use, runner.device)
     )
     candidates = [candidate for part in found for candidate in part]
     return sorted(candidates, key=lambda candidate: (-candidate["probability"], candidate["name"]))[:CANDIDATES_SHOWN]
 
 
 def _compared_with(
-    table: pa.Table, key: str, settings: Settings, customs: Customs, use: WordUse, device: Device
+    table: pa.Table, key: str, settings: Settings, traits: CorpusTraits, use: WordUse, device: Device
 ) -> list[dict[str, Any]]:
     is_own = to_numpy(pc.equal(table["key"], key))
     if not is_own.any():
         return []
-    judge = Judge.of(table, settings, customs, use)
+    judge = Judge.of(table, settings, traits, use)
     joiners, anchors = propose(judge.evidence.names, device)
     involved = is_own[joiners] | is_own[anchors]
     joiners, anchors = joiners[involved], anchors[involved]

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 
 import pyarrow as pa
 
-from gpumatch.engine.columns import as_names
-from gpumatch.engine.join import Matches, join_names
-from gpumatch.engine.partitions import Parts, Runner
-from gpumatch.engine.text import STRING
+from gpumatch.compute.columns import as_names
+from gpumatch.compute.partitions import Parts, Runner
+from gpumatch.compute.text import STRING
 from gpumatch.files import Inputs, Output, Part, Piece
 from gpumatch.jobs.rows import write_tables
+from gpumatch.names.matches import Matches, join_names
 
 
 def match_files(

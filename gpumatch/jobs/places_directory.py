@@ -13,11 +13,11 @@ import sqlalchemy as sa
 
 from gpumatch.catalog import Catalog
 from gpumatch.catalog.decisions import RulingConflictError
-from gpumatch.catalog.places import Stored, add_rulings, load
-from gpumatch.catalog.places_posts import apply, note, shelf_within
-from gpumatch.engine.arrays import to_numpy
+from gpumatch.catalog.places.ledger import StoredPlaces, add_rulings, load
+from gpumatch.catalog.places.posts import apply, note, store_within
+from gpumatch.compute.arrays import to_numpy
 from gpumatch.errors import InputError
-from gpumatch.jobs.places_search import Query, page_of, search, searchable
+from gpumatch.jobs.places.search import Query, page_of, search, searchable
 from gpumatch.places.config import load_config
 from gpumatch.places.identity import followed, number_of, spelled
 from gpumatch.places.intake import DELETED
@@ -25,8 +25,8 @@ from gpumatch.places.ledger import SHOWN_FIELDS, SIDES, amended
 from gpumatch.places.merger import MERGED_FROM
 from gpumatch.places.pipeline import merger_for
 from gpumatch.places.posted import posted_record
-from gpumatch.places.rulings import Reference, Rulings, keys_of, pair_of, value_of
-from gpumatch.places.shelf import fetch
+from gpumatch.places.record_store import fetch
+from gpumatch.places.rulings import PlaceRulings, Reference, keys_of, pair_of, value_of
 from gpumatch.places.tables import rows_among
 from gpumatch_kernels.primitives import Array
 
@@ -39,7 +39,7 @@ class Directory:
     def __init__(self, catalog: Catalog) -> None:
         self._catalog = catalog
         self._lock = threading.Lock()
-        self._stored = Stored()
+        self._stored = StoredPlaces()
         self._searched = self._stored.summary
         self._listings = searchable(self._stored.ledger.places)
 
@@ -109,7 +109,7 @@ class Directory:
                 if not len(_places_of(stored, (source, id_))):
                     raise InputError(f"source {source!r} has no record {id_!r}")
             _check_conflict(stored.rulings.pairs.get(pair), accepted, replace)
-            _rule(connection, stored, Rulings(pairs={pair: accepted}), author)
+            _rule(connection, stored, PlaceRulings(pairs={pair: accepted}), author)
 
     def rule_value(
         self, place_id: str, field: str, value: str, accepted: bool | None, author: str, *, replace: bool = False
@@ -122,35 +122,35 @@ class Directory:
             if not len(rows_among(stored.ledger.places, "place", [ruled[0]])):
                 raise InputError(f"there is no place {place_id}")
             _check_conflict(stored.rulings.values.get(ruled), accepted, replace)
-            _rule(connection, stored, Rulings(values={ruled: accepted}), author)
+            _rule(connection, stored, PlaceRulings(values={ruled: accepted}), author)
 
     @contextmanager
-    def _reading(self) -> Iterator[tuple[sa.Connection, Stored]]:
+    def _reading(self) -> Iterator[tuple[sa.Connection, StoredPlaces]]:
         with self._catalog.reading() as connection:
             yield connection, self._refreshed(connection)
 
     @contextmanager
-    def _writing(self, joined: sa.Connection | None = None) -> Iterator[tuple[sa.Connection, Stored]]:
+    def _writing(self, joined: sa.Connection | None = None) -> Iterator[tuple[sa.Connection, StoredPlaces]]:
         """A caller's transaction may hold changes that it will roll back, so what it sees is not remembered."""
         with nullcontext(joined) if joined else self._catalog.writing() as connection:
-            stored = load(connection, shelf_within(connection), self._stored) if joined else self._refreshed(connection)
+            stored = load(connection, store_within(connection), self._stored) if joined else self._refreshed(connection)
             if not stored.summary.version:
                 raise InputError("the catalog has no places yet; fill it with gpumatch places --catalog")
             yield connection, stored
 
-    def _refreshed(self, connection: sa.Connection) -> Stored:
+    def _refreshed(self, connection: sa.Connection) -> StoredPlaces:
         """A transaction's first read is under the lock, so none sees an older state than is remembered."""
         with self._lock:
-            self._stored = load(connection, shelf_within(connection), self._stored)
+            self._stored = load(connection, store_within(connection), self._stored)
             return self._stored
 
 
-def _post(connection: sa.Connection, stored: Stored, post: pa.Table) -> None:
+def _post(connection: sa.Connection, stored: StoredPlaces, post: pa.Table) -> None:
     note(connection, post)
-    apply(connection, stored, [post], Rulings())
+    apply(connection, stored, [post], PlaceRulings())
 
 
-def _rule(connection: sa.Connection, stored: Stored, ruling: Rulings, author: str) -> None:
+def _rule(connection: sa.Connection, stored: StoredPlaces, ruling: PlaceRulings, author: str) -> None:
     if recent := ruling - stored.rulings:
         add_rulings(connection, recent, author)
         apply(connection, stored, [], recent)
@@ -161,19 +161,19 @@ def _check_conflict(standing: bool | None, accepted: bool | None, replace: bool)
         raise RulingConflictError(f"this has already been {'accepted' if standing else 'rejected'}")
 
 
-def _places_of(stored: Stored, reference: Reference) -> Array:
+def _places_of(stored: StoredPlaces, reference: Reference) -> Array:
     return to_numpy(
         rows_among(stored.ledger.records.select(["record", "place"]), "record", keys_of([reference]))["place"]
     )
 
 
-def _detail(connection: sa.Connection, stored: Stored, places: Array) -> Answer | None:
+def _detail(connection: sa.Connection, stored: StoredPlaces, places: Array) -> Answer | None:
     """Merged afresh from the place's records, by the code that writes places.parquet."""
     ledger = stored.ledger
     members = rows_among(ledger.records.select([*MERGED_FROM, "position", "score"]), "place", places)
     if not len(members):
         return None
-    ((members, cells),) = fetch(shelf_within(connection), members, ledger.fields, len(members))
+    ((members, cells),) = fetch(store_within(connection), members, ledger.fields, len(members))
     merger = merger_for(ledger, load_config(stored.summary.config), stored.rulings, ledger.retired_places())
     (merged,) = merger.merge(members, cells).to_pylist()
     fields: Answer = {}

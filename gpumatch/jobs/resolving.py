@@ -10,17 +10,17 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import pyarrow as pa
 
-from gpumatch.engine.partitions import Parts, Runner
+from gpumatch.compute.partitions import Parts, Runner
 from gpumatch.errors import InputError, OutputError
 from gpumatch.files import Inputs, open_inputs
 from gpumatch.files.locations import is_url
-from gpumatch.merchants.brand_table import MerchantList
-from gpumatch.merchants.data_files import DataFiles
-from gpumatch.merchants.parse import Parser
+from gpumatch.merchants.brands.table import MerchantList
 from gpumatch.merchants.pipeline import resolve
-from gpumatch.merchants.rules import Rule, apply_rules
+from gpumatch.merchants.reading.parse import Parser
+from gpumatch.merchants.rules.applying import Rule, apply_rules
+from gpumatch.merchants.rules.user_tables import read_merchants, read_rules
 from gpumatch.merchants.settings import Settings
-from gpumatch.merchants.user_tables import read_merchants, read_rules
+from gpumatch.merchants.words.data_files import DataFiles
 
 if TYPE_CHECKING:
     from gpumatch.catalog.run import CatalogRun

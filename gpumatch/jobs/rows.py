@@ -6,27 +6,27 @@ from dataclasses import dataclass
 
 import pyarrow as pa
 
-from gpumatch.engine.device import Advance, ignore_progress
-from gpumatch.engine.threads import in_threads, thread_count
+from gpumatch.compute.device import Advance, ignore_progress
+from gpumatch.compute.threads import in_threads, thread_count
 from gpumatch.files import Inputs, Output, Part, Piece, with_columns
-from gpumatch.merchants.annotating import Annotator
-from gpumatch.merchants.counting import as_counts, count_descriptors
+from gpumatch.merchants.rows.annotating import Annotator
+from gpumatch.merchants.rows.counting import as_counts, count_descriptors
 
 MCC_COLUMNS = ("mcc", "mcc code", "merchant category code", "merchant type", "sic", "sic code")
 
 
 @dataclass(frozen=True)
-class Columns:
+class InputColumns:
     """Which columns of the input say what."""
 
     descriptor: str
     mcc: str | None = None
 
     @staticmethod
-    def find(inputs: Inputs) -> "Columns":
+    def find(inputs: Inputs) -> "InputColumns":
         descriptor, mcc = inputs.name_column(), inputs.find_column(MCC_COLUMNS)
         logging.getLogger("gpumatch").info(f"Descriptors are in {descriptor!r}" + (f", MCCs in {mcc!r}" if mcc else ""))
-        return Columns(descriptor, mcc)
+        return InputColumns(descriptor, mcc)
 
     @property
     def counted(self) -> list[str]:
@@ -37,10 +37,10 @@ class Columns:
 
 
 @dataclass(frozen=True)
-class Rows:
+class RowPasses:
     """Both passes with Arrow, for any input."""
 
-    columns: Columns
+    columns: InputColumns
 
     def count(self, pieces: Sequence[Piece], advance: Advance = ignore_progress) -> pa.Table:
         def batches() -> Iterator[pa.Table]:

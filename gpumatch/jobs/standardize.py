@@ -6,12 +6,12 @@ from typing import Any
 
 import pyarrow as pa
 
-from gpumatch.engine.device import Advance, Device
-from gpumatch.engine.partitions import Parts, Runner, by_text
+from gpumatch.compute.device import Advance, Device
+from gpumatch.compute.partitions import Parts, Runner, by_text
 from gpumatch.files import Inputs, Output, Piece
 from gpumatch.jobs.resolving import Resolver
-from gpumatch.jobs.rows import Columns, Rows, write_tables
-from gpumatch.merchants.annotating import Annotator, answer_columns
+from gpumatch.jobs.rows import InputColumns, RowPasses, write_tables
+from gpumatch.merchants.rows.annotating import Annotator, answer_columns
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,9 @@ class Summary:
     merchants: int
 
 
-def standardize_files(runner: Runner, inputs: Inputs, columns: Columns, output: Output, resolve: Resolver) -> Summary:
+def standardize_files(
+    runner: Runner, inputs: Inputs, columns: InputColumns, output: Output, resolve: Resolver
+) -> Summary:
     per_row = 1 / inputs.row_count if inputs.row_count else 0
 
     def count() -> Parts[pa.Table]:
@@ -45,27 +47,27 @@ def standardize_files(runner: Runner, inputs: Inputs, columns: Columns, output: 
         else:
             advance = runner.advance_here(per_row)
             rows = sum(
-                write_tables(output, Rows(columns).annotated(pieces, Annotator(found)), advance)
+                write_tables(output, RowPasses(columns).annotated(pieces, Annotator(found)), advance)
                 for pieces, found in zip(runner.stream(shares), runner.stream(answers), strict=True)
             )
     return Summary(rows, descriptors, merchants)
 
 
-def _count(pieces: Sequence[Piece], columns: Columns, device: Device, advance: Advance) -> pa.Table:
+def _count(pieces: Sequence[Piece], columns: InputColumns, device: Device, advance: Advance) -> pa.Table:
     return _rows_on(device, columns).count(pieces, advance)
 
 
-def _write_parts(device: Device, columns: Columns, *arguments: Any) -> int:
+def _write_parts(device: Device, columns: InputColumns, *arguments: Any) -> int:
     return _rows_on(device, columns).write_parts(*arguments)
 
 
-def _rows_on(device: Device, columns: Columns) -> Rows:
+def _rows_on(device: Device, columns: InputColumns) -> RowPasses:
     """Asked where the work is done, since a cluster's client may have no cuDF."""
     if device.has("cudf"):
         from gpumatch.jobs.cudf_rows import CudfRows
 
         return CudfRows(columns)
-    return Rows(columns)
+    return RowPasses(columns)
 
 
 def _count_merchants(runner: Runner, answers: Parts[pa.Table]) -> int:

@@ -4,28 +4,28 @@ from dataclasses import dataclass
 
 import pyarrow as pa
 
-from gpumatch.engine.device import Device
-from gpumatch.engine.partitions import Parts, Runner
-from gpumatch.merchants.answers import merchants_of_descriptors, merchants_of_names
-from gpumatch.merchants.candidates import propose
-from gpumatch.merchants.corpus import Customs, learn_customs
-from gpumatch.merchants.counting import distinct_descriptors
-from gpumatch.merchants.grouping import Judge, group
-from gpumatch.merchants.names import by_block, merge_spellings, one_per_key
+from gpumatch.compute.device import Device
+from gpumatch.compute.partitions import Parts, Runner
+from gpumatch.merchants.answers.merchants import merchants_of_descriptors, merchants_of_names
+from gpumatch.merchants.corpus.traits import CorpusTraits, learn_traits
+from gpumatch.merchants.grouping.candidates import propose
+from gpumatch.merchants.grouping.groups import Judge, group
+from gpumatch.merchants.grouping.names import by_block, merge_spellings, one_per_key
+from gpumatch.merchants.grouping.word_use import WordUse, learn_word_use
+from gpumatch.merchants.keys import add_keys, parse, parse_again, spellings_in
+from gpumatch.merchants.rows.counting import distinct_descriptors
 from gpumatch.merchants.settings import Settings
-from gpumatch.merchants.sightings import parse, parse_again, sight, spellings_in
-from gpumatch.merchants.word_use import WordUse, learn_word_use
 
 
 @dataclass(frozen=True)
 class Prepared:
     """A corpus after stages 1 and 2."""
 
-    sightings: Parts[pa.Table]
+    keyed: Parts[pa.Table]
     """A row per descriptor."""
     names: Parts[pa.Table]
     """A row per key, partitioned by block."""
-    customs: Customs
+    traits: CorpusTraits
     use: WordUse
 
 
@@ -36,52 +36,52 @@ def resolve(runner: Runner, counts: Parts[pa.Table], settings: Settings) -> Part
 
 
 def prepare(runner: Runner, descriptors: Parts[pa.Table], settings: Settings) -> Prepared:
-    parsed = runner.keep("clean", lambda: runner.map(parse, descriptors, settings, Customs(), runner.device))
+    parsed = runner.keep("clean", lambda: runner.map(parse, descriptors, settings, CorpusTraits(), runner.device))
     with runner.stage("learn"):
-        customs = learn_customs(runner, parsed, settings)
-    sightings = runner.keep("brands", lambda: runner.map(_sight, parsed, settings, customs, runner.device))
-    names = runner.keep("names", lambda: collapse(runner, sightings, settings, customs))
+        traits = learn_traits(runner, parsed, settings)
+    keyed = runner.keep("brands", lambda: runner.map(_add_keys, parsed, settings, traits, runner.device))
+    names = runner.keep("names", lambda: collapse(runner, keyed, settings, traits))
     with runner.stage("learn"):
-        return Prepared(sightings, names, customs, learn_word_use(runner, names))
+        return Prepared(keyed, names, traits, learn_word_use(runner, names))
 
 
 def prepare_as_before(
-    runner: Runner, descriptors: Parts[pa.Table], settings: Settings, customs: Customs, use: WordUse
+    runner: Runner, descriptors: Parts[pa.Table], settings: Settings, traits: CorpusTraits, use: WordUse
 ) -> Prepared:
     """For a few more descriptors, with what an earlier corpus taught."""
     with runner.stage("clean"):
-        parsed = runner.map(parse, descriptors, settings, customs, runner.device)
-        sightings = runner.map(sight, parsed, settings, customs)
-        return Prepared(sightings, collapse(runner, sightings, settings, customs), customs, use)
+        parsed = runner.map(parse, descriptors, settings, traits, runner.device)
+        keyed = runner.map(add_keys, parsed, settings, traits)
+        return Prepared(keyed, collapse(runner, keyed, settings, traits), traits, use)
 
 
-def collapse(runner: Runner, sightings: Parts[pa.Table], settings: Settings, customs: Customs) -> Parts[pa.Table]:
-    spellings = runner.map(spellings_in, sightings, settings, customs)
+def collapse(runner: Runner, keyed: Parts[pa.Table], settings: Settings, traits: CorpusTraits) -> Parts[pa.Table]:
+    spellings = runner.map(spellings_in, keyed, settings, traits)
     if len(spellings) > 1:  # or all of a chain's descriptors would travel to one partition
         spellings = runner.map(merge_spellings, spellings)
     return runner.map(one_per_key, runner.shuffle(spellings, by_block, len(spellings)))
 
 
 def decide(runner: Runner, corpus: Prepared, settings: Settings) -> Parts[pa.Table]:
-    """Stage 3: the sightings, each with its merchant."""
+    """Stage 3: the keyed, each with its merchant."""
 
     def match() -> Parts[pa.Table]:
-        by_key = runner.map(_group_names, corpus.names, settings, corpus.customs, corpus.use, runner.device)
-        by_key = runner.look_up(runner.map(_distinct_keys, corpus.sightings), by_key, "key")
-        return runner.map(merchants_of_descriptors, corpus.sightings, by_key)
+        by_key = runner.map(_group_names, corpus.names, settings, corpus.traits, corpus.use, runner.device)
+        by_key = runner.look_up(runner.map(_distinct_keys, corpus.keyed), by_key, "key")
+        return runner.map(merchants_of_descriptors, corpus.keyed, by_key)
 
     return runner.keep("match", match)
 
 
-def _sight(parsed: pa.Table, settings: Settings, customs: Customs, device: Device) -> pa.Table:
-    return sight(parse_again(parsed, settings, customs, device), settings, customs)
+def _add_keys(parsed: pa.Table, settings: Settings, traits: CorpusTraits, device: Device) -> pa.Table:
+    return add_keys(parse_again(parsed, settings, traits, device), settings, traits)
 
 
-def _distinct_keys(sightings: pa.Table) -> pa.Table:
-    return pa.table({"key": sightings["key"].unique().drop_null()})
+def _distinct_keys(keyed: pa.Table) -> pa.Table:
+    return pa.table({"key": keyed["key"].unique().drop_null()})
 
 
-def _group_names(table: pa.Table, settings: Settings, customs: Customs, use: WordUse, device: Device) -> pa.Table:
-    judge = Judge.of(table, settings, customs, use)
+def _group_names(table: pa.Table, settings: Settings, traits: CorpusTraits, use: WordUse, device: Device) -> pa.Table:
+    judge = Judge.of(table, settings, traits, use)
     names = judge.evidence.names
     return merchants_of_names(names, group(judge.score(*propose(names, device)), judge), judge.evidence.brands)

@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from gpumatch.merchants.brand_table import MerchantList
-from gpumatch.merchants.brands import Brands
-from gpumatch.merchants.data_files import SHIPPED, DataFiles
+from gpumatch.merchants.brands.aliases import Brands
+from gpumatch.merchants.brands.table import MerchantList
+from gpumatch.merchants.words.data_files import SHIPPED, DataFiles
 
 
 @dataclass(frozen=True)

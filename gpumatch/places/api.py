@@ -7,17 +7,17 @@ from typing import Any
 
 import pyarrow as pa
 
-from gpumatch.engine.partitions import Runner
-from gpumatch.places.config import Settings, load_config
+from gpumatch.compute.partitions import Runner
+from gpumatch.places.config import PlaceSettings, load_config
 from gpumatch.places.doubts import review_of
 from gpumatch.places.intake import take_snapshots
 from gpumatch.places.ledger import Ledger
 from gpumatch.places.matching import load_model
 from gpumatch.places.pipeline import Pipeline, links_of, places_schema
+from gpumatch.places.record_store import MemoryRecordStore
 from gpumatch.places.results import plain
-from gpumatch.places.rulings import Rulings, read_rulings
-from gpumatch.places.shelf import MemoryShelf
-from gpumatch.places.sources import Reader, feed_of_table
+from gpumatch.places.rulings import PlaceRulings, read_rulings
+from gpumatch.places.sources import SourceReader, feed_of_table
 from gpumatch.places.tables import as_table
 
 
@@ -48,14 +48,18 @@ def resolve(
     )
     by_source = records if is_by_source else {"records": records}
     feeds = [feed_of_table(str(source), as_table(table)) for source, table in by_source.items()]
-    settings = Settings(load_config(config), distinct_sources, load_model(None if model is None else os.fspath(model)))
-    decided = Rulings() if rulings is None else read_rulings("the rulings", as_table(rulings))
-    runner, shelf = Runner(), MemoryShelf()
+    settings = PlaceSettings(
+        load_config(config), distinct_sources, load_model(None if model is None else os.fspath(model))
+    )
+    decided = PlaceRulings() if rulings is None else read_rulings("the rulings", as_table(rulings))
+    runner, store = Runner(), MemoryRecordStore()
 
-    intake = take_snapshots(Ledger(), shelf, Reader(settings.config, lasting_ids=False), feeds)
+    intake = take_snapshots(Ledger(), store, SourceReader(settings.config, lasting_ids=False), feeds)
     settings.config.warn_of_strays(intake.ledger.sources, intake.ledger.fields.names)
     merged = [places_schema(intake.ledger).empty_table()]
-    ledger = Pipeline(runner, settings, decided, shelf, MemoryShelf(), merged.append).run(intake, decided, None).ledger
+    ledger = (
+        Pipeline(runner, settings, decided, store, MemoryRecordStore(), merged.append).run(intake, decided, None).ledger
+    )
     places = pa.concat_tables(merged)
     return Resolved(links_of(ledger, ledger.records), places.cast(plain(places.schema)), review_of(ledger, decided))
 

@@ -5,12 +5,12 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 import pyarrow as pa
 
-from gpumatch.engine.arrays import starts_run, to_numpy
-from gpumatch.engine.partitions import split
-from gpumatch.engine.threads import in_threads
+from gpumatch.compute.arrays import starts_run, to_numpy
+from gpumatch.compute.partitions import split
+from gpumatch.compute.threads import in_threads
 from gpumatch.places.ledger import Ledger
 from gpumatch.places.merger import MERGED_FROM, Merger
-from gpumatch.places.shelf import Shelf, fetch, unpacked
+from gpumatch.places.record_store import RecordStore, fetch, unpacked
 from gpumatch.places.tables import among, assign
 from gpumatch_kernels.primitives import Array
 
@@ -25,17 +25,17 @@ def rows_at_once(ledger: Ledger) -> int:
     return min(CELLS_AT_ONCE // len(ledger.fields), MOST_ROWS_AT_ONCE)
 
 
-def runs_of(ledger: Ledger, shelf: Shelf, records: pa.Table, merger: Merger) -> Iterator[Run]:
+def runs_of(ledger: Ledger, store: RecordStore, records: pa.Table, merger: Merger) -> Iterator[Run]:
     """The records of whole places, each marked if it can pass straight through."""
     places = to_numpy(records["place"])
     ruled = np.array([place for verdicts in merger.verdicts.values() for place, _, _ in verdicts], np.int64)
     marked = assign(
         records.select([*MERGED_FROM, "position", "is_in_doubt"]), is_alone=_are_alone(places) & ~among(places, ruled)
     )
-    return fetch(shelf, marked, ledger.fields, rows_at_once(ledger))
+    return fetch(store, marked, ledger.fields, rows_at_once(ledger))
 
 
-def merged_places(merger: Merger, runs: Iterable[Run], buckets: int, scratch: Shelf) -> Iterator[pa.Table]:
+def merged_places(merger: Merger, runs: Iterable[Run], buckets: int, scratch: RecordStore) -> Iterator[pa.Table]:
     """The places of one record come first. The others wait on `scratch`, in buckets by place."""
     entries = len(MERGED_FROM)
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from gpumatch.engine.trees import Trees
+from gpumatch.compute.trees import Trees
 from gpumatch.errors import InputError
 from gpumatch.files.locations import reading
 
@@ -27,7 +27,7 @@ _WORD_FOR = {int: "a whole number", float: "a number", str: "text", bool: "true 
 
 
 @dataclass(frozen=True)
-class Source:
+class SourceConfig:
     files: str | None = None
     """A pattern for the names of its files."""
     columns: Mapping[str, str] = field(default_factory=dict)
@@ -37,7 +37,7 @@ class Source:
 
 
 @dataclass(frozen=True)
-class Field:
+class FieldConfig:
     super: list[str] | None = None
     trust: Mapping[str, float] = field(default_factory=dict)
     rules: list[str] = field(default_factory=lambda: list(RULES))
@@ -48,18 +48,18 @@ class Field:
 @dataclass(frozen=True)
 class Config:
     columns: Mapping[str, str] = field(default_factory=dict)
-    sources: Mapping[str, Source] = field(default_factory=dict)
-    fields: Mapping[str, Field] = field(default_factory=dict)
+    sources: Mapping[str, SourceConfig] = field(default_factory=dict)
+    fields: Mapping[str, FieldConfig] = field(default_factory=dict)
     max_shrink: float = 0.2
     """The share of its records that a source may lose from one run to the next."""
     written: Mapping[str, Any] = field(default_factory=dict)
     """What this was made of."""
 
-    def source(self, name: str) -> Source:
-        return self.sources.get(name, Source())
+    def source(self, name: str) -> SourceConfig:
+        return self.sources.get(name, SourceConfig())
 
-    def rules_of(self, name: str) -> Field:
-        return self.fields.get(name, Field())
+    def rules_of(self, name: str) -> FieldConfig:
+        return self.fields.get(name, FieldConfig())
 
     def warn_of_strays(self, sources: Collection[str], fields: Collection[str]) -> None:
         """A typing error would otherwise switch a rule off unseen."""
@@ -80,7 +80,7 @@ class Config:
 
 
 @dataclass(frozen=True)
-class Settings:
+class PlaceSettings:
     """All that decides a result, apart from the records and rulings."""
 
     config: Config
@@ -101,8 +101,8 @@ def _parse(written: Mapping[str, Any], origin: str) -> Config:
         raise InputError(f"{origin} is of version {written['version']}, and this gpumatch reads version {VERSION}")
     config = Config(
         written.get("columns", {}),
-        {name: Source(**entry) for name, entry in written.get("sources", {}).items()},
-        {name: Field(**entry) for name, entry in written.get("fields", {}).items()},
+        {name: SourceConfig(**entry) for name, entry in written.get("sources", {}).items()},
+        {name: FieldConfig(**entry) for name, entry in written.get("fields", {}).items()},
         written.get("max_shrink", Config.max_shrink),
         written,
     )

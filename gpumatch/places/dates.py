@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gpumatch.engine.arrays import to_numpy
+from gpumatch.compute.arrays import to_numpy
 from gpumatch.files.columns import is_text
 from gpumatch_kernels.primitives import Array
 

@@ -9,11 +9,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gpumatch.engine.arrays import offsets_of, spread, to_numpy
-from gpumatch.engine.device import CPU
+from gpumatch.compute.arrays import offsets_of, spread, to_numpy
+from gpumatch.compute.device import CPU
 from gpumatch.files.columns import key
 from gpumatch.places.tables import is_list, whole
-from gpumatch_kernels.merging import add_numbers, add_spans
+from gpumatch_kernels.places.merging import add_numbers, add_spans
 from gpumatch_kernels.primitives import Array
 
 ONE_THREAD = 1 << 30

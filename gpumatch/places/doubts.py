@@ -5,12 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 import pyarrow as pa
 
-from gpumatch.engine.arrays import to_numpy
+from gpumatch.compute.arrays import to_numpy
 from gpumatch.places.digests import cell_digests
 from gpumatch.places.intake import Intake
 from gpumatch.places.ledger import DOUBTS, SHOWN_FIELDS, SIDES, Ledger, entries, removals
 from gpumatch.places.relinking import Relinked
-from gpumatch.places.rulings import PAIR_COLUMNS, Rulings
+from gpumatch.places.rulings import PAIR_COLUMNS, PlaceRulings
 from gpumatch.places.tables import among, as_text, assign, conformed, positions_in
 from gpumatch_kernels.primitives import Array
 
@@ -57,7 +57,7 @@ def describe(pairs: pa.Table, shown_records: Sequence[pa.Table]) -> pa.Table:
     return entries(DOUBTS, pairs, **{f"{side}_{name}": sides[side][name] for side in SIDES for name in SHOWN_FIELDS})
 
 
-def review_of(ledger: Ledger, carried: Rulings) -> pa.Table:
+def review_of(ledger: Ledger, carried: PlaceRulings) -> pa.Table:
     """The likeliest pairs first, and then any rulings that have nowhere else to be kept."""
     decided = [
         {**dict(zip(PAIR_COLUMNS, (*left, *right), strict=True)), "decision": "accept" if accepted else "reject"}

@@ -7,9 +7,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gpumatch.engine.arrays import best_in_group, starts_run, take_or, to_numpy
-from gpumatch.engine.folding import fold
-from gpumatch.engine.text import STRING, Text
+from gpumatch.compute.arrays import best_in_group, starts_run, take_or, to_numpy
+from gpumatch.compute.folding import fold
+from gpumatch.compute.text import STRING, Text
 from gpumatch.places.digests import cell_digests
 from gpumatch.places.splitting import rewritten, words_of
 from gpumatch.places.tables import among, positions_in, rows_among, whole

@@ -9,16 +9,16 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gpumatch.engine.arrays import starts_run, to_numpy
-from gpumatch.engine.lookup import StringIndex
-from gpumatch.engine.text import Text
-from gpumatch.engine.threads import in_threads
+from gpumatch.compute.arrays import starts_run, to_numpy
+from gpumatch.compute.string_index import StringIndex
+from gpumatch.compute.text import Text
+from gpumatch.compute.threads import in_threads
 from gpumatch.errors import InputError
 from gpumatch.files.columns import find_column
 from gpumatch.places.digests import row_digests
 from gpumatch.places.ledger import Ledger
-from gpumatch.places.shelf import BLOCK_ROWS, Shelf
-from gpumatch.places.sources import MATCHED_FIELDS, Feed, Reader, record_keys
+from gpumatch.places.record_store import BLOCK_ROWS, RecordStore
+from gpumatch.places.sources import MATCHED_FIELDS, Feed, SourceReader, record_keys
 from gpumatch.places.tables import as_text, assign, positions_in, rows_among, rows_not_among, whole, widened
 from gpumatch_kernels.primitives import Array
 
@@ -42,11 +42,16 @@ class Intake:
 
 
 def take_snapshots(
-    ledger: Ledger, shelf: Shelf, reader: Reader, feeds: Sequence[Feed], max_shrink: float = 1, reshelve: bool = False
+    ledger: Ledger,
+    store: RecordStore,
+    reader: SourceReader,
+    feeds: Sequence[Feed],
+    max_shrink: float = 1,
+    reshelve: bool = False,
 ) -> Intake:
     """A source's records that its snapshot lacks are deleted. `reshelve` moves unchanged records to new blocks too."""
     roll = _RollCall(ledger.records, reshelve)
-    intake = _shelve(ledger, shelf, reader.read(feeds), roll.meet)
+    intake = _shelve(ledger, store, reader.read(feeds), roll.meet)
     _refuse_repeats(intake, np.concatenate([np.empty(0, np.int64), *roll.met]))
 
     sources = intake.ledger.sources
@@ -66,7 +71,7 @@ def take_snapshots(
     return replace(intake, deleted=to_numpy(ledger.records["record"].filter(is_deleted)))
 
 
-def take_changes(ledger: Ledger, shelf: Shelf, tables: Iterable[pa.Table]) -> Intake:
+def take_changes(ledger: Ledger, store: RecordStore, tables: Iterable[pa.Table]) -> Intake:
     """Each row adds or replaces a record, or deletes it if its column `deleted` is true."""
     flagged = [np.empty(0, np.int64)]
 
@@ -77,14 +82,16 @@ def take_changes(ledger: Ledger, shelf: Shelf, tables: Iterable[pa.Table]) -> In
         flagged.append(record_keys(rows["source"], rows["id"])[is_deleted])
         return rows.drop_columns(column).filter(~is_deleted)
 
-    intake = _shelve(ledger, shelf, map(not_deleted, tables), lambda records: np.ones(len(records), bool))
+    intake = _shelve(ledger, store, map(not_deleted, tables), lambda records: np.ones(len(records), bool))
     deleted = np.unique(np.concatenate(flagged))
     _refuse_repeats(intake, np.append(to_numpy(intake.arrivals["record"]), deleted))
     return replace(intake, deleted=to_numpy(rows_among(ledger.records.select(["record"]), "record", deleted)["record"]))
 
 
-def _shelve(ledger: Ledger, shelf: Shelf, tables: Iterable[pa.Table], choose: Callable[[pa.Table], Array]) -> Intake:
-    """Of the tables that a `Reader` gave, the rows that `choose` marks by their keys and digests."""
+def _shelve(
+    ledger: Ledger, store: RecordStore, tables: Iterable[pa.Table], choose: Callable[[pa.Table], Array]
+) -> Intake:
+    """Of the tables that a `SourceReader` gave, the rows that `choose` marks by their keys and digests."""
     version, sources, fields = ledger.version + 1, StringIndex(pa.array(ledger.sources, pa.string())), ledger.fields
 
     def with_fields_noted() -> Iterator[pa.Table]:
@@ -98,12 +105,12 @@ def _shelve(ledger: Ledger, shelf: Shelf, tables: Iterable[pa.Table], choose: Ca
         if len(chosen := np.flatnonzero(choose(records))) < len(records):
             cells, records = cells.take(chosen), records.take(chosen)
         starts = range(0, len(records), BLOCK_ROWS)
-        return [(records.slice(at, BLOCK_ROWS), shelf.pack(cells.slice(at, BLOCK_ROWS))) for at in starts]
+        return [(records.slice(at, BLOCK_ROWS), store.pack(cells.slice(at, BLOCK_ROWS))) for at in starts]
 
     arrivals = [ledger.records.select(ARRIVALS).slice(0, 0)]
     for blocks in in_threads(sift, with_fields_noted()):
         for records, block in blocks:
-            positions = shelf.put(block) * BLOCK_ROWS + np.arange(len(records))
+            positions = store.put(block) * BLOCK_ROWS + np.arange(len(records))
             numbers, versions = sources.add(whole(records["source"])), np.full(len(records), version)
             records = assign(records, source=numbers, position=positions, version=versions)
             arrivals.append(records.select(ARRIVALS).cast(arrivals[0].schema))

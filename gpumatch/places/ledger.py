@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gpumatch.engine.text import STRING
+from gpumatch.compute.text import STRING
 from gpumatch.places.matching import COMPARED, normalize
 from gpumatch.places.tables import assign, rows_not_among
 
@@ -19,7 +19,7 @@ RECORDS = pa.schema(
         "record": pa.int64(),
         "source": pa.int32(),
         "id": STRING,
-        "position": pa.int64(),  # on the shelf
+        "position": pa.int64(),  # on the store
         "digest": pa.uint64(),  # of every cell
         "matched_digest": pa.uint64(),  # of the cells that the matcher reads
         "version": pa.int32(),  # in which it last changed
@@ -76,7 +76,7 @@ class Ledger:
     sources: Sequence[str] = ()
     """A record's `source` is a position here."""
     fields: pa.Schema = field(default_factory=lambda: pa.schema({"name": pa.string()}))
-    """Holds the columns of every record on the shelf."""
+    """Holds the columns of every record on the store."""
     records: pa.Table = field(default_factory=RECORDS.empty_table)
     normalized: pa.Table = field(default_factory=lambda: normalized_schema().empty_table())
     places: pa.Table = field(default_factory=PLACES.empty_table)

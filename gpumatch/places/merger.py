@@ -8,15 +8,15 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gpumatch.engine.arrays import offsets_of, stable_order, starts_run, to_numpy
-from gpumatch.engine.device import CPU
-from gpumatch.engine.folding import compact
-from gpumatch.places.config import Config, Field
+from gpumatch.compute.arrays import offsets_of, stable_order, starts_run, to_numpy
+from gpumatch.compute.device import CPU
+from gpumatch.compute.folding import compact
+from gpumatch.places.config import Config, FieldConfig
 from gpumatch.places.dates import recency
 from gpumatch.places.digests import SALT, cell_digests
 from gpumatch.places.splitting import words_of
 from gpumatch.places.tables import among, as_text, assign, is_list, lists_of, whole
-from gpumatch_kernels.merging import NO_ROW, choose_values
+from gpumatch_kernels.places.merging import NO_ROW, choose_values
 from gpumatch_kernels.primitives import Array
 
 CRITERIA = ("accepted", "super", "trust", "vote", "newer", "newer")
@@ -156,7 +156,7 @@ class _Contest:
     def _merits_for(self, name: str) -> Array:
         """A row for each of CRITERIA. Fields that the config leaves alone share theirs."""
         config, sources = self.merger.config, self.merger.sources
-        own = None if config.rules_of(name) == Field() else name
+        own = None if config.rules_of(name) == FieldConfig() else name
         if own not in self._merits:
             merits = self._merits[own] = np.zeros((len(CRITERIA), len(self.places)))
             numbers = to_numpy(self.records["source"])

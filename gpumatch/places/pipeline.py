@@ -9,18 +9,18 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from gpumatch.engine.arrays import to_numpy
-from gpumatch.engine.partitions import Runner
+from gpumatch.compute.arrays import to_numpy
+from gpumatch.compute.partitions import Runner
 from gpumatch.places.assembly import Run, merged_places, rows_at_once, runs_of
-from gpumatch.places.config import Config, Settings
+from gpumatch.places.config import Config, PlaceSettings
 from gpumatch.places.doubts import describe, revise, shown
 from gpumatch.places.identity import followed, slugs_of, spelled
 from gpumatch.places.intake import Intake
 from gpumatch.places.ledger import LISTED_FIELDS, PLACES, SIDES, Ledger, entries
 from gpumatch.places.merger import ORIGIN, Merger, Verdicts
+from gpumatch.places.record_store import RecordStore
 from gpumatch.places.relinking import Relinked, normalize_arrivals, normalized_changes, relink
-from gpumatch.places.rulings import Rulings
-from gpumatch.places.shelf import Shelf
+from gpumatch.places.rulings import PlaceRulings
 from gpumatch.places.sources import MATCHED_FIELDS
 from gpumatch.places.tables import among, as_text, assign, positions_in, rows_among
 from gpumatch_kernels.primitives import Array
@@ -42,15 +42,15 @@ class Outcome:
 @dataclass(frozen=True)
 class Pipeline:
     runner: Runner
-    settings: Settings
-    rulings: Rulings
-    shelf: Shelf
-    scratch: Shelf
+    settings: PlaceSettings
+    rulings: PlaceRulings
+    store: RecordStore
+    scratch: RecordStore
     write: Callable[[pa.Table], object] | None = None
     """Given the merged places, a table at a time."""
     keep: Keep | None = None
 
-    def run(self, intake: Intake, recent: Rulings, stale: Array | None) -> Outcome:
+    def run(self, intake: Intake, recent: PlaceRulings, stale: Array | None) -> Outcome:
         """Merge the places that change and those that are `stale`, or all of them if that is None.
 
         `recent` are the rulings that the ledger does not obey yet.
@@ -75,8 +75,8 @@ class Pipeline:
         newly_retired = rows_among(retired, "place", relinked.retired["place"], () if stale is None else stale)
         return Outcome(ledger.amended({"doubts": doubts}), records, to_numpy(newly_retired["place"]))
 
-    def _relink(self, intake: Intake, recent: Rulings) -> Relinked:
-        normalized = normalize_arrivals(self.runner, intake, self.shelf)
+    def _relink(self, intake: Intake, recent: PlaceRulings) -> Relinked:
+        normalized = normalize_arrivals(self.runner, intake, self.store)
         relinked = relink(self.runner, intake, normalized, self.settings, self.rulings, recent)
         if self.keep:
             with self.runner.stage("remember"):
@@ -96,7 +96,7 @@ class Pipeline:
 
         slugs = rows_among(ledger.places.select(["place", "slug"]), "place", records["place"]).combine_chunks()
         schema, buckets = places_schema(ledger), max(len(records) // rows_at_once(ledger), 1)
-        runs = noting(runs_of(ledger, self.shelf, records, merger))
+        runs = noting(runs_of(ledger, self.store, records, merger))
         for merged in merged_places(merger, runs, buckets, self.scratch):
             places = to_numpy(merged["place_id"])
             slug = slugs_of(places, as_text(merged, "name"), as_text(merged, "city"), slugs)
@@ -107,7 +107,7 @@ class Pipeline:
         return described
 
 
-def merger_for(ledger: Ledger, config: Config, rulings: Rulings, retired: pa.Table) -> Merger:
+def merger_for(ledger: Ledger, config: Config, rulings: PlaceRulings, retired: pa.Table) -> Merger:
     """A ruling on a value follows its place into a merge."""
     verdicts: Verdicts = {}
     heirs = followed(rulings.places(), retired).tolist()

@@ -8,12 +8,12 @@ import pyarrow as pa
 from gpumatch.errors import InputError
 from gpumatch.files.columns import find_column
 from gpumatch.places.config import Config
-from gpumatch.places.sources import KNOWN_FIELDS, Reader, feed_of_table
+from gpumatch.places.sources import KNOWN_FIELDS, SourceReader, feed_of_table
 from gpumatch.places.tables import conformed
 
 
 def posted_record(source: str, id_: str, fields: Mapping[str, Any], config: Config, known: pa.Schema) -> pa.Table:
-    """One record as a `Reader` gives it. It cannot add a field or change the type of one."""
+    """One record as a `SourceReader` gives it. It cannot add a field or change the type of one."""
     if not source or not id_:
         raise InputError("a record needs a source and an id")
     headers = {**config.columns, **config.source(source).columns}
@@ -24,7 +24,7 @@ def posted_record(source: str, id_: str, fields: Mapping[str, Any], config: Conf
         given = pa.Table.from_pylist([cells])
     except (pa.ArrowException, OverflowError, UnicodeError) as error:
         raise InputError(f"the record cannot be stored: {error}") from None
-    (record,) = filter(len, Reader(config, lasting_ids=True).read([feed_of_table(source, given)]))
+    (record,) = filter(len, SourceReader(config, lasting_ids=True).read([feed_of_table(source, given)]))
     if record["name"].null_count:
         raise InputError("a record needs a name")
     typed = {"source": record["source"], "id": record["id"]}

@@ -7,18 +7,18 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from gpumatch.engine.arrays import to_numpy
-from gpumatch.engine.partitions import Parts, Runner
-from gpumatch.engine.threads import thread_count
-from gpumatch.places.config import Settings
+from gpumatch.compute.arrays import to_numpy
+from gpumatch.compute.partitions import Parts, Runner
+from gpumatch.compute.threads import thread_count
+from gpumatch.places.config import PlaceSettings
 from gpumatch.places.digests import cell_digests
 from gpumatch.places.identity import NO_PLACE, assign_places
 from gpumatch.places.intake import Intake
 from gpumatch.places.ledger import RECORDS, SIDES, entries, normalized_schema, removals
 from gpumatch.places.matching import COMPARED, link, normalize
-from gpumatch.places.rulings import Rulings
+from gpumatch.places.record_store import RecordStore, fetch
+from gpumatch.places.rulings import PlaceRulings
 from gpumatch.places.scope import partition_size, scope_of
-from gpumatch.places.shelf import Shelf, fetch
 from gpumatch.places.sources import MATCHED_FIELDS
 from gpumatch.places.tables import among, assign, positions_in, rows_among
 from gpumatch_kernels.primitives import Array
@@ -38,10 +38,10 @@ class Relinked:
     """`place` and `successor`, for those that are no more."""
 
 
-def normalize_arrivals(runner: Runner, intake: Intake, shelf: Shelf) -> Parts[pa.Table]:
+def normalize_arrivals(runner: Runner, intake: Intake, store: RecordStore) -> Parts[pa.Table]:
     """Row for row with them. A few partitions go at a time, so that the raw fields are never all in memory."""
     schema = pa.schema([field for field in intake.ledger.fields if field.name in MATCHED_FIELDS])
-    runs = fetch(shelf, intake.arrivals, schema, partition_size(runner, len(intake.arrivals)), is_narrow=True)
+    runs = fetch(store, intake.arrivals, schema, partition_size(runner, len(intake.arrivals)), is_narrow=True)
     raw = (assign(cells, record=run["record"], source=run["source"]) for run, cells in runs)
     handles: list[Any] = []
     with runner.stage("normalize"):
@@ -58,7 +58,12 @@ def normalized_changes(runner: Runner, intake: Intake, normalized: Parts[pa.Tabl
 
 
 def relink(
-    runner: Runner, intake: Intake, normalized: Parts[pa.Table], settings: Settings, rulings: Rulings, recent: Rulings
+    runner: Runner,
+    intake: Intake,
+    normalized: Parts[pa.Table],
+    settings: PlaceSettings,
+    rulings: PlaceRulings,
+    recent: PlaceRulings,
 ) -> Relinked:
     """`recent` are the rulings that the ledger does not obey yet."""
     cleaned = pa.concat_tables(runner.fetch(runner.map(_cleaned_fields, normalized)))

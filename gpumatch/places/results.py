@@ -7,8 +7,8 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from gpumatch.engine.lookup import StringIndex
-from gpumatch.engine.threads import in_threads
+from gpumatch.compute.string_index import StringIndex
+from gpumatch.compute.threads import in_threads
 from gpumatch.files.columns import is_text
 from gpumatch.files.writers import Write, parquet_file
 from gpumatch.places.identity import spelled

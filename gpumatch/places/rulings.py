@@ -29,25 +29,25 @@ MARKS |= dict.fromkeys(["reject", "rejected", "no", "n", "false", "0"], False)
 
 
 @dataclass(frozen=True)
-class Rulings:
+class PlaceRulings:
     """True accepts, False rejects, and None withdraws an earlier ruling."""
 
     pairs: dict[Pair, bool | None] = field(default_factory=dict)
     values: dict[Value, bool | None] = field(default_factory=dict)
 
-    def __or__(self, later: "Rulings") -> "Rulings":
-        return Rulings(self.pairs | later.pairs, self.values | later.values)
+    def __or__(self, later: "PlaceRulings") -> "PlaceRulings":
+        return PlaceRulings(self.pairs | later.pairs, self.values | later.values)
 
-    def __sub__(self, standing: "Rulings") -> "Rulings":
+    def __sub__(self, standing: "PlaceRulings") -> "PlaceRulings":
         """Those that would change something."""
-        return Rulings(
+        return PlaceRulings(
             {pair: ruled for pair, ruled in self.pairs.items() if standing.pairs.get(pair) != ruled},
             {value: ruled for value, ruled in self.values.items() if standing.values.get(value) != ruled},
         )
 
-    def without(self, others: "Rulings") -> "Rulings":
+    def without(self, others: "PlaceRulings") -> "PlaceRulings":
         """Those on which the others are silent."""
-        return Rulings(
+        return PlaceRulings(
             {pair: ruled for pair, ruled in self.pairs.items() if pair not in others.pairs},
             {value: ruled for value, ruled in self.values.items() if value not in others.values},
         )
@@ -80,14 +80,14 @@ def value_of(place_id: str, name: str, value: str) -> Value:
     return place, name, value
 
 
-def read_rulings(origin: str, table: pa.Table) -> Rulings:
+def read_rulings(origin: str, table: pa.Table) -> PlaceRulings:
     """From the rows of a review file that have a `decision`, or of a like table about values."""
     columns = columns_for((*PAIR_COLUMNS, *VALUE_COLUMNS, "decision"), table.column_names)
     kinds = [kind for kind in (PAIR_COLUMNS, VALUE_COLUMNS) if {*kind, "decision"} <= set(columns)]
     if not kinds:
         wanted = f"{', '.join(PAIR_COLUMNS)}, or {', '.join(VALUE_COLUMNS)}"
         raise InputError(f"{origin} needs a column 'decision', and either {wanted}")
-    rulings, marked = Rulings(), table.filter(table[columns["decision"]].is_valid())
+    rulings, marked = PlaceRulings(), table.filter(table[columns["decision"]].is_valid())
     cells = [unguard_formulas(as_text(marked, columns[name])).to_pylist() for name in ("decision", *kinds[0])]
     for mark, *about in zip(*cells, strict=True):
         if mark and mark.strip():
@@ -95,7 +95,7 @@ def read_rulings(origin: str, table: pa.Table) -> Rulings:
     return rulings
 
 
-def warn_of_strays(rulings: Rulings, ledger: Ledger) -> None:
+def warn_of_strays(rulings: PlaceRulings, ledger: Ledger) -> None:
     """They are kept, since their records may come back, but a typing error should not pass unseen."""
     ends = rulings.records(True, False).ravel()
     is_known = among(ends, rows_among(ledger.records.select(["record"]), "record", ends)["record"])
@@ -109,7 +109,7 @@ def warn_of_strays(rulings: Rulings, ledger: Ledger) -> None:
         )
 
 
-def _note(rulings: Rulings, origin: str, mark: str, about: list[Any]) -> None:
+def _note(rulings: PlaceRulings, origin: str, mark: str, about: list[Any]) -> None:
     row = ", ".join(map(str, about))
     if (verdict := MARKS.get(mark.strip().lower())) is None:
         raise InputError(f"{origin}: the decision on {row} is {mark!r}; write accept or reject")

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from gpumatch.engine.arrays import take_or, to_numpy
-from gpumatch.engine.partitions import Parts, Runner
+from gpumatch.compute.arrays import take_or, to_numpy
+from gpumatch.compute.partitions import Parts, Runner
 from gpumatch.places.identity import NO_PLACE
 from gpumatch.places.intake import Intake
 from gpumatch.places.ledger import RECORDS, SIDES, entries
 from gpumatch.places.matching import neighbours
-from gpumatch.places.rulings import Rulings
+from gpumatch.places.rulings import PlaceRulings
 from gpumatch.places.tables import among, positions_in, rows_among, rows_not_among
 from gpumatch_kernels.primitives import Array
 
@@ -40,8 +40,8 @@ def scope_of(
     arrivals: pa.Table,
     normalized: Parts[pa.Table],
     distinct_sources: bool,
-    rulings: Rulings,
-    recent: Rulings,
+    rulings: PlaceRulings,
+    recent: PlaceRulings,
 ) -> Scope:
     old, stored = intake.ledger.records, intake.ledger.normalized.drop_columns("gone")
     replaced = rows_among(old, "record", arrivals["record"], intake.deleted) if len(old) else old

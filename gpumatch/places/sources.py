@@ -13,8 +13,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gpumatch.engine.arrays import place_in_run, to_numpy
-from gpumatch.engine.lookup import StringIndex, hash_strings
+from gpumatch.compute.arrays import place_in_run, to_numpy
+from gpumatch.compute.string_index import StringIndex, hash_strings
 from gpumatch.errors import InputError
 from gpumatch.files import Inputs, Piece
 from gpumatch.files.columns import find_column, is_text, key, plain_type
@@ -87,7 +87,7 @@ def record_keys(sources: Any, ids: Any) -> Array:
     return hash_strings(pc.binary_join_element_wise(sources.cast(pa.string()), ids.cast(pa.string()), "\x1f"))
 
 
-class Reader:
+class SourceReader:
     """Gives tables with `source`, `id` and `name`, and each other column under its common name."""
 
     def __init__(self, config: Config, lasting_ids: bool) -> None:

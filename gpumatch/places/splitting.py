@@ -7,11 +7,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gpumatch.engine.device import CPU
-from gpumatch.engine.text import ASCII, Text, as_strings
-from gpumatch.engine.words import Words
+from gpumatch.compute.device import CPU
+from gpumatch.compute.text import ASCII, Text, as_strings
+from gpumatch.compute.words import Words
 from gpumatch_kernels.binding import Kernel
-from gpumatch_kernels.place_words import keep_words, split_words
+from gpumatch_kernels.places.words import keep_words, split_words
 from gpumatch_kernels.primitives import Array
 
 Respell = Callable[[str], str]

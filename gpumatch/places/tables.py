@@ -8,8 +8,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gpumatch.engine.arrays import offsets_of, to_numpy
-from gpumatch.engine.threads import in_threads, thread_count
+from gpumatch.compute.arrays import offsets_of, to_numpy
+from gpumatch.compute.threads import in_threads, thread_count
 from gpumatch.errors import InputError
 from gpumatch.files.columns import common_type, key
 from gpumatch_kernels.primitives import Array

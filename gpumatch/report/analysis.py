@@ -10,13 +10,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gpumatch.engine.arrays import starts_run, to_numpy
+from gpumatch.compute.arrays import starts_run, to_numpy
 from gpumatch.errors import InputError
-from gpumatch.merchants.annotating import ANSWER_COLUMNS
-from gpumatch.report.ledger import Ledger, open_ledger
+from gpumatch.merchants.rows.annotating import ANSWER_COLUMNS
+from gpumatch.report.ledger import ScannedRows, open_ledger
 from gpumatch.report.options import Options
 from gpumatch.report.segments import add_segments
-from gpumatch.report.source import HEADERS, Source
+from gpumatch.report.source import HEADERS, ReportInput
 from gpumatch.report.subscriptions import add_subscriptions
 from gpumatch.report.transactions import add_largest_purchases
 
@@ -44,7 +44,7 @@ class Insights(Mapping[str, pa.Table]):
         return f"Insights({', '.join(self)})"
 
 
-def _add_identical_rows(ledger: Ledger) -> None:
+def _add_identical_rows(ledger: ScannedRows) -> None:
     def copies(rows: pa.Table) -> pa.Table:
         fingerprints = to_numpy(rows["fingerprint"])
         ordered = np.sort(fingerprints)  # several times quicker than argsort
@@ -56,7 +56,7 @@ def _add_identical_rows(ledger: Ledger) -> None:
     ledger.database.run("identical_rows", copies=ledger.map(copies, ["fingerprint", "facet", "mills"]))
 
 
-def _add_categories(ledger: Ledger) -> None:
+def _add_categories(ledger: ScannedRows) -> None:
     database, peers = ledger.database, [peer.lower() for peer in ledger.options.peers]
     database.connection.execute("SET VARIABLE peers = ?::VARCHAR[]", [peers])
     database.run("categories", category_names=_category_names(ledger))
@@ -65,11 +65,11 @@ def _add_categories(ledger: Ledger) -> None:
         raise InputError(f"--peer {unknown[0]!r} is not the name or id of a merchant in the input")
 
 
-def _add_kinds(ledger: Ledger) -> None:
+def _add_kinds(ledger: ScannedRows) -> None:
     ledger.database.run("kinds", category_names=_category_names(ledger))
 
 
-def _category_names(ledger: Ledger) -> pa.Table:
+def _category_names(ledger: ScannedRows) -> pa.Table:
     def name(code: str) -> str | None:
         try:
             entry = iso18245.get_mcc(code)
@@ -87,7 +87,7 @@ def _category_names(ledger: Ledger) -> pa.Table:
     )
 
 
-SECTIONS: dict[str, tuple[tuple[str, ...], Callable[[Ledger], None] | None]] = {
+SECTIONS: dict[str, tuple[tuple[str, ...], Callable[[ScannedRows], None] | None]] = {
     "overview": ((), None),
     "totals": (("amount",), None),
     "identical_rows": ((), _add_identical_rows),
@@ -104,7 +104,7 @@ SECTIONS: dict[str, tuple[tuple[str, ...], Callable[[Ledger], None] | None]] = {
 """The columns that each needs, and what computes it, if not just the SQL file of its name."""
 
 
-def analyse(source: Source, options: Options) -> Insights:
+def analyse(source: ReportInput, options: Options) -> Insights:
     roles = [role for role in source.columns if role not in ANSWER_COLUMNS]
     used = ", ".join(f"{role} in {source.columns[role]!r}" for role in roles)
     logging.getLogger("gpumatch").info(f"Columns: {used}")
@@ -120,7 +120,7 @@ def analyse(source: Source, options: Options) -> Insights:
         return Insights(ledger.database.results(), left_out, source.columns)
 
 
-def _lack(ledger: Ledger, section: str, needs: tuple[str, ...]) -> str | None:
+def _lack(ledger: ScannedRows, section: str, needs: tuple[str, ...]) -> str | None:
     if section == "segments" and ledger.options.accounts is not None:
         needs = ("account",)
     if missing := [role for role in needs if role not in ledger.columns]:

@@ -12,17 +12,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from gpumatch.engine.arrays import extended, offsets_of, to_numpy
-from gpumatch.engine.lookup import StringIndex
-from gpumatch.engine.text import Text, as_strings
-from gpumatch.engine.threads import in_threads
+from gpumatch.compute.arrays import extended, offsets_of, to_numpy
+from gpumatch.compute.string_index import StringIndex
+from gpumatch.compute.text import Text, as_strings
+from gpumatch.compute.threads import in_threads
 from gpumatch.errors import InputError
 from gpumatch.files import unguard_formulas, with_columns
 from gpumatch.files.output import writing
-from gpumatch.merchants.annotating import ANSWER_COLUMNS
+from gpumatch.merchants.rows.annotating import ANSWER_COLUMNS
 from gpumatch.report.database import Database
 from gpumatch.report.options import Options
-from gpumatch.report.source import LABEL, Source
+from gpumatch.report.source import LABEL, ReportInput
 from gpumatch_kernels.primitives import Array
 
 ROWS_PER_FILE = 2_000_000
@@ -35,7 +35,7 @@ ROW = pa.schema(
 
 
 @dataclass(frozen=True)
-class Ledger:
+class ScannedRows:
     """The tables of data/rows.sql and data/ledger.sql, and what they came from."""
 
     database: Database
@@ -54,7 +54,7 @@ class Ledger:
 
 
 @contextmanager
-def open_ledger(source: Source, options: Options) -> Iterator[Ledger]:
+def open_ledger(source: ReportInput, options: Options) -> Iterator[ScannedRows]:
     count = FILES_IF_UNCOUNTED if source.row_count is None else min(1 + source.row_count // ROWS_PER_FILE, MOST_FILES)
     with TemporaryDirectory(prefix="gpumatch-") as folder:
         files = [Path(folder, f"{number}.parquet") for number in range(count)]
@@ -70,10 +70,10 @@ def open_ledger(source: Source, options: Options) -> Iterator[Ledger]:
             if currency and not database.value("SELECT bool_or(is_main) FROM facets"):
                 raise InputError(f"no row has the currency {currency!r} that --in-currency names")
             shares = min(1 + database.value("SELECT count(*) FROM rows") // ROWS_PER_FILE, count)
-            yield Ledger(database, [files[first::shares] for first in range(shares)], source.columns, options)
+            yield ScannedRows(database, [files[first::shares] for first in range(shares)], source.columns, options)
 
 
-def _write_rows(source: Source, database: Database, files: list[Path]) -> list[pa.Table]:
+def _write_rows(source: ReportInput, database: Database, files: list[Path]) -> list[pa.Table]:
     """Returns the labels and the accounts that the numbers stand for, and the rows that are no transactions."""
     numbering, set_aside = _Numbering(), []
     with ExitStack() as stack:
@@ -92,7 +92,7 @@ def _write_rows(source: Source, database: Database, files: list[Path]) -> list[p
     return list(map(pa.concat_tables, (numbering.labels, numbering.accounts, set_aside)))
 
 
-def _hash(source: Source, database: Database, files: int, batch: pa.Table) -> tuple[pa.Table, pa.Table, pa.Table]:
+def _hash(source: ReportInput, database: Database, files: int, batch: pa.Table) -> tuple[pa.Table, pa.Table, pa.Table]:
     """The typed transactions, their hashes in the order of their files, and the other rows.
 
     A fingerprint covers every column of the input.

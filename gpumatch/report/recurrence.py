@@ -11,7 +11,7 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from gpumatch.engine.arrays import best_in_group, starts_run
+from gpumatch.compute.arrays import best_in_group, starts_run
 from gpumatch_kernels.primitives import Array
 
 DAY_BITS = 17

@@ -6,11 +6,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gpumatch.engine.arrays import to_numpy
+from gpumatch.compute.arrays import to_numpy
 from gpumatch.errors import InputError
 from gpumatch.files import ReadOptions, open_inputs, parse_amounts
 from gpumatch.report.dates import DateReader
-from gpumatch.report.ledger import Ledger
+from gpumatch.report.ledger import ScannedRows
 from gpumatch.report.options import Options
 from gpumatch.report.source import HEADERS
 
@@ -22,7 +22,7 @@ ORDERED_AS_TEXT = r"^\d{4}([-/ ]?(\d\d|[QqHh]\d))?$"
 """Such as 2024, 2024-03 and 2024Q1."""
 
 
-def add_segments(ledger: Ledger) -> None:
+def add_segments(ledger: ScannedRows) -> None:
     database = ledger.database
     if ledger.options.accounts is None:
         worth = database.query("""

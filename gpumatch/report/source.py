@@ -14,8 +14,8 @@ from gpumatch.files.amounts import decimal_mark
 from gpumatch.files.columns import find_column, name_column, plain_schema
 from gpumatch.files.totals import TOTAL_LABEL
 from gpumatch.jobs.rows import MCC_COLUMNS
-from gpumatch.merchants.annotating import ANSWER_COLUMNS
-from gpumatch.merchants.spending import AMOUNT_COLUMNS, CURRENCY_COLUMNS
+from gpumatch.merchants.rows.annotating import ANSWER_COLUMNS
+from gpumatch.merchants.rows.spending import AMOUNT_COLUMNS, CURRENCY_COLUMNS
 from gpumatch.report.amounts import AmountReader
 from gpumatch.report.dates import DateReader, is_typed
 from gpumatch.report.options import Options
@@ -35,7 +35,7 @@ LABEL = ("descriptor", *ANSWER_COLUMNS, "mcc", "currency", "kind")
 ROWS_PER_BATCH = 1 << 20
 
 
-class Source:
+class ReportInput:
     def __init__(self, data: Inputs | pa.Table, options: Options) -> None:
         self._data = data
         self.name = ", ".join(data.files[:1]) if isinstance(data, Inputs) else "the table"
@@ -94,17 +94,17 @@ class Source:
 
 
 @contextmanager
-def open_source(data: Any, options: Options) -> Iterator[Source]:
+def open_source(data: Any, options: Options) -> Iterator[ReportInput]:
     """A path, a list of paths, or an Arrow, pandas or Polars table."""
     if isinstance(data, str | os.PathLike | list | tuple):
         with open_inputs(data if isinstance(data, list | tuple) else [data], options.reading) as inputs:
-            yield Source(inputs, options)
+            yield ReportInput(inputs, options)
     else:
         try:
             table = pa.table(data)
         except (pa.ArrowException, TypeError, ValueError) as error:
             raise InputError(f"expected a path or a table of standardized transactions: {error}") from None
-        yield Source(table.cast(plain_schema(table.schema)), options)
+        yield ReportInput(table.cast(plain_schema(table.schema)), options)
 
 
 def _find_columns(schema: pa.Schema, options: Options, source: str) -> dict[str, str]:

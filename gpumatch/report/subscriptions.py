@@ -7,10 +7,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gpumatch.engine.arrays import to_numpy
+from gpumatch.compute.arrays import to_numpy
 from gpumatch.files import with_columns
 from gpumatch.report.database import Database
-from gpumatch.report.ledger import Ledger
+from gpumatch.report.ledger import ScannedRows
 from gpumatch.report.recurrence import PERIODS, find_recurring
 
 
@@ -36,7 +36,7 @@ def describe(database: Database, as_of: date | None, **tables: pa.Table) -> pa.T
     return database.run("subscriptions", periods=periods, **tables)
 
 
-def add_subscriptions(ledger: Ledger) -> None:
+def add_subscriptions(ledger: ScannedRows) -> None:
     database = ledger.database
     sign = database.value("SELECT getvariable('sign')")
     currencies = database.query("SELECT dense_rank() OVER (ORDER BY currency) FROM facets ORDER BY facet")[0]

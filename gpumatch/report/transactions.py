@@ -8,9 +8,9 @@ import pyarrow.compute as pc
 from gpumatch.errors import InputError
 from gpumatch.files import with_columns
 from gpumatch.report.database import Database
-from gpumatch.report.ledger import Ledger
+from gpumatch.report.ledger import ScannedRows
 from gpumatch.report.recurrence import PERIODS
-from gpumatch.report.source import Source
+from gpumatch.report.source import ReportInput
 from gpumatch.report.subscriptions import describe, recurring_charges
 
 NO_GAPS = pa.table({"month": pa.array([], pa.date32())})
@@ -19,7 +19,7 @@ NO_GAPS = pa.table({"month": pa.array([], pa.date32())})
 class Transactions:
     """Each row is its own label here."""
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: ReportInput) -> None:
         self._source, self._rows, self._database = source, source.whole(), Database()
         self._database.define(purchases=source.purchases)
         self._database.run("in_memory", typed=_numbered(source.typed(self._rows)))
@@ -52,7 +52,7 @@ class Transactions:
                 raise InputError(f"{self._source.name} has no {role} column; name it with {role}=")
 
 
-def add_largest_purchases(ledger: Ledger) -> None:
+def add_largest_purchases(ledger: ScannedRows) -> None:
     database = ledger.database
     related = database.run("largest_purchases")
     figures = database.run("per_transaction", transactions=_numbered(related))

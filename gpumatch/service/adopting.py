@@ -10,8 +10,8 @@ import sqlalchemy as sa
 from gpumatch.catalog import Catalog, bulk, stored, tables
 from gpumatch.catalog.merchants import find_merchants
 from gpumatch.catalog.service_tables import exceptions, progress, signatures
-from gpumatch.engine.text import STRING
-from gpumatch.merchants.overviews import SURE
+from gpumatch.compute.text import STRING
+from gpumatch.merchants.answers.overviews import SURE
 from gpumatch.merchants.settings import Settings
 from gpumatch.service.following import with_rulings
 from gpumatch.service.matching import IS_BATCH, Matcher, known_from

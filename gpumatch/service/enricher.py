@@ -12,9 +12,9 @@ from gpumatch.service.adopting import adopt_runs
 from gpumatch.service.batcher import Batcher
 from gpumatch.service.following import follow_rulings
 from gpumatch.service.matching import Matcher
-from gpumatch.service.reader import Marks, Reader
-from gpumatch.service.recording import Draft, record
-from gpumatch.service.scope import ScopeModel
+from gpumatch.service.reader import CatalogReader, Marks
+from gpumatch.service.recording import SignedRequest, record
+from gpumatch.service.scope.classifier import ScopeModel
 from gpumatch.service.signatures import Answer, Known
 from gpumatch.service.signing import Signed
 from gpumatch.service.transaction import MOST_TRANSACTIONS, Transaction
@@ -29,7 +29,7 @@ class Enrichment:
     """Keep one per process. Threads can share it."""
 
     def __init__(self, catalog: Catalog, settings: Settings, model: ScopeModel) -> None:
-        self.catalog, self.settings, self.reader = catalog, settings, Reader(catalog)
+        self.catalog, self.settings, self.reader = catalog, settings, CatalogReader(catalog)
         self._matcher = Matcher(catalog, self.reader, self.settings, model)
         self._matching = {remember: Batcher(partial(self._match, remember)) for remember in (False, True)}
         self._recording = Batcher(partial(record, catalog))
@@ -83,7 +83,9 @@ class Enrichment:
             new.update(zip(unmatched, matched.result(), strict=True))
         signatures = [signed.signature for _, signed in asked]
         if record and transactions:
-            yield (recorded := self._recording.submit(Draft(transactions, signatures, new, view.marks.decision)))
+            yield (
+                recorded := self._recording.submit(SignedRequest(transactions, signatures, new, view.marks.decision))
+            )
             signatures = recorded.result()
             if unread := set(signatures) - known.keys():  # another request may have stored one first
                 new = self.reader.known(unread)[1]

@@ -7,8 +7,8 @@ import sqlalchemy as sa
 from gpumatch.catalog import bulk, stored, tables
 from gpumatch.catalog.rulings import PATTERNS, last_decision, rulings_about
 from gpumatch.catalog.service_tables import progress, signatures
-from gpumatch.engine.text import STRING
-from gpumatch.merchants.rules_matching import Assignments
+from gpumatch.compute.text import STRING
+from gpumatch.merchants.rules.matching import Assignments
 from gpumatch.service.signatures import PENDING, REVIEWED, Known, read_known, update_known
 
 _ruling, _signature = tables.rulings.c, signatures.c

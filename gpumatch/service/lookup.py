@@ -11,7 +11,7 @@ import sqlalchemy as sa
 from gpumatch.catalog import Catalog, stored, tables
 from gpumatch.catalog.merchants import find_merchants
 from gpumatch.catalog.service_tables import connections, profiles, signatures
-from gpumatch.engine.text import STRING
+from gpumatch.compute.text import STRING
 from gpumatch.merchants.settings import Settings
 from gpumatch.service.profiles import DETAILS, ENTITY, LOCATION, profile_id, survivor_of
 from gpumatch.service.providers import BrandTable, Finding, Places, Provider, UnavailableError

@@ -10,16 +10,16 @@ import sqlalchemy as sa
 from gpumatch.catalog import Catalog, bulk, staging, stored, tables
 from gpumatch.catalog.live import LiveMatcher
 from gpumatch.catalog.rulings import rulings_about
-from gpumatch.engine.text import STRING, as_strings
-from gpumatch.merchants.casing import title_case
-from gpumatch.merchants.lexicon import Lexicon
-from gpumatch.merchants.overviews import SURE
-from gpumatch.merchants.parse import MERCHANT
+from gpumatch.compute.text import STRING, as_strings
+from gpumatch.merchants.answers.casing import title_case
+from gpumatch.merchants.answers.overviews import SURE
+from gpumatch.merchants.reading.parse import MERCHANT
 from gpumatch.merchants.settings import Settings
+from gpumatch.merchants.words.lexicon import Lexicon
 from gpumatch.service.following import with_rulings
 from gpumatch.service.profiles import ENTITY, FACILITATOR, LOCATION, plain_postcode, profile_id
-from gpumatch.service.reader import Reader
-from gpumatch.service.scope import ScopeModel, evidence_of
+from gpumatch.service.reader import CatalogReader
+from gpumatch.service.scope.classifier import ScopeModel, evidence_of
 from gpumatch.service.signatures import PENDING, REVIEWED, SCRAPER, SETTLED, Known
 from gpumatch.service.signing import LONGEST_KEY, Signed, tokens
 from gpumatch.service.transaction import Transaction
@@ -30,7 +30,7 @@ _facilitator_id = lru_cache(1024)(lambda name: profile_id(FACILITATOR, name))
 
 
 class Matcher:
-    def __init__(self, catalog: Catalog, reader: Reader, settings: Settings, model: ScopeModel) -> None:
+    def __init__(self, catalog: Catalog, reader: CatalogReader, settings: Settings, model: ScopeModel) -> None:
         self._catalog, self._reader, self._settings, self._model = catalog, reader, settings, model
         self._live = LiveMatcher(catalog, settings)
 

@@ -6,8 +6,8 @@ from fastapi import APIRouter, Body, Path, Query
 from pydantic import BaseModel, Field
 
 from gpumatch.errors import InputError
+from gpumatch.jobs.places.search import LARGEST_PAGE
 from gpumatch.jobs.places_directory import Directory
-from gpumatch.jobs.places_search import LARGEST_PAGE
 from gpumatch.service.refusals import found
 
 RECORD = "/records/{source}/{record_id:path}"

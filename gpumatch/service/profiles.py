@@ -8,9 +8,9 @@ import sqlalchemy as sa
 
 from gpumatch.catalog.merchants import find_merchants
 from gpumatch.catalog.service_tables import connections, profiles
-from gpumatch.engine.lookup import StringIndex
-from gpumatch.engine.text import STRING
-from gpumatch.merchants.ids import ids_of_named
+from gpumatch.compute.string_index import StringIndex
+from gpumatch.compute.text import STRING
+from gpumatch.merchants.answers.ids import ids_of_named
 from gpumatch.merchants.settings import Settings
 
 ENTITY, FACILITATOR, LOCATION = "entity", "facilitator", "location"

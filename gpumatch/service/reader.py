@@ -47,7 +47,7 @@ class Location(NamedTuple):
     city: str | None
 
 
-class Reader:
+class CatalogReader:
     """Threads can share one. It caches nothing, so it sees at once what another process has written."""
 
     def __init__(self, catalog: Catalog) -> None:

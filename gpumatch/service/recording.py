@@ -11,7 +11,7 @@ import sqlalchemy as sa
 from gpumatch.catalog import Catalog, bulk
 from gpumatch.catalog.rulings import last_decision
 from gpumatch.catalog.service_tables import transactions
-from gpumatch.engine.text import STRING
+from gpumatch.compute.text import STRING
 from gpumatch.service.following import with_rulings
 from gpumatch.service.signatures import Known, add_known
 from gpumatch.service.transaction import DuplicateIdError, Transaction
@@ -23,7 +23,7 @@ Row = tuple[Any, ...]
 
 
 @dataclass(frozen=True)
-class Draft:
+class SignedRequest:
     """One request's transactions, and the signature of each."""
 
     transactions: list[Transaction]
@@ -34,7 +34,7 @@ class Draft:
     """The last one before they were looked up."""
 
 
-def record(catalog: Catalog, drafts: list[Draft]) -> list[list[str] | Exception]:
+def record(catalog: Catalog, drafts: list[SignedRequest]) -> list[list[str] | Exception]:
     """For each, the signatures that its transactions are stored under. A request is stored whole or not at all."""
     replies: list[list[str] | Exception] = []
     added: list[Row] = []
@@ -68,7 +68,7 @@ def _with_ids(connection: sa.Connection, ids: list[str]) -> dict[str, Row]:
     return {row.id: tuple(row) for row in connection.execute(query)}
 
 
-def _without_repeats(draft: Draft, by_id: dict[str, Row]) -> tuple[list[str], list[Row]]:
+def _without_repeats(draft: SignedRequest, by_id: dict[str, Row]) -> tuple[list[str], list[Row]]:
     """Every transaction's signature, and the rows of those that were not sent before."""
     signatures, rows = [], dict[str | int, Row]()
     for place, (one, signature) in enumerate(zip(draft.transactions, draft.signatures, strict=True)):

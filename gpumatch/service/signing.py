@@ -7,10 +7,10 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import NamedTuple
 
-from gpumatch.engine.folding import fold
-from gpumatch.merchants.cleanup import SECTIONS
-from gpumatch.merchants.features import LONG
-from gpumatch.merchants.parse import Parser, tidy
+from gpumatch.compute.folding import fold
+from gpumatch.merchants.reading.cleanup import SECTIONS
+from gpumatch.merchants.reading.features import LONG
+from gpumatch.merchants.reading.parse import Parser, tidy
 
 LONGEST_KEY = 600
 """Some characters fold into many, and PostgreSQL cannot index a long text."""

@@ -8,7 +8,7 @@ from gpumatch.catalog import tables
 from gpumatch.catalog.rulings import PATTERNS
 from gpumatch.catalog.service_tables import exceptions
 from gpumatch.catalog.weights import load_weights
-from gpumatch.merchants.parse import Parser
+from gpumatch.merchants.reading.parse import Parser
 from gpumatch.merchants.settings import Settings
 from gpumatch.service.reader import Marks
 from gpumatch.service.signatures import REVIEWED, Known
@@ -51,4 +51,4 @@ def read_view(connection: sa.Connection, marks: Marks, settings: Settings, earli
 
 def current_signer(connection: sa.Connection, settings: Settings) -> Signer:
     """With the facilitators that batch runs have learned."""
-    return Signer(Parser.of(settings.files, load_weights(connection).customs.prefixes))
+    return Signer(Parser.of(settings.files, load_weights(connection).traits.prefixes))

@@ -2,10 +2,10 @@ from typing import NamedTuple
 
 from gpumatch.catalog.decisions import Desk
 from gpumatch.catalog.run import CatalogRun
-from gpumatch.engine.columns import to_arrow
-from gpumatch.engine.partitions import Parts, Runner
-from gpumatch.merchants.counting import as_counts, count_descriptors
-from gpumatch.merchants.rules import Rule
+from gpumatch.compute.columns import to_arrow
+from gpumatch.compute.partitions import Parts, Runner
+from gpumatch.merchants.rows.counting import as_counts, count_descriptors
+from gpumatch.merchants.rules.applying import Rule
 
 LUNA = ["SQ *LUNARIA BAKERY", "LUNARIA BAKERY 0042", "LUNARIA BAKERY #7"]
 ZORBA, QUILL, WALMART = "ZORBATIC PLUMBING", "QUILLFEATHER BOOKS", "WM SUPERCENTER #4521"

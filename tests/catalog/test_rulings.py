@@ -4,9 +4,9 @@ import pytest
 from gpumatch.catalog.decisions import RulingConflictError, history
 from gpumatch.catalog.merchants import descriptors_of, list_merchants, merchant_of, search_merchants
 from gpumatch.catalog.rulings import last_decision
-from gpumatch.engine.text import STRING
+from gpumatch.compute.text import STRING
 from gpumatch.errors import InputError
-from gpumatch.merchants.rules_matching import name_ids
+from gpumatch.merchants.rules.matching import name_ids
 from tests.catalog.helpers import JANUARY, LUNA, QUILL, WALMART, ZORBA, ask, decide, run
 
 BRANCH = "LUNARIA BAKERY PORTLAND"

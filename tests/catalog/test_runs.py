@@ -9,8 +9,8 @@ from gpumatch.catalog.changes import last_changes
 from gpumatch.catalog.live import LiveMatcher
 from gpumatch.catalog.proposals import open_proposals
 from gpumatch.catalog.weights import load_weights
-from gpumatch.engine.partitions import Runner
-from gpumatch.merchants.brand_table import COLUMNS, MerchantList
+from gpumatch.compute.partitions import Runner
+from gpumatch.merchants.brands.table import COLUMNS, MerchantList
 from gpumatch.merchants.pipeline import resolve
 from gpumatch.merchants.settings import Settings
 from tests.catalog.helpers import JANUARY, LUNA, QUILL, WALMART, ZORBA, ask, counts_of, decide, run

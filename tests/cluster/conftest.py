@@ -1,6 +1,6 @@
 import pytest
 
-from gpumatch.engine.partitions import Runner
+from gpumatch.compute.partitions import Runner
 from tests.cluster.jobs import standardize, write_cards
 
 

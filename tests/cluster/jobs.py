@@ -7,7 +7,7 @@ import pyarrow.parquet as pq
 from benchmarks.generate import generate
 from gpumatch.files import open_inputs, open_output
 from gpumatch.jobs.match import match_files
-from gpumatch.jobs.rows import Columns
+from gpumatch.jobs.rows import InputColumns
 from gpumatch.jobs.standardize import standardize_files
 from gpumatch.merchants.pipeline import resolve
 from gpumatch.merchants.settings import Settings
@@ -29,7 +29,7 @@ def write_cards(folder, files=5, rows=3000, distinct=1200):
 
 def standardize(runner, source, target, resolver=RESOLVE):
     with open_inputs([source]) as inputs, open_output(target) as output:
-        summary = standardize_files(runner, inputs, Columns.find(inputs), output, resolver)
+        summary = standardize_files(runner, inputs, InputColumns.find(inputs), output, resolver)
     return summary, pq.read_table(target)
 
 

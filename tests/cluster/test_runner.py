@@ -6,10 +6,11 @@ import pytest
 from click.testing import CliRunner
 
 from gpumatch.cli.commands.doctor import doctor
-from gpumatch.cluster.start import RunOptions, open_runner
-from gpumatch.engine import progress
-from gpumatch.engine.device import why_no_gpu
-from gpumatch.engine.partitions import Parts, Runner
+from gpumatch.cluster.options import RunOptions
+from gpumatch.cluster.start import open_runner
+from gpumatch.compute import progress
+from gpumatch.compute.device import why_no_gpu
+from gpumatch.compute.partitions import Parts, Runner
 from gpumatch.errors import GpumatchError
 from gpumatch_kernels.binding import source_hash
 from tests.cluster.jobs import standardize

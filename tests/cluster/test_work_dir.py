@@ -9,11 +9,11 @@ import pytest
 
 from gpumatch.cluster import work_dir
 from gpumatch.cluster.fingerprint import fingerprint
-from gpumatch.engine.partitions import Parts, Runner
+from gpumatch.compute.partitions import Parts, Runner
 from gpumatch.errors import OutputError
-from gpumatch.merchants.data_files import DataFiles
 from gpumatch.merchants.pipeline import resolve
 from gpumatch.merchants.settings import Settings
+from gpumatch.merchants.words.data_files import DataFiles
 from tests.cluster.jobs import RESOLVE, match, standardize
 
 

@@ -14,9 +14,10 @@ import pytest
 
 import gpumatch
 from gpumatch.cli import gpumatch as command
-from gpumatch.cluster.start import RunOptions, open_runner
+from gpumatch.cluster.options import RunOptions
+from gpumatch.cluster.start import open_runner
 from gpumatch.cluster.work_dir import WorkDir
-from gpumatch.engine.partitions import Parts, Runner, by_number
+from gpumatch.compute.partitions import Parts, Runner, by_number
 from gpumatch.errors import DeviceError, InputError, OutputError
 from tests.cluster.jobs import RESOLVE, match, standardize
 
@@ -101,9 +102,9 @@ def test_results_are_let_go(cluster, cards, tmp_path):
 
 def test_dask_learns_true_sizes_and_gets_aligned_buffers_back():
     from gpumatch.cluster.held import Held
-    from gpumatch.engine.join import Rows
+    from gpumatch.names.matches import NameRows
 
-    held = Held([Rows(pa.array(["x" * 1000] * 1000), 0), np.zeros(125_000)])
+    held = Held([NameRows(pa.array(["x" * 1000] * 1000), 0), np.zeros(125_000)])
     assert 2e6 < sys.getsizeof(held) < 2.1e6
     buffers = []
     outline = pickle.dumps(held, 5, buffer_callback=buffers.append)

@@ -8,7 +8,7 @@ import pyarrow.parquet as pq
 import pytest
 import xlsxwriter
 
-from gpumatch.engine.columns import LONGEST_NAME
+from gpumatch.compute.columns import LONGEST_NAME
 from gpumatch.errors import InputError
 from gpumatch.files import arrow, lines, open_inputs, parse_amounts, with_columns
 

@@ -4,11 +4,11 @@ from types import SimpleNamespace
 
 import pytest
 
-from gpumatch.engine import parity
-from gpumatch.engine.device import Gpu, why_no_gpu
+from gpumatch.compute import agreement
+from gpumatch.compute.device import Gpu, why_no_gpu
 from tests.gpu import stand_in_pylibcudf, stand_ins
 
-CUDF_MODULES = ("gpumatch.engine.cudf_strings", "gpumatch.jobs.cudf_rows")
+CUDF_MODULES = ("gpumatch.compute.regex.cudf_strings", "gpumatch.jobs.cudf_rows")
 
 
 @pytest.fixture
@@ -17,7 +17,7 @@ def stand_in(monkeypatch):
     monkeypatch.setitem(sys.modules, "pylibcudf", stand_in_pylibcudf)
     monkeypatch.setitem(sys.modules, "cuml.neighbors", SimpleNamespace(NearestNeighbors=stand_ins.NearestNeighbors))
     monkeypatch.setitem(sys.modules, "cupyx.scipy.sparse", SimpleNamespace(csr_matrix=stand_ins.csr_matrix))
-    monkeypatch.setattr(parity, "_agreed", set())
+    monkeypatch.setattr(agreement, "_agreed", set())
     for name in CUDF_MODULES:
         sys.modules.pop(name, None)
         importlib.import_module(name)

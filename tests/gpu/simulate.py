@@ -5,11 +5,11 @@ from unittest.mock import patch
 import numpy as np
 import pyarrow as pa
 
-from gpumatch.engine import brute_force
-from gpumatch.engine.device import CPU, Gpu
-from gpumatch.engine.parity import SAMPLE, sample_results
-from gpumatch.engine.text import Text
-from gpumatch.engine.tfidf import Ngrams
+from gpumatch.cluster.parity import SAMPLE, sample_results
+from gpumatch.compute.device import CPU, Gpu
+from gpumatch.compute.text import Text
+from gpumatch.search import brute_force
+from gpumatch.search.tfidf import Ngrams
 
 
 class Simulated(Gpu):

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.metrics.pairwise import cosine_distances
 
-from gpumatch.engine.device import CPU, Gpu
+from gpumatch.compute.device import CPU, Gpu
 
 CALLS = []
 """Each call's dotted name, arguments and keywords."""

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from gpumatch.engine.device import Cpu
+from gpumatch.compute.device import Cpu
 from tests.gpu.simulate import exercise
 
 pytest.importorskip("numba_cuda")

@@ -9,17 +9,20 @@ import pyarrow.parquet as pq
 import pytest
 
 from benchmarks.gpu import searches
-from gpumatch.cluster.start import RunOptions, open_runner
-from gpumatch.engine import brute_force, search
-from gpumatch.engine.device import CPU, plan_device
-from gpumatch.engine.parity import SAMPLE, compare_with_cpu
-from gpumatch.engine.partitions import Runner
-from gpumatch.engine.strings import strings_on
-from gpumatch.engine.text import Text
-from gpumatch.engine.tfidf import Ngrams
+from gpumatch.cluster.devices import plan_device
+from gpumatch.cluster.options import RunOptions
+from gpumatch.cluster.parity import SAMPLE, compare_with_cpu
+from gpumatch.cluster.start import open_runner
+from gpumatch.compute.device import CPU
+from gpumatch.compute.partitions import Runner
+from gpumatch.compute.regex import strings_on
+from gpumatch.compute.text import Text
 from gpumatch.errors import DeviceError, InputError
-from gpumatch.merchants.data_files import DataFiles
-from gpumatch.merchants.parse import Parser
+from gpumatch.merchants.reading.parse import Parser
+from gpumatch.merchants.words.data_files import DataFiles
+from gpumatch.search import brute_force
+from gpumatch.search import nearest as search
+from gpumatch.search.tfidf import Ngrams
 from tests.cluster.jobs import match, standardize, write_cards
 from tests.gpu import stand_in_pylibcudf, stand_ins
 

@@ -12,14 +12,14 @@ import pyarrow as pa
 import pytest
 
 import gpumatch
-from gpumatch.engine.device import CPU, Gpu
-from gpumatch.engine.parity import compare_with_cpu
-from gpumatch.engine.partitions import Runner
-from gpumatch.engine.strings import ArrowStrings
-from gpumatch.engine.text import Text
-from gpumatch.merchants.data_files import DataFiles
-from gpumatch.merchants.features import Features
-from gpumatch.merchants.parse import Parser
+from gpumatch.cluster.parity import compare_with_cpu
+from gpumatch.compute.device import CPU, Gpu
+from gpumatch.compute.partitions import Runner
+from gpumatch.compute.regex.strings import ArrowStrings
+from gpumatch.compute.text import Text
+from gpumatch.merchants.reading.features import Features
+from gpumatch.merchants.reading.parse import Parser
+from gpumatch.merchants.words.data_files import DataFiles
 from tests.cluster.jobs import standardize, write_cards
 from tests.gpu import stand_ins
 
@@ -36,7 +36,7 @@ follow_imports = silent
 
 
 def test_libcudf_compiles_every_shipped_pattern(monkeypatch):
-    from gpumatch.engine.cudf_strings import compile_pattern
+    from gpumatch.compute.regex.cudf_strings import compile_pattern
 
     used = []
     monkeypatch.setattr(ArrowStrings, "replace", lambda self, *rule: used.append(rule) or self)
@@ -134,7 +134,7 @@ def test_dask_cuda_knows_which_partitions_to_spill_from_the_gpu():
 from types import SimpleNamespace
 from dask_cuda.is_device_object import is_device_object
 from gpumatch.cluster.held import Held
-from gpumatch.engine.vectors import Vectors
+from gpumatch.search.vectors import Vectors
 assert is_device_object(Held(Vectors(None, SimpleNamespace(__cuda_array_interface__={}), None, 0)))
 assert not is_device_object(Held(Vectors(None, None, None, 0)))
 """

@@ -3,9 +3,9 @@
 import numpy as np
 import pyarrow as pa
 
-from gpumatch.engine.partitions import Parts, Runner, by_text
-from gpumatch.engine.text import STRING
-from gpumatch.merchants.ids import ids_of_keys
+from gpumatch.compute.partitions import Parts, Runner, by_text
+from gpumatch.compute.text import STRING
+from gpumatch.merchants.answers.ids import ids_of_keys
 
 
 def id_of(name):

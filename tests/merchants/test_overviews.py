@@ -3,10 +3,10 @@ import pytest
 
 from gpumatch.files import open_inputs, open_output
 from gpumatch.jobs.columns import column_spending
-from gpumatch.merchants.brands import Brands
-from gpumatch.merchants.overviews import Overview
-from gpumatch.merchants.rules import apply_rules
-from gpumatch.merchants.user_tables import read_rules
+from gpumatch.merchants.answers.overviews import Overview
+from gpumatch.merchants.brands.aliases import Brands
+from gpumatch.merchants.rules.applying import apply_rules
+from gpumatch.merchants.rules.user_tables import read_rules
 from tests.merchants.ruled import ANSWERS, id_of, in_partitions
 
 

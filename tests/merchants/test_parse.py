@@ -5,10 +5,10 @@ import pyarrow as pa
 import pytest
 
 from gpumatch import InputError
-from gpumatch.engine.device import CPU
-from gpumatch.engine.patterns import check_pattern
-from gpumatch.merchants.data_files import DataFiles
-from gpumatch.merchants.parse import Parser
+from gpumatch.compute.device import CPU
+from gpumatch.compute.regex.patterns import check_pattern
+from gpumatch.merchants.reading.parse import Parser
+from gpumatch.merchants.words.data_files import DataFiles
 
 
 def parse(descriptor, files=None):

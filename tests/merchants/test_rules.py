@@ -2,8 +2,8 @@ import pyarrow as pa
 import pytest
 
 from gpumatch.errors import InputError
-from gpumatch.merchants.ids import ids_of_named
-from gpumatch.merchants.rules import Rule, apply_rules
+from gpumatch.merchants.answers.ids import ids_of_named
+from gpumatch.merchants.rules.applying import Rule, apply_rules
 from tests.merchants.ruled import ANSWERS, answer, id_of, in_partitions
 
 BEFORE = {row["descriptor"]: row for row in ANSWERS}

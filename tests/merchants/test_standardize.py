@@ -12,11 +12,11 @@ import pyarrow as pa
 import pytest
 
 from gpumatch import InputError, standardize
-from gpumatch.engine.partitions import Parts, Runner
-from gpumatch.merchants import candidates
-from gpumatch.merchants.counting import as_counts, count_descriptors
-from gpumatch.merchants.names import SPELLINGS, one_per_key
+from gpumatch.compute.partitions import Parts, Runner
+from gpumatch.merchants.grouping import candidates
+from gpumatch.merchants.grouping.names import SPELLINGS, one_per_key
 from gpumatch.merchants.pipeline import resolve
+from gpumatch.merchants.rows.counting import as_counts, count_descriptors
 from gpumatch.merchants.settings import Settings
 
 with (Path(__file__).parent / "statements.csv").open(encoding="utf-8") as file:

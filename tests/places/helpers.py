@@ -4,8 +4,8 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from gpumatch.engine.partitions import Runner
-from gpumatch.jobs.places import Job, resolve_files
+from gpumatch.compute.partitions import Runner
+from gpumatch.jobs.places.resolving import Job, resolve_files
 
 EXAMPLES = Path(__file__).parents[2] / "examples" / "places"
 

@@ -10,9 +10,11 @@ import sqlalchemy as sa
 from benchmarks.places_scale import pairwise_f1
 from benchmarks.synthetic.places import write_feeds
 from gpumatch import InputError, OutputError
-from gpumatch.catalog import open_catalog, places_tables
-from gpumatch.cluster.start import RunOptions, open_runner
-from gpumatch.engine.partitions import Runner
+from gpumatch.catalog import open_catalog
+from gpumatch.catalog.places import tables as places_tables
+from gpumatch.cluster.options import RunOptions
+from gpumatch.cluster.start import open_runner
+from gpumatch.compute.partitions import Runner
 from gpumatch.places import assembly
 from gpumatch.places.tables import assign
 from tests.places.helpers import BAKERY, DENTIST, GARAGE, Workplace, origins
@@ -167,7 +169,7 @@ def test_a_killed_run_changes_nothing(work):
     before = work.files()
     (work.folder / "b.csv").write_text("id,name\n2,Zephyr Dental\n")
     code = (
-        "import os, gpumatch.cli, gpumatch.catalog.places_run as run;"
+        "import os, gpumatch.cli, gpumatch.catalog.places.run as run;"
         "run.replay = lambda *_: os.kill(os.getpid(), 9); gpumatch.cli.main()"
     )
     arguments = ["places", work.folder / "b.csv", "-o", work.output, "--catalog", work.catalog]

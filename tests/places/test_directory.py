@@ -7,7 +7,7 @@ import pytest
 from gpumatch import InputError, OutputError
 from gpumatch.catalog import open_catalog
 from gpumatch.catalog.decisions import RulingConflictError
-from gpumatch.catalog.places_run import PlacesRun
+from gpumatch.catalog.places.run import PlacesRun
 from gpumatch.jobs.places_directory import Directory
 from tests.places.helpers import BAKERY, DENTIST, EXAMPLES, GARAGE
 

@@ -9,7 +9,7 @@ import pytest
 from gpumatch import InputError, insights
 from gpumatch.report.dates import DateReader
 from gpumatch.report.options import Options
-from gpumatch.report.source import Source
+from gpumatch.report.source import ReportInput
 from tests.report.rows import cells, standardized
 
 
@@ -21,7 +21,7 @@ def read_dates(*batches, date_format=None):
 
 def read_mills(amounts):
     table = standardized("descriptor", *[("Aldi",)] * len(amounts)).append_column("amount", pa.array(amounts))
-    return Source(table, Options()).typed(table)["mills"].to_pylist()
+    return ReportInput(table, Options()).typed(table)["mills"].to_pylist()
 
 
 @pytest.mark.parametrize(

@@ -6,9 +6,9 @@ from pyarrow import csv
 from gpumatch import Enricher
 from gpumatch.catalog.service_tables import connections, profiles, signatures
 from gpumatch.cli import gpumatch
-from gpumatch.engine.trees import Trees
-from gpumatch.service.scope import SCOPES, ScopeModel
-from gpumatch.service.scope_training import EXAMPLES, right_on_unseen
+from gpumatch.compute.trees import Trees
+from gpumatch.service.scope.classifier import SCOPES, ScopeModel
+from gpumatch.service.scope.training import EXAMPLES, right_on_unseen
 from gpumatch.service.signatures import read_known
 from tests.catalog.helpers import ask
 

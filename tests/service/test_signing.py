@@ -3,13 +3,13 @@ import pyarrow.parquet as pq
 import pytest
 
 from benchmarks.generate import generate
-from gpumatch.engine.strings import ArrowStrings
-from gpumatch.engine.text import STRING
-from gpumatch.merchants.cleanup import SECTIONS, Cleaning
-from gpumatch.merchants.data_files import DataFiles
-from gpumatch.merchants.features import Features
-from gpumatch.merchants.parse import Parser
-from gpumatch.merchants.rules_matching import tidied
+from gpumatch.compute.regex.strings import ArrowStrings
+from gpumatch.compute.text import STRING
+from gpumatch.merchants.reading.cleanup import SECTIONS, Cleaning
+from gpumatch.merchants.reading.features import Features
+from gpumatch.merchants.reading.parse import Parser
+from gpumatch.merchants.rules.matching import tidied
+from gpumatch.merchants.words.data_files import DataFiles
 from gpumatch.service.signing import Signer, tidy_text
 
 PARSER = Parser.of(DataFiles())

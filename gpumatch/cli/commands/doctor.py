@@ -6,8 +6,9 @@ import click
 @click.command()
 def doctor() -> None:
     """Say what hardware and libraries there are, and check a GPU against the CPU."""
+    from gpumatch.cluster.devices import check_device, plan_device
     from gpumatch.cluster.machine import describe_machine, describe_path
-    from gpumatch.engine.device import CPU, check_device, plan_device, why_no_gpu
+    from gpumatch.compute.device import CPU, why_no_gpu
 
     device = plan_device("auto", "auto", why_no_gpu())
     for name, value in (describe_machine() | describe_path(device)).items():

@@ -38,7 +38,7 @@ def explain(
     descriptor: str, among: tuple[str, ...], mcc: str | None, as_json: bool, guidance: Guidance, reading: ReadOptions
 ) -> None:
     """Show how a descriptor is cleaned, what it is compared with, and why its merchant won. Nothing is stored."""
-    from gpumatch.engine.partitions import Runner
+    from gpumatch.compute.partitions import Runner
     from gpumatch.files import open_inputs
     from gpumatch.jobs.explain import explain_descriptor
     from gpumatch.jobs.resolving import Resolution

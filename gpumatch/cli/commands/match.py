@@ -11,7 +11,7 @@ from gpumatch.api.names import THRESHOLD, TOP_K
 from gpumatch.cli.options import output_option, reading_options, running_options, summarize
 
 if TYPE_CHECKING:
-    from gpumatch.engine.partitions import Runner
+    from gpumatch.compute.partitions import Runner
     from gpumatch.files import ReadOptions
 
 

@@ -9,7 +9,7 @@ import click
 from gpumatch.cli.options import cpu_running_options, reading_options, summarize
 
 if TYPE_CHECKING:
-    from gpumatch.engine.partitions import Runner
+    from gpumatch.compute.partitions import Runner
 
 
 @click.command()
@@ -30,6 +30,6 @@ if TYPE_CHECKING:
 @cpu_running_options
 def places(runner: Runner, **options: Any) -> None:
     """Match business records from many sources, and merge them into one record for each place."""
-    from gpumatch.jobs.places import Job, resolve_files
+    from gpumatch.jobs.places.resolving import Job, resolve_files
 
     summarize(runner, **resolve_files(runner, Job(**options)))

@@ -26,7 +26,7 @@ import click
 )
 def places_train(**options: Any) -> None:
     """Fit the place matcher to your own labelled pairs of RECORDS."""
-    from gpumatch.jobs.places_training import train_on_files
+    from gpumatch.jobs.places.training import train_on_files
 
     trained = train_on_files(**options)
     click.echo(

@@ -18,7 +18,7 @@ def retrain(catalog: str, output: Path, lists: dict[str, Any]) -> None:
     from gpumatch.catalog import open_catalog
 
     with needing_extra("train", "training"):
-        from gpumatch.service import scope_training
+        from gpumatch.service.scope import training as scope_training
 
     with open_catalog(catalog, "refuse") as opened:
         model, is_right = scope_training.retrain(opened, settings_of(lists))

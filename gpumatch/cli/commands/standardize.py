@@ -11,7 +11,7 @@ from gpumatch.cli.guidance import guidance_options
 from gpumatch.cli.options import amount_reading_options, output_option, running_options, summarize
 
 if TYPE_CHECKING:
-    from gpumatch.engine.partitions import Runner
+    from gpumatch.compute.partitions import Runner
     from gpumatch.files import ReadOptions
     from gpumatch.jobs.resolving import Guidance, Resolver
     from gpumatch.jobs.standardize import Summary
@@ -46,14 +46,14 @@ def standardize(
     from gpumatch.files import open_inputs, open_output
     from gpumatch.jobs.overview_files import OverviewFiles
     from gpumatch.jobs.resolving import Resolution
-    from gpumatch.jobs.rows import Columns
+    from gpumatch.jobs.rows import InputColumns
     from gpumatch.jobs.standardize import standardize_files
-    from gpumatch.merchants.annotating import ANSWER_COLUMNS
-    from gpumatch.merchants.spending import Money
+    from gpumatch.merchants.rows.annotating import ANSWER_COLUMNS
+    from gpumatch.merchants.rows.spending import Money
 
     resolution = Resolution(guidance, dry_run)
     with open_inputs(paths, reading) as inputs:
-        columns = Columns.find(inputs)
+        columns = InputColumns.find(inputs)
         money = Money.find(inputs, amount_column, currency_column)
         spending = partial(money.spending, inputs=inputs, descriptor=columns.descriptor)
 

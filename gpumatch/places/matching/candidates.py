@@ -11,21 +11,21 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 
-from gpumatch.engine.arrays import offsets_of, starts_run, to_numpy
-from gpumatch.engine.partitions import Parts, Runner, by_number, concatenate, split
-from gpumatch.places.matching.columns import Columns
-from gpumatch.places.matching.seats import lower_ends, pair_numbers, seats_of
+from gpumatch.compute.arrays import offsets_of, starts_run, to_numpy
+from gpumatch.compute.partitions import Parts, Runner, by_number, concatenate, split
+from gpumatch.places.matching.columns import RecordColumns
+from gpumatch.places.matching.positions import lower_ends, pair_numbers, positions_of
 from gpumatch.places.matching.sketches import SKETCHED, plausible_pairs, sketches_of
 from gpumatch.places.tables import among, rows_among
-from gpumatch_kernels.place_pairs import METRES_PER_DEGREE
-from gpumatch_kernels.place_words import NO_HOUSE
+from gpumatch_kernels.places.pairs import METRES_PER_DEGREE
+from gpumatch_kernels.places.words import NO_HOUSE
 from gpumatch_kernels.primitives import Array
 
 FILTER_SLOTS = 32
 """For each chosen record."""
 CHOSEN_PER_PARTITION = 25_000
 
-Code = Callable[[Columns], Array]
+Code = Callable[[RecordColumns], Array]
 """A number for each record, or 0 where it has none."""
 
 
@@ -33,11 +33,11 @@ def _field(name: str) -> Code:
     return lambda columns: columns[f"{name}_code"]
 
 
-def _house(columns: Columns) -> Array:
+def _house(columns: RecordColumns) -> Array:
     return columns["house"] - NO_HOUSE
 
 
-def _cell(metres: int, shift: float, columns: Columns) -> Array:
+def _cell(metres: int, shift: float, columns: RecordColumns) -> Array:
     """A square of the map. Records either side of its edge meet in a grid with another shift."""
     cells = METRES_PER_DEGREE / metres
     row = np.floor(columns["lat"] * cells + shift)
@@ -47,13 +47,13 @@ def _cell(metres: int, shift: float, columns: Columns) -> Array:
     return numbers
 
 
-def _unplaced(columns: Columns) -> Array:
+def _unplaced(columns: RecordColumns) -> Array:
     """The records with neither coordinates nor a postcode are an area of their own."""
     is_unplaced: Array = np.isnan(columns["lat"]) & (columns["postcode_code"] == 0)
     return is_unplaced
 
 
-def _everywhere(columns: Columns) -> Array:
+def _everywhere(columns: RecordColumns) -> Array:
     return np.ones(len(columns.table), np.int64)
 
 
@@ -65,7 +65,7 @@ class Key:
     is_telling: bool = False
     """Whether few records sharing it is reason enough to forgive them a different name, or a different address."""
 
-    def of(self, columns: Columns) -> tuple[Array, Array]:
+    def of(self, columns: RecordColumns) -> tuple[Array, Array]:
         """Rows, and the blocks that they are in."""
         areas, rows, blocks = self.area(columns), [], []
         for code in self.within:
@@ -93,7 +93,7 @@ KEYS = (
 
 
 def propose(runner: Runner, records: Parts[pa.Table], distinct_sources: bool) -> Parts[pa.Table]:
-    """Each `pair` of seats once, in the partition of its lower seat. Keys take turns, to bound the memory.
+    """Each `pair` of positions once, in the partition of its lower position. Keys take turns, to bound the memory.
 
     Every worker holds the sketches of all records, which is cheaper than sending each to a dozen blocks.
     """
@@ -103,7 +103,7 @@ def propose(runner: Runner, records: Parts[pa.Table], distinct_sources: bool) ->
     found = None
     for key in KEYS:
         entries = runner.exchange(width, _enter, records, starts, key, width)
-        pairs = runner.exchange(width, _pair_seats, entries, sketches, key, distinct_sources, width)
+        pairs = runner.exchange(width, _pair_positions, entries, sketches, key, distinct_sources, width)
         found = runner.map(_unite, found, pairs)
     assert found is not None
     return found
@@ -111,7 +111,7 @@ def propose(runner: Runner, records: Parts[pa.Table], distinct_sources: bool) ->
 
 def pairs_with(runner: Runner, records: Parts[pa.Table], chosen: Array, distinct_sources: bool = False) -> Array:
     """The pairs that `propose` would give these records: a row of left records and one of right."""
-    theirs = Columns(runner.gather(runner.map(rows_among, records, "record", chosen)))
+    theirs = RecordColumns(runner.gather(runner.map(rows_among, records, "record", chosen)))
     width, found = len(chosen) // CHOSEN_PER_PARTITION + 1, []
     for key in KEYS:
         wanted = np.zeros(FILTER_SLOTS << len(chosen).bit_length(), bool)
@@ -129,27 +129,29 @@ def _mix(numbers: Array) -> Array:
 
 
 def _sketch_partition(records: pa.Table, partition: int, partitions: int) -> list[pa.Table]:
-    return [sketches_of(records, seats_of(np.arange(len(records)), partition, partitions))]
+    return [sketches_of(records, positions_of(np.arange(len(records)), partition, partitions))]
 
 
 def _enter(records: pa.Table, start: int, key: Key, width: int) -> list[pa.Table]:
     """Each `block` with each `row` of the sketches that is in it, dealt by block into `width` pieces."""
-    rows, blocks = key.of(Columns(records))
+    rows, blocks = key.of(RecordColumns(records))
     return split(pa.table({"row": (start + rows).astype(np.int32), "block": blocks}), by_number("block"), width)
 
 
 def _enter_wanted(records: pa.Table, wanted: Array, key: Key, width: int) -> list[pa.Table]:
     """For the few blocks that `wanted` marks by some bits of their numbers, the sketches go along."""
-    rows, blocks = key.of(Columns(records))
+    rows, blocks = key.of(RecordColumns(records))
     kept = np.flatnonzero(wanted[blocks >> 16 & len(wanted) - 1])
     sketches = sketches_of(records.select(SKETCHED).take(rows[kept]), rows[kept])
     return split(sketches.append_column("block", [blocks[kept]]), by_number("block"), width)
 
 
-def _pair_seats(entries: pa.Table, sketches: pa.Table, key: Key, distinct_sources: bool, width: int) -> list[pa.Table]:
+def _pair_positions(
+    entries: pa.Table, sketches: pa.Table, key: Key, distinct_sources: bool, width: int
+) -> list[pa.Table]:
     rows, blocks = to_numpy(entries["row"]), to_numpy(entries["block"])
-    seats = plausible_pairs(sketches, rows, blocks, "seat", key.is_telling, distinct_sources)
-    return split(pa.table({"pair": pair_numbers(*seats)}), lower_ends, width)
+    positions = plausible_pairs(sketches, rows, blocks, "position", key.is_telling, distinct_sources)
+    return split(pa.table({"pair": pair_numbers(*positions)}), lower_ends, width)
 
 
 def _pair_records(entries: pa.Table, key: Key, distinct_sources: bool, chosen: Array) -> pa.Table:

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from gpumatch.engine.arrays import offsets_of, spread
+from gpumatch.compute.arrays import offsets_of, spread
 from gpumatch.places.digests import cell_digests
-from gpumatch.places.matching.seats import pair_numbers
+from gpumatch.places.matching.positions import pair_numbers
 from gpumatch.places.tables import among
 from gpumatch_kernels.primitives import Array
 
@@ -25,22 +25,22 @@ Score = Callable[[Array, Array], Array]
 
 
 @dataclass(frozen=True)
-class Links:
+class NodePairs:
     """Pairs of nodes. Nodes are numbered from 0, in an order that does not depend on the partitions."""
 
     left: Array
     right: Array
     probabilities: Array
 
-    def where(self, chosen: Array) -> "Links":
-        return Links(self.left[chosen], self.right[chosen], self.probabilities[chosen])
+    def where(self, chosen: Array) -> "NodePairs":
+        return NodePairs(self.left[chosen], self.right[chosen], self.probabilities[chosen])
 
-    def plus(self, pairs: Array, probability: float) -> "Links":
+    def plus(self, pairs: Array, probability: float) -> "NodePairs":
         left, right = np.hstack([[self.left, self.right], pairs.astype(self.left.dtype)])
-        return Links(left, right, np.append(self.probabilities, np.full(pairs.shape[1], probability, np.float32)))
+        return NodePairs(left, right, np.append(self.probabilities, np.full(pairs.shape[1], probability, np.float32)))
 
 
-def cluster(nodes: int, links: Links, score: Score, rejected: Array, sources: Array | None) -> tuple[Array, Array]:
+def cluster(nodes: int, links: NodePairs, score: Score, rejected: Array, sources: Array | None) -> tuple[Array, Array]:
     """The lowest node of each node's group, and the probability of the weakest merge that the node took part in.
 
     No group holds both nodes of a `rejected` pair, nor, unless a person accepted it, two nodes of one of `sources`.
@@ -79,7 +79,7 @@ def cluster(nodes: int, links: Links, score: Score, rejected: Array, sources: Ar
     return groups, scores
 
 
-def _scrambled(links: Links) -> Links:
+def _scrambled(links: NodePairs) -> NodePairs:
     """Or else a run of equal records would merge one at a time."""
     return links.where(np.argsort(cell_digests(pa.array(pair_numbers(links.left, links.right)))))
 
@@ -97,7 +97,7 @@ def _first_of_both(left: Array, right: Array, probabilities: Array, sizes: Array
     return np.flatnonzero((best[left] == ranks) & (best[right] == ranks))
 
 
-def _remembering(links: Links, score: Score) -> Score:
+def _remembering(links: NodePairs, score: Score) -> Score:
     numbers = pair_numbers(links.left, links.right)
     order = np.argsort(numbers)
     numbers, known = numbers[order], np.minimum(links.probabilities[order], 1)

@@ -6,14 +6,14 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 
-from gpumatch.engine.arrays import to_numpy
-from gpumatch.engine.device import CPU
+from gpumatch.compute.arrays import to_numpy
+from gpumatch.compute.device import CPU
 from gpumatch_kernels.binding import Kernel
-from gpumatch_kernels.place_pairs import measure_metres, measure_overlaps
+from gpumatch_kernels.places.pairs import measure_metres, measure_overlaps
 from gpumatch_kernels.primitives import Array
 
 
-class Columns(dict[str, Array]):
+class RecordColumns(dict[str, Array]):
     """A table's columns as NumPy arrays, each made when it is first asked for."""
 
     def __init__(self, table: pa.Table) -> None:
@@ -25,10 +25,10 @@ class Columns(dict[str, Array]):
 
 
 @dataclass(frozen=True)
-class Pairs:
+class RecordPairs:
     """Pairs of rows of one table."""
 
-    columns: Columns
+    columns: RecordColumns
     left: Array
     right: Array
 

@@ -6,8 +6,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gpumatch.engine.arrays import to_numpy
-from gpumatch.engine.folding import compact
+from gpumatch.compute.arrays import to_numpy
+from gpumatch.compute.folding import compact
 from gpumatch.places.matching.vocabulary import per_distinct, word_list
 from gpumatch.places.splitting import replace, rewritten, translated, words_of
 from gpumatch_kernels.primitives import Array

@@ -13,19 +13,19 @@ import pyarrow.compute as pc
 from rapidfuzz import process
 from rapidfuzz.distance import LCSseq
 
-from gpumatch.engine.arrays import to_numpy
-from gpumatch.engine.device import CPU
-from gpumatch.engine.lookup import shared_prefixes
-from gpumatch.engine.text import Text
-from gpumatch.engine.words import Words
-from gpumatch.places.matching.census import Census, weigh
-from gpumatch.places.matching.columns import Columns, Pairs
+from gpumatch.compute.arrays import to_numpy
+from gpumatch.compute.device import CPU
+from gpumatch.compute.string_index import shared_prefixes
+from gpumatch.compute.text import Text
+from gpumatch.compute.words import Words
+from gpumatch.places.matching.columns import RecordColumns, RecordPairs
 from gpumatch.places.matching.phonetics import as_sounds
 from gpumatch.places.matching.vocabulary import find_words, is_number, is_syllable, word_list
+from gpumatch.places.matching.word_counts import WordCounts, weigh
 from gpumatch.places.splitting import buffers_of
-from gpumatch_kernels.place_words import NO_HOUSE
+from gpumatch_kernels.names.words import align_words
+from gpumatch_kernels.places.words import NO_HOUSE
 from gpumatch_kernels.primitives import Array
-from gpumatch_kernels.words import align_words
 
 Figures = dict[str, Array]
 
@@ -43,18 +43,18 @@ SIGNS = ("house", "street", "postcode", "city", "phone", "branches")
 
 
 @dataclass(frozen=True)
-class Field:
+class FieldWords:
     """The words of one field: the left records' rows, and then the right ones'."""
 
     words: Words
     weights: Array
 
     @staticmethod
-    def of(strings: pa.ChunkedArray, weights: Array) -> "Field":
+    def of(strings: pa.ChunkedArray, weights: Array) -> "FieldWords":
         words = Words.of(strings)
-        return Field(words, weigh(words, weights))
+        return FieldWords(words, weigh(words, weights))
 
-    def found_in(self, other: "Field", crossed: bool = True) -> Array:
+    def found_in(self, other: "FieldWords", crossed: bool = True) -> Array:
         """Each word's likeness to a part of a field of the other record, or else of its own."""
         rows = np.arange(len(self.words))
         likeness = np.empty(len(self.weights), np.float32)
@@ -86,12 +86,14 @@ class Field:
         return find_words(word_list(listed), self.words) >= 0
 
 
-def about(normalized: pa.Table, left: Array, right: Array, census: Census, phonetic: Sequence[str] = ()) -> Figures:
+def about(
+    normalized: pa.Table, left: Array, right: Array, word_counts: WordCounts, phonetic: Sequence[str] = ()
+) -> Figures:
     records = normalized.select(FIELDS).take(np.concatenate([left, right])).combine_chunks()
     rows = np.arange(len(left))
-    pairs = Pairs(Columns(records), rows, rows + len(rows))
-    name, branch = (Field.of(records[field], census.name) for field in ("name", "branch"))
-    address, city = (Field.of(records[field], census.address) for field in ("address", "city"))
+    pairs = RecordPairs(RecordColumns(records), rows, rows + len(rows))
+    name, branch = (FieldWords.of(records[field], word_counts.name) for field in ("name", "branch"))
+    address, city = (FieldWords.of(records[field], word_counts.address) for field in ("address", "city"))
     figures = {
         **_names(name, branch, address, city),
         "addresses": (address.mass > 0).sum(axis=0),
@@ -113,7 +115,7 @@ def _ordered(name: str, sides: Array) -> Figures:
     return {f"least_{name}": sides.min(axis=0), f"most_{name}": sides.max(axis=0)}
 
 
-def _names(name: Field, branch: Field, address: Field, city: Field) -> Figures:
+def _names(name: FieldWords, branch: FieldWords, address: FieldWords, city: FieldWords) -> Figures:
     in_name = name.found_in(name)
     found = np.maximum(in_name, name.found_in(branch))
     in_address = name.found_in(address)
@@ -148,8 +150,8 @@ def _names(name: Field, branch: Field, address: Field, city: Field) -> Figures:
     }
 
 
-def _sounds(name: Field, key: str) -> Array:
-    sounds = Field(Words.of(as_sounds(name.words, key)), name.weights)
+def _sounds(name: FieldWords, key: str) -> Array:
+    sounds = FieldWords(Words.of(as_sounds(name.words, key)), name.weights)
     share: Array = sounds.share(sounds.found_in(sounds)).mean(axis=0)
     return share
 
@@ -161,7 +163,7 @@ def _common_letters(text: Text) -> Array:
     return common
 
 
-def _letters(names: Text, pairs: Pairs) -> Figures:
+def _letters(names: Text, pairs: RecordPairs) -> Figures:
     sizes = np.maximum(names.sizes().reshape(2, -1), 1)
     return {
         **_ordered("letter_share", _common_letters(names) / sizes),
@@ -171,7 +173,7 @@ def _letters(names: Text, pairs: Pairs) -> Figures:
     }
 
 
-def _branches(name: Field, branch: Field, address: Field) -> Figures:
+def _branches(name: FieldWords, branch: FieldWords, address: FieldWords) -> Figures:
     found = np.maximum.reduce([branch.found_in(field) for field in (name, branch, address)])
     shares = branch.share(found)
     are_both = shares.min(axis=0) > MISSING
@@ -183,7 +185,7 @@ def _branches(name: Field, branch: Field, address: Field) -> Figures:
     }
 
 
-def _addresses(address: Field, city: Field, pairs: Pairs) -> Figures:
+def _addresses(address: FieldWords, city: FieldWords, pairs: RecordPairs) -> Figures:
     found, numbers = address.found_in(address), is_number(address.words)
     streets, shared_numbers = address.share(found, ~numbers), address.share(found, numbers)
     houses, house = pairs.both("house"), pairs.agreement("house", NO_HOUSE)

@@ -9,14 +9,14 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from gpumatch.engine.arrays import best_in_group, offsets_of
-from gpumatch.engine.partitions import Parts, Runner, concatenate
+from gpumatch.compute.arrays import best_in_group, offsets_of
+from gpumatch.compute.partitions import Parts, Runner, concatenate
 from gpumatch.places.matching.candidates import pairs_with, propose
-from gpumatch.places.matching.census import Census
-from gpumatch.places.matching.clustering import ACCEPTED, MATCH, Links, cluster
+from gpumatch.places.matching.clustering import ACCEPTED, MATCH, NodePairs, cluster
 from gpumatch.places.matching.evidence import FIELDS
+from gpumatch.places.matching.positions import higher_ends, lower_ends, pair_numbers, positions_of
 from gpumatch.places.matching.scoring import Model, Scorer, load_model
-from gpumatch.places.matching.seats import higher_ends, lower_ends, pair_numbers, seats_of
+from gpumatch.places.matching.word_counts import WordCounts
 from gpumatch.places.tables import among
 from gpumatch_kernels.primitives import Array
 
@@ -51,25 +51,25 @@ def link(
     with runner.stage("candidates"):
         pairs = propose(runner, normalized, distinct_sources)
     with runner.stage("score"):
-        scorer = Scorer(load_model(model), Census.take(runner, corpus or normalized))
-        likely = [runner.gather(runner.map(_likely, scored)) for scored in scorer.seats(runner, normalized, pairs)]
+        scorer = Scorer(load_model(model), WordCounts.take(runner, corpus or normalized))
+        likely = [runner.gather(runner.map(_likely, scored)) for scored in scorer.positions(runner, normalized, pairs)]
         del pairs
     with runner.stage("cluster"):
-        roll = _Roll.call(runner, normalized)
-        links = roll.links(concatenate(likely))
+        all_nodes = _Nodes.of(runner, normalized)
+        links = all_nodes.links(concatenate(likely))
         del likely
-        accepted_nodes, rejected_nodes = roll.nodes_of(accepted), roll.nodes_of(rejected)
+        accepted_nodes, rejected_nodes = all_nodes.nodes_of(accepted), all_nodes.nodes_of(rejected)
         rulings = np.concatenate([accepted_nodes, rejected_nodes], axis=1)
         links = links.where(~among(pair_numbers(links.left, links.right), pair_numbers(*rulings)))
 
         def score(left: Array, right: Array) -> Array:
-            return scorer.few_seats(runner, normalized, roll.seats[left], roll.seats[right])
+            return scorer.few_positions(runner, normalized, all_nodes.positions[left], all_nodes.positions[right])
 
         matches = links.where(links.probabilities >= MATCH).plus(accepted_nodes, ACCEPTED)
-        sources = roll.sources if distinct_sources else None
-        groups, scores = cluster(len(roll.records), matches, score, rejected_nodes, sources)
+        sources = all_nodes.sources if distinct_sources else None
+        groups, scores = cluster(len(all_nodes.records), matches, score, rejected_nodes, sources)
         review = _for_review(links, groups, rejected_nodes)
-        return Linked(roll.answer(groups, scores), Parts([roll.name(review)]))
+        return Linked(all_nodes.answer(groups, scores), Parts([all_nodes.name(review)]))
 
 
 def neighbours(runner: Runner, normalized: Parts[pa.Table], changed: Array, distinct_sources: bool = False) -> Array:
@@ -82,7 +82,7 @@ def _likely(scored: pa.Table) -> pa.Table:
     return scored.filter(scored["probability"].to_numpy() >= DOUBTFUL)
 
 
-def _for_review(links: Links, groups: Array, rejected: Array) -> Links:
+def _for_review(links: NodePairs, groups: Array, rejected: Array) -> NodePairs:
     """The likeliest pair between two places that nobody has ruled on, and weak pairs that hold a place together."""
     left, right = groups[links.left], groups[links.right]
     best = np.zeros(len(groups), np.float32)
@@ -98,30 +98,34 @@ def _for_review(links: Links, groups: Array, rejected: Array) -> Links:
 
 
 @dataclass(frozen=True)
-class _Roll:
+class _Nodes:
     """All the records, lowest first. A record's position here is its node."""
 
     records: Array
     sources: Array
-    seats: Array
+    positions: Array
     starts: Array
     """Of the partitions, were they laid end to end."""
     nodes: Array
     """Of the rows of the partitions, laid end to end."""
 
     @staticmethod
-    def call(runner: Runner, normalized: Parts[pa.Table]) -> "_Roll":
+    def of(runner: Runner, normalized: Parts[pa.Table]) -> "_Nodes":
         tables = runner.fetch(runner.map(pa.Table.select, normalized, ["record", "source"]))
         records, sources = (column.to_numpy() for column in concatenate(tables).columns)
-        seats = np.concatenate([seats_of(np.arange(len(table)), at, len(tables)) for at, table in enumerate(tables)])
+        positions = np.concatenate(
+            [positions_of(np.arange(len(table)), at, len(tables)) for at, table in enumerate(tables)]
+        )
         order, nodes = np.argsort(records), np.empty(len(records), np.int32)
         nodes[order] = np.arange(len(order))
-        return _Roll(records[order], sources[order], seats[order], offsets_of(np.array([*map(len, tables)])), nodes)
+        return _Nodes(
+            records[order], sources[order], positions[order], offsets_of(np.array([*map(len, tables)])), nodes
+        )
 
-    def links(self, scored: pa.Table) -> Links:
-        ends = (np.divmod(seats, len(self.starts) - 1) for seats in (lower_ends(scored), higher_ends(scored)))
+    def links(self, scored: pa.Table) -> NodePairs:
+        ends = (np.divmod(positions, len(self.starts) - 1) for positions in (lower_ends(scored), higher_ends(scored)))
         left, right = (self.nodes[self.starts[partitions] + rows] for rows, partitions in ends)
-        return Links(np.minimum(left, right), np.maximum(left, right), scored["probability"].to_numpy())
+        return NodePairs(np.minimum(left, right), np.maximum(left, right), scored["probability"].to_numpy())
 
     def nodes_of(self, rulings: Rulings) -> Array:
         """A row of left nodes and one of right, without the pairs that name an absent record."""
@@ -138,6 +142,6 @@ class _Roll:
             ]
         )
 
-    def name(self, links: Links) -> pa.Table:
+    def name(self, links: NodePairs) -> pa.Table:
         left, right = self.records[links.left], self.records[links.right]
         return pa.table({"left": left, "right": right, "probability": links.probabilities})

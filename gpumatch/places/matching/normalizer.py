@@ -6,16 +6,16 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gpumatch.engine.columns import as_names
-from gpumatch.engine.device import CPU
-from gpumatch.engine.lookup import hash_bytes, hash_strings
-from gpumatch.engine.text import STRING, Text
-from gpumatch.engine.words import Words
+from gpumatch.compute.columns import as_names
+from gpumatch.compute.device import CPU
+from gpumatch.compute.string_index import hash_bytes, hash_strings
+from gpumatch.compute.text import STRING, Text
+from gpumatch.compute.words import Words
 from gpumatch.places.matching import contacts, wording
 from gpumatch.places.matching.vocabulary import find_words, per_distinct, spaced, word_list
 from gpumatch.places.splitting import buffers_of
-from gpumatch_kernels.place_pairs import sign_names
-from gpumatch_kernels.place_words import find_anchors
+from gpumatch_kernels.places.pairs import sign_names
+from gpumatch_kernels.places.words import find_anchors
 from gpumatch_kernels.primitives import Array
 
 NORMALIZED_FORMAT = 1

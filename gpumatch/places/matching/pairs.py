@@ -8,17 +8,17 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from gpumatch.engine.arrays import best_in_group, take_or
-from gpumatch.engine.columns import as_names
-from gpumatch.engine.lookup import StringIndex
-from gpumatch.engine.partitions import Parts, Runner
-from gpumatch.engine.trees import Trees
+from gpumatch.compute.arrays import best_in_group, take_or
+from gpumatch.compute.columns import as_names
+from gpumatch.compute.partitions import Parts, Runner
+from gpumatch.compute.string_index import StringIndex
+from gpumatch.compute.trees import Trees
 from gpumatch.errors import InputError
 from gpumatch.places.matching.candidates import pairs_with
-from gpumatch.places.matching.census import Census
 from gpumatch.places.matching.normalizer import normalize
 from gpumatch.places.matching.scoring import Model, Scorer, chance, load_model, log_odds
 from gpumatch.places.matching.taught import TaughtTrees
+from gpumatch.places.matching.word_counts import WordCounts
 from gpumatch.places.sources import MATCHED_FIELDS, check_fields, columns_for
 from gpumatch.places.tables import as_table, assign
 from gpumatch_kernels.primitives import Array
@@ -39,7 +39,7 @@ def score_pairs(records: Any, pairs: Any, model: Model = None) -> Array:
 
 def odds_and_losses(given: "GivenPairs", model: Trees) -> tuple[Array, Array]:
     """Each pair's own log-odds, and what it loses of them to a rival."""
-    scorer = Scorer(model, given.census)
+    scorer = Scorer(model, given.word_counts)
 
     def odds_of(left: Array, right: Array) -> Array:
         return log_odds(scorer.pairs(given.records, left, right))
@@ -91,8 +91,8 @@ class GivenPairs:
         return GivenPairs(normalize(numbered(records)), rows.reshape(2, -1))
 
     @cached_property
-    def census(self) -> Census:
-        return Census.take(Runner(), Parts([self.records]))
+    def word_counts(self) -> WordCounts:
+        return WordCounts.take(Runner(), Parts([self.records]))
 
 
 def numbered(records: pa.Table) -> pa.Table:

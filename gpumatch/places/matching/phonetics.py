@@ -6,8 +6,8 @@ from collections.abc import Callable
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gpumatch.engine.text import STRING
-from gpumatch.engine.words import Words, join_words
+from gpumatch.compute.text import STRING
+from gpumatch.compute.words import Words, join_words
 from gpumatch.errors import needing_extra
 from gpumatch.places.matching.vocabulary import per_distinct
 

@@ -8,18 +8,18 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from gpumatch.engine.partitions import Parts, Runner, concatenate, split
-from gpumatch.engine.threads import in_threads
-from gpumatch.engine.trees import Trees
+from gpumatch.compute.partitions import Parts, Runner, concatenate, split
+from gpumatch.compute.threads import in_threads
+from gpumatch.compute.trees import Trees
 from gpumatch.errors import InputError
-from gpumatch.places.matching.census import Census
-from gpumatch.places.matching.columns import Columns, Pairs
+from gpumatch.places.matching.columns import RecordColumns, RecordPairs
 from gpumatch.places.matching.evidence import FIELDS, Figures, about
 from gpumatch.places.matching.phonetics import PHONETIC_KEYS
-from gpumatch.places.matching.seats import higher_ends, lower_ends
+from gpumatch.places.matching.positions import higher_ends, lower_ends
 from gpumatch.places.matching.taught import TaughtTrees
 from gpumatch.places.matching.vocabulary import DATA
-from gpumatch_kernels.place_words import NO_HOUSE
+from gpumatch.places.matching.word_counts import WordCounts
+from gpumatch_kernels.places.words import NO_HOUSE
 from gpumatch_kernels.primitives import Array
 
 SHIPPED_MODEL = DATA / "same_place.json"
@@ -74,40 +74,40 @@ def log_odds(probabilities: Array) -> Array:
 @dataclass(frozen=True)
 class Scorer:
     model: Trees
-    census: Census
+    word_counts: WordCounts
 
     def pairs(self, records: pa.Table, left: Array, right: Array) -> Array:
         """Of pairs of rows."""
         probabilities = np.full(len(left), OBVIOUS)
         asked = np.flatnonzero(
-            isinstance(self.model, TaughtTrees) | ~_are_obvious(Pairs(Columns(records), left, right))
+            isinstance(self.model, TaughtTrees) | ~_are_obvious(RecordPairs(RecordColumns(records), left, right))
         )
         phonetic = [key for key in PHONETIC_KEYS if key in self.model.names]
         batches = np.array_split(asked, len(asked) // PAIRS_AT_ONCE + 1)
 
         def score(batch: Array) -> None:
-            figures = about(records, left[batch], right[batch], self.census, phonetic)
+            figures = about(records, left[batch], right[batch], self.word_counts, phonetic)
             predicted = self.model.predict(figures)
             if isinstance(self.model, TaughtTrees):
                 rows = np.array([left[batch], right[batch]])
-                predicted = chance(log_odds(predicted) + self.model.word_odds(records, rows, self.census))
+                predicted = chance(log_odds(predicted) + self.model.word_odds(records, rows, self.word_counts))
             probabilities[batch] = np.minimum(predicted, _ceilings(figures))
 
         list(in_threads(score, [batch for batch in batches if len(batch)]))
         return probabilities
 
-    def seats(self, runner: Runner, records: Parts[pa.Table], pairs: Parts[pa.Table]) -> Iterator[Parts[pa.Table]]:
-        """Pairs that were in the partitions of their lower seats, with `probability`. They come in rounds."""
+    def positions(self, runner: Runner, records: Parts[pa.Table], pairs: Parts[pa.Table]) -> Iterator[Parts[pa.Table]]:
+        """Pairs that were in the partitions of their lower positions, with `probability`. They come in rounds."""
         rounds, width = runner.count_rows(pairs) // PAIRS_PER_ROUND + 1, len(records)
         for turn in range(rounds):
             packed = runner.exchange(width, _pack, records, pairs, turn, rounds, width)
             yield runner.map(self._unpack, records, packed, width)
 
-    def few_seats(self, runner: Runner, records: Parts[pa.Table], left: Array, right: Array) -> Array:
+    def few_positions(self, runner: Runner, records: Parts[pa.Table], left: Array, right: Array) -> Array:
         """Quicker for a few pairs, whose records come to this process."""
-        seats, width = np.concatenate([left, right]), len(records)
-        fetched = runner.gather(runner.map(_seated, records, Parts(range(width)), width, seats))
-        rows = np.argsort(np.argsort(seats % width, kind="stable"))
+        positions, width = np.concatenate([left, right]), len(records)
+        fetched = runner.gather(runner.map(_positioned, records, Parts(range(width)), width, positions))
+        rows = np.argsort(np.argsort(positions % width, kind="stable"))
         return self.pairs(fetched, *rows.reshape(2, -1))
 
     def _unpack(self, records: pa.Table, packed: pa.Table, width: int) -> pa.Table:
@@ -116,8 +116,8 @@ class Scorer:
         return pa.table({"pair": packed["pair"], "probability": probabilities})
 
 
-def _seated(records: pa.Table, partition: int, width: int, seats: Array) -> pa.Table:
-    return records.select(FIELDS).take(seats[seats % width == partition] // width)
+def _positioned(records: pa.Table, partition: int, width: int, positions: Array) -> pa.Table:
+    return records.select(FIELDS).take(positions[positions % width == partition] // width)
 
 
 def _pack(records: pa.Table, pairs: pa.Table, turn: int, rounds: int, width: int) -> list[pa.Table]:
@@ -127,7 +127,7 @@ def _pack(records: pa.Table, pairs: pa.Table, turn: int, rounds: int, width: int
     return [fields.take(lower_ends(piece) // width).append_column("pair", piece["pair"]) for piece in pieces]
 
 
-def _are_obvious(pairs: Pairs) -> Array:
+def _are_obvious(pairs: RecordPairs) -> Array:
     same = [pairs.agreement("name_code"), pairs.agreement("house", NO_HOUSE), pairs.agreement("street_code")]
     are_obvious = (np.minimum.reduce(same) > 0) & np.equal(*pairs.both("branch_code"))
     are_obvious &= pairs.agreement("unit_code") >= 0

@@ -4,22 +4,22 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gpumatch.engine.arrays import offsets_of, spread, starts_run, to_numpy
-from gpumatch.engine.device import CPU
+from gpumatch.compute.arrays import offsets_of, spread, starts_run, to_numpy
+from gpumatch.compute.device import CPU
 from gpumatch.places.tables import whole
-from gpumatch_kernels.place_pairs import MOST_PER_RECORD, SKETCH, pair_up
+from gpumatch_kernels.places.pairs import MOST_PER_RECORD, SKETCH, pair_up
 from gpumatch_kernels.primitives import Array
 
-SKETCHED = [name for name in SKETCH.names or () if name != "seat"]
+SKETCHED = [name for name in SKETCH.names or () if name != "position"]
 FEW = MOST_PER_RECORD + 1
 """In a block of this size every pair is met, so its order does not matter."""
 CROWD_ORDER = ["first_code", "house", "postcode_code", "lat", "signature_low", "record"]
 
 
-def sketches_of(records: pa.Table, seats: Array) -> pa.Table:
+def sketches_of(records: pa.Table, positions: Array) -> pa.Table:
     """One column, `sketch`."""
     sketches = np.empty(len(records), SKETCH)
-    sketches["seat"] = seats
+    sketches["position"] = positions
     for name in SKETCHED:
         sketches[name] = to_numpy(records[name])
     buffers = [None, pa.py_buffer(sketches.view(np.uint8))]

@@ -7,19 +7,19 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from gpumatch.engine.trees import Trees
-from gpumatch.places.matching.census import SLOTS, Census, slots_of
-from gpumatch.places.matching.evidence import Field
+from gpumatch.compute.trees import Trees
+from gpumatch.places.matching.evidence import FieldWords
+from gpumatch.places.matching.word_counts import SLOTS, WordCounts, slots_of
 from gpumatch_kernels.primitives import Array
 
 CLUES = 2 * SLOTS
 """A word is one clue when the other record lacks it, and another when the names share it."""
 
 
-def word_clues(records: pa.Table, rows: Array, census: Census) -> tuple[Array, Array, Array]:
+def word_clues(records: pa.Table, rows: Array, word_counts: WordCounts) -> tuple[Array, Array, Array]:
     """For the words of these pairs' names: the pair, the clue, and how far it holds."""
     sides = records.select(["name", "branch", "address"]).take(rows.ravel()).combine_chunks()
-    name, branch, _ = fields = [Field.of(column, census.name) for column in sides.columns]
+    name, branch, _ = fields = [FieldWords.of(column, word_counts.name) for column in sides.columns]
     in_name, in_branch = (np.maximum.reduce([field.found_in(other) for other in fields]) for field in (name, branch))
     return (
         np.concatenate([field.words.owners for field in (name, branch, name)]) % rows.shape[1],
@@ -35,8 +35,8 @@ class TaughtTrees(Trees):
     rival_weight: float
     """How much of the usual loss to a rival applies."""
 
-    def word_odds(self, records: pa.Table, rows: Array, census: Census) -> Array:
-        pairs, clues, amounts = word_clues(records, rows, census)
+    def word_odds(self, records: pa.Table, rows: Array, word_counts: WordCounts) -> Array:
+        pairs, clues, amounts = word_clues(records, rows, word_counts)
         return np.bincount(pairs, self.clue_odds[clues] * amounts, rows.shape[1])
 
     def save(self, path: Path) -> None:

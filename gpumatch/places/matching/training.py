@@ -8,7 +8,7 @@ from scipy import sparse
 from scipy.optimize import Bounds, minimize
 from scipy.special import expit, logit
 
-from gpumatch.engine.trees import Trees
+from gpumatch.compute.trees import Trees
 from gpumatch.errors import InputError, needing_extra
 from gpumatch.places.matching.evidence import Figures, about
 from gpumatch.places.matching.pairs import GivenPairs, odds_and_losses
@@ -41,7 +41,7 @@ class Examples:
     @staticmethod
     def of(given: GivenPairs, labels: Array, weight: float = 1, phonetic: Sequence[str] = ()) -> "Examples":
         batches = np.array_split(given.rows, len(labels) // PAIRS_AT_ONCE + 1, axis=1)
-        figures = [about(given.records, left, right, given.census, phonetic) for left, right in batches]
+        figures = [about(given.records, left, right, given.word_counts, phonetic) for left, right in batches]
         return Examples(_stack(figures), labels, np.full(len(labels), float(weight)))
 
     @staticmethod
@@ -101,7 +101,7 @@ def train(
     for fold in range(FOLDS):
         own[folds == fold] = log_odds(fit(examples.where(folds != fold)).predict(examples.where(folds == fold).figures))
     base_odds, (_, losses) = log_odds(base.predict(examples.figures)), odds_and_losses(given, base)
-    pairs, clues, amounts = word_clues(given.records, given.rows, given.census)
+    pairs, clues, amounts = word_clues(given.records, given.rows, given.word_counts)
     seen, columns = np.unique(clues, return_inverse=True)
     words = sparse.csr_array((amounts, (pairs, columns)), (len(labels), len(seen)))
     terms = sparse.hstack([np.column_stack([base_odds, own, -losses, np.ones(len(own))]), words], format="csr")

@@ -10,11 +10,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gpumatch.engine.arrays import offsets_of, to_numpy
-from gpumatch.engine.lookup import StringIndex
-from gpumatch.engine.text import STRING, Text
-from gpumatch.engine.word_lists import word_columns
-from gpumatch.engine.words import Words, join_words
+from gpumatch.compute.arrays import offsets_of, to_numpy
+from gpumatch.compute.string_index import StringIndex
+from gpumatch.compute.text import STRING, Text
+from gpumatch.compute.word_lists import word_columns
+from gpumatch.compute.words import Words, join_words
 from gpumatch_kernels.primitives import Array
 
 DATA = Path(__file__).parent / "data"

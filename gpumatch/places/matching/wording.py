@@ -13,15 +13,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from anyascii import anyascii
 
-from gpumatch.engine.arrays import offsets_of, take_or
-from gpumatch.engine.device import CPU
-from gpumatch.engine.folding import fold
-from gpumatch.engine.lookup import StringIndex
-from gpumatch.engine.text import Text
-from gpumatch.engine.words import Words
+from gpumatch.compute.arrays import offsets_of, take_or
+from gpumatch.compute.device import CPU
+from gpumatch.compute.folding import fold
+from gpumatch.compute.string_index import StringIndex
+from gpumatch.compute.text import Text
+from gpumatch.compute.words import Words
 from gpumatch.places.matching.vocabulary import find_words, initials, respell, word_list
 from gpumatch.places.splitting import buffers_of, kept, replace, words_of
-from gpumatch_kernels import place_words
+from gpumatch_kernels.places import words as place_words
 from gpumatch_kernels.primitives import Array
 
 LONGEST = 200

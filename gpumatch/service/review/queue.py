@@ -15,11 +15,11 @@ from gpumatch.catalog.merchants import find_merchants
 from gpumatch.catalog.proposals import PROPOSALS, ever_proposed, unsettled
 from gpumatch.catalog.rulings import all_rulings
 from gpumatch.catalog.service_tables import AMOUNT_PLACES, profiles, signatures, transactions
-from gpumatch.engine.text import STRING
-from gpumatch.merchants.casing import title_case
-from gpumatch.merchants.data_files import DataFiles
-from gpumatch.merchants.lexicon import Lexicon
-from gpumatch.merchants.overviews import NEAR, SURE
+from gpumatch.compute.text import STRING
+from gpumatch.merchants.answers.casing import title_case
+from gpumatch.merchants.answers.overviews import NEAR, SURE
+from gpumatch.merchants.words.data_files import DataFiles
+from gpumatch.merchants.words.lexicon import Lexicon
 from gpumatch.service.review.journal import Row
 from gpumatch.service.signatures import PENDING
 

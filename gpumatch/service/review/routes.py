@@ -8,8 +8,8 @@ from fastapi.responses import FileResponse, RedirectResponse
 from pydantic import Field
 
 from gpumatch.catalog import Catalog
+from gpumatch.jobs.places.search import LARGEST_PAGE
 from gpumatch.jobs.places_directory import Directory
-from gpumatch.jobs.places_search import LARGEST_PAGE
 from gpumatch.service.review.browsing import read_history, search_profiles, whole_profile
 from gpumatch.service.review.edits import Connect, Create, Edit, KeepApart, Merge, Split
 from gpumatch.service.review.fields import Line, Strict

@@ -11,9 +11,9 @@ from gpumatch.catalog.decisions import RulingConflictError
 from gpumatch.catalog.merchants import find_merchants
 from gpumatch.catalog.rulings import Ruling, read_rulings, record
 from gpumatch.catalog.service_tables import profiles, signatures, transactions
-from gpumatch.engine.text import STRING
+from gpumatch.compute.text import STRING
 from gpumatch.errors import InputError
-from gpumatch.merchants.rules_matching import name_ids
+from gpumatch.merchants.rules.matching import name_ids
 from gpumatch.service.profiles import ENTITY, FACILITATOR, LOCATION
 from gpumatch.service.review.edits import profile_of
 from gpumatch.service.review.fields import Key, Line, Strict

@@ -1,7 +1,7 @@
 import numpy as np
 import pyarrow as pa
 
-from gpumatch.engine.partitions import Parts, Runner
+from gpumatch.compute.partitions import Parts, Runner
 from gpumatch.places.matching import link, normalize
 from gpumatch.places.matching.pairs import numbered
 

@@ -5,11 +5,11 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from gpumatch.engine.partitions import Parts, Runner
+from gpumatch.compute.partitions import Parts, Runner
 from gpumatch.places.matching import clustering, link, neighbours, scoring
 from gpumatch.places.matching.candidates import KEYS, pairs_with, propose
-from gpumatch.places.matching.clustering import Links, cluster
-from gpumatch_kernels.place_pairs import MOST_PER_RECORD
+from gpumatch.places.matching.clustering import NodePairs, cluster
+from gpumatch_kernels.places.pairs import MOST_PER_RECORD
 from tests.places.matching.records import at, clusters, dealt, linked, normalized, table
 
 CAFE = {"name": "Blue Heron Cafe", "address": "12 Elm St", "postcode": "15213"}
@@ -66,7 +66,7 @@ def test_a_line_of_neighbours_does_not_chain():
         return np.where(abs(left - right) == 1, 0.9, 0.01)
 
     left = np.arange(9)
-    groups, _ = cluster(10, Links(left, left + 1, score(left, left + 1)), score, np.empty((2, 0), int), None)
+    groups, _ = cluster(10, NodePairs(left, left + 1, score(left, left + 1)), score, np.empty((2, 0), int), None)
     assert np.bincount(groups).max() == 2
 
 

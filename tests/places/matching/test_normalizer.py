@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from gpumatch.engine.words import Words
+from gpumatch.compute.words import Words
 from gpumatch.places.matching.phonetics import PHONETIC_KEYS, as_sounds, caverphone
 from tests.places.matching.records import normalized, table
 

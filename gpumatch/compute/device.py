@@ -1,0 +1,159 @@
+"""Where kernels run and arrays live."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from importlib.util import find_spec
+from typing import Any
+
+import numpy as np
+
+from gpumatch.compute.threads import share_work, thread_count
+from gpumatch_kernels.binding import Kernel
+from gpumatch_kernels.cpu import loader, machine
+from gpumatch_kernels.primitives import LANES, Array
+from gpumatch_kernels.table import FREE, number_values
+
+Advance = Callable[[float], object]
+"""Told what share of a job has just been done."""
+
+
+def ignore_progress(_: float) -> None:
+    pass
+
+
+class Device(ABC):
+    """Devices hold no state, so they travel to workers as they are."""
+
+    name: str
+    search: str = "pruned"
+    """Which search a GPU takes: "auto", "cuml" or "pruned"."""
+
+    def has(self, library: str) -> bool:
+        """Whether "cudf" or "cuml" is there to do some of this device's work."""
+        return False
+
+    @property
+    @abstractmethod
+    def xp(self) -> Any:
+        """NumPy or CuPy."""
+
+    @property
+    @abstractmethod
+    def lanes(self) -> int:
+        """The kernels' LANES."""
+
+    @abstractmethod
+    def launch(
+        self, kernel: Kernel, items: int, *arguments: Any, grain: int = 2048, advance: Advance = ignore_progress
+    ) -> None:
+        """Run every work item, roughly in order. `grain` items are the least that are worth a CPU thread."""
+
+    @abstractmethod
+    def to_host(self, array: Array) -> Array: ...
+
+    @abstractmethod
+    def factorize(self, values: Array) -> tuple[Array, Array]:
+        """The distinct values, in any order, and each value's int32 position among them."""
+
+    @abstractmethod
+    def tile_bytes(self) -> int:
+        """How much memory one tile of a search may take."""
+
+
+class Cpu(Device):
+    name = "cpu"
+    xp = np
+    lanes = machine.LANES
+
+    def launch(
+        self, kernel: Kernel, items: int, *arguments: Any, grain: int = 2048, advance: Advance = ignore_progress
+    ) -> None:
+        if items <= grain:
+            if items:
+                loader.prepare(kernel, arguments)(0, items)
+            advance(1)
+            return
+        run = loader.prepare(kernel, arguments)
+        step = max(grain, items // (64 * thread_count()), 1)
+
+        def run_span(first: int) -> None:
+            last = min(first + step, items)
+            run(first, last)
+            advance((last - first) / items)
+
+        share_work(run_span, range(0, items, step))
+
+    def to_host(self, array: Array) -> Array:
+        return array
+
+    def factorize(self, values: Array) -> tuple[Array, Array]:
+        numbers, room = np.empty(len(values) + 1, np.int32), 1 << min(len(values).bit_length(), 18)
+        while True:
+            table, distinct = np.full(2 * room, FREE, np.int32), np.empty(room, values.dtype)
+            loader.prepare(number_values, (values, table, distinct, numbers))(0, len(values))
+            if numbers[-1] < room:
+                return distinct[: numbers[-1]], numbers[:-1]
+            room *= 4
+
+    def tile_bytes(self) -> int:
+        return 1 << 30
+
+
+@dataclass(frozen=True)
+class Gpu(Device):
+    search: str = "auto"
+
+    name = "gpu"
+    lanes = LANES
+    ITEMS_PER_LAUNCH = 1 << 22
+
+    def has(self, library: str) -> bool:
+        return find_spec(library) is not None
+
+    @property
+    def xp(self) -> Any:
+        import cupy
+
+        return cupy
+
+    def launch(
+        self, kernel: Kernel, items: int, *arguments: Any, grain: int = 2048, advance: Advance = ignore_progress
+    ) -> None:
+        from gpumatch_kernels import cuda
+
+        for first in range(0, items, self.ITEMS_PER_LAUNCH):
+            last = min(first + self.ITEMS_PER_LAUNCH, items)
+            cuda.launch(kernel, first, last, *arguments)
+            advance((last - first) / items)
+
+    def to_host(self, array: Array) -> Array:
+        on_host: Array = self.xp.asnumpy(array)
+        return on_host
+
+    def factorize(self, values: Array) -> tuple[Array, Array]:
+        distinct, positions = self.xp.unique(values, return_inverse=True)
+        return distinct, positions.astype(np.int32)
+
+    def tile_bytes(self) -> int:
+        free, _ = self.xp.cuda.runtime.memGetInfo()
+        return max(int(free) // 4, 1 << 28)
+
+
+CPU = Cpu()
+
+
+def why_no_gpu() -> str | None:
+    for module, package in (("cupy", "CuPy"), ("numba_cuda", "numba-cuda")):
+        if find_spec(module) is None:
+            return f"{package} is not installed (it comes with the `gpu` extra)"
+    try:
+        import cupy
+
+        return None if cupy.cuda.runtime.getDeviceCount() else "CUDA finds no device"
+    except (ImportError, RuntimeError) as error:
+        return f"CUDA cannot be used: {' '.join(str(error).split())}"
+
+
+def gpu_count() -> int:
+    return 0 if why_no_gpu() else int(Gpu().xp.cuda.runtime.getDeviceCount())

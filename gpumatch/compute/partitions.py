@@ -1,0 +1,229 @@
+"""Data in partitions, and the few things that a pipeline does with them.
+
+A pipeline is written once against `Runner`. This one runs it in this process, and a subclass runs it on a cluster.
+"""
+
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, field
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+import pyarrow as pa
+
+from gpumatch.compute.arrays import offsets_of, stable_order, to_numpy
+from gpumatch.compute.device import CPU, Advance, Device
+from gpumatch.compute.progress import Progress
+from gpumatch.compute.string_index import StringIndex, hash_strings
+from gpumatch.compute.threads import in_threads, thread_count
+from gpumatch_kernels.primitives import Array
+
+Value = TypeVar("Value")
+Route = Callable[[pa.Table], Array]
+"""Gives each row a non-negative number. Rows with the same number meet in one partition."""
+SKETCH = 4096
+"""How many of the lowest hashes an estimate of distinct values rests on. Its error is about 2%."""
+
+
+@dataclass(frozen=True)
+class Parts(Generic[Value]):
+    """One value per partition, or whatever stands for it on a cluster."""
+
+    handles: Sequence[Any]
+
+    def __len__(self) -> int:
+        return len(self.handles)
+
+    def each(self, width: int) -> Iterator["Parts[Value]"]:
+        """Each partition in turn, standing beside every one of `width` others."""
+        return (Parts([handle] * width) for handle in self.handles)
+
+
+class Stored(ABC):
+    """Stands for a partition that is read only when a task needs it."""
+
+    @abstractmethod
+    def load(self) -> Any: ...
+
+
+Stage = Callable[[], Parts[pa.Table]]
+Keeper = Callable[["Runner", str, Stage], Parts[pa.Table]]
+"""Gives a named stage's result: from an earlier run, or else by running and saving it."""
+
+
+@dataclass
+class Runner:
+    device: Device = CPU
+    show_progress: bool = False
+    partitions: int | None = None
+    """How many partitions to use, if not as many as suit the data. Results do not depend on it."""
+    keeper: Keeper | None = None
+    seconds: dict[str, float] = field(default_factory=dict)
+    """The time that each stage took."""
+    _progress: Progress = field(default_factory=Progress, init=False)
+
+    @property
+    def threads(self) -> int:
+        """How many partitions are worked on at once."""
+        return thread_count()
+
+    def map(self, function: Callable[..., Value], *arguments: Any) -> Parts[Value]:
+        """Call `function` once per partition. Arguments that are not `Parts` go to every call."""
+        calls, results = per_partition(arguments), []
+        self._progress.expect(len(calls))
+        for result in in_threads(lambda call: function(*map(loaded, call)), calls):
+            results.append(result)
+            self._progress.finish_one()
+        return Parts(results)
+
+    def fetch(self, parts: Parts[Value]) -> list[Value]:
+        """Bring the values to this process. Only for what is small."""
+        return list(map(loaded, parts.handles))
+
+    def stream(self, parts: Parts[Value]) -> Iterator[Value]:
+        """Bring the values to this process one at a time."""
+        for handle in parts.handles:
+            yield from self.fetch(Parts([handle]))
+
+    def exchange(self, width: int, deal: Callable[..., list[pa.Table]], *arguments: Any) -> Parts[pa.Table]:
+        """A `map` that deals `width` pieces from each partition. New partition n joins their nth pieces, in order."""
+        pieces = self.fetch(self.map(deal, *arguments))
+        return self.map(concatenate, Parts(list(zip(*pieces, strict=True))))
+
+    def shuffle(self, tables: Parts[pa.Table], route: Route, width: int) -> Parts[pa.Table]:
+        """Regroup rows into `width` partitions, keeping their order."""
+        if width == len(tables) == 1:
+            return tables
+        return self.exchange(width, split, tables, route, width)
+
+    def total(self, tables: Parts[pa.Table], key: str, width: int) -> Parts[pa.Table]:
+        """Merge counts: one row per `key`, with the sum of every other column."""
+        return self.map(total_by, self.shuffle(tables, by_text(key), width), key)
+
+    def look_up(self, questions: Parts[pa.Table], answers: Parts[pa.Table], key: str) -> Parts[pa.Table]:
+        """For each partition of questions, the answers whose `key` it holds. Every answer was asked for."""
+        askers, width = len(questions), len(answers)
+        if askers == 1:
+            return self.shuffle(answers, by_text(key), 1)
+        asked = self.exchange(width, _ask, questions, key, Parts(range(askers)), width)
+        return self.exchange(askers, _reply, asked, self.shuffle(answers, by_text(key), width), askers)
+
+    def share_out(self, pieces: Sequence[Value], shares: int | None = None) -> Parts[Sequence[Value]]:
+        """Runs of an input's pieces, each for one task to stream through."""
+        shares = shares or self.partitions or self._shares_for(len(pieces))
+        runs = np.array_split(np.arange(len(pieces)), max(min(shares, len(pieces)), 1))
+        return Parts([[pieces[at] for at in run] for run in runs])
+
+    def _shares_for(self, pieces: int) -> int:
+        return 1
+
+    def width_for(self, rows: int, rows_per_partition: int | None) -> int:
+        """How many partitions to hold rows in. `None` suits work that is threaded by its kernels."""
+        if self.partitions or rows_per_partition is None:
+            return self.partitions or 1
+        return max(-(-rows // rows_per_partition), min(self.threads, rows // 5000), 1)
+
+    def count_rows(self, tables: Parts[pa.Table]) -> int:
+        return sum(self.fetch(self.map(len, tables)))
+
+    def estimate_distinct(self, tables: Parts[pa.Table], key: str) -> int:
+        """About how many values a column has, which no partition may repeat."""
+        if len(tables) == 1:
+            return self.count_rows(tables)
+        lowest = np.unique(np.concatenate(self.fetch(self.map(_lowest_hashes, tables, key))))
+        return len(lowest) if len(lowest) < SKETCH else (SKETCH << 63) // int(lowest[SKETCH - 1])
+
+    def gather(self, tables: Parts[pa.Table]) -> pa.Table:
+        return concatenate(self.fetch(tables))
+
+    def keep(self, name: str, compute: Stage) -> Parts[pa.Table]:
+        """Run a stage whose result is worth resuming from.
+
+        A saved result is used while all that `compute` closes over is unchanged, so it must read nothing else. An
+        object that stands for outside state, such as a database, says what that is with a `fingerprint()` method.
+        """
+        with self.stage(name):
+            return self.keeper(self, name, compute) if self.keeper else compute()
+
+    @contextmanager
+    def stage(self, name: str) -> Iterator[None]:
+        """Time a stage and show its progress."""
+        start, outer = time.perf_counter(), self._progress
+        try:
+            with closing(Progress(name, self.show_progress)) as self._progress:
+                yield
+        finally:
+            self._progress = outer
+        self.seconds[name] = self.seconds.get(name, 0) + time.perf_counter() - start
+
+    def advance_by(self, share: float) -> Advance:
+        """For a task that is `share` of the current stage to report its progress with."""
+        return self.advance_here(share)
+
+    def advance_here(self, share: float) -> Advance:
+        """The same, for work that this process does itself even when there is a cluster."""
+        return self._progress.reporter(share)
+
+
+def per_partition(arguments: Sequence[Any]) -> list[tuple[Any, ...]]:
+    """The arguments of each call in a `map`."""
+    (width,) = {len(argument) for argument in arguments if isinstance(argument, Parts)}
+    columns = [argument.handles if isinstance(argument, Parts) else [argument] * width for argument in arguments]
+    return list(zip(*columns, strict=True))
+
+
+def loaded(handle: Any) -> Any:
+    return handle.load() if isinstance(handle, Stored) else handle
+
+
+def by_text(column: str) -> Route:
+    return lambda table: hash_strings(table[column])
+
+
+def by_number(column: str) -> Route:
+    return lambda table: table[column].to_numpy()
+
+
+def split(table: pa.Table, route: Route, width: int) -> list[pa.Table]:
+    """Each piece owns its memory, so that it can be sent or freed alone."""
+    if width == 1:
+        return [table]
+    table = table.combine_chunks()
+    return [table.take(rows) for rows in _rows_of_each(route(table) % width, width)]
+
+
+def total_by(table: pa.Table, key: str) -> pa.Table:
+    """The other columns are numbers or booleans, with no nulls."""
+    keys = table[key].combine_chunks().dictionary_encode(null_encoding="encode")
+    totals = {key: keys.dictionary}
+    for column in table.drop_columns(key).column_names:
+        values = to_numpy(table[column])
+        totals[column] = np.zeros(len(keys.dictionary), np.result_type(values, np.int64))
+        np.add.at(totals[column], keys.indices.to_numpy(), values.astype(totals[column].dtype, copy=False))
+    return pa.table(totals)
+
+
+def concatenate(tables: Sequence[pa.Table]) -> pa.Table:
+    return pa.concat_tables(tables).combine_chunks()
+
+
+def _rows_of_each(targets: Array, width: int) -> list[Array]:
+    return np.split(stable_order(targets), offsets_of(np.bincount(targets, minlength=width))[1:-1])
+
+
+def _ask(questions: pa.Table, key: str, asker: int, width: int) -> list[pa.Table]:
+    signed = pa.table({key: questions[key], "asker": np.full(len(questions), asker, np.int32)})
+    return split(signed, by_text(key), width)
+
+
+def _reply(asked: pa.Table, answers: pa.Table, askers: int) -> list[pa.Table]:
+    key = asked.column_names[0]
+    found = StringIndex(answers[key]).find(asked[key])
+    found, asker = found[found >= 0], asked["asker"].to_numpy()[found >= 0]
+    return [answers.take(found[rows]) for rows in _rows_of_each(asker, askers)]
+
+
+def _lowest_hashes(table: pa.Table, key: str) -> Array:
+    return np.sort(hash_strings(table[key]))[:SKETCH].copy()

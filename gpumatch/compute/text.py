@@ -1,0 +1,125 @@
+"""Columns of strings as the buffers that kernels read."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from gpumatch.compute.arrays import lengths_of, offsets_of, take_or
+from gpumatch.compute.device import CPU, Device
+from gpumatch_kernels.primitives import Array
+from gpumatch_kernels.text import find_first_bytes, mark_characters, translate
+
+STRING = pa.large_string()
+"""The one string type inside gpumatch."""
+ASCII, STARTS_FOUR_BYTES = 0x80, 0xF0
+CODE_POINTS = 0x110000
+
+
+def as_strings(column: Any) -> pa.Array:
+    """An Arrow column as one array of STRING."""
+    if column.type != STRING:
+        column = column.cast(STRING)
+    if not isinstance(column, pa.ChunkedArray):
+        return column
+    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+
+
+@dataclass(frozen=True)
+class Text:
+    """UTF-8 bytes and int64 offsets on a device. There are no nulls."""
+
+    offsets: Array
+    data: Array
+    device: Device = CPU
+
+    @staticmethod
+    def of(strings: Any, device: Device = CPU) -> "Text":
+        strings = as_strings(strings)
+        if strings.null_count:
+            strings = strings.fill_null("")
+        if not len(strings):
+            return Text(device.xp.zeros(1, np.int64), device.xp.empty(0, np.uint8), device)
+        _, offsets, data = strings.buffers()
+        offsets = np.frombuffer(offsets, np.int64, len(strings) + 1, 8 * strings.offset)
+        data = np.frombuffer(data or b"", np.uint8)[offsets[0] : offsets[-1]]
+        return Text(device.xp.asarray(offsets - offsets[0] if offsets[0] else offsets), device.xp.asarray(data), device)
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    def to_arrow(self) -> pa.Array:
+        buffers = (pa.py_buffer(self.device.to_host(part)) for part in (self.offsets, self.data))
+        return pa.Array.from_buffers(STRING, len(self), [None, *buffers])
+
+    def spans(self, starts: Array, stops: Array) -> pa.Array:
+        """Spans of the bytes, which must be in order and not overlap. On the host only."""
+        bounds = np.append(np.column_stack([starts, stops]), len(self.data))
+        return Text(bounds, self.data).to_arrow().take(np.arange(0, 2 * len(starts), 2))
+
+    def sizes(self) -> Array:
+        """In bytes."""
+        return lengths_of(self.offsets)
+
+    def lengths(self) -> Array:
+        """In characters."""
+        if self.is_ascii():
+            return self.sizes()
+        xp = self.device.xp
+        continuations = xp.flatnonzero(self.data.view(np.int8) < -0x40)
+        return lengths_of(self.offsets - xp.searchsorted(continuations, self.offsets))
+
+    def first_bytes(self, class_of: Array) -> Array:
+        """For each string and each class of byte, where it first occurs, or -1."""
+        classes = int(class_of.max()) + 1
+        positions: Array = self.device.xp.empty(len(self) * classes, np.int32)
+        table = self.device.xp.asarray(class_of)
+        self.device.launch(find_first_bytes, len(self), self.offsets, self.data, table, classes, positions)
+        return positions.reshape(len(self), classes)
+
+    def is_ascii(self) -> bool:
+        return not len(self.data) or bool(self.data.max() < ASCII)
+
+    def translate(self, respell: Callable[[str], str]) -> "Text":
+        """Respell each character. Runs of spaces become one, and those at the ends go."""
+        device, xp = self.device, self.device.xp
+        table = _ascii_spellings(respell) if self.is_ascii() else _spellings(respell, self._code_points())
+        arguments = (self.offsets, self.data, *map(xp.asarray, table))
+        offsets = xp.zeros(len(self) + 1, np.int64)
+        device.launch(translate, len(self), *arguments, offsets, xp.empty(0, np.uint8))
+        offsets = offsets.cumsum()
+        data = xp.empty(int(offsets[-1]), np.uint8)
+        device.launch(translate, len(self), *arguments, offsets, data)
+        return Text(offsets, data, device)
+
+    def _code_points(self) -> list[int]:
+        """Those of ASCII, and the others that occur."""
+        present = self.device.xp.zeros(CODE_POINTS if self.data.max() >= STARTS_FOUR_BYTES else 1 << 16, bool)
+        present[:ASCII] = True
+        self.device.launch(mark_characters, len(self), self.offsets, self.data, present)
+        codes: list[int] = present.nonzero()[0].tolist()
+        return codes
+
+
+def _spellings(respell: Callable[[str], str], codes: Sequence[int]) -> tuple[Array, Array, Array]:
+    """As the kernel `translate` takes them."""
+    spellings = list(map(_spelling_by(respell), codes))
+    data, sizes = np.frombuffer(b"".join(spellings), np.uint8), np.array(list(map(len, spellings)))
+    offsets, spelling_of = offsets_of(sizes), np.zeros(codes[-1] + 1, np.int32)
+    spelling_of[codes] = np.where(
+        sizes == 1, take_or(data, np.where(sizes, offsets[:-1], -1), 0), ~np.arange(len(sizes))
+    )
+    return spelling_of, offsets, data
+
+
+@cache
+def _spelling_by(respell: Callable[[str], str]) -> Callable[[int], bytes]:
+    return cache(lambda code: respell(chr(code)).encode())
+
+
+@cache
+def _ascii_spellings(respell: Callable[[str], str]) -> tuple[Array, Array, Array]:
+    return _spellings(respell, range(ASCII))

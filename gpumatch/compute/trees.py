@@ -1,0 +1,90 @@
+"""A boosted-tree classifier, kept as JSON and run by a kernel. Only fitting one needs scikit-learn."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from gpumatch.compute.device import CPU
+from gpumatch.errors import InputError
+from gpumatch_kernels.primitives import Array
+from gpumatch_kernels.trees import BLOCK, DEEPEST, sum_trees
+
+FORMAT = 1
+NEVER = 1e30
+
+
+@dataclass(frozen=True)
+class Trees:
+    """Each tree is a full heap: node 1 is the root, and node n leads to 2n or, above its split, to 2n + 1."""
+
+    names: list[str]
+    bias: float
+    features: Array
+    splits: Array
+    leaves: Array
+
+    def __post_init__(self) -> None:
+        """The kernel trusts the trees, and a model file can be anyone's."""
+        width = self.leaves.shape[-1]
+        is_shaped = self.features.shape == self.splits.shape == self.leaves.shape and width in 2 << np.arange(DEEPEST)
+        if not (is_shaped and np.isin(self.features, range(len(self.names))).all()):
+            raise InputError(f"a model must have full trees of at most {DEEPEST} levels over its named features")
+
+    def predict(self, evidence: Mapping[str, Array]) -> Array:
+        """The probability of each row."""
+        rows = len(evidence[self.names[0]])
+        blocks = -(-rows // BLOCK)
+        height = (blocks | 1) * BLOCK  # columns a power of two apart would evict each other from the cache
+        columns = np.zeros((len(self.names), height), np.float32)
+        for column, name in zip(columns, self.names, strict=True):
+            column[:rows] = evidence[name]
+        sums = np.full(height, self.bias)
+        depth = self.leaves.shape[1].bit_length() - 1
+        trees = (part.ravel() for part in (self.features * height, self.splits, self.leaves))
+        CPU.launch(sum_trees, blocks, columns.ravel(), depth, *trees, sums, grain=64)
+        probabilities: Array = 1 / (1 + np.exp(-sums[:rows]))
+        return probabilities
+
+    @staticmethod
+    def load(path: Path) -> "Trees":
+        return Trees._load(path, path.stat().st_mtime_ns)
+
+    @staticmethod
+    @lru_cache(8)
+    def _load(path: Path, _modified: int) -> "Trees":
+        saved = json.loads(path.read_text())
+        if saved.get("format") != FORMAT:
+            raise InputError(f"{path} is not a model of format {FORMAT}")
+        arrays = (np.array(saved[part], np.int64 if part == "features" else np.float32) for part in _ARRAYS)
+        return Trees(saved["names"], saved["bias"], *arrays)
+
+    def save(self, path: Path) -> None:
+        arrays = {part: [[float(f"{x:.7g}") for x in tree] for tree in getattr(self, part)] for part in _ARRAYS}
+        arrays["features"] = self.features.tolist()
+        saved = {"format": FORMAT, "names": self.names, "bias": self.bias, **arrays}
+        path.write_text(json.dumps(saved, separators=(",", ":")) + "\n")
+
+    @staticmethod
+    def from_sklearn(model: Any, names: list[str]) -> "Trees":
+        """From a fitted HistGradientBoostingClassifier with a `max_depth`, which saw no missing values."""
+        width = 1 << model.max_depth
+        features, splits, leaves = np.zeros((3, len(model._predictors), width))
+        for tree, (predictor,) in enumerate(model._predictors):
+            sources = np.zeros(2 * width, np.int64)
+            for node in range(1, width):
+                source = predictor.nodes[sources[node]]
+                features[tree, node] = source["feature_idx"]
+                splits[tree, node] = NEVER if source["is_leaf"] else source["num_threshold"]
+                children = sources[node] if source["is_leaf"] else (source["left"], source["right"])
+                sources[2 * node : 2 * node + 2] = children
+            leaves[tree] = predictor.nodes["value"][sources[width:]]
+        bias = float(model._baseline_prediction.item())
+        return Trees(names, bias, features.astype(np.int64), splits.astype(np.float32), leaves.astype(np.float32))
+
+
+_ARRAYS = ("features", "splits", "leaves")

@@ -1,1 +1,0 @@
-"""Vectors, search, strings and partitions: what merchants, name joins and places are built from."""

@@ -1,0 +1,1 @@
+"""The jobs on places: resolving files, searching and training."""

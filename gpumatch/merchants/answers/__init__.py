@@ -1,0 +1,1 @@
+"""Each merchant's id and display name, and each descriptor's answer."""

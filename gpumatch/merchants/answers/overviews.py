@@ -1,0 +1,152 @@
+"""The two tables that sum up a run: its merchants, and the decisions that a person should look at."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from gpumatch.compute.arrays import best_in_group, offsets_of, place_in_run, to_numpy
+from gpumatch.compute.partitions import Parts, Runner, by_text, concatenate
+from gpumatch.compute.string_index import StringIndex
+from gpumatch.compute.text import STRING, as_strings
+from gpumatch.merchants.answers.ids import ids_of_named
+from gpumatch.merchants.brands.aliases import Brands
+from gpumatch.merchants.rows.counting import SPEND_UNITS
+from gpumatch.merchants.rows.spending import Spending
+from gpumatch.merchants.rules.matching import name_ids
+from gpumatch.merchants.rules.user_tables import MERGED, NOT_MERGED
+from gpumatch_kernels.primitives import Array
+
+SURE = 0.95
+"""A merge that is less likely than this is doubtful."""
+NEAR = 0.15
+"""Two merchants that are at least this likely to be one are a near miss."""
+EXAMPLES = 3
+BRAND_DETAILS = ("category", "website", "wikidata", "logo")
+_NEEDED = (
+    *("descriptor", "rows", "name", "words", "merchant_id", "merchant_name", "confidence", "stage"),
+    *("rival_id", "rival_name", "rival_probability"),
+)
+
+
+class Overview:
+    def __init__(self, runner: Runner, answers: Parts[pa.Table], spending: Spending | None) -> None:
+        self._runner, self._typical = runner, spending.typical if spending else {}
+        answers = runner.map(_of_merchants, answers)
+        answers = spending.add_to(runner, answers) if spending else answers
+        self._answers = runner.shuffle(answers, by_text("merchant_id"), len(answers))
+        self._merchants = runner.map(_merchants, self._answers)
+
+    def merchants(self, brands: Brands) -> pa.Table:
+        merchants = self._runner.gather(self._merchants)
+        found = StringIndex(ids_of_named(brands.table["name"])).find(merchants["merchant_id"])
+        for column in BRAND_DETAILS:
+            details = brands.table[column].take(pa.array(found, mask=found < 0))
+            merchants = merchants.append_column(column, pc.if_else(pc.equal(details, ""), None, details))
+        return _largest_first(merchants, self._typical, "merchant_id")
+
+    def review(self) -> pa.Table:
+        runner = self._runner
+        doubts = runner.map(_doubts, self._answers, self._merchants)
+        others = runner.look_up(runner.map(_other_ids, doubts), self._merchants, "merchant_id")
+        return _largest_first(runner.gather(runner.map(_with_others, doubts, others)), self._typical, "id", "other_id")
+
+
+def _of_merchants(answers: pa.Table) -> pa.Table:
+    if "first_stage" in answers.column_names:  # what a catalog recalls stays doubtful until a person has ruled
+        stage = pc.if_else(pc.equal(answers["stage"], "catalog"), answers["first_stage"], answers["stage"])
+        answers = answers.drop_columns("stage").append_column("stage", pc.coalesce(stage, answers["stage"]))
+    return answers.select(_NEEDED).filter(answers["merchant_id"].is_valid())
+
+
+def _merchants(answers: pa.Table) -> pa.Table:
+    first, totals = _totals(answers, answers["merchant_id"])
+    return pa.table({column: answers[column].take(first) for column in ("merchant_id", "merchant_name")} | totals)
+
+
+def _doubts(answers: pa.Table, merchants: pa.Table) -> pa.Table:
+    """A name that joined a merchant moves its own rows. A merchant that nearly joined another moves all of its rows."""
+    is_fuzzy = to_numpy(pc.equal(answers["stage"], "fuzzy"))
+    is_joined = is_fuzzy | to_numpy(pc.equal(answers["stage"], "brand"))
+    joined = answers.filter(is_joined & (to_numpy(answers["confidence"]) < SURE))
+    ids = name_ids(joined["words"])
+    first, totals = _totals(joined, pc.binary_join_element_wise(ids, joined["merchant_id"], pa.scalar("", STRING)))
+    heads = joined.take(first)
+    merges = _decisions(MERGED, ids.take(first), heads["name"], heads, "merchant", heads["confidence"], totals)
+
+    near = answers.filter(~is_fuzzy & (to_numpy(answers["rival_probability"]) >= NEAR)).sort_by("rival_id")
+    merchant = StringIndex(merchants["merchant_id"]).find(near["merchant_id"])
+    best = best_in_group(merchant, -to_numpy(near["rival_probability"]))
+    near, whole = near.take(best), merchants.take(merchant[best])
+    ids, names = near["merchant_id"], near["merchant_name"]
+    totals = {column: whole[column] for column in totals}
+    return concatenate([merges, _decisions(NOT_MERGED, ids, names, near, "rival", near["rival_probability"], totals)])
+
+
+def _decisions(
+    outcome: str,
+    ids: pa.Array,
+    names: pa.Array,
+    answers: pa.Table,
+    other: str,
+    probabilities: pa.Array,
+    totals: Mapping[str, pa.Array],
+) -> pa.Table:
+    return pa.table(
+        {
+            "decision": pa.nulls(len(ids), STRING),
+            "name": names,
+            "other_name": answers[f"{other}_name"],
+            "outcome": pa.repeat(pa.scalar(outcome, STRING), len(ids)),
+            "probability": to_numpy(probabilities).round(2),
+            **totals,
+            "id": ids,
+            "other_id": answers[f"{other}_id"],
+        }
+    )
+
+
+def _other_ids(doubts: pa.Table) -> pa.Table:
+    return pa.table({"merchant_id": doubts["other_id"].unique()})
+
+
+def _with_others(doubts: pa.Table, others: pa.Table) -> pa.Table:
+    """Rules may have emptied the other merchant, which leaves nothing to decide."""
+    found = StringIndex(others["merchant_id"]).find(doubts["other_id"])
+    doubts, others = doubts.filter(found >= 0), others.take(found[found >= 0])
+    for column in ("examples", "rows"):
+        doubts = doubts.add_column(doubts.column_names.index("id"), f"other_{column}", others[column])
+    return doubts
+
+
+def _totals(answers: pa.Table, keys: pa.Array) -> tuple[Array, dict[str, pa.Array]]:
+    """For each key: its commonest descriptor's position, and what all its descriptors amount to."""
+    groups = to_numpy(as_strings(keys).dictionary_encode().indices)
+    ranked = answers.select(["rows", "descriptor"]).append_column("group", [groups])
+    order = to_numpy(
+        pc.sort_indices(ranked, [("group", "ascending"), ("rows", "descending"), ("descriptor", "ascending")])
+    )
+    variants = np.bincount(groups)
+    starts = offsets_of(variants)[:-1]
+    summed = ["rows", *(column for column in answers.column_names if column not in _NEEDED)]
+    totals = {column: np.add.reduceat(to_numpy(answers[column])[order], starts) for column in summed}
+    shown = as_strings(answers["descriptor"]).take(order[place_in_run(groups[order]) < EXAMPLES])
+    examples = pa.LargeListArray.from_arrays(offsets_of(np.minimum(variants, EXAMPLES)), shown)
+    return order[starts], totals | {
+        "variants": variants,
+        "examples": pc.binary_join(examples, pa.scalar(" | ", STRING)),
+    }
+
+
+def _largest_first(table: pa.Table, typical: Mapping[str, float], *ids: str) -> pa.Table:
+    """Also turns spend into money. Some banks write purchases as negative amounts, so the sign is ignored."""
+    weight = np.zeros(len(table))
+    for column, size in typical.items():
+        units = to_numpy(table[column])
+        weight += np.abs(units) / size
+        table = table.set_column(table.column_names.index(column), column, [units / SPEND_UNITS])
+    order = [("weight", "descending"), ("rows", "descending"), *((column, "ascending") for column in ids)]
+    foreign = list(typical)[1:]
+    columns = [*(column for column in table.column_names if column not in foreign), *foreign]
+    return table.append_column("weight", [weight]).sort_by(order).select(columns)

@@ -1,0 +1,1 @@
+"""The known brands, and finding them in descriptors."""

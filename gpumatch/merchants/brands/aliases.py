@@ -1,0 +1,165 @@
+"""The known merchants as one corpus sees them: which spellings count, and what each brand trades in."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from gpumatch.compute.arrays import best_in_group, take_or, to_numpy
+from gpumatch.compute.arrow import EMPTY, matches
+from gpumatch.compute.string_index import StringIndex
+from gpumatch.compute.text import as_strings
+from gpumatch.compute.words import Words
+from gpumatch.merchants.brands.table import BrandSource, MerchantList, Reach, load_brands
+from gpumatch.merchants.words.data_files import DataFiles, loaded_once
+from gpumatch.merchants.words.lexicon import Lexicon
+from gpumatch_kernels.primitives import Array
+
+SHORTEST_VARIANT = 7
+BRANCHES = "branches"
+"""The trade of categories whose outlets are named after where they are."""
+
+
+@dataclass(frozen=True)
+class Brands:
+    files: DataFiles = field(default_factory=DataFiles)
+    own: MerchantList = field(default_factory=MerchantList)
+    countries: tuple[str, ...] = ()
+    """Where the corpus is from, if that is known."""
+
+    @staticmethod
+    @loaded_once
+    def of(files: DataFiles, own: MerchantList, countries: tuple[str, ...] = ()) -> "Brands":
+        return Brands(files, own, countries)
+
+    @cached_property
+    def table(self) -> pa.Table:
+        return load_brands(self.own, self.files)[0]
+
+    @cached_property
+    def aliases(self) -> pa.Table:
+        """One row per spelling. Abroad, a brand keeps only the spellings that no namesake would have."""
+        table, aliases = load_brands(self.own, self.files)
+        brand, source, reach = (to_numpy(aliases[column]) for column in ("brand", "source", "reach"))
+        is_local = matches(table["countries"], "|".join(["^$", *self.countries]))[brand]
+        is_distinctive = to_numpy(aliases["is_coined"]) | (to_numpy(aliases["word_count"]) > 1)
+        if self.countries:
+            kept = is_local | (reach > Reach.ALONE) | ((source == BrandSource.CURATED) & is_distinctive)
+        else:
+            kept = (source < BrandSource.INDEX) | is_distinctive
+        candidates = np.flatnonzero(kept)
+        spellings = to_numpy(as_strings(aliases["key"]).dictionary_encode().indices)
+        has_product = to_numpy(aliases["product"].is_valid())
+        costs = (source > BrandSource.USER, ~is_local & bool(self.countries), source, -reach, ~has_product)
+        return aliases.take(candidates[best_in_group(spellings[candidates], *(cost[candidates] for cost in costs))])
+
+    @cached_property
+    def index(self) -> StringIndex:
+        return StringIndex(self.aliases["key"])
+
+    @cached_property
+    def first_words(self) -> StringIndex:
+        """Those that the curated aliases start with."""
+        words = Words.of(self.aliases["words"].filter(self.column("is_curated")))
+        return StringIndex(words.text.to_arrow().take(words.offsets[:-1]))
+
+    @cached_property
+    def misspellings(self) -> "Variants":
+        """Distinctive aliases with a letter dropped, or two swapped."""
+        is_fit = (self.column("reach") > Reach.ALONE) & self.column("is_coined") & (self._lengths >= SHORTEST_VARIANT)
+        spellings, origins = [], []
+        for at in range(2, 16):
+            rows = np.flatnonzero(is_fit & (self._lengths > at))
+            spans = ((0, at), (at, at + 1), (at + 1, at + 2), (at + 2,))
+            head, this, after, tail = (pc.utf8_slice_codeunits(self._keys.take(rows), *span) for span in spans)
+            spellings += [pc.binary_join_element_wise(head, after, middle, tail, EMPTY) for middle in (EMPTY, this)]
+            origins += [rows, rows]
+        return Variants(StringIndex(pa.concat_arrays(spellings)), np.concatenate(origins))
+
+    @cached_property
+    def truncations(self) -> "Variants":
+        """Well-known aliases without their last few letters, those that lose fewest first."""
+        spellings, origins = [], []
+        for lost in range(1, 6):
+            is_fit = self._lengths - lost >= np.maximum(SHORTEST_VARIANT - 1, 0.7 * self._lengths)
+            rows = np.flatnonzero(is_fit & self.column("is_curated"))
+            spellings.append(pc.utf8_slice_codeunits(self._keys.take(rows), 0, -lost))
+            origins.append(rows)
+        return Variants(StringIndex(pa.concat_arrays(spellings)), np.concatenate(origins))
+
+    @cached_property
+    def _keys(self) -> pa.Array:
+        return as_strings(self.aliases["key"])
+
+    @cached_property
+    def _lengths(self) -> Array:
+        return to_numpy(pc.utf8_length(self._keys))
+
+    def column(self, name: str) -> Array:
+        return self._columns[name]
+
+    @cached_property
+    def _columns(self) -> dict[str, Array]:
+        numbers = self.aliases.drop_columns(["words", "product", "key"])
+        columns = {name: to_numpy(numbers[name]) for name in numbers.column_names}
+        brand, reach = columns["brand"], columns["reach"]
+        return columns | {
+            "size": to_numpy(pc.binary_length(self._keys)),
+            "is_curated": columns["source"] < BrandSource.INDEX,
+            "has_branches": self.is_in_trade(brand, BRANCHES),
+            "is_outlet": (reach == Reach.ANYWHERE) & self.is_in_trade(brand, "cafe"),
+            "may_run_on": (reach > Reach.ALONE) & (columns["is_coined"] | (columns["word_count"] > 1)),
+        }
+
+    @cached_property
+    def users_aliases(self) -> Array:
+        return np.flatnonzero(self.column("source") == BrandSource.USER)
+
+    def suits(self, brand: Array, trade: Array) -> Array:
+        """Whether each trade is one of its brand's category."""
+        category = take_or(self._category_numbers, brand, 0)
+        suits: Array = self._suited[category, trade] & (brand >= 0) & (trade >= 0)
+        return suits
+
+    def is_in_trade(self, brand: Array, trade: str) -> Array:
+        return self.suits(brand, np.full(len(brand), self._trade_names.index(trade)))
+
+    def is_independent(self, trade: Array) -> Array:
+        """Whether each trade is one that brands of other categories keep out of."""
+        return take_or(self._suited[-2], trade, False)
+
+    def is_venue(self, trade: Array) -> Array:
+        """The same, for trades whose premises an outlet may be named after."""
+        return take_or(self._suited[-1], trade, False)
+
+    @cached_property
+    def _trade_names(self) -> list[str]:
+        return [*Lexicon.of(self.files).trade_names, BRANCHES]
+
+    @cached_property
+    def _categories(self) -> pa.DictionaryArray:
+        return as_strings(self.table["category"]).dictionary_encode()
+
+    @cached_property
+    def _category_numbers(self) -> Array:
+        return to_numpy(self._categories.indices)
+
+    @cached_property
+    def _suited(self) -> Array:
+        listed = {"": BRANCHES} | {row[0]: row[1] for row in reversed(self.files.rows("categories.txt", 2))}
+        categories = [*self._categories.dictionary.to_pylist(), "independent", "venue"]
+        suited = (listed.get(category, "").split() for category in categories)
+        return np.array([[trade in trades for trade in self._trade_names] for trades in suited])
+
+
+@dataclass(frozen=True)
+class Variants:
+    """Other spellings of some aliases."""
+
+    index: StringIndex
+    aliases: Array
+
+    def find_spans(self, data: Array, starts: Array, stops: Array) -> Array:
+        return take_or(self.aliases, self.index.find_spans(data, starts, stops), -1)

@@ -1,0 +1,1 @@
+"""What is learned from all of a run's descriptors together."""

@@ -1,0 +1,1 @@
+"""Reading a descriptor into its parts."""

@@ -1,0 +1,103 @@
+"""The small tables that users write: rules, marked review files and merchant lists."""
+
+from collections.abc import Iterator, Sequence
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from gpumatch.compute.columns import as_names
+from gpumatch.compute.folding import compact
+from gpumatch.errors import InputError
+from gpumatch.files import Inputs, unguard_formulas
+from gpumatch.merchants.brands import table as brand_table
+from gpumatch.merchants.rules.applying import Rule
+
+RULE_COLUMNS = ("action", "text", "merchant")
+REVIEW_COLUMNS = ("decision", "outcome", "id", "other_id")
+MERGED, NOT_MERGED = "merged", "not merged"
+_RULINGS = {
+    ("same", MERGED): "name",
+    ("same", NOT_MERGED): "merge",
+    ("different", MERGED): "apart",
+    ("different", NOT_MERGED): "apart",
+}
+
+
+def read_rules(inputs: Inputs) -> list[Rule]:
+    """From a rules file, or from the marked rows of a review file."""
+    if inputs.find_column(["decision"]) and not inputs.find_column(["action"]):
+        rows = _rows(inputs, _columns(inputs, REVIEW_COLUMNS))
+        return [_ruling(where, *cells) for where, cells in rows if cells[0]]
+    rows = _rows(inputs, _columns(inputs, RULE_COLUMNS))
+    return [
+        Rule(action.lower(), text, merchant, where)
+        for where, (action, text, merchant) in rows
+        if not action.startswith("#")
+    ]
+
+
+def has_decisions(inputs: Inputs) -> bool:
+    return any(_rows(inputs, [inputs.find_column(["decision"])]))
+
+
+def read_merchants(inputs: Inputs) -> tuple[tuple[str, ...], ...]:
+    """Rows in the order of `brand_table.COLUMNS`."""
+    name, *others = (inputs.find_column([column]) for column in brand_table.COLUMNS)
+    if name is None:
+        try:
+            name = inputs.name_column()
+        except InputError:
+            raise _no_column(inputs, "name") from None
+    rows, owners = [], dict[str, str]()
+    for where, cells in _rows(inputs, [name, *others]):
+        if not _key(cells[0]):
+            raise InputError(f"{where}: a merchant needs a name with a letter or a digit")
+        merchant, *spelled = cells[: brand_table.COLUMNS.index("products")]
+        for spelling in (merchant, *"|".join(spelled).split("|")):
+            if (key := _key(spelling)) and _key(owners.setdefault(key, merchant)) != _key(merchant):
+                raise InputError(f"{where}: {spelling.strip()!r} already stands for {owners[key]!r}")
+        rows.append(cells)
+    if not rows:
+        raise InputError(f"{inputs.files[0]} lists no merchants")
+    return tuple(rows)
+
+
+def _key(spelling: str) -> str:
+    return "".join(map(compact, spelling))
+
+
+def _ruling(where: str, decision: str, outcome: str, id_: str, other_id: str) -> Rule:
+    if outcome not in (MERGED, NOT_MERGED):
+        raise InputError(f"{where}: the outcome must stay {MERGED!r} or {NOT_MERGED!r}, not {outcome!r}")
+    if (action := _RULINGS.get((decision.lower(), outcome))) is None:
+        raise InputError(f"{where}: the decision must be same, different or empty, not {decision!r}")
+    return Rule(action, id_, other_id, where)
+
+
+def _columns(inputs: Inputs, wanted: Sequence[str]) -> list[str | None]:
+    columns = [inputs.find_column([column]) for column in wanted]
+    if None in columns:
+        raise _no_column(inputs, wanted[columns.index(None)])
+    return columns
+
+
+def _no_column(inputs: Inputs, column: str) -> InputError:
+    listed = ", ".join(map(repr, inputs.schema.names))
+    return InputError(f"{inputs.files[0]} has no column {column!r}; its columns are {listed}")
+
+
+def _rows(inputs: Inputs, columns: Sequence[str | None]) -> Iterator[tuple[str, tuple[str, ...]]]:
+    """Where each row is, and its cells as trimmed text. Empty rows and copies of the header are left out."""
+    header = tuple((column or "").strip() for column in columns)
+    for piece in inputs.pieces:
+        places = piece.places()
+        for batch in piece.batches():
+            texts = [_texts(batch[column]) if column else [""] * len(batch) for column in columns]
+            for cells, place in zip(zip(*texts, strict=True), places, strict=False):
+                if any(cells) and cells != header:
+                    yield f"{piece.location.name}, {place}", cells
+
+
+def _texts(column: pa.ChunkedArray) -> list[str]:
+    texts: list[str] = unguard_formulas(pc.utf8_trim_whitespace(as_names(column).fill_null(""))).to_pylist()
+    return texts

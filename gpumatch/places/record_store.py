@@ -1,0 +1,100 @@
+"""Records wait on a store, in blocks, so that their many columns are never all in memory."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+import pyarrow as pa
+
+from gpumatch.compute.arrays import starts_run, to_numpy
+from gpumatch.compute.threads import in_threads
+from gpumatch.places.tables import conformed
+from gpumatch_kernels.primitives import Array
+
+BLOCK_ROWS = 1 << 13
+"""A record's position is its block's number times this, plus its row."""
+PLAIN_BYTES = 1 << 28
+"""A file store compresses nothing until it holds this much, which the operating system keeps in memory anyway."""
+
+
+class RecordStore(Protocol):
+    """Any thread may pack, and one at a time may put and get."""
+
+    def pack(self, table: pa.Table) -> pa.Buffer: ...
+
+    def put(self, block: pa.Buffer) -> int: ...
+
+    def get(self, number: int) -> pa.Buffer: ...
+
+
+@dataclass
+class MemoryRecordStore:
+    blocks: list[pa.Buffer] = field(default_factory=list)
+
+    def pack(self, table: pa.Table) -> pa.Buffer:
+        return packed(table, is_compressed=False)
+
+    def put(self, block: pa.Buffer) -> int:
+        self.blocks.append(block)
+        return len(self.blocks) - 1
+
+    def get(self, number: int) -> pa.Buffer:
+        return self.blocks[number]
+
+
+@dataclass
+class FileRecordStore:
+    path: Path
+    spans: list[tuple[int, int]] = field(default_factory=list)
+
+    def pack(self, table: pa.Table) -> pa.Buffer:
+        return packed(table, is_compressed=bool(self.spans) and sum(self.spans[-1]) > PLAIN_BYTES)
+
+    def put(self, block: pa.Buffer) -> int:
+        with self.path.open("ab") as file:
+            self.spans.append((len(block), file.tell()))
+            file.write(block)
+        return len(self.spans) - 1
+
+    def get(self, number: int) -> pa.Buffer:
+        with pa.OSFile(str(self.path)) as file:
+            size, start = self.spans[number]
+            file.seek(start)
+            return file.read_buffer(size)
+
+
+def packed(table: pa.Table, is_compressed: bool = True) -> pa.Buffer:
+    sink = pa.BufferOutputStream()
+    options = pa.ipc.IpcWriteOptions(compression="lz4" if is_compressed else None, use_threads=False)
+    with pa.ipc.new_file(sink, table.schema, options=options) as writer:
+        writer.write_table(table.combine_chunks())
+    return sink.getvalue()
+
+
+def unpacked(block: pa.Buffer, columns: Sequence[str] | None = None) -> pa.Table:
+    wanted = None
+    if columns is not None:
+        wanted = [at for at, name in enumerate(pa.ipc.open_file(block).schema.names) if name in columns]
+    options = pa.ipc.IpcReadOptions(included_fields=wanted, use_threads=False)
+    return pa.ipc.open_file(block, options=options).read_all()
+
+
+def fetch(
+    store: RecordStore, records: pa.Table, schema: pa.Schema, rows_at_once: int, *, is_narrow: bool = False
+) -> Iterator[tuple[pa.Table, pa.Table]]:
+    """Runs of the records, in the order of the store, each with its cells. `is_narrow` unpacks only those asked for."""
+    positions = to_numpy(records["position"])
+    if (np.diff(positions) < 0).any():
+        records, positions = records.take(np.argsort(positions)), np.sort(positions)
+
+    def cells_of(wanted: tuple[pa.Buffer, Array]) -> pa.Table:
+        block, rows = unpacked(wanted[0], schema.names if is_narrow else None), wanted[1]
+        return conformed(block if len(rows) == len(block) else block.take(rows), schema)
+
+    for start in range(0, len(records), rows_at_once):
+        blocks, rows = np.divmod(positions[start : start + rows_at_once], BLOCK_ROWS)
+        firsts = np.flatnonzero(starts_run(blocks))
+        by_block = zip(map(store.get, blocks[firsts].tolist()), np.split(rows, firsts[1:]), strict=True)
+        yield records.slice(start, rows_at_once), pa.concat_tables(in_threads(cells_of, by_block))

@@ -1,0 +1,58 @@
+"""Searching rows of which many are equal, at the cost of the distinct ones."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from gpumatch.compute.arrays import lengths_of, offsets_of, place_in_run, spread
+from gpumatch.search.nearest import Pairs, top_k
+from gpumatch.search.vectors import Vectors
+from gpumatch_kernels.primitives import Array
+
+WORTHWHILE = 8
+"""How many copies the average row must have before finding them pays."""
+
+
+def top_k_with_copies(queries: Vectors, index: Vectors, k: int, threshold: float) -> Pairs:
+    if not _seems_repetitive(index):
+        return top_k(queries, index, k, threshold)
+    right = _Copies.of(index)
+    left = right if queries is index else _Copies.of(queries)
+    distinct = top_k(left.distinct, right.distinct, k, threshold)
+
+    pair, copy = spread(np.minimum(lengths_of(right.offsets), k)[distinct.rows])
+    rows = right.rows[right.offsets[distinct.rows[pair]] + copy]
+    best = Pairs.best_of([Pairs(distinct.queries[pair], rows, distinct.scores[pair])], k)
+    counts = np.bincount(best.queries, minlength=len(left.distinct))
+    query, place = spread(counts[left.originals])
+    chosen = offsets_of(counts)[left.originals[query]] + place
+    return Pairs(query, best.rows[chosen], best.scores[chosen])
+
+
+def _seems_repetitive(vectors: Vectors) -> bool:
+    """Equal rows start with the same entry, and others seldom do, since it holds a weight and the rarest feature."""
+    starts = vectors.offsets[:-1][vectors.offsets[:-1] < vectors.offsets[1:]]
+    firsts = np.sort(vectors.device.to_host(vectors.entries[starts]))
+    return bool(2 * place_in_run(firsts).sum() > WORTHWHILE * len(vectors))
+
+
+@dataclass(frozen=True)
+class _Copies:
+    distinct: Vectors
+    """In the order of their first rows."""
+    originals: Array
+    """The distinct row that each row equals."""
+    offsets: Array
+    rows: Array
+    """Each distinct row's copies, in order."""
+
+    @staticmethod
+    def of(vectors: Vectors) -> "_Copies":
+        offsets, entries = map(vectors.device.to_host, (vectors.offsets, vectors.entries))
+        buffers = [None, pa.py_buffer(offsets * entries.itemsize), pa.py_buffer(entries)]
+        originals = (
+            pa.Array.from_buffers(pa.large_binary(), len(vectors), buffers).dictionary_encode().indices.to_numpy()
+        )
+        rows, runs = np.argsort(originals, kind="stable"), offsets_of(np.bincount(originals))
+        return _Copies(vectors.take(rows[runs[:-1]]), originals, runs, rows)

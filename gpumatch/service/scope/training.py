@@ -1,0 +1,72 @@
+"""Fitting the scope classifier, on the shipped examples and on reviews. It needs scikit-learn."""
+
+import numpy as np
+import pyarrow as pa
+import sqlalchemy as sa
+from pyarrow import csv
+from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.model_selection import GroupKFold
+from threadpoolctl import threadpool_limits  # type: ignore[import-untyped]
+
+from gpumatch.catalog import Catalog, bulk
+from gpumatch.catalog.service_tables import profiles, signatures, transactions
+from gpumatch.compute.trees import Trees
+from gpumatch.errors import InputError
+from gpumatch.merchants.settings import Settings
+from gpumatch.service.scope.classifier import SCOPES, SHIPPED, ScopeModel, evidence_of
+from gpumatch.service.signatures import REVIEWED
+from gpumatch_kernels.primitives import Array
+
+EXAMPLES = SHIPPED / "scope_examples.csv"
+FOLDS = 5
+
+
+def as_examples(labelled: pa.Table, settings: Settings) -> pa.Table:
+    """From rows with a `scope`: their evidence, and a number for each `merchant`. No text of theirs is kept."""
+    merchants = labelled["merchant_id"].combine_chunks().dictionary_encode().indices.fill_null(-1)
+    numbers = {"merchant": merchants} | evidence_of(labelled, settings)
+    columns = {name: pa.array(values).cast(pa.int64()) for name, values in numbers.items()}
+    return pa.table({"scope": labelled["scope"].cast(pa.string())} | columns)
+
+
+def retrain(catalog: Catalog, settings: Settings) -> tuple[ScopeModel, Array]:
+    """On the shipped examples and the scopes that people confirmed or corrected, with `right_on_unseen` for those."""
+    row = signatures.c
+    query = (
+        sa.select(*row["scope", "descriptor", "words", "mcc"], row.entity_id.label("merchant_id"))
+        .add_columns(profiles.c.name.label("facilitator"))
+        .outerjoin_from(signatures, profiles, profiles.c.id == row.facilitator_id)
+        .where(row.status == REVIEWED, row.scope.in_(SCOPES), row.entity_id.is_not(None))
+        .where(sa.exists().where(transactions.c.signature == row.signature))
+    )
+    with catalog.reading() as connection:
+        reviewed = bulk.read(connection, query)
+    if not len(reviewed):
+        raise InputError(f"the catalog {catalog.name} has no reviewed transactions to learn from")
+    shipped, own = csv.read_csv(EXAMPLES), as_examples(reviewed, settings)
+    both = pa.concat_tables([shipped, own.set_column(1, "merchant", [own["merchant"].to_numpy() + len(shipped)])])
+    return fit(both), right_on_unseen(both)[len(shipped) :]
+
+
+def fit(examples: pa.Table) -> ScopeModel:
+    evidence, scopes = _evidence(examples), examples["scope"].to_numpy()
+    table = np.column_stack(list(evidence.values()))
+    model = HistGradientBoostingClassifier(
+        max_iter=60, learning_rate=0.08, max_depth=3, l2_regularization=5, early_stopping=False, random_state=0
+    )
+    with threadpool_limits(1, "openmp"):  # beside a busy server, its threads would spend their time waiting
+        trees = [Trees.from_sklearn(model.fit(table, scopes == scope), list(evidence)) for scope in SCOPES]
+    return ScopeModel(trees)
+
+
+def right_on_unseen(examples: pa.Table) -> Array:
+    """Whether each is judged rightly by a model that was fitted without its merchant."""
+    predicted = np.empty(len(examples), object)
+    for known, unseen in GroupKFold(FOLDS).split(predicted, groups=examples["merchant"].to_numpy()):
+        predicted[unseen] = fit(examples.take(known)).predict(_evidence(examples.take(unseen)))
+    is_right: Array = predicted == examples["scope"].to_numpy()
+    return is_right
+
+
+def _evidence(examples: pa.Table) -> dict[str, Array]:
+    return {name: examples[name].to_numpy() for name in examples.column_names if name not in ("scope", "merchant")}

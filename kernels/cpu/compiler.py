@@ -1,0 +1,121 @@
+"""Kernels to the CPU's machine code, by numba. The code needs nothing of numba to run."""
+
+from ctypes import c_void_p, sizeof
+from functools import cache
+from typing import Any
+from unittest.mock import patch
+
+import numba
+from llvmlite import binding, ir
+from numba.core import cgutils, types
+from numba.extending import intrinsic
+from numba.np.arrayobj import populate_array
+
+from gpumatch_kernels.binding import Kernel, bind
+from gpumatch_kernels.cpu.lanes import LANE_PRIMITIVES
+from gpumatch_kernels.cpu.machine import BUCKETS, CACHE_LINE, ENTRY, LANES, Kinds, target_machine
+
+# Kernels allocate nothing, so they can do without reference counts, which are atomic and slow.
+OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+# Where NumPy's C interface puts an array's fields.
+DATA_AT = object.__basicsize__
+SHAPE_AT = DATA_AT + 2 * sizeof(c_void_p)
+
+
+@patch.object(numba.config, "DISABLE_JIT", 0)
+def object_code(kernel: Kernel, kinds: Kinds) -> bytes:
+    """An object file that defines ENTRY."""
+    run, unpack = _helper(kernel), _unpacker(kinds)
+    signature = (types.int64, types.int64, types.CPointer(types.voidptr))
+    entry = numba.njit(signature, **OPTIONS)(lambda first, last, arrays: run(first, last, *unpack(arrays)))
+    module = binding.parse_assembly(entry.inspect_llvm(signature))
+    module.get_function(entry.overloads[signature].fndesc.mangled_name).name = ENTRY
+    return bytes(target_machine().emit_object(module))
+
+
+def _unpacker(kinds: Kinds) -> Any:
+    """From pointers to NumPy arrays to a kernel's arguments. An array of no dimensions stands for a number."""
+    unpacked = types.Tuple(
+        [numba.from_dtype(kind)[::1] if is_flat else numba.from_dtype(kind) for kind, is_flat in kinds]
+    )
+
+    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        def field(array: Any, offset: int, pointee: Any) -> Any:
+            return builder.load(cgutils.pointer_add(builder, array, offset, pointee.as_pointer().as_pointer()))
+
+        def value(position: int, kind: Any) -> Any:
+            array = builder.load(cgutils.gep(builder, arguments[0], position))
+            if not isinstance(kind, types.Array):
+                return context.unpack_value(builder, kind, field(array, DATA_AT, context.get_data_type(kind)))
+            data = field(array, DATA_AT, context.get_data_type(kind.dtype))
+            return _as_array(context, builder, kind, data, builder.load(field(array, SHAPE_AT, cgutils.intp_t)))
+
+        return context.make_tuple(builder, unpacked, [value(*each) for each in enumerate(unpacked)])
+
+    return intrinsic(lambda _, arrays: (unpacked(arrays), generate))
+
+
+def _as_array(context: Any, builder: Any, kind: Any, data: Any, length: Any) -> Any:
+    width = cgutils.intp_t(context.get_abi_sizeof(context.get_data_type(kind.dtype)))
+    array = context.make_array(kind)(context, builder)
+    populate_array(array, data, [length], [width], width, meminfo=None)
+    return array._getvalue()
+
+
+@cache
+def _helper(function: Kernel) -> Any:
+    return numba.njit(forceinline=True, **OPTIONS)(bind(function, PRIMITIVES, _helper))
+
+
+def _local_array(_: Any, size: Any, dtype: Any) -> Any:
+    if not isinstance(size, types.IntegerLiteral):
+        return None
+    array_type = types.Array(dtype.dtype, 1, "C")
+
+    def generate(context: Any, builder: Any, *_: Any) -> Any:
+        data = cgutils.alloca_once(builder, context.get_data_type(dtype.dtype), size.literal_value)
+        data.align = CACHE_LINE
+        return _as_array(context, builder, array_type, data, cgutils.intp_t(size.literal_value))
+
+    return array_type(size, dtype), generate
+
+
+def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    return builder.gep(context.make_array(signature.args[0])(context, builder, arguments[0]).data, [arguments[1]])
+
+
+def _atomic_max(_: Any, array: Any, position: Any, value: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.atomic_rmw("max", _address(context, builder, signature, arguments), arguments[2], "monotonic")
+
+    return types.int64(array, types.int64, types.int64), generate
+
+
+def _prefetch(_: Any, array: Any, position: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        address = builder.bitcast(_address(context, builder, signature, arguments), cgutils.voidptr_t)
+        for_reading, every_cache_level, as_data = map(cgutils.int32_t, (0, 3, 1))
+        prototype = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
+        function = cgutils.get_or_insert_function(builder.module, prototype, "llvm.prefetch.p0")
+        builder.call(function, [address, for_reading, every_cache_level, as_data])
+
+    return types.void(array, types.int64), generate
+
+
+def _lowest_bit(_: Any, mask: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.cttz(arguments[0], cgutils.false_bit)
+
+    return types.int64(types.int64), generate
+
+
+PRIMITIVES = {
+    "LANES": LANES,
+    "BUCKETS": BUCKETS,
+    "TILE_BYTES": BUCKETS * LANES,
+    "local_array": intrinsic(prefer_literal=True)(_local_array),
+    "atomic_max": intrinsic(_atomic_max),
+    "prefetch": intrinsic(_prefetch),
+    "lowest_bit": intrinsic(_lowest_bit),
+    **LANE_PRIMITIVES,
+}

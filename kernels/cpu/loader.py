@@ -1,0 +1,95 @@
+"""The CPU target. Machine code is kept on disk and run without numba, which takes half a second to start."""
+
+import hashlib
+import logging
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from ctypes import CFUNCTYPE, c_int, c_int64, c_void_p, py_object
+from functools import cache
+from pathlib import Path
+from threading import Lock
+from typing import Any
+
+import llvmlite
+import numpy as np
+from llvmlite import binding
+
+from gpumatch_kernels.binding import Kernel, source_hash
+from gpumatch_kernels.cpu.machine import ENTRY, Kinds, host, target_machine
+
+DIGEST_BYTES = 8
+Entry = CFUNCTYPE(c_int, c_void_p, c_void_p, c_int64, c_int64, c_void_p)
+"""numba's convention: it takes room for a result and an exception first, and returns 0 if all went well."""
+
+_loading = Lock()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_loading.acquire, after_in_parent=_loading.release, after_in_child=_loading.release)
+_UNUSED_ROOM = (c_void_p * 1)()
+
+
+def prepare(kernel: Kernel, arguments: Sequence[Any]) -> Callable[[int, int], None]:
+    """A function that runs a span of work items with these arguments. It releases the GIL."""
+    arrays: list[Any] = list(map(np.asarray, arguments))
+    if not all([array.flags.c_contiguous for array in arrays]):  # noqa: C419 (a generator is slower)
+        raise TypeError("Kernels take contiguous arrays")
+    entry = _entry(kernel, tuple([(array.dtype, array.ndim) for array in arrays]))
+    pointers = (py_object * len(arrays))(*arrays)
+
+    def run(first: int, last: int) -> None:
+        if entry(_UNUSED_ROOM, _UNUSED_ROOM, first, last, pointers):
+            raise RuntimeError(f"The kernel {kernel.__name__} failed")
+
+    return run
+
+
+@cache
+def _entry(kernel: Kernel, kinds: Kinds) -> Any:
+    if any(dimensions > 1 for _, dimensions in kinds):
+        raise TypeError("Kernels take flat arrays")
+    with _loading:
+        engine = binding.create_mcjit_compiler(binding.parse_assembly(""), target_machine())
+        engine.add_object_file(binding.ObjectFileRef.from_data(_object_code(kernel, kinds)))
+        engine.finalize_object()
+        entry: Any = Entry(engine.get_function_address(ENTRY))
+    entry.engine = engine  # it owns the code
+    return entry
+
+
+def _object_code(kernel: Kernel, kinds: Kinds) -> bytes:
+    settings = sorted(item for item in os.environ.items() if item[0].startswith("NUMBA_"))
+    identity = (source_hash(), kernel.__code__.co_code, [(kind.str, dimensions) for kind, dimensions in kinds])
+    name = f"{kernel.__name__}-{_digest(repr((identity, llvmlite.__version__, host(), settings)).encode()).hex()}.o"
+    for folder in _cache_folders():
+        with suppress(OSError):
+            saved = (folder / name).read_bytes()
+            if _digest(code := saved[:-DIGEST_BYTES]) == saved[-DIGEST_BYTES:]:  # damaged code would crash
+                return code
+
+    code = _compiler()(kernel, kinds)
+    for folder in _cache_folders():
+        with suppress(OSError):
+            folder.mkdir(parents=True, exist_ok=True)
+            (folder / name).write_bytes(code + _digest(code))
+            break
+    return code
+
+
+def _digest(content: bytes) -> bytes:
+    return hashlib.sha256(content).digest()[:DIGEST_BYTES]
+
+
+def _cache_folders() -> Iterator[Path]:
+    """Beside the source or, if that is read-only, per user."""
+    yield Path(__file__).parents[1] / "__pycache__"
+    from platformdirs import user_cache_path
+
+    yield user_cache_path("gpumatch")
+
+
+@cache
+def _compiler() -> Callable[[Kernel, Kinds], bytes]:
+    logging.getLogger("gpumatch").warning("Compiling kernels for this machine. Later runs skip this.")
+    from gpumatch_kernels.cpu.compiler import object_code
+
+    return object_code

@@ -1,0 +1,1 @@
+"""The kernels that read, compare and merge places."""

@@ -1,0 +1,142 @@
+"""Exact top-k search, one posting list at a time.
+
+A tile holds the sketches of LANES index rows from one list. A sketch hashes a row's features into BUCKETS bytes and
+keeps the highest level in each, so a query's product with it can only overstate the score. One vector multiply per
+query entry bounds the whole tile, and only the few rows that pass are scored exactly.
+"""
+
+import numpy as np
+
+from gpumatch_kernels.primitives import BUCKETS, LANES, TILE_BYTES, Array, local_array, lowest_bit, prefetch
+from gpumatch_kernels.search.best import is_kept, offer
+from gpumatch_kernels.search.entries import dot, feature_of, level_of
+from gpumatch_kernels.search.postings import list_of, reach_of, row_of
+
+SATURATED = 0xFFFF
+AHEAD = 6
+
+
+def scan_tiles(
+    first: int,
+    last: int,
+    query_offsets: Array,
+    query_entries: Array,
+    query_postings: Array,
+    query_lists: Array,
+    offsets: Array,
+    entries: Array,
+    postings: Array,
+    mirror: bool,
+    least: np.float32,
+    least_floor: int,
+    slots: Array,
+    k: int,
+    floors: Array,
+) -> None:
+    """Kernel: match each run of LANES index postings with the queries in the same list.
+
+    With `mirror` the queries are the index: each pair is visited once and offered to both its rows.
+    """
+    tile = local_array(TILE_BYTES, np.uint8)
+    bounds = local_array(LANES, np.uint16)
+    lane_floors = local_array(LANES, np.uint16)
+    for at in range(TILE_BYTES):
+        tile[at] = 0
+
+    stop, end = first * LANES, min(last * LANES, len(postings))
+    while stop < end:
+        start, feature = stop, list_of(postings[stop])
+        while stop < min(end, start + LANES) and list_of(postings[stop]) == feature:
+            stop += 1
+        queries_stop = stop - 1 if mirror else query_lists[feature + 1]
+        if query_lists[feature] >= queries_stop:
+            continue
+
+        tile_floor = SATURATED
+        for lane in range(LANES):
+            lane_floors[lane] = floors[row_of(postings[start + lane])] if mirror and start + lane < stop else SATURATED
+            tile_floor = min(tile_floor, lane_floors[lane])
+
+        drawn = False
+        for position in range(query_lists[feature], queries_stop):
+            query = row_of(query_postings[position])
+            reach = reach_of(query_postings[position]) * reach_of(postings[start])
+            if reach < least_floor:
+                break
+            if reach < min(floors[query], tile_floor):
+                continue
+            if not drawn:
+                draw(tile, offsets, entries, postings, start, stop, 1)
+                drawn = True
+            prefetch_row(query_offsets, query_entries, query_postings, position)
+            query_start, query_stop = query_offsets[query], query_offsets[query + 1]
+            multiply(tile, query_entries, query_start, query_stop, feature, bounds)
+            passed = passing_lanes(bounds, lane_floors, floors[query])
+            while passed:
+                lane = lowest_bit(passed)
+                passed &= ~(1 << lane)
+                row = row_of(postings[start + lane])
+                if mirror and start + lane <= position:
+                    continue
+                if is_kept(slots, k, query, row):
+                    continue
+                score = dot(query_entries, query_start, query_stop, entries, offsets[row], offsets[row + 1])
+                if score >= least:
+                    offer(slots, k, floors, query, row, score)
+                    if mirror:
+                        offer(slots, k, floors, row, query, score)
+                        lane_floors[lane] = floors[row]
+        if drawn:
+            draw(tile, offsets, entries, postings, start, stop, 0)
+
+
+def cell(entry: int, lane: int) -> np.uint64:
+    return np.uint64((feature_of(entry) & (BUCKETS - 1)) * LANES + lane)
+
+
+def draw(tile: Array, offsets: Array, entries: Array, postings: Array, start: int, stop: int, ink: int) -> None:
+    """Sketch the posted rows from their list's feature on. With `ink` 0, rub them out again."""
+    for position in range(start, stop):
+        prefetch_row(offsets, entries, postings, position)
+        row = row_of(postings[position])
+        for at in range(offsets[row + 1] - 1, offsets[row] - 1, -1):
+            entry = entries[np.uint64(at)]
+            if feature_of(entry) < list_of(postings[start]):
+                break
+            target = cell(entry, position - start)
+            tile[target] = max(tile[target], level_of(entry)) * ink
+
+
+def multiply(tile: Array, entries: Array, start: int, stop: int, feature: int, bounds: Array) -> None:
+    """Bound the query's score with each lane, from `feature` on."""
+    for lane in range(LANES):
+        bounds[lane] = 0
+    for at in range(stop - 1, start - 1, -1):
+        entry = entries[np.uint64(at)]
+        if feature_of(entry) < feature:
+            break
+        level = np.uint16(level_of(entry))
+        for lane in range(LANES):
+            product = np.uint16(level * np.uint16(tile[cell(entry, lane)]))
+            bounds[lane] = min(np.uint16(bounds[lane]), np.uint16(~product)) + product  # a saturating sum
+
+
+def passing_lanes(bounds: Array, lane_floors: Array, floor: np.uint16) -> int:
+    """A bit for each lane whose bound reaches the query's floor or its own."""
+    any_passes = False
+    for lane in range(LANES):
+        any_passes |= bounds[lane] >= min(lane_floors[lane], floor)
+    passed = 0
+    if any_passes:
+        for lane in range(LANES):
+            passed |= int(bounds[lane] >= min(lane_floors[lane], floor)) << lane
+    return passed
+
+
+def prefetch_row(offsets: Array, entries: Array, postings: Array, position: int) -> None:
+    """Rows lie scattered in memory, so ask for those that come a little later in the list."""
+    if position + 2 * AHEAD < len(postings):
+        prefetch(offsets, row_of(postings[position + 2 * AHEAD]))
+        stop = offsets[row_of(postings[position + AHEAD]) + 1]
+        for line in range(4):
+            prefetch(entries, stop - 1 - 8 * line)
