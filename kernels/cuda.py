@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numba import config, cuda
 
-from gpumatch_kernels.binding import Kernel, bind
+from gpumatch_kernels.binding import Kernel, bind, code_hash
 from gpumatch_kernels.primitives import BUCKETS, LANES, TILE_BYTES, Array
 
 THREADS_PER_BLOCK = 128
@@ -14,20 +14,24 @@ THREADS_PER_BLOCK = 128
 
 def launch(kernel: Kernel, first: int, last: int, *arguments: Any) -> None:
     """Run work items `first` up to `last`. Arrays must be on the device."""
-    arguments = tuple(
-        cuda.as_cuda_array(value, sync=False) if hasattr(value, "__cuda_array_interface__") else value
-        for value in arguments
-    )
+    arguments = tuple(map(_on_device, arguments))
     blocks = -(-(last - first) // THREADS_PER_BLOCK)
     compiled(kernel)[blocks, min(THREADS_PER_BLOCK, last - first)](first, last, arguments)
     cuda.synchronize()
+
+
+def _on_device(argument: Any) -> Any:
+    if isinstance(argument, tuple):
+        return type(argument)(*map(_on_device, argument))
+    return cuda.as_cuda_array(argument, sync=False) if hasattr(argument, "__cuda_array_interface__") else argument
 
 
 @cache
 def compiled(kernel: Kernel) -> Any:
     """A CUDA kernel of `(first, last, arguments)`, cached on disk."""
     entry = bind(_one_item, {"_kernel": _helper(kernel)}, _helper)
-    entry.__qualname__ += f"_{kernel.__name__}"
+    # numba names cache files after this, and would not notice a change to a helper in another file.
+    entry.__qualname__ = f"{kernel.__name__}_{code_hash(kernel)}"
     return cuda.jit(entry, cache=True)
 
 
@@ -54,6 +58,22 @@ def _atomic_max(array: Array, position: int, value: int) -> Any:
     return cuda.atomic.max(array, position, value)
 
 
+def _atomic_min(array: Array, position: int, value: int) -> Any:
+    return cuda.atomic.min(array, position, value)
+
+
+def _atomic_add(array: Array, position: int, value: int) -> Any:
+    return cuda.atomic.add(array, position, value)
+
+
+def _compare_and_swap(array: Array, position: int, expected: int, value: int) -> Any:
+    return cuda.atomic.cas(array, position, expected, value)
+
+
+def _count_bits(mask: Any) -> Any:
+    return np.int64(cuda.popc(np.uint64(mask)))
+
+
 def _prefetch(array: Array, position: int) -> None:
     """Other warps hide the wait."""
 
@@ -69,6 +89,10 @@ PRIMITIVES = {
     "TILE_BYTES": TILE_BYTES,
     "local_array": np.empty if config.ENABLE_CUDASIM else cuda.jit(_local_array, device=True, inline="always"),
     "atomic_max": cuda.jit(_atomic_max, device=True),
+    "atomic_min": cuda.jit(_atomic_min, device=True),
+    "atomic_add": cuda.jit(_atomic_add, device=True),
+    "compare_and_swap": cuda.jit(_compare_and_swap, device=True),
+    "count_bits": cuda.jit(_count_bits, device=True),
     "prefetch": cuda.jit(_prefetch, device=True),
     "lowest_bit": cuda.jit(_lowest_bit, device=True),
 }

@@ -21,11 +21,38 @@ def local_array(size: int, dtype: type[np.generic]) -> Array:
     return np.empty(size, dtype)
 
 
+def atomic_add(array: Array, position: int, value: int) -> int:
+    """Add to an int32 or int64 element, and return what it held."""
+    held: int = array[position]
+    array[position] = held + value
+    return held
+
+
 def atomic_max(array: Array, position: int, value: int) -> int:
-    """Raise an int64 element to `value`, and return what it held."""
+    """Raise an int32 or int64 element to `value`, and return what it held."""
     held: int = array[position]
     array[position] = max(held, value)
     return held
+
+
+def atomic_min(array: Array, position: int, value: int) -> int:
+    """Lower an int32 or int64 element to `value`, and return what it held."""
+    held: int = array[position]
+    array[position] = min(held, value)
+    return held
+
+
+def compare_and_swap(array: Array, position: int, expected: int, value: int) -> int:
+    """Set an int64 element to `value` if it holds `expected`, and return what it held."""
+    held: int = array[position]
+    if held == expected:
+        array[position] = value
+    return held
+
+
+def count_bits(mask: Any) -> int:
+    """Return how many of 64 bits are set."""
+    return (int(mask) % 2**64).bit_count()
 
 
 def prefetch(array: Array, position: int) -> None:

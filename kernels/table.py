@@ -1,12 +1,23 @@
 """A hash table of byte spans. It is never stored, so it hashes and compares eight bytes at a time."""
 
+from typing import Any, NamedTuple
+
 import numpy as np
 
-from gpumatch_kernels.primitives import Array, prefetch
+from gpumatch_kernels.primitives import Array, atomic_min, compare_and_swap, prefetch
 
 FREE = -1
 AHEAD = 16
 WORD = 8
+KEY_MASK = 0xFFFFFFFF
+
+
+class IndexBuffers(NamedTuple):
+    """Some keys and their hash table. A slot is FREE, or holds the top of a key's hash above the key's position."""
+
+    offsets: Array
+    data: Array
+    table: Array
 
 
 def word_at(data: Array, at: int) -> np.uint64:
@@ -32,7 +43,7 @@ def mix(state: np.uint64) -> np.uint64:
     return state ^ (state >> np.uint64(32))
 
 
-def quick_hash(data: Array, start: int, stop: int) -> np.int64:
+def quick_hash(data: Array, start: int, stop: int) -> Any:
     state = mix(np.uint64(stop - start))
     for at in range(start, stop - WORD, WORD):
         state = mix(state ^ word_at(data, at))
@@ -48,51 +59,63 @@ def equal_spans(left: Array, left_start: int, left_stop: int, right: Array, righ
     return not difference
 
 
-def fill_table(first: int, last: int, offsets: Array, data: Array, keys_before: int, table: Array) -> None:
-    """Kernel, for one thread: each slot takes the top of a key's hash above the key's position."""
+def holds(index: IndexBuffers, held: int, hashed: int, data: Array, start: int, stop: int) -> bool:
+    """Tell whether a slot that is in use holds the key that a span spells."""
+    key = held & KEY_MASK
+    if held >> 32 != hashed >> 32:
+        return False
+    return equal_spans(data, start, stop, index.data, index.offsets[key], index.offsets[key + 1])
+
+
+def fill_table(first: int, last: int, index: IndexBuffers, keys_before: int) -> None:
+    """Kernel: give each key a slot. Equal keys share one, which holds the first of them."""
     for key in range(keys_before + first, keys_before + last):
-        hashed = quick_hash(data, offsets[key], offsets[key + 1])
-        slot = hashed & (len(table) - 1)
-        while table[slot] != FREE:
-            slot = (slot + 1) & (len(table) - 1)
-        table[slot] = (hashed >> 32 << 32) | key
+        start, stop = index.offsets[key], index.offsets[key + 1]
+        hashed = quick_hash(index.data, start, stop)
+        entry, slot = (hashed >> 32 << 32) | key, hashed & (len(index.table) - 1)
+        while True:
+            held = compare_and_swap(index.table, slot, FREE, entry)
+            if held == FREE:
+                break
+            if holds(index, held, hashed, index.data, start, stop):
+                atomic_min(index.table, slot, entry)
+                break
+            slot = (slot + 1) & (len(index.table) - 1)
+
+
+def find_hashed(index: IndexBuffers, hashed: int, data: Array, start: int, stop: int) -> int:
+    slot = hashed & (len(index.table) - 1)
+    while index.table[slot] != FREE:
+        held: int = index.table[slot]
+        if holds(index, held, hashed, data, start, stop):
+            return held & KEY_MASK
+        slot = (slot + 1) & (len(index.table) - 1)
+    return -1
+
+
+def find_key(index: IndexBuffers, data: Array, start: int, stop: int) -> int:
+    """Return the position of the first key equal to a span, or -1."""
+    return find_hashed(index, quick_hash(data, start, stop), data, start, stop)
 
 
 def find_spans(
-    first: int,
-    last: int,
-    data: Array,
-    starts: Array,
-    stops: Array,
-    key_offsets: Array,
-    key_data: Array,
-    table: Array,
-    found: Array,
+    first: int, last: int, index: IndexBuffers, data: Array, starts: Array, stops: Array, found: Array
 ) -> None:
-    """Kernel: the position of the first key equal to each span, or -1."""
+    """Kernel: find the position of the first key equal to each span, or -1."""
     for span in range(first, last):
         found[span] = quick_hash(data, starts[span], stops[span])
     for span in range(first, last):
         if span + 3 * AHEAD < last:
             # A large table is three cache misses deep: slot, offset, bytes.
-            prefetch(table, found[span + 3 * AHEAD] & (len(table) - 1))
-            prefetch(key_offsets, first_key_tried(table, found[span + 2 * AHEAD]))
-            prefetch(key_data, key_offsets[first_key_tried(table, found[span + AHEAD])])
-        hashed, found[span] = found[span], -1
-        slot = hashed & (len(table) - 1)
-        while table[slot] != FREE:
-            key = table[slot] & 0xFFFFFFFF
-            if table[slot] >> 32 == hashed >> 32 and equal_spans(
-                data, starts[span], stops[span], key_data, key_offsets[key], key_offsets[key + 1]
-            ):
-                found[span] = key
-                break
-            slot = (slot + 1) & (len(table) - 1)
+            prefetch(index.table, found[span + 3 * AHEAD] & (len(index.table) - 1))
+            prefetch(index.offsets, first_key_tried(index.table, found[span + 2 * AHEAD]))
+            prefetch(index.data, index.offsets[first_key_tried(index.table, found[span + AHEAD])])
+        found[span] = find_hashed(index, found[span], data, starts[span], stops[span])
 
 
 def first_key_tried(table: Array, hashed: int) -> int:
     held: int = table[hashed & (len(table) - 1)]
-    return max(held, 0) & 0xFFFFFFFF
+    return max(held, 0) & KEY_MASK
 
 
 def number_values(first: int, last: int, values: Array, table: Array, distinct: Array, numbers: Array) -> None:

@@ -1,10 +1,33 @@
 """Strings as Arrow and cuDF hold them: UTF-8 bytes, and the offset at which each string starts."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from gpumatch_kernels.primitives import Array
 
 SPACE = 0x20
+
+
+class TextBuffers(NamedTuple):
+    """A column of strings. String n lies in `data` from `offsets[n]` up to `offsets[n + 1]`."""
+
+    offsets: Array
+    data: Array
+
+
+def copy_bytes(source: Array, start: int, stop: int, target: Array, position: int) -> int:
+    """Copy a span of bytes to a position, and return the position after the copy."""
+    for at in range(stop - start):
+        target[np.uint64(position + at)] = source[np.uint64(start + at)]
+    return position + stop - start
+
+
+def copy_spans(first: int, last: int, data: Array, starts: Array, copies: TextBuffers) -> None:
+    """Kernel: fill each string of `copies` with the bytes from its start on."""
+    for span in range(first, last):
+        size = copies.offsets[span + 1] - copies.offsets[span]
+        copy_bytes(data, starts[span], starts[span] + size, copies.data, copies.offsets[span])
 
 
 def decode(data: Array, at: int) -> tuple[int, int]:

@@ -12,7 +12,8 @@ from gpumatch.compute.string_index import shared_prefixes
 from gpumatch.compute.text import STRING, Text
 from gpumatch.compute.words import Words
 from gpumatch.merchants.answers.ids import ids_of_named
-from gpumatch.merchants.words.lexicon import NOT_ENGLISH, Lexicon, Meanings
+from gpumatch.merchants.words.lexicon import Lexicon, Meanings
+from gpumatch_kernels.merchants.lexicon import NOT_ENGLISH
 from gpumatch_kernels.primitives import Array
 
 SHORTEST_CUT = 11

@@ -12,12 +12,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-import pyarrow as pa
 from distributed import Future, KilledWorker, as_completed
 
 from gpumatch.cluster.held import Held
 from gpumatch.compute.device import Advance, ignore_progress
-from gpumatch.compute.partitions import Parts, Runner, Stage, Stored, Value, concatenate, loaded, per_partition
+from gpumatch.compute.partitions import Parts, Rows, Runner, Stored, Value, concatenate, loaded, per_partition
 from gpumatch.errors import DeviceError
 
 SHARED_BYTES = 1 << 16
@@ -52,10 +51,10 @@ class ClusterRunner(Runner):
             values = self.client.gather(futures)
         return [loaded(values.get(at, handle)) for at, handle in enumerate(parts.handles)]
 
-    def exchange(self, width: int, deal: Callable[..., list[pa.Table]], *arguments: Any) -> Parts[pa.Table]:
+    def exchange(self, width: int, deal: Callable[..., list[Rows]], *arguments: Any) -> Parts[Rows]:
         return self._finished(self._join_pieces(self._start(deal, arguments), width))
 
-    def keep(self, name: str, compute: Stage) -> Parts[pa.Table]:
+    def keep(self, name: str, compute: Callable[[], Parts[Rows]]) -> Parts[Rows]:
         tables = super().keep(name, compute)
         with self.stage(name):  # its last task may still be running
             self._wait([handle for handle in tables.handles if isinstance(handle, Future)])
@@ -154,13 +153,13 @@ def _itself(value: Value) -> Value:
     return value
 
 
-def _pick(pieces: list[pa.Table], at: int | slice) -> Any:
+def _pick(pieces: list[Rows], at: int | slice) -> Any:
     return pieces[at]
 
 
-def _join(*pieces: pa.Table) -> pa.Table:
+def _join(*pieces: Rows) -> Rows:
     return concatenate(pieces)
 
 
-def _join_each(*lists: list[pa.Table]) -> list[pa.Table]:
+def _join_each(*lists: list[Rows]) -> list[Rows]:
     return [concatenate(pieces) for pieces in zip(*lists, strict=True)]

@@ -6,30 +6,39 @@ import shutil
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any
 
 import pyarrow as pa
 
 from gpumatch.cluster.fingerprint import code_hash, fingerprint
+from gpumatch.compute.device import Device
 from gpumatch.compute.partitions import Parts, Runner, Stage, Stored
+from gpumatch.compute.records import Columns
 from gpumatch.errors import InputError
 from gpumatch.files.locations import is_url, reading
 from gpumatch.files.output import draft_name, writing
 
 FORMAT = 1
 MANIFEST = "finished.json"
+KIND = b"gpumatch.columns"
+"""Names the class of typed columns in their file's metadata."""
 
 
 @dataclass(frozen=True)
 class SavedTable(Stored):
     path: Path
+    device: Device
 
-    def load(self) -> pa.Table:
+    def load(self) -> Any:
         with reading(str(self.path)), pa.OSFile(str(self.path)) as file:
-            return pa.ipc.open_stream(file).read_all()
+            table = pa.ipc.open_stream(file).read_all()
+        kind = (table.schema.metadata or {}).get(KIND)
+        return table if kind is None else resolve_name(kind.decode()).from_arrow(table, self.device)
 
 
 @dataclass(frozen=True)
-class SavedParts(Parts[pa.Table]):
+class SavedParts(Parts[Any]):
     folder: Path
 
     def fingerprint(self) -> str:
@@ -49,7 +58,7 @@ class WorkDir:
         with writing(str(path)):
             self.path.mkdir(parents=True, exist_ok=True)
 
-    def __call__(self, runner: Runner, name: str, compute: Stage) -> Parts[pa.Table]:
+    def __call__(self, runner: Runner, name: str, compute: Stage) -> Parts[Any]:
         self._runs[name] += 1
         prefix = f"gpumatch-{name}-{self._runs[name]}-"
         folder = self.path / (prefix + fingerprint([FORMAT, code_hash(), pa.__version__, compute], runner))
@@ -60,7 +69,7 @@ class WorkDir:
                 for outdated in self.path.glob(prefix + "[0-9a-f]" * 32):
                     shutil.rmtree(outdated)
             width = _save_stage(runner, compute(), folder)
-        return SavedParts([SavedTable(path) for path in _paths(folder, width)], folder)
+        return SavedParts([SavedTable(path, runner.device) for path in _paths(folder, width)], folder)
 
 
 def _paths(folder: Path, width: int) -> list[Path]:
@@ -75,7 +84,7 @@ def _width_if_whole(folder: Path) -> int:
         return 0
 
 
-def _save_stage(runner: Runner, tables: Parts[pa.Table], folder: Path) -> int:
+def _save_stage(runner: Runner, tables: Parts[Any], folder: Path) -> int:
     try:
         with writing(str(folder.parent)):
             folder.mkdir()
@@ -88,7 +97,9 @@ def _save_stage(runner: Runner, tables: Parts[pa.Table], folder: Path) -> int:
     return len(sizes)
 
 
-def _save(table: pa.Table, path: Path) -> int:
+def _save(table: Any, path: Path) -> int:
+    if isinstance(table, Columns):
+        table = table.to_arrow().replace_schema_metadata({KIND: f"{type(table).__module__}:{type(table).__name__}"})
     draft = path.with_name(draft_name())  # a cluster may run a task twice at once
     with writing(str(path.parents[1])):
         with pa.ipc.new_stream(str(draft), table.schema, options=pa.ipc.IpcWriteOptions(compression="lz4")) as stream:

@@ -1,4 +1,8 @@
-"""Small array idioms that NumPy lacks."""
+"""Small operations on arrays that NumPy lacks.
+
+CuPy's arrays answer to NumPy's functions, and `like=` makes a new array where another one is. So these run on either
+device, unless they say otherwise.
+"""
 
 from typing import Any
 
@@ -7,10 +11,10 @@ import numpy as np
 from gpumatch_kernels.primitives import Array
 
 
-def offsets_of(lengths: Array, xp: Any = np) -> Array:
-    """Where each of some runs starts, and where the last ends."""
-    offsets: Array = xp.zeros(len(lengths) + 1, np.int64)
-    xp.asarray(lengths).cumsum(out=offsets[1:])
+def offsets_of(lengths: Array) -> Array:
+    """Return where each of some runs starts, and where the last ends."""
+    offsets: Array = np.zeros(len(lengths) + 1, np.int64, like=lengths)
+    lengths.cumsum(out=offsets[1:])
     return offsets
 
 
@@ -20,14 +24,15 @@ def lengths_of(offsets: Array) -> Array:
 
 
 def spread(lengths: Array) -> tuple[Array, Array]:
-    """For each item of some runs: which run it is in, and its place there."""
-    run = np.arange(len(lengths)).repeat(lengths)
-    return run, np.arange(len(run)) - offsets_of(lengths)[run]
+    """Return, for each item of some runs, which run it is in and its place there."""
+    offsets = offsets_of(lengths)
+    run = np.bincount(offsets)[:-1].cumsum() - 1
+    return run, np.arange(len(run), like=run) - offsets[run]
 
 
 def starts_run(*columns: Array) -> Array:
-    """Marks each row that differs from the one before it."""
-    starts = np.zeros(len(columns[0]), bool)
+    """Mark each row that differs from the one before it."""
+    starts = np.zeros(len(columns[0]), bool, like=columns[0])
     starts[:1] = True
     for column in columns:
         starts[1:] |= column[1:] != column[:-1]
@@ -35,53 +40,55 @@ def starts_run(*columns: Array) -> Array:
 
 
 def place_in_run(values: Array) -> Array:
-    """How many equal values come straight before each."""
-    positions = np.arange(len(values))
-    places: Array = positions - np.maximum.accumulate(np.where(starts_run(values), positions, 0))
+    """Return how many equal values come straight before each."""
+    starts = starts_run(values)
+    places: Array = np.arange(len(values), like=values) - np.flatnonzero(starts)[starts.cumsum() - 1]
     return places
 
 
 def stable_order(numbers: Array) -> Array:
-    """Of numbers from 0 to 2^32. NumPy's stable sort is quick for small types only, and its vectorized one for all."""
-    if (highest := numbers.max(initial=0)) < 1 << 16:
+    """Return the order that sorts numbers from 0 to 2^32, with equal ones left in their order."""
+    # NumPy's stable sort is quick for small types only, and its vectorized one for all.
+    if (highest := int(numbers.max()) if len(numbers) else 0) < 1 << 16:
         return numbers.astype(np.min_scalar_type(highest)).argsort(kind="stable")
-    order: Array = np.sort(numbers.astype(np.uint64) << np.uint64(32) | np.arange(len(numbers), dtype=np.uint64))
+    positions = np.arange(len(numbers), dtype=np.uint64, like=numbers)
+    order: Array = np.sort(numbers.astype(np.uint64) << np.uint64(32) | positions)
     return order.astype(np.uint32).astype(np.int64)
 
 
 def best_in_group(groups: Array, *costs: Array) -> Array:
-    """The position of each group's cheapest member, by the first cost, then the next, then position."""
+    """Return where each group's cheapest member is, by each cost in turn and then by position. Host only."""
     order = np.lexsort((*reversed(costs), groups))
     best: Array = order[starts_run(groups[order])]
     return best
 
 
-def count_values(values: Array, size: int, xp: Any = np) -> Array:
-    """`bincount`, in pieces, because it copies what it is given to int64."""
-    counts: Array = xp.zeros(size, np.int64)
+def count_values(values: Array, size: int) -> Array:
+    """Count how often each number occurs. It goes in pieces, because `bincount` copies its input to int64."""
+    counts: Array = np.zeros(size, np.int64, like=values)
     step = max(size, 1 << 18)
     for start in range(0, len(values), step):
-        counts += xp.bincount(values[start : start + step], minlength=size)
+        counts += np.bincount(values[start : start + step], minlength=size)
     return counts
 
 
 def to_numpy(column: Any) -> Array:
-    """An Arrow array or chunked array with no nulls. Booleans too, which cannot be viewed in place."""
+    """Return an Arrow column with no nulls as an array. Booleans are copied, as they cannot be viewed in place."""
     array: Array = column.to_numpy(zero_copy_only=False)
     return array
 
 
 def take_or(values: Array, positions: Array, missing: Any) -> Array:
-    """`values[positions]`, with `missing` where a position is -1."""
+    """Return `values[positions]`, with `missing` where a position is -1."""
     if not len(values):
-        return np.full(positions.shape, missing, values.dtype)
-    return np.where(positions < 0, np.array(missing, values.dtype), values[positions])
+        return np.full(positions.shape, missing, values.dtype, like=values)
+    return np.where(positions < 0, values.dtype.type(missing), values[positions])
 
 
 def extended(array: Array, used: int, more: Array) -> Array:
-    """The array with `more` after its first `used` items. It grows by doubling, so there may be room to spare."""
+    """Return the array with `more` after its first `used` items. It grows by doubling, so there may be room to spare."""
     if used + len(more) > len(array):
-        array, old = np.empty(max(used + len(more), 2 * used), array.dtype), array
+        array, old = np.empty(max(used + len(more), 2 * used), array.dtype, like=array), array
         array[:used] = old[:used]
     array[used : used + len(more)] = more
     return array

@@ -52,6 +52,14 @@ class Device(ABC):
     @abstractmethod
     def to_host(self, array: Array) -> Array: ...
 
+    def take_from(self, source: "Device", value: Any) -> Any:
+        """Return an array, or a NamedTuple of arrays and numbers, on this device. It is copied only if it must be."""
+        if isinstance(value, tuple):
+            return type(value)(*(self.take_from(source, part) for part in value))
+        if source.name == self.name or np.isscalar(value):
+            return value
+        return self.xp.asarray(source.to_host(value))
+
     @abstractmethod
     def factorize(self, values: Array) -> tuple[Array, Array]:
         """The distinct values, in any order, and each value's int32 position among them."""

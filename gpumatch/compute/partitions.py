@@ -8,20 +8,25 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Any, Generic, TypeVar
 
 import numpy as np
 import pyarrow as pa
 
-from gpumatch.compute.arrays import offsets_of, stable_order, to_numpy
+from gpumatch.compute.arrays import stable_order, to_numpy
 from gpumatch.compute.device import CPU, Advance, Device
 from gpumatch.compute.progress import Progress
+from gpumatch.compute.records import Columns
 from gpumatch.compute.string_index import StringIndex, hash_strings
+from gpumatch.compute.text import Text
 from gpumatch.compute.threads import in_threads, thread_count
 from gpumatch_kernels.primitives import Array
 
 Value = TypeVar("Value")
-Route = Callable[[pa.Table], Array]
+Rows = TypeVar("Rows", bound="pa.Table | Columns")
+"""One partition: typed columns on a device, or an Arrow table on the host."""
+Route = Callable[[Any], Array]
 """Gives each row a non-negative number. Rows with the same number meet in one partition."""
 SKETCH = 4096
 """How many of the lowest hashes an estimate of distinct values rests on. Its error is about 2%."""
@@ -48,8 +53,8 @@ class Stored(ABC):
     def load(self) -> Any: ...
 
 
-Stage = Callable[[], Parts[pa.Table]]
-Keeper = Callable[["Runner", str, Stage], Parts[pa.Table]]
+Stage = Callable[[], Parts[Any]]
+Keeper = Callable[["Runner", str, Stage], Parts[Any]]
 """Gives a named stage's result: from an earlier run, or else by running and saving it."""
 
 
@@ -87,12 +92,12 @@ class Runner:
         for handle in parts.handles:
             yield from self.fetch(Parts([handle]))
 
-    def exchange(self, width: int, deal: Callable[..., list[pa.Table]], *arguments: Any) -> Parts[pa.Table]:
+    def exchange(self, width: int, deal: Callable[..., list[Rows]], *arguments: Any) -> Parts[Rows]:
         """A `map` that deals `width` pieces from each partition. New partition n joins their nth pieces, in order."""
         pieces = self.fetch(self.map(deal, *arguments))
         return self.map(concatenate, Parts(list(zip(*pieces, strict=True))))
 
-    def shuffle(self, tables: Parts[pa.Table], route: Route, width: int) -> Parts[pa.Table]:
+    def shuffle(self, tables: Parts[Rows], route: Route, width: int) -> Parts[Rows]:
         """Regroup rows into `width` partitions, keeping their order."""
         if width == len(tables) == 1:
             return tables
@@ -102,13 +107,13 @@ class Runner:
         """Merge counts: one row per `key`, with the sum of every other column."""
         return self.map(total_by, self.shuffle(tables, by_text(key), width), key)
 
-    def look_up(self, questions: Parts[pa.Table], answers: Parts[pa.Table], key: str) -> Parts[pa.Table]:
+    def look_up(self, questions: Parts[Any], answers: Parts[Rows], key: str) -> Parts[Rows]:
         """For each partition of questions, the answers whose `key` it holds. Every answer was asked for."""
         askers, width = len(questions), len(answers)
         if askers == 1:
             return self.shuffle(answers, by_text(key), 1)
         asked = self.exchange(width, _ask, questions, key, Parts(range(askers)), width)
-        return self.exchange(askers, _reply, asked, self.shuffle(answers, by_text(key), width), askers)
+        return self.exchange(askers, _reply, asked, self.shuffle(answers, by_text(key), width), key, askers)
 
     def share_out(self, pieces: Sequence[Value], shares: int | None = None) -> Parts[Sequence[Value]]:
         """Runs of an input's pieces, each for one task to stream through."""
@@ -125,7 +130,7 @@ class Runner:
             return self.partitions or 1
         return max(-(-rows // rows_per_partition), min(self.threads, rows // 5000), 1)
 
-    def count_rows(self, tables: Parts[pa.Table]) -> int:
+    def count_rows(self, tables: Parts[Rows]) -> int:
         return sum(self.fetch(self.map(len, tables)))
 
     def estimate_distinct(self, tables: Parts[pa.Table], key: str) -> int:
@@ -135,10 +140,10 @@ class Runner:
         lowest = np.unique(np.concatenate(self.fetch(self.map(_lowest_hashes, tables, key))))
         return len(lowest) if len(lowest) < SKETCH else (SKETCH << 63) // int(lowest[SKETCH - 1])
 
-    def gather(self, tables: Parts[pa.Table]) -> pa.Table:
+    def gather(self, tables: Parts[Rows]) -> Rows:
         return concatenate(self.fetch(tables))
 
-    def keep(self, name: str, compute: Stage) -> Parts[pa.Table]:
+    def keep(self, name: str, compute: Callable[[], Parts[Rows]]) -> Parts[Rows]:
         """Run a stage whose result is worth resuming from.
 
         A saved result is used while all that `compute` closes over is unchanged, so it must read nothing else. An
@@ -178,20 +183,24 @@ def loaded(handle: Any) -> Any:
     return handle.load() if isinstance(handle, Stored) else handle
 
 
+def column_of(rows: Rows, name: str) -> Any:
+    return getattr(rows, name) if isinstance(rows, Columns) else rows[name]
+
+
 def by_text(column: str) -> Route:
-    return lambda table: hash_strings(table[column])
+    return lambda rows: hash_strings(column_of(rows, column))
 
 
 def by_number(column: str) -> Route:
-    return lambda table: table[column].to_numpy()
+    return lambda rows: getattr(rows, column) if isinstance(rows, Columns) else rows[column].to_numpy()
 
 
-def split(table: pa.Table, route: Route, width: int) -> list[pa.Table]:
-    """Each piece owns its memory, so that it can be sent or freed alone."""
+def split(rows: Rows, route: Route, width: int) -> list[Rows]:
+    """Return a piece for each partition. Each owns its memory, so that it can be sent or freed alone."""
     if width == 1:
-        return [table]
-    table = table.combine_chunks()
-    return [table.take(rows) for rows in _rows_of_each(route(table) % width, width)]
+        return [rows]
+    whole: Any = concatenate([rows])
+    return [whole.take(positions) for positions in _rows_of_each(route(whole) % width, width)]
 
 
 def total_by(table: pa.Table, key: str) -> pa.Table:
@@ -205,23 +214,35 @@ def total_by(table: pa.Table, key: str) -> pa.Table:
     return pa.table(totals)
 
 
-def concatenate(tables: Sequence[pa.Table]) -> pa.Table:
-    return pa.concat_tables(tables).combine_chunks()
+def concatenate(parts: Sequence[Rows]) -> Rows:
+    """Return the rows of several parts, one part after another, with each column in one piece."""
+    is_typed = isinstance(parts[0], Columns)
+    joined: Any = Columns.concatenate(parts) if is_typed else pa.concat_tables(parts).combine_chunks()
+    return joined  # type: ignore[no-any-return]
 
 
 def _rows_of_each(targets: Array, width: int) -> list[Array]:
-    return np.split(stable_order(targets), offsets_of(np.bincount(targets, minlength=width))[1:-1])
+    order = stable_order(targets)
+    bounds = np.searchsorted(targets[order], np.arange(width + 1, like=targets)).tolist()
+    return [order[start:stop] for start, stop in pairwise(bounds)]
 
 
-def _ask(questions: pa.Table, key: str, asker: int, width: int) -> list[pa.Table]:
-    signed = pa.table({key: questions[key], "asker": np.full(len(questions), asker, np.int32)})
-    return split(signed, by_text(key), width)
+@dataclass(frozen=True, eq=False)
+class _Asked(Columns):
+    key: Text
+    asker: Array
+    """The partition that wants the key's answer."""
 
 
-def _reply(asked: pa.Table, answers: pa.Table, askers: int) -> list[pa.Table]:
-    key = asked.column_names[0]
-    found = StringIndex(answers[key]).find(asked[key])
-    found, asker = found[found >= 0], asked["asker"].to_numpy()[found >= 0]
+def _ask(questions: Rows, key: str, asker: int, width: int) -> list[_Asked]:
+    device = questions.device if isinstance(questions, Columns) else CPU
+    askers = device.xp.full(len(questions), asker, np.int32)
+    return split(_Asked(Text.of(column_of(questions, key), device), askers, device=device), by_text("key"), width)
+
+
+def _reply(asked: _Asked, answers: Any, key: str, askers: int) -> list[Any]:
+    found = StringIndex(column_of(answers, key)).find(asked.key)
+    found, asker = found[found >= 0], asked.asker[found >= 0]
     return [answers.take(found[rows]) for rows in _rows_of_each(asker, askers)]
 
 

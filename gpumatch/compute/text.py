@@ -11,7 +11,7 @@ import pyarrow as pa
 from gpumatch.compute.arrays import lengths_of, offsets_of, take_or
 from gpumatch.compute.device import CPU, Device
 from gpumatch_kernels.primitives import Array
-from gpumatch_kernels.text import find_first_bytes, mark_characters, translate
+from gpumatch_kernels.text import TextBuffers, copy_spans, find_first_bytes, mark_characters, translate
 
 STRING = pa.large_string()
 """The one string type inside gpumatch."""
@@ -30,7 +30,7 @@ def as_strings(column: Any) -> pa.Array:
 
 @dataclass(frozen=True)
 class Text:
-    """UTF-8 bytes and int64 offsets on a device. There are no nulls."""
+    """UTF-8 bytes and int64 offsets on a device. The offsets run from 0 to the size of the data. There are no nulls."""
 
     offsets: Array
     data: Array
@@ -38,6 +38,9 @@ class Text:
 
     @staticmethod
     def of(strings: Any, device: Device = CPU) -> "Text":
+        """Return an Arrow column, or other text, as text on a device. A null becomes the empty string."""
+        if isinstance(strings, Text):
+            return strings.to(device)
         strings = as_strings(strings)
         if strings.null_count:
             strings = strings.fill_null("")
@@ -48,24 +51,52 @@ class Text:
         data = np.frombuffer(data or b"", np.uint8)[offsets[0] : offsets[-1]]
         return Text(device.xp.asarray(offsets - offsets[0] if offsets[0] else offsets), device.xp.asarray(data), device)
 
+    @staticmethod
+    def with_sizes(sizes: Array, device: Device) -> "Text":
+        """Return strings of these sizes in bytes, for a kernel to fill."""
+        offsets = offsets_of(sizes)
+        return Text(offsets, device.xp.empty(int(offsets[-1]), np.uint8), device)
+
+    @staticmethod
+    def concatenate(texts: Sequence["Text"]) -> "Text":
+        """Return the strings of several texts, one text after another."""
+        sizes, data = [text.sizes() for text in texts], [text.data for text in texts]
+        return Text(offsets_of(np.concatenate(sizes)), np.concatenate(data), texts[0].device)
+
     def __len__(self) -> int:
         return len(self.offsets) - 1
+
+    @property
+    def buffers(self) -> TextBuffers:
+        """The text as a kernel's argument."""
+        return TextBuffers(self.offsets, self.data)
+
+    def to(self, device: Device) -> "Text":
+        """Return the text on a device. It is copied only if it is on another."""
+        offsets, data = device.take_from(self.device, self.buffers)
+        return Text(offsets, data, device)
 
     def to_arrow(self) -> pa.Array:
         buffers = (pa.py_buffer(self.device.to_host(part)) for part in (self.offsets, self.data))
         return pa.Array.from_buffers(STRING, len(self), [None, *buffers])
 
-    def spans(self, starts: Array, stops: Array) -> pa.Array:
-        """Spans of the bytes, which must be in order and not overlap. On the host only."""
-        bounds = np.append(np.column_stack([starts, stops]), len(self.data))
-        return Text(bounds, self.data).to_arrow().take(np.arange(0, 2 * len(starts), 2))
+    def spans(self, starts: Array, stops: Array) -> "Text":
+        """Return a string for each span of the bytes."""
+        copies = Text.with_sizes(stops - starts, self.device)
+        self.device.launch(copy_spans, len(copies), self.data, starts, copies.buffers, grain=1 << 14)
+        return copies
+
+    def take(self, rows: Array) -> "Text":
+        """Return the strings at some positions. Position -1 gives the empty string."""
+        starts = self.offsets[rows]
+        return self.spans(starts, np.where(rows < 0, starts, self.offsets[rows + 1]))
 
     def sizes(self) -> Array:
-        """In bytes."""
+        """Return each string's size in bytes."""
         return lengths_of(self.offsets)
 
     def lengths(self) -> Array:
-        """In characters."""
+        """Return each string's length in characters."""
         if self.is_ascii():
             return self.sizes()
         xp = self.device.xp
@@ -73,7 +104,7 @@ class Text:
         return lengths_of(self.offsets - xp.searchsorted(continuations, self.offsets))
 
     def first_bytes(self, class_of: Array) -> Array:
-        """For each string and each class of byte, where it first occurs, or -1."""
+        """Return, for each string and each class of byte, where it first occurs, or -1."""
         classes = int(class_of.max()) + 1
         positions: Array = self.device.xp.empty(len(self) * classes, np.int32)
         table = self.device.xp.asarray(class_of)

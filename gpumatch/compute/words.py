@@ -8,9 +8,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gpumatch.compute.arrays import lengths_of
-from gpumatch.compute.text import STRING, Text, as_strings
+from gpumatch.compute.arrays import lengths_of, offsets_of, spread
+from gpumatch.compute.text import STRING, Text
 from gpumatch_kernels.primitives import Array
+from gpumatch_kernels.words import WordBuffers, count_words, split_words
 
 
 @dataclass(frozen=True)
@@ -23,9 +24,22 @@ class Words:
 
     @staticmethod
     def of(names: Any) -> "Words":
-        """From names with one space between words. An empty name has one empty word."""
-        lists = pc.ascii_split_whitespace(as_strings(names))
-        return Words(lists.offsets.to_numpy().astype(np.int64), Text.of(lists.values))
+        """Split names that have one space between words. Text stays on its device. An empty name has one word."""
+        text = names if isinstance(names, Text) else Text.of(names)
+        device, xp = text.device, text.device.xp
+        counts = xp.empty(len(text), np.int64)
+        device.launch(count_words, len(text), text.buffers, counts, grain=1 << 14)
+        offsets = offsets_of(counts)
+        total = int(offsets[-1])
+        spaces = total - len(text)
+        words = Words(offsets, Text(xp.zeros(total + 1, np.int64), xp.empty(len(text.data) - spaces, np.uint8), device))
+        device.launch(split_words, len(text), text.buffers, words.buffers, grain=1 << 14)
+        return words
+
+    @property
+    def buffers(self) -> WordBuffers:
+        """The words as a kernel's argument."""
+        return WordBuffers(self.offsets, self.text.offsets, self.text.data)
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
@@ -37,18 +51,18 @@ class Words:
     @cached_property
     def owners(self) -> Array:
         """The name that each word is in."""
-        return np.repeat(np.arange(len(self)), self.counts)
+        return spread(self.counts)[0]
 
     @cached_property
     def places(self) -> Array:
         """Each word's position in its name."""
-        places: Array = np.arange(len(self.text)) - self.offsets[self.owners]
+        places: Array = np.arange(len(self.text), like=self.offsets) - self.offsets[self.owners]
         return places
 
     @cached_property
     def joined(self) -> Text:
         """Each name without its spaces."""
-        return Text(self.text.offsets[self.offsets], self.text.data)
+        return Text(self.text.offsets[self.offsets], self.text.data, self.text.device)
 
     def runs(self, length: int) -> Array:
         """The first word of every run of `length` words within a name."""

@@ -48,7 +48,7 @@ class _Postings:
         arguments = (len(vectors), vectors.offsets, vectors.entries, tail, -(-least_floor // MAX_REACH))
         counts = xp.empty(len(vectors), np.int64)
         device.launch(post_rows, *arguments, counts, xp.empty(0, np.int64))
-        offsets = offsets_of(counts, xp)
+        offsets = offsets_of(counts)
         postings = xp.empty(int(offsets[-1]), np.int64)
         device.launch(post_rows, *arguments, offsets[1:], postings)
         postings.sort()

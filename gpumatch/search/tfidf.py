@@ -54,7 +54,7 @@ class Ngrams:
     def of(text: Text, blocks: Array | None = None) -> "Ngrams":
         """Strings in different `blocks`, which are 63-bit hashes, share no n-gram."""
         device, xp = text.device, text.device.xp
-        offsets = offsets_of(text.lengths(), xp)
+        offsets = offsets_of(text.lengths())
         salts = xp.zeros(len(text), np.int64) if blocks is None else xp.asarray(blocks)
         codes, kinds = xp.empty(int(offsets[-1]), np.int64), xp.empty(len(text), np.int64)
         device.launch(write_ngrams, len(text), text.offsets, text.data, salts, offsets, codes, kinds, grain=256)
@@ -66,7 +66,7 @@ class Ngrams:
         return np.argsort(self.codes)
 
     def vocabulary(self) -> Vocabulary:
-        frequencies = self.device.to_host(count_values(self.ngrams, len(self.codes), self.device.xp))
+        frequencies = self.device.to_host(count_values(self.ngrams, len(self.codes)))
         order = self._order[self.codes[self._order] != REPEAT]
         return Vocabulary(self.codes[order], frequencies[order], len(self.kinds))
 
@@ -83,7 +83,7 @@ class Ngrams:
         frequencies = np.append(vocabulary.frequencies, 0)[at] * seen
         idfs = np.rint((np.log((1 + vocabulary.names) / (1 + frequencies)) + 1) * IDF_STEPS).astype(np.int64)
 
-        offsets = offsets_of(self.kinds, xp)
+        offsets = offsets_of(self.kinds)
         entries = xp.empty(int(offsets[-1]), np.int64)
         by_ngram = xp.asarray(features), xp.asarray(idfs)
         device.launch(weigh_ngrams, len(self.kinds), self.offsets, self.ngrams, *by_ngram, offsets, entries, grain=256)

@@ -2,6 +2,7 @@
 
 from ctypes import c_void_p, sizeof
 from functools import cache
+from itertools import count
 from typing import Any
 from unittest.mock import patch
 
@@ -34,25 +35,34 @@ def object_code(kernel: Kernel, kinds: Kinds) -> bytes:
 
 
 def _unpacker(kinds: Kinds) -> Any:
-    """From pointers to NumPy arrays to a kernel's arguments. An array of no dimensions stands for a number."""
-    unpacked = types.Tuple(
-        [numba.from_dtype(kind)[::1] if is_flat else numba.from_dtype(kind) for kind, is_flat in kinds]
-    )
+    """Return an intrinsic that turns pointers to NumPy arrays into a kernel's arguments."""
+    unpacked = types.Tuple([_numba_type(*kind) for kind in kinds])
 
     def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        positions = count()
+
         def field(array: Any, offset: int, pointee: Any) -> Any:
             return builder.load(cgutils.pointer_add(builder, array, offset, pointee.as_pointer().as_pointer()))
 
-        def value(position: int, kind: Any) -> Any:
-            array = builder.load(cgutils.gep(builder, arguments[0], position))
+        def value(kind: Any) -> Any:
+            if isinstance(kind, types.BaseTuple):
+                return context.make_tuple(builder, kind, [value(part) for part in kind])
+            array = builder.load(cgutils.gep(builder, arguments[0], next(positions)))
             if not isinstance(kind, types.Array):
                 return context.unpack_value(builder, kind, field(array, DATA_AT, context.get_data_type(kind)))
             data = field(array, DATA_AT, context.get_data_type(kind.dtype))
             return _as_array(context, builder, kind, data, builder.load(field(array, SHAPE_AT, cgutils.intp_t)))
 
-        return context.make_tuple(builder, unpacked, [value(*each) for each in enumerate(unpacked)])
+        return value(unpacked)
 
     return intrinsic(lambda _, arrays: (unpacked(arrays), generate))
+
+
+def _numba_type(kind: Any, parts: Any) -> Any:
+    """Return the type of one argument. An array of no dimensions stands for a number."""
+    if isinstance(kind, type):
+        return types.BaseTuple.from_types([_numba_type(*part) for part in parts], kind)
+    return numba.from_dtype(kind)[::1] if parts else numba.from_dtype(kind)
 
 
 def _as_array(context: Any, builder: Any, kind: Any, data: Any, length: Any) -> Any:
@@ -84,11 +94,23 @@ def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     return builder.gep(context.make_array(signature.args[0])(context, builder, arguments[0]).data, [arguments[1]])
 
 
-def _atomic_max(_: Any, array: Any, position: Any, value: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.atomic_rmw("max", _address(context, builder, signature, arguments), arguments[2], "monotonic")
+def _atomic(operation: str) -> Any:
+    def define(_: Any, array: Any, position: Any, value: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            address = _address(context, builder, signature, arguments)
+            return builder.atomic_rmw(operation, address, arguments[2], "monotonic")
 
-    return types.int64(array, types.int64, types.int64), generate
+        return array.dtype(array, types.int64, array.dtype), generate
+
+    return intrinsic(define)
+
+
+def _compare_and_swap(_: Any, array: Any, position: Any, expected: Any, value: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        address = _address(context, builder, signature, arguments)
+        return builder.extract_value(builder.cmpxchg(address, arguments[2], arguments[3], "monotonic"), 0)
+
+    return types.int64(array, types.int64, types.int64, types.int64), generate
 
 
 def _prefetch(_: Any, array: Any, position: Any) -> Any:
@@ -109,12 +131,23 @@ def _lowest_bit(_: Any, mask: Any) -> Any:
     return types.int64(types.int64), generate
 
 
+def _count_bits(_: Any, mask: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.ctpop(arguments[0])
+
+    return types.int64(types.uint64), generate
+
+
 PRIMITIVES = {
     "LANES": LANES,
     "BUCKETS": BUCKETS,
     "TILE_BYTES": BUCKETS * LANES,
     "local_array": intrinsic(prefer_literal=True)(_local_array),
-    "atomic_max": intrinsic(_atomic_max),
+    "atomic_add": _atomic("add"),
+    "atomic_max": _atomic("max"),
+    "atomic_min": _atomic("min"),
+    "compare_and_swap": intrinsic(_compare_and_swap),
+    "count_bits": intrinsic(_count_bits),
     "prefetch": intrinsic(_prefetch),
     "lowest_bit": intrinsic(_lowest_bit),
     **LANE_PRIMITIVES,

@@ -3,10 +3,12 @@
 import hashlib
 import logging
 import os
+import sysconfig
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from ctypes import CFUNCTYPE, c_int, c_int64, c_void_p, py_object
 from functools import cache
+from importlib.metadata import version
 from pathlib import Path
 from threading import Lock
 from typing import Any
@@ -15,7 +17,7 @@ import llvmlite
 import numpy as np
 from llvmlite import binding
 
-from gpumatch_kernels.binding import Kernel, source_hash
+from gpumatch_kernels.binding import Kernel, code_hash, source_hash
 from gpumatch_kernels.cpu.machine import ENTRY, Kinds, host, target_machine
 
 DIGEST_BYTES = 8
@@ -29,11 +31,9 @@ _UNUSED_ROOM = (c_void_p * 1)()
 
 
 def prepare(kernel: Kernel, arguments: Sequence[Any]) -> Callable[[int, int], None]:
-    """A function that runs a span of work items with these arguments. It releases the GIL."""
-    arrays: list[Any] = list(map(np.asarray, arguments))
-    if not all([array.flags.c_contiguous for array in arrays]):  # noqa: C419 (a generator is slower)
-        raise TypeError("Kernels take contiguous arrays")
-    entry = _entry(kernel, tuple([(array.dtype, array.ndim) for array in arrays]))
+    """Return a function that runs a span of work items with these arguments. It releases the GIL."""
+    arrays: list[Any] = []
+    entry = _entry(kernel, _flatten(arguments, arrays))
     pointers = (py_object * len(arrays))(*arrays)
 
     def run(first: int, last: int) -> None:
@@ -43,10 +43,23 @@ def prepare(kernel: Kernel, arguments: Sequence[Any]) -> Callable[[int, int], No
     return run
 
 
+def _flatten(arguments: Sequence[Any], arrays: list[Any]) -> Kinds:
+    """Append each argument to `arrays`, a NamedTuple field by field, and return their kinds."""
+    kinds: list[tuple[Any, Any]] = []
+    for argument in arguments:
+        if isinstance(argument, tuple):
+            kinds.append((type(argument), _flatten(argument, arrays)))
+            continue
+        array = np.asarray(argument)
+        if array.ndim > 1 or not array.flags.c_contiguous:
+            raise TypeError("Kernels take flat, contiguous arrays")
+        arrays.append(array)
+        kinds.append((array.dtype, array.ndim))
+    return tuple(kinds)
+
+
 @cache
 def _entry(kernel: Kernel, kinds: Kinds) -> Any:
-    if any(dimensions > 1 for _, dimensions in kinds):
-        raise TypeError("Kernels take flat arrays")
     with _loading:
         engine = binding.create_mcjit_compiler(binding.parse_assembly(""), target_machine())
         engine.add_object_file(binding.ObjectFileRef.from_data(_object_code(kernel, kinds)))
@@ -58,8 +71,9 @@ def _entry(kernel: Kernel, kinds: Kinds) -> Any:
 
 def _object_code(kernel: Kernel, kinds: Kinds) -> bytes:
     settings = sorted(item for item in os.environ.items() if item[0].startswith("NUMBA_"))
-    identity = (source_hash(), kernel.__code__.co_code, [(kind.str, dimensions) for kind, dimensions in kinds])
-    name = f"{kernel.__name__}-{_digest(repr((identity, llvmlite.__version__, host(), settings)).encode()).hex()}.o"
+    compiler = source_hash("binding.py", "cpu/*.py"), _compiler_versions(), settings
+    identity = code_hash(kernel), _spelled(kinds), compiler, host()
+    name = f"{kernel.__name__}-{_digest(repr(identity).encode()).hex()}.o"
     for folder in _cache_folders():
         with suppress(OSError):
             saved = (folder / name).read_bytes()
@@ -73,6 +87,16 @@ def _object_code(kernel: Kernel, kinds: Kinds) -> bytes:
             (folder / name).write_bytes(code + _digest(code))
             break
     return code
+
+
+def _spelled(kinds: Kinds) -> list[Any]:
+    return [(kind._fields, _spelled(parts)) if isinstance(parts, tuple) else (kind, parts) for kind, parts in kinds]
+
+
+@cache
+def _compiler_versions() -> tuple[Any, ...]:
+    """Machine code holds offsets into NumPy's arrays, which differ between Python's builds and NumPy's versions."""
+    return sysconfig.get_config_var("SOABI"), np.__version__, version("numba"), llvmlite.__version__
 
 
 def _digest(content: bytes) -> bytes:

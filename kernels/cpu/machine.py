@@ -3,15 +3,14 @@
 from functools import cache
 from typing import Any
 
-import numpy as np
 from llvmlite import binding
 
 CACHE_LINE = 64
 LANES = CACHE_LINE
 BUCKETS = 1024
 ENTRY = "run_kernel"
-Kinds = tuple[tuple[np.dtype[Any], int], ...]
-"""Each argument's type and number of dimensions."""
+Kinds = tuple[tuple[Any, Any], ...]
+"""For each argument, its dtype and number of dimensions or, for a NamedTuple, its class and its fields' Kinds."""
 
 
 @cache

@@ -16,6 +16,8 @@ CALLS = []
 
 
 def unwrapped(value):
+    if hasattr(value, "_fields"):
+        return type(value)(*map(unwrapped, value))
     if isinstance(value, tuple | list):
         return type(value)(map(unwrapped, value))
     assert not isinstance(value, np.ndarray), "a host array met a device array"
@@ -45,6 +47,9 @@ class OnDevice(np.lib.mixins.NDArrayOperatorsMixin):
 
     def __array_ufunc__(self, ufunc, method, *inputs, **keywords):
         return on_device(f"cupy.{ufunc.__name__}", getattr(ufunc, method))(*inputs, **keywords)
+
+    def __array_function__(self, function, _types, arguments, keywords):
+        return on_device(f"cupy.{function.__name__}", function)(*arguments, **keywords)
 
     def __getattr__(self, name):
         if name.startswith("_"):

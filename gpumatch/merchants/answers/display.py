@@ -14,7 +14,7 @@ from gpumatch.merchants.answers.casing import title_case
 from gpumatch.merchants.brands.aliases import Brands
 from gpumatch.merchants.grouping.names import BLOCK, Names
 from gpumatch.merchants.reading.parse import TRAILING
-from gpumatch.merchants.words.lexicon import NOT_ENGLISH
+from gpumatch_kernels.merchants.lexicon import NOT_ENGLISH
 from gpumatch_kernels.primitives import Array
 
 LONG_NAME = 22

@@ -15,8 +15,9 @@ from gpumatch.compute.words import Words
 from gpumatch.merchants.brands.aliases import Brands
 from gpumatch.merchants.brands.table import Reach
 from gpumatch.merchants.reading.parse import match_words
-from gpumatch.merchants.words.lexicon import NOT_ENGLISH, Lexicon, Meanings
+from gpumatch.merchants.words.lexicon import Lexicon, Meanings
 from gpumatch.merchants.words.spans import Runs, find_runs
+from gpumatch_kernels.merchants.lexicon import NOT_ENGLISH
 from gpumatch_kernels.primitives import Array
 
 LONGEST_ALIAS = 6

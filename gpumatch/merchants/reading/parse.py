@@ -164,7 +164,7 @@ class Parser:
         expansion = lexicon.expansion[lexicon.index.find_spans(text.data, starts, spaces)]
         if not (is_short := expansion >= 0).any():
             return names
-        rests = text.spans(spaces[is_short], text.offsets[1:][is_short])
+        rests = text.spans(spaces[is_short], text.offsets[1:][is_short]).to_arrow()
         spelled = pc.binary_join_element_wise(lexicon.expansions.take(expansion[is_short]), rests, EMPTY)
         return pc.replace_with_mask(names, pa.array(is_short), spelled)
 

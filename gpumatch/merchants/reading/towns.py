@@ -9,7 +9,8 @@ import pyarrow.compute as pc
 from gpumatch.compute.arrays import best_in_group, to_numpy
 from gpumatch.compute.arrow import matches
 from gpumatch.compute.text import STRING, Text
-from gpumatch.merchants.words.lexicon import REGION, Lexicon
+from gpumatch.merchants.words.lexicon import Lexicon
+from gpumatch_kernels.merchants.lexicon import REGION
 from gpumatch_kernels.primitives import Array
 from gpumatch_kernels.text import SPACE
 
@@ -33,13 +34,13 @@ class Located(NamedTuple):
     region_starts: Array
 
     def names(self) -> pa.Array:
-        return self.text.spans(self.text.offsets[:-1], self.name_stops)
+        return self.text.spans(self.text.offsets[:-1], self.name_stops).to_arrow()
 
     def towns(self) -> pa.Array:
-        return self.text.spans(self.town_starts, self.town_stops)
+        return self.text.spans(self.town_starts, self.town_stops).to_arrow()
 
     def regions(self) -> pa.Array:
-        return self.text.spans(self.region_starts, self.text.offsets[1:])
+        return self.text.spans(self.region_starts, self.text.offsets[1:]).to_arrow()
 
 
 def split_towns(names: pa.Array, is_long: Array, lexicon: Lexicon) -> Located:
@@ -54,7 +55,7 @@ def split_towns(names: pa.Array, is_long: Array, lexicon: Lexicon) -> Located:
         stops, town_stops = text.offsets[rows + 1], region_starts - 1
         town_starts = _town_starts(text, text.offsets[rows], town_stops, lexicon)
         has_town = town_starts < town_stops
-        is_word = to_numpy(pc.is_in(text.spans(region_starts, stops), ALSO_ENDS_NAMES))
+        is_word = to_numpy(pc.is_in(text.spans(region_starts, stops).to_arrow(), ALSO_ENDS_NAMES))
         is_sure = np.where(is_long[rows], has_town | ~is_word, has_town & ~is_word)
         located.town_starts[rows], located.town_stops[rows] = town_starts, town_stops
         sure = rows[is_sure]
@@ -80,7 +81,7 @@ def _town_starts(text: Text, starts: Array, stops: Array, lexicon: Lexicon) -> A
     span, tried, is_glued = fits.nonzero()[0], tried[fits], is_glued[fits]
     (towns,) = (lexicon.spaced_towns.find_spans(text.data, tried, stops[span]) >= 0).nonzero()
     best = towns[best_in_group(span[towns], is_glued[towns], tried[towns])]
-    is_needed = matches(text.spans(starts[span[best]], tried[best]), "(^| )(OF|DE|AT|THE|CITY|HOTEL) $")
+    is_needed = matches(text.spans(starts[span[best]], tried[best]).to_arrow(), "(^| )(OF|DE|AT|THE|CITY|HOTEL) $")
     town_starts = stops.copy()
     town_starts[span[best[~is_needed]]] = tried[best[~is_needed]]
     return town_starts

@@ -8,24 +8,19 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gpumatch.compute.arrays import offsets_of, spread, to_numpy
+from gpumatch.compute.arrays import offsets_of, to_numpy
+from gpumatch.compute.device import CPU, Device
 from gpumatch.compute.folding import compact, fold
 from gpumatch.compute.string_index import StringIndex
 from gpumatch.compute.text import STRING, Text
 from gpumatch.compute.words import Words
 from gpumatch.errors import InputError
 from gpumatch.merchants.words.data_files import DataFiles, loaded_once
-from gpumatch.merchants.words.spans import find_runs, find_words
+from gpumatch_kernels.merchants.lexicon import NOT_ENGLISH, REGION, TOWN, LexiconBuffers, WordMeanings, look_up_words
 from gpumatch_kernels.primitives import Array
 
-LONGEST_PLACE = 3
-"""In words."""
-NOT_ENGLISH = 5
-"""The band after the rarest English words'."""
-TOWN, REGION = 1, 2
 _WITH_VALUES = ("english", "trades", "abbreviations")
 _PLAIN = ("people", "filler", "connectives", "regions", "towns")
-_IS_DIGIT = np.isin(np.arange(256), list(b"0123456789")).astype(np.uint8)
 
 
 class Lexicon:
@@ -36,6 +31,7 @@ class Lexicon:
 
     def __init__(self, files: DataFiles) -> None:
         lists = {name: files.columns(f"{name}.txt", 1 + (name in _WITH_VALUES)) for name in _WITH_VALUES + _PLAIN}
+        self._copies: dict[Device, LexiconBuffers] = {}
         self._towns, self.expansions = lists["towns"][0], lists["abbreviations"][1]
         words = Text.of(pa.concat_arrays([columns[0] for columns in lists.values()])).translate(compact).to_arrow()
         self.index = StringIndex(words)
@@ -63,6 +59,21 @@ class Lexicon:
     def of(files: DataFiles) -> "Lexicon":
         return Lexicon(files)
 
+    def on(self, device: Device) -> LexiconBuffers:
+        """Return the lexicon as a kernel's argument. It is copied to each device once."""
+        if device not in self._copies:
+            arrays = (getattr(self, name) for name in LexiconBuffers._fields[1:])
+            self._copies[device] = device.take_from(CPU, LexiconBuffers(self.index.buffers, *arrays))
+        return self._copies[device]
+
+    def meanings(self, words: Words) -> WordMeanings:
+        """Return what the lists say of each word, on the words' device."""
+        device, count = words.text.device, len(words.text)
+        kinds = {"band": np.int8, "trade": np.int32, "expansion": np.int32}
+        meanings = WordMeanings(*(device.xp.zeros(count, kinds.get(name, bool)) for name in WordMeanings._fields))
+        device.launch(look_up_words, len(words), words.buffers, self.on(device), meanings)
+        return meanings
+
     @cached_property
     def spaced_towns(self) -> StringIndex:
         return StringIndex(Text.of(self._towns).translate(fold).to_arrow())
@@ -85,77 +96,11 @@ class Meanings:
     lexicon: Lexicon
 
     @cached_property
-    def _entries(self) -> Array:
-        return find_words(self.lexicon.index, self.words)
+    def buffers(self) -> WordMeanings:
+        return self.lexicon.meanings(self.words)
 
-    @cached_property
-    def expansion(self) -> Array:
-        """Which of the lexicon's `expansions` the word is short for, or -1."""
-        return self.lexicon.expansion.take(self._entries)
-
-    @cached_property
-    def band(self) -> Array:
-        """From 1 for the commonest English words up to NOT_ENGLISH."""
-        return self.lexicon.band.take(self.lexicon.in_full[self._entries])
-
-    @cached_property
-    def trade(self) -> Array:
-        """What the word says that a business does, or -1."""
-        return self.lexicon.trade.take(self.lexicon.in_full[self._entries])
-
-    @cached_property
-    def is_person(self) -> Array:
-        return self.lexicon.is_person.take(self._entries)
-
-    @cached_property
-    def is_filler(self) -> Array:
-        return self.lexicon.is_filler.take(self._entries)
-
-    @cached_property
-    def is_connective(self) -> Array:
-        return self.lexicon.is_connective.take(self._entries)
-
-    @cached_property
-    def has_digit(self) -> Array:
-        has: Array = self.words.text.first_bytes(_IS_DIGIT)[:, 1] >= 0
-        return has
-
-    @cached_property
-    def is_region(self) -> Array:
-        return self._places[0] & REGION > 0
-
-    @cached_property
-    def is_place(self) -> Array:
-        """A trade is taken at its word, though there are towns called Cars and Bar."""
-        is_place: Array = (self._places[0] > 0) & (self.trade < 0)
-        return is_place
-
-    @cached_property
-    def is_incidental(self) -> Array:
-        """Says where or how one paid, not whom."""
-        is_incidental: Array = self.is_place | self.is_filler | self.has_digit
-        return is_incidental
-
-    @cached_property
-    def is_coined(self) -> Array:
-        """In no list, as invented names are."""
-        is_listed = (self.band < NOT_ENGLISH) | (self.trade >= 0) | (self.expansion >= 0) | self.is_person
-        is_coined: Array = ~(is_listed | self.is_incidental)
-        return is_coined
-
-    @property
-    def continues_place(self) -> Array:
-        """Marks ROSA in SANTA ROSA."""
-        return self._places[1]
-
-    @cached_property
-    def _places(self) -> tuple[Array, Array]:
-        """The kinds of place that each word is part of, and whether it is after the first word of one."""
-        kinds, continues = self.lexicon.place[self._entries], np.zeros(len(self._entries), bool)
-        first, stop, entry = find_runs(self.lexicon.index, self.words, 2, LONGEST_PLACE)
-        if len(first):
-            kind = self.lexicon.place[entry]
-            run, place = spread((stop - first) * (kind > 0))
-            np.bitwise_or.at(kinds, first[run] + place, kind[run])
-            continues[(first[run] + place)[place > 0]] = True
-        return kinds, continues
+    def __getattr__(self, name: str) -> Array:
+        """Return one of the arrays of WordMeanings."""
+        if name not in WordMeanings._fields:
+            raise AttributeError(name)
+        return getattr(self.buffers, name)  # type: ignore[no-any-return]

@@ -1,0 +1,1 @@
+"""The kernels that read descriptors and decide their merchants."""
