@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from gpumatch.compute.arrays import to_numpy
 from gpumatch.errors import InputError
 from gpumatch.files import ReadOptions, open_inputs, parse_amounts
-from gpumatch.report.dates import DateReader
+from gpumatch.files.dates import DateReader
 from gpumatch.report.ledger import ScannedRows
 from gpumatch.report.options import Options
 from gpumatch.report.source import HEADERS

@@ -12,12 +12,12 @@ from gpumatch.errors import InputError
 from gpumatch.files import Inputs, open_inputs, parse_amounts
 from gpumatch.files.amounts import decimal_mark
 from gpumatch.files.columns import find_column, name_column, plain_schema
+from gpumatch.files.dates import DateReader, is_typed
 from gpumatch.files.totals import TOTAL_LABEL
 from gpumatch.jobs.rows import MCC_COLUMNS
 from gpumatch.merchants.rows.annotating import ANSWER_COLUMNS
 from gpumatch.merchants.rows.spending import AMOUNT_COLUMNS, CURRENCY_COLUMNS
 from gpumatch.report.amounts import AmountReader
-from gpumatch.report.dates import DateReader, is_typed
 from gpumatch.report.options import Options
 
 HEADERS = {

@@ -1,62 +1,18 @@
-from datetime import date, datetime
 from decimal import Decimal as Money
-from zoneinfo import ZoneInfo
 
 import pyarrow as pa
 import pyarrow.csv
 import pytest
 
 from gpumatch import InputError, insights
-from gpumatch.report.dates import DateReader
 from gpumatch.report.options import Options
 from gpumatch.report.source import ReportInput
 from tests.report.rows import cells, standardized
 
 
-def read_dates(*batches, date_format=None):
-    columns = [pa.chunked_array([batch]) for batch in batches]
-    reader = DateReader("date", date_format, columns)
-    return [day for column in columns for day in reader.read(column).to_pylist()]
-
-
 def read_mills(amounts):
     table = standardized("descriptor", *[("Aldi",)] * len(amounts)).append_column("amount", pa.array(amounts))
     return ReportInput(table, Options()).typed(table)["mills"].to_pylist()
-
-
-@pytest.mark.parametrize(
-    "spelling",
-    [
-        *("2024-03-25", "2024/3/25", "20240325", 20240325, "2024-03-25T23:30:00-08:00", "25/03/2024", "25.03.24"),
-        *("03-25-2024", " 3/25/24 1:05 PM", "25-Mar-24", "Monday, March 25th, 2024"),
-        *(45376, 45376.75, "45376,75"),
-        datetime(2024, 3, 25, 23, 30, tzinfo=ZoneInfo("America/Vancouver")),
-    ],
-)
-def test_dates(spelling):
-    assert read_dates([spelling, None]) == [date(2024, 3, 25), None]
-
-
-def test_a_later_row_or_a_format_settles_the_order():
-    assert read_dates(["01/02/2024"], ["13/02/2024"])[0] == date(2024, 2, 1)
-    assert read_dates(["01/02/2024"], ["02/13/2024"])[0] == date(2024, 1, 2)
-    assert read_dates(["01/02/2024 10:00"], date_format="%m/%d/%Y") == [date(2024, 1, 2)]
-
-
-@pytest.mark.parametrize(
-    ("batches", "message"),
-    [
-        ([["01/02/2024", "03/04/2024"]], "'01/02/2024' in column 'date' is ambiguous"),
-        ([["2024-01-05"], ["01/02/2024"]], "'01/02/2024' in column 'date' is"),
-        ([["13/02/2024"], ["02/13/2024"]], "'02/13/2024' in column 'date' is not a date"),
-        ([["2024-02-31"]], "'2024-02-31' in column 'date' is not a date"),
-        ([[date(9999, 12, 31)]], "'9999-12-31' in column 'date' is not in the years"),
-        ([[19807]], "'19807' in column 'date' is not a date"),
-    ],
-)
-def test_doubtful_dates_are_refused_by_name(batches, message):
-    with pytest.raises(InputError, match=message):
-        read_dates(*batches)
 
 
 def test_amounts():
