@@ -74,12 +74,11 @@ class DateReader:
             orders = [order for order, dates in readings.items() if not dates.null_count]
             differing = texts.filter(pc.not_equal(readings[orders[0]], readings[orders[-1]]))
             doubtful = doubtful or next(iter(differing.to_pylist()), None)
-            if (
-                len(orders) > 1
-                and len(texts)
-                and not pc.any(pc.match_substring_regex(texts, r"^\d\d?\D\d\d?\D")).as_py()
-            ):
-                orders = [""]  # the year comes first, or months have names: no order has been shown
+            has_order = pc.any(pc.match_substring_regex(texts, r"^\D*\d\d?\W+\d\d?\D")).as_py()
+            if len(orders) > 1 and len(texts) and not has_order:
+                orders = [""]  # the year comes first, or months have names
+        if doubtful and re.match(r"\D*\d+\. ?\d+\.", doubtful):
+            likely_order = DAY_FIRST  # as in every country that writes dots
         if doubtful and len(orders) > 1 and not likely_order:
             raise CellError(name, doubtful, "is ambiguous; pass --date-format, such as %d/%m/%Y or %m/%d/%Y")
         self._order = likely_order if likely_order in orders else orders[0]
