@@ -10,6 +10,8 @@ FREE = -1
 AHEAD = 16
 WORD = 8
 KEY_MASK = 0xFFFFFFFF
+NO_VALUE = -(2**63)
+MOST_PROBES = 48
 
 
 class IndexBuffers(NamedTuple):
@@ -118,26 +120,28 @@ def first_key_tried(table: Array, hashed: int) -> int:
     return max(held, 0) & KEY_MASK
 
 
-def number_values(first: int, last: int, values: Array, table: Array, distinct: Array, numbers: Array) -> None:
-    """Kernel, for one thread: number values in order of appearance, and put their count last in `numbers`.
-
-    It stops when `distinct` is full. The table holds numbers, and must have more room than that.
-    """
-    count = 0
+def place_values(first: int, last: int, values: Array, table: Array, slots: Array, is_crowded: Array) -> None:
+    """Kernel: give each int64 value a slot in a table, which equal values share, or else say that it is too small."""
     for at in range(first, last):
         if at + AHEAD < last:
             prefetch(table, slot_of(table, values[at + AHEAD]))
-        slot = slot_of(table, values[at])
-        while table[slot] != FREE and distinct[table[slot]] != values[at]:
-            slot = (slot + 1) & (len(table) - 1)
-        if table[slot] == FREE:
-            table[slot], distinct[count] = count, values[at]
-            count += 1
-            if count == len(distinct):
+        value, slot, probes = values[at], slot_of(table, values[at]), 0
+        while table[slot] != value:
+            held = compare_and_swap(table, slot, NO_VALUE, value) if table[slot] == NO_VALUE else table[slot]
+            if held in (NO_VALUE, value):
                 break
-        numbers[at] = table[slot]
-    numbers[len(values)] = count
+            slot, probes = (slot + 1) & (len(table) - 1), probes + 1
+            if probes == MOST_PROBES or is_crowded[0]:
+                is_crowded[0] = True
+                return
+        slots[at] = slot
 
 
 def slot_of(table: Array, value: int) -> int:
     return int(np.int64(mix(mix(np.uint64(value))))) & (len(table) - 1)
+
+
+def renumber(first: int, last: int, numbers: Array, new_numbers: Array) -> None:
+    """Kernel: replace each number in place. Indexing would first copy them all to int64."""
+    for at in range(first, last):
+        numbers[at] = new_numbers[np.uint64(numbers[at])]

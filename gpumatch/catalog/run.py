@@ -20,7 +20,7 @@ from gpumatch.catalog.weights import Weights
 from gpumatch.catalog.whole_names import completed
 from gpumatch.compute.partitions import Parts, Runner, concatenate
 from gpumatch.compute.string_index import StringIndex
-from gpumatch.merchants.rows.counting import COUNTS, distinct_descriptors
+from gpumatch.merchants.rows.counting import COUNTS, Descriptors, distinct_descriptors
 from gpumatch.merchants.rules import edits as rules_edits
 from gpumatch.merchants.rules.rule import Rule
 from gpumatch.merchants.settings import Settings
@@ -67,7 +67,9 @@ class CatalogRun:
     def resolve(self, runner: Runner, counts: Parts[pa.Table]) -> Parts[pa.Table]:
         if self._corrected is not None:
             return self._corrected
-        descriptors = runner.keep("distinct", lambda: distinct_descriptors(runner, counts))
+        descriptors = runner.keep(
+            "distinct", lambda: runner.map(Descriptors.to_counts, distinct_descriptors(runner, counts))
+        )
         while True:
             with self.catalog.reading() as connection:
                 draft = self._draft(runner, connection, descriptors)

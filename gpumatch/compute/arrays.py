@@ -1,7 +1,7 @@
 """Small operations on arrays that NumPy lacks.
 
 CuPy's arrays answer to NumPy's functions, and `like=` makes a new array where another one is. So these run on either
-device, unless they say otherwise.
+device.
 """
 
 from typing import Any
@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 
 from gpumatch_kernels.primitives import Array
+
+SIGN_BIT = np.uint64(1 << 63)
 
 
 def offsets_of(lengths: Array) -> Array:
@@ -56,10 +58,51 @@ def stable_order(numbers: Array) -> Array:
     return order.astype(np.uint32).astype(np.int64)
 
 
+def group_sums(groups: Array, values: Array, count: int) -> Array:
+    """Return the int64 sum of each of `count` groups. The values are integers or booleans."""
+    sums: Array = np.zeros(count, np.uint64, like=values)  # CuPy's `at` takes no int64, and unsigned sums wrap round
+    np.add.at(sums, groups, values.astype(np.int64, copy=False).view(np.uint64))
+    return sums.view(np.int64)
+
+
+def group_minimums(groups: Array, values: Array, count: int, start: float) -> Array:
+    """Return the least of `start` and the values in each of `count` groups."""
+    return _reduce_groups(np.minimum, groups, values, count, start)
+
+
+def group_maximums(groups: Array, values: Array, count: int, start: float) -> Array:
+    """Return the greatest of `start` and the values in each of `count` groups."""
+    return _reduce_groups(np.maximum, groups, values, count, start)
+
+
+def _reduce_groups(operation: np.ufunc, groups: Array, values: Array, count: int, start: float) -> Array:
+    results: Array = np.full(count, start, values.dtype, like=values)
+    if values.dtype == np.int64:  # CuPy's `at` takes no int64. With the sign bit flipped, uint64 keeps their order.
+        results = results.view(np.uint64) ^ SIGN_BIT
+        operation.at(results, groups, values.view(np.uint64) ^ SIGN_BIT)
+        return (results ^ SIGN_BIT).view(np.int64)
+    is_narrow = values.dtype.itemsize < 4
+    results = results.astype(np.int32) if is_narrow else results
+    operation.at(results, groups, values.astype(results.dtype, copy=False))
+    return results.astype(values.dtype, copy=False)
+
+
 def best_in_group(groups: Array, *costs: Array) -> Array:
-    """Return where each group's cheapest member is, by each cost in turn and then by position. Host only."""
-    order = np.lexsort((*reversed(costs), groups))
-    best: Array = order[starts_run(groups[order])]
+    """Return where each group's cheapest member is, by each cost in turn and then by position, in order of group."""
+    members = np.arange(len(groups), like=groups)
+    if len(groups) < 2:
+        return members
+    if groups.min() < 0 or groups.max() > 4 * len(groups):
+        groups = np.unique(groups, return_inverse=True)[1]
+    count = int(groups.max()) + 1
+    for cost in costs:
+        cost = cost[members]
+        highest = np.inf if cost.dtype.kind == "f" else 1 if cost.dtype == bool else np.iinfo(cost.dtype).max
+        cheapest = np.flatnonzero(~(cost > group_minimums(groups, cost, count, highest)[groups]))
+        members, groups = members[cheapest], groups[cheapest]
+    nobody = np.iinfo(np.int64).max
+    firsts = group_minimums(groups, members, count, nobody)
+    best: Array = firsts[firsts < nobody]
     return best
 
 
@@ -86,7 +129,7 @@ def take_or(values: Array, positions: Array, missing: Any) -> Array:
 
 
 def extended(array: Array, used: int, more: Array) -> Array:
-    """Return the array with `more` after its first `used` items. It grows by doubling, so there may be room to spare."""
+    """Return the array with `more` after its first `used` items. It grows by doubling, so may have room to spare."""
     if used + len(more) > len(array):
         array, old = np.empty(max(used + len(more), 2 * used), array.dtype, like=array), array
         array[:used] = old[:used]

@@ -12,7 +12,7 @@ from gpumatch.compute.threads import share_work, thread_count
 from gpumatch_kernels.binding import Kernel
 from gpumatch_kernels.cpu import loader, machine
 from gpumatch_kernels.primitives import LANES, Array
-from gpumatch_kernels.table import FREE, number_values
+from gpumatch_kernels.table import NO_VALUE, place_values, renumber
 
 Advance = Callable[[float], object]
 """Told what share of a job has just been done."""
@@ -60,9 +60,24 @@ class Device(ABC):
             return value
         return self.xp.asarray(source.to_host(value))
 
-    @abstractmethod
     def factorize(self, values: Array) -> tuple[Array, Array]:
-        """The distinct values, in any order, and each value's int32 position among them."""
+        """Return the distinct int64 values, sorted, and each value's int32 position among them.
+
+        It hashes, which is several times as quick as `unique` where values repeat. No value may be -2^63.
+        """
+        slots, size = self.xp.empty(len(values), np.int32), 2 << min(len(values).bit_length(), 17)
+        while True:
+            table, is_crowded = self.xp.full(size, NO_VALUE, np.int64), self.xp.zeros(1, bool)
+            self.launch(place_values, len(values), values, table, slots, is_crowded, grain=1 << 16)
+            if not is_crowded[0]:
+                break
+            size *= 4
+        used = np.flatnonzero(table != NO_VALUE)
+        used = used[table[used].argsort()]
+        positions = self.xp.empty(size, np.int32)
+        positions[used] = self.xp.arange(len(used), dtype=np.int32)
+        self.launch(renumber, len(slots), slots, positions, grain=1 << 16)
+        return table[used], slots
 
     @abstractmethod
     def tile_bytes(self) -> int:
@@ -94,15 +109,6 @@ class Cpu(Device):
 
     def to_host(self, array: Array) -> Array:
         return array
-
-    def factorize(self, values: Array) -> tuple[Array, Array]:
-        numbers, room = np.empty(len(values) + 1, np.int32), 1 << min(len(values).bit_length(), 18)
-        while True:
-            table, distinct = np.full(2 * room, FREE, np.int32), np.empty(room, values.dtype)
-            loader.prepare(number_values, (values, table, distinct, numbers))(0, len(values))
-            if numbers[-1] < room:
-                return distinct[: numbers[-1]], numbers[:-1]
-            room *= 4
 
     def tile_bytes(self) -> int:
         return 1 << 30
@@ -138,10 +144,6 @@ class Gpu(Device):
     def to_host(self, array: Array) -> Array:
         on_host: Array = self.xp.asnumpy(array)
         return on_host
-
-    def factorize(self, values: Array) -> tuple[Array, Array]:
-        distinct, positions = self.xp.unique(values, return_inverse=True)
-        return distinct, positions.astype(np.int32)
 
     def tile_bytes(self) -> int:
         free, _ = self.xp.cuda.runtime.memGetInfo()

@@ -14,11 +14,11 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 import pyarrow as pa
 
-from gpumatch.compute.arrays import stable_order, to_numpy
+from gpumatch.compute.arrays import group_sums, stable_order, to_numpy
 from gpumatch.compute.device import CPU, Advance, Device
 from gpumatch.compute.progress import Progress
 from gpumatch.compute.records import Columns
-from gpumatch.compute.string_index import StringIndex, hash_strings
+from gpumatch.compute.string_index import StringIndex, distinct_strings, hash_strings
 from gpumatch.compute.text import Text
 from gpumatch.compute.threads import in_threads, thread_count
 from gpumatch_kernels.primitives import Array
@@ -28,6 +28,8 @@ Rows = TypeVar("Rows", bound="pa.Table | Columns")
 """One partition: typed columns on a device, or an Arrow table on the host."""
 Route = Callable[[Any], Array]
 """Gives each row a non-negative number. Rows with the same number meet in one partition."""
+GPU_PARTITION_SCALE = 20
+"""How much larger a partition is on a GPU, where each launch costs much and needs many rows to fill the device."""
 SKETCH = 4096
 """How many of the lowest hashes an estimate of distinct values rests on. Its error is about 2%."""
 
@@ -103,9 +105,9 @@ class Runner:
             return tables
         return self.exchange(width, split, tables, route, width)
 
-    def total(self, tables: Parts[pa.Table], key: str, width: int) -> Parts[pa.Table]:
-        """Merge counts: one row per `key`, with the sum of every other column."""
-        return self.map(total_by, self.shuffle(tables, by_text(key), width), key)
+    def total(self, tables: Parts[Rows], key: str, width: int) -> Parts[Rows]:
+        """Merge counts into one row per `key`, with the sum of every other column. See `total_by`."""
+        return self.map(total_by, self.shuffle(tables, by_key(key), width), key)
 
     def look_up(self, questions: Parts[Any], answers: Parts[Rows], key: str) -> Parts[Rows]:
         """For each partition of questions, the answers whose `key` it holds. Every answer was asked for."""
@@ -128,12 +130,14 @@ class Runner:
         """How many partitions to hold rows in. `None` suits work that is threaded by its kernels."""
         if self.partitions or rows_per_partition is None:
             return self.partitions or 1
+        if self.device.name != CPU.name:
+            return max(-(-rows // (rows_per_partition * GPU_PARTITION_SCALE)), 1)
         return max(-(-rows // rows_per_partition), min(self.threads, rows // 5000), 1)
 
     def count_rows(self, tables: Parts[Rows]) -> int:
         return sum(self.fetch(self.map(len, tables)))
 
-    def estimate_distinct(self, tables: Parts[pa.Table], key: str) -> int:
+    def estimate_distinct(self, tables: Parts[Rows], key: str) -> int:
         """About how many values a column has, which no partition may repeat."""
         if len(tables) == 1:
             return self.count_rows(tables)
@@ -195,6 +199,17 @@ def by_number(column: str) -> Route:
     return lambda rows: getattr(rows, column) if isinstance(rows, Columns) else rows[column].to_numpy()
 
 
+def by_key(column: str) -> Route:
+    """Route rows by a column of text or, in `Columns`, of any int64 values, such as hashes."""
+
+    def route(rows: Any) -> Array:
+        keys = column_of(rows, column)
+        is_text = isinstance(keys, Text | pa.ChunkedArray)
+        return hash_strings(keys) if is_text else (keys ^ (keys >> 32)) & 0x7FFFFFFF
+
+    return route
+
+
 def split(rows: Rows, route: Route, width: int) -> list[Rows]:
     """Return a piece for each partition. Each owns its memory, so that it can be sent or freed alone."""
     if width == 1:
@@ -203,8 +218,23 @@ def split(rows: Rows, route: Route, width: int) -> list[Rows]:
     return [whole.take(positions) for positions in _rows_of_each(route(whole) % width, width)]
 
 
-def total_by(table: pa.Table, key: str) -> pa.Table:
-    """The other columns are numbers or booleans, with no nulls."""
+def total_by(rows: Rows, key: str) -> Rows:
+    """Return one row per key, with the int64 sums of the other columns, which hold integers or booleans.
+
+    In `Columns` the key is text, which keeps the order of its first rows, or int64, which is sorted.
+    """
+    if not isinstance(rows, Columns):
+        return _total_table_by(rows, key)  # type: ignore[no-any-return]
+    keys = getattr(rows, key)
+    if isinstance(keys, Text):
+        firsts, groups = distinct_strings(keys)
+        distinct: Any = keys.take(firsts)
+    else:
+        distinct, groups = rows.device.factorize(keys)
+    return rows.apply(lambda column: distinct if column is keys else group_sums(groups, column, len(distinct)))
+
+
+def _total_table_by(table: pa.Table, key: str) -> pa.Table:
     keys = table[key].combine_chunks().dictionary_encode(null_encoding="encode")
     totals = {key: keys.dictionary}
     for column in table.drop_columns(key).column_names:
@@ -246,5 +276,6 @@ def _reply(asked: _Asked, answers: Any, key: str, askers: int) -> list[Any]:
     return [answers.take(found[rows]) for rows in _rows_of_each(asker, askers)]
 
 
-def _lowest_hashes(table: pa.Table, key: str) -> Array:
-    return np.sort(hash_strings(table[key]))[:SKETCH].copy()
+def _lowest_hashes(rows: Rows, key: str) -> Array:
+    device = rows.device if isinstance(rows, Columns) else CPU
+    return device.to_host(np.sort(hash_strings(column_of(rows, key)))[:SKETCH].copy())

@@ -31,7 +31,11 @@ class Columns:
 
     def take(self, rows: Array) -> Self:
         """Return the rows at some positions."""
-        return _combined([self], lambda column: column.take(rows), self.device)  # type: ignore[no-any-return]
+        return self.apply(lambda column: column.take(rows))
+
+    def apply(self, function: Callable[[Any], Any]) -> Self:
+        """Return the columns that a function makes of each array and text."""
+        return _combined([self], function, self.device)  # type: ignore[no-any-return]
 
     def to(self, device: Device) -> Self:
         """Return the columns on a device."""

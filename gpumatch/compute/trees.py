@@ -9,13 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from gpumatch.compute.device import CPU
+from gpumatch.compute.device import CPU, Device
 from gpumatch.errors import InputError
 from gpumatch_kernels.primitives import Array
-from gpumatch_kernels.trees import BLOCK, DEEPEST, sum_trees
+from gpumatch_kernels.trees import DEEPEST, MOST_FEATURES, TreeBuffers, score_rows
 
 FORMAT = 1
 NEVER = 1e30
+ROWS_IN_CACHE = 2000
 
 
 @dataclass(frozen=True)
@@ -34,21 +35,30 @@ class Trees:
         is_shaped = self.features.shape == self.splits.shape == self.leaves.shape and width in 2 << np.arange(DEEPEST)
         if not (is_shaped and np.isin(self.features, range(len(self.names))).all()):
             raise InputError(f"a model must have full trees of at most {DEEPEST} levels over its named features")
+        if len(self.names) > MOST_FEATURES:
+            raise InputError(f"a model may have at most {MOST_FEATURES} features")
+
+    def score(self, matrix: Array, device: Device = CPU) -> Array:
+        """Return the probability of each row, with the same bits on every device.
+
+        The matrix is float32, flat and on the device. Feature `f` of row `r` is at `r * len(names) + f`.
+        """
+        depth = self.leaves.shape[1].bit_length() - 1
+        nodes = (part.ravel() for part in (self.features, self.splits, self.leaves))
+        trees = device.take_from(CPU, TreeBuffers(depth, len(self.names), float(self.bias), *nodes))
+        probabilities: Array = device.xp.empty(len(matrix) // len(self.names), np.float64)
+        device.launch(score_rows, -(-len(probabilities) // device.lanes), trees, matrix, probabilities, grain=64)
+        return probabilities
 
     def predict(self, evidence: Mapping[str, Array]) -> Array:
-        """The probability of each row."""
+        """Return the probability of each row, from a column on the host for each of the model's features."""
         rows = len(evidence[self.names[0]])
-        blocks = -(-rows // BLOCK)
-        height = (blocks | 1) * BLOCK  # columns a power of two apart would evict each other from the cache
-        columns = np.zeros((len(self.names), height), np.float32)
-        for column, name in zip(columns, self.names, strict=True):
-            column[:rows] = evidence[name]
-        sums = np.full(height, self.bias)
-        depth = self.leaves.shape[1].bit_length() - 1
-        trees = (part.ravel() for part in (self.features * height, self.splits, self.leaves))
-        CPU.launch(sum_trees, blocks, columns.ravel(), depth, *trees, sums, grain=64)
-        probabilities: Array = 1 / (1 + np.exp(-sums[:rows]))
-        return probabilities
+        matrix = np.empty((rows, len(self.names)), np.float32)
+        columns = [np.broadcast_to(evidence[name], rows) for name in self.names]
+        for start in range(0, rows, ROWS_IN_CACHE):
+            some = slice(start, start + ROWS_IN_CACHE)
+            matrix[some] = np.array([column[some] for column in columns], np.float32).T
+        return self.score(matrix.ravel())
 
     @staticmethod
     def load(path: Path) -> "Trees":
@@ -71,7 +81,7 @@ class Trees:
 
     @staticmethod
     def from_sklearn(model: Any, names: list[str]) -> "Trees":
-        """From a fitted HistGradientBoostingClassifier with a `max_depth`, which saw no missing values."""
+        """Convert a fitted HistGradientBoostingClassifier with a `max_depth`, which saw no missing values."""
         width = 1 << model.max_depth
         features, splits, leaves = np.zeros((3, len(model._predictors), width))
         for tree, (predictor,) in enumerate(model._predictors):

@@ -27,7 +27,7 @@ from gpumatch.merchants.reading.cleanup import FIELDS
 from gpumatch.merchants.reading.features import Features
 from gpumatch.merchants.reading.parse import MERCHANT, Parser
 from gpumatch.merchants.rows.annotating import ANSWER_COLUMNS
-from gpumatch.merchants.rows.counting import as_counts, count_descriptors, distinct_descriptors
+from gpumatch.merchants.rows.counting import Descriptors, as_counts, count_descriptors, distinct_descriptors
 from gpumatch.merchants.rules.applying import Rule, apply_rules
 from gpumatch.merchants.settings import Settings
 
@@ -73,7 +73,7 @@ def _decide(
     """The answers, and the names that they were chosen among."""
     settings, rules = resolution.settings, resolution.rules
     if resolution.catalog is None:
-        corpus = prepare(runner, distinct_descriptors(runner, counts), settings)
+        corpus = prepare(runner, runner.map(Descriptors.to_counts, distinct_descriptors(runner, counts)), settings)
         return corpus, apply_rules(runner, decide(runner, corpus, settings), rules)[0]
 
     from gpumatch.catalog.database import open_catalog

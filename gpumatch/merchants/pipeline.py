@@ -13,7 +13,7 @@ from gpumatch.merchants.grouping.groups import Judge, group
 from gpumatch.merchants.grouping.names import by_block, merge_spellings, one_per_key
 from gpumatch.merchants.grouping.word_use import WordUse, learn_word_use
 from gpumatch.merchants.keys import add_keys, parse, parse_again, spellings_in
-from gpumatch.merchants.rows.counting import distinct_descriptors
+from gpumatch.merchants.rows.counting import Descriptors, distinct_descriptors
 from gpumatch.merchants.settings import Settings
 
 
@@ -31,7 +31,9 @@ class Prepared:
 
 def resolve(runner: Runner, counts: Parts[pa.Table], settings: Settings) -> Parts[pa.Table]:
     """One row per distinct descriptor, with its counts, its parts and its merchant."""
-    descriptors = runner.keep("distinct", lambda: distinct_descriptors(runner, counts))
+    descriptors = runner.keep(
+        "distinct", lambda: runner.map(Descriptors.to_counts, distinct_descriptors(runner, counts))
+    )
     return decide(runner, prepare(runner, descriptors, settings), settings)
 
 

@@ -6,12 +6,14 @@ import pyarrow as pa
 import pytest
 
 from gpumatch.cluster.work_dir import WorkDir
+from gpumatch.compute.arrays import best_in_group, starts_run
 from gpumatch.compute.device import CPU
 from gpumatch.compute.partitions import Parts, Runner, by_text
 from gpumatch.compute.records import Columns
 from gpumatch.compute.string_index import distinct_strings
 from gpumatch.compute.text import Text
 from gpumatch.compute.words import Words
+from gpumatch.merchants.rows.counting import as_counts, count_descriptors, distinct_descriptors
 from gpumatch_kernels.primitives import Array, atomic_add, count_bits
 from tests.gpu.stand_ins import StandInGpu
 from tests.naive import random_names
@@ -68,3 +70,40 @@ def test_words_and_distinct_strings_equal_python(device):
     rows, numbers = distinct_strings(text)
     assert text.take(rows).to_arrow().to_pylist() == list(dict.fromkeys(NAMES))
     assert text.take(rows).take(numbers).to_arrow().to_pylist() == NAMES
+
+
+@on_each_device
+@pytest.mark.parametrize("seed", range(6))
+def test_the_best_in_each_group_is_the_first_after_sorting(device, seed):
+    rng = np.random.default_rng(seed)
+    groups = rng.choice([range(30), [-5, 0, 2**60]][seed % 2], [0, 1, 200][min(seed, 2)])
+    kinds = ([True, False], np.int8([-1, 3]), [-(2**62) - 1, -(2**62), 7], np.float32([0.5, -np.inf, np.inf]))
+    costs = [rng.choice(kinds[kind], len(groups)) for kind in rng.permutation(4)]
+    order = np.lexsort([*costs[::-1], groups])
+    best = best_in_group(*map(device.xp.asarray, [groups, *costs]))
+    assert best.tolist() == order[starts_run(groups[order])].tolist()
+
+
+@dataclass(frozen=True, eq=False)
+class Hashed(Columns):
+    name: Array
+    counts: Counts
+
+
+@on_each_device
+@pytest.mark.parametrize(("kind", "keys"), [(Named, NAMES), (Hashed, [(row % 7 - 3) << 55 for row in range(300)])])
+def test_totals_equal_arrows(device, kind, keys):
+    table, runner = TABLE.set_column(0, "name", pa.array(keys)), Runner(device)
+    parts = Parts([kind.from_arrow(part, device) for part in (table[:100], table[:0], table[100:])])
+    totals = runner.gather(runner.total(parts, "name", 3)).to_arrow()
+    expected = table.group_by("name").aggregate([("counts.row", "sum"), ("counts.is_odd", "sum")])
+    assert totals.sort_by("name").to_pydict() == expected.rename_columns(table.column_names).sort_by("name").to_pydict()
+
+
+@on_each_device
+def test_descriptors_counted_in_parts_equal_those_counted_at_once(device):
+    codes = pa.chunked_array([np.random.default_rng(0).choice(["5411", "0", "12", ""], 300)])
+    rows, runner = as_counts(TABLE["name"], pa.array(np.arange(300) - 99.5), codes), Runner(device, partitions=3)
+    parts = Parts([count_descriptors([part]) for part in (rows[:150], rows[150:])])
+    merged = runner.gather(distinct_descriptors(runner, parts)).to_counts()
+    assert merged.sort_by("descriptor") == count_descriptors([rows]).sort_by("descriptor")

@@ -1,18 +1,22 @@
 """The first pass over the rows: what each distinct descriptor amounts to."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gpumatch.compute.arrays import extended, to_numpy
+from gpumatch.compute.arrays import extended, group_maximums, group_minimums, group_sums, to_numpy
 from gpumatch.compute.arrow import EMPTY
 from gpumatch.compute.columns import as_names, check_names
+from gpumatch.compute.device import CPU, Device
 from gpumatch.compute.partitions import Parts, Runner, by_text
-from gpumatch.compute.string_index import StringIndex
-from gpumatch.compute.text import STRING, as_strings
+from gpumatch.compute.records import Columns
+from gpumatch.compute.string_index import StringIndex, distinct_strings
+from gpumatch.compute.text import STRING, Text, as_strings
 from gpumatch.compute.threads import read_ahead
+from gpumatch_kernels.primitives import Array
 
 DESCRIPTORS_PER_PARTITION = 200_000
 COUNTS = pa.schema(
@@ -27,7 +31,54 @@ COUNTS = pa.schema(
 """The lowest and highest MCC stand for the rest, because unlike the commonest they ignore copies."""
 SPEND_UNITS = 10_000
 """Spend is in whole ten-thousandths, so that its sum does not depend on the order of the rows."""
-_MERGED_BY = {"rows": (np.add, 0), "spend": (np.add, 0), "mcc_low": (np.minimum, 1 << 30), "mcc_high": (np.maximum, -1)}
+NO_MCC, ABOVE_EVERY_MCC = -1, 1 << 30
+_MERGED_BY = {
+    "rows": (np.add, 0),
+    "spend": (np.add, 0),
+    "mcc_low": (np.minimum, ABOVE_EVERY_MCC),
+    "mcc_high": (np.maximum, NO_MCC),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Descriptors(Columns):
+    """Descriptors with their counts, as in COUNTS. The MCCs are int32, and -1 where no row has one."""
+
+    descriptor: Text
+    rows: Array
+    spend: Array
+    mcc_low: Array
+    mcc_high: Array
+
+    @staticmethod
+    def from_counts(counts: pa.Table, device: Device = CPU) -> "Descriptors":
+        """Return a table that has the columns of COUNTS as typed columns on a device."""
+
+        def numbers(name: str, missing: int) -> Array:
+            column = counts[name]
+            on_device: Array = device.xp.asarray(to_numpy(column.fill_null(missing) if column.null_count else column))
+            return on_device
+
+        sums, codes = (
+            (numbers("rows", 0), numbers("spend", 0)),
+            (numbers("mcc_low", NO_MCC), numbers("mcc_high", NO_MCC)),
+        )
+        return Descriptors(Text.of(counts["descriptor"], device), *sums, *codes, device=device)
+
+    def to_counts(self) -> pa.Table:
+        """Return a table of COUNTS on the host."""
+        here = self.to(CPU)
+        codes = [pa.array(codes, mask=codes == NO_MCC) for codes in (here.mcc_low, here.mcc_high)]
+        return pa.table([here.descriptor.to_arrow(), here.rows, here.spend, *codes], schema=COUNTS)
+
+    def merged(self) -> "Descriptors":
+        """Return one row for each descriptor, in the order of their first rows."""
+        firsts, groups = distinct_strings(self.descriptor)
+        rows, spend = (group_sums(groups, column, len(firsts)) for column in (self.rows, self.spend))
+        high = group_maximums(groups, self.mcc_high, len(firsts), NO_MCC)
+        known_low = np.where(self.mcc_low == NO_MCC, np.int32(ABOVE_EVERY_MCC), self.mcc_low)
+        low = np.minimum(group_minimums(groups, known_low, len(firsts), ABOVE_EVERY_MCC), high)
+        return Descriptors(self.descriptor.take(firsts), rows, spend, low, high, device=self.device)
 
 
 def as_counts(
@@ -73,8 +124,9 @@ def count_descriptors(batches: Iterable[pa.Table]) -> pa.Table:
     return counts.filter(pc.invert(is_blank)) if is_blank.true_count else counts
 
 
-def distinct_descriptors(runner: Runner, counts: Parts[pa.Table]) -> Parts[pa.Table]:
-    """Each descriptor once, in partitions of a size that the later stages work well in."""
-    width = runner.width_for(runner.estimate_distinct(counts, "descriptor"), DESCRIPTORS_PER_PARTITION)
-    shuffled = runner.shuffle(counts, by_text("descriptor"), width)
-    return shuffled if len(counts) == 1 else runner.map(lambda table: count_descriptors([table]), shuffled)
+def distinct_descriptors(runner: Runner, counts: Parts[pa.Table]) -> Parts[Descriptors]:
+    """Return each descriptor once, on the runner's device, in partitions of a size that suits the later stages."""
+    counted = runner.map(Descriptors.from_counts, counts, runner.device)
+    width = runner.width_for(runner.estimate_distinct(counted, "descriptor"), DESCRIPTORS_PER_PARTITION)
+    shuffled = runner.shuffle(counted, by_text("descriptor"), width)
+    return shuffled if len(counts) == 1 else runner.map(Descriptors.merged, shuffled)
