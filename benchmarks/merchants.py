@@ -43,7 +43,7 @@ class Cards:
     def standardized(self, corpus: str, settings: Settings) -> pa.Table:
         rows = pq.read_table(self.folder / f"{corpus}.parquet")
         mcc = rows["mcc"] if "mcc" in rows.column_names else None
-        return standardize_column(rows["descriptor"], mcc, partial(resolve, settings=settings), "cpu")
+        return standardize_column(rows["descriptor"], mcc, partial(resolve, settings=settings), Runner())
 
     def accuracy(self) -> Iterator[Row]:
         for corpus in REAL:

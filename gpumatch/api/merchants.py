@@ -3,22 +3,20 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    import pyarrow as pa
-
     from gpumatch.jobs.resolving import AnyPath
 
 
 def standardize(
     names: Any,
     *,
+    column: str | None = None,
     mcc: Any = None,
-    rules: AnyPath | Sequence[AnyPath] = (),
-    merchant_list: AnyPath | None = None,
+    rules: Any = (),
+    merchant_list: Any = None,
     list_only: bool = False,
     words: AnyPath | None = None,
     catalog: AnyPath | None = None,
@@ -29,23 +27,38 @@ def standardize(
     amounts: Any = None,
     currencies: Any = None,
     device: str = "auto",
-) -> pa.Table:
-    """The merchant behind each card descriptor.
+) -> Any:
+    """Find the merchant behind each card descriptor, and return an answer for each row, in order.
 
-    `names` is a list or an Arrow, pandas, Polars or cuDF column, and `mcc` an optional one of merchant category codes.
-    The result has a row for each, in order: `descriptor`, `merchant_id`, `merchant_name`, `facilitator`, `confidence`,
-    `stage`, `merchant_type` and `product`.
+    A whole pandas, Polars, Arrow, cuDF or Dask frame comes back as the same kind, with `merchant_id`, `merchant_name`
+    and the other columns added. `column` names its descriptors where that is not obvious, and `mcc`, `amounts` and
+    `currencies` name other columns of it.
 
-    `amounts` and `currencies` are columns too, which give the spend in the files `merchants` and `review`. The other
-    keywords are the options of `gpumatch standardize`. The logger "gpumatch" reports rules that matched nothing, and
-    what changed in a catalog.
+    A list or a single column gives an Arrow table of `descriptor` and the same columns, or a Dask frame for a Dask
+    column. `mcc`, `amounts` and `currencies` are then columns too.
+
+    The amounts give the spend in the files `merchants` and `review`. The other keywords are the options of
+    `gpumatch standardize`, and `rules` and `merchant_list` take frames as well as paths. The logger "gpumatch" reports
+    rules that matched nothing, and what changed in a catalog.
     """
-    from gpumatch.jobs.columns import column_spending, standardize_column
+    from gpumatch.errors import InputError
+    from gpumatch.jobs import columns
+    from gpumatch.jobs.frames import Frame, is_frame, runner_for
     from gpumatch.jobs.overview_files import OverviewFiles
     from gpumatch.jobs.resolving import Guidance, Resolution
+    from gpumatch.jobs.rows import MCC_COLUMNS
 
-    paths = [rules] if isinstance(rules, str | os.PathLike) else rules
-    resolution = Resolution(Guidance(paths, merchant_list, list_only, words, catalog), dry_run)
-    spending = partial(column_spending, names=names, amounts=amounts, currencies=currencies)
-    job = partial(standardize_column, names, mcc, device=device)
+    rules = [rules] if isinstance(rules, str | os.PathLike) or is_frame(rules) else rules
+    resolution = Resolution(Guidance(rules, merchant_list, list_only, words, catalog), dry_run)
+    runner = runner_for(names, device)
+    if is_frame(names):
+        if not all(isinstance(name, str | int | None) for name in (mcc, amounts, currencies)):
+            raise InputError("With a whole frame, mcc=, amounts= and currencies= take the names of its columns")
+        frame = Frame(names, runner)
+        column, mcc = frame.name_column(column), frame.find_column(MCC_COLUMNS) if mcc is None else mcc
+        job = partial(columns.standardize_frame, frame, column, mcc, runner=runner)
+        spending = partial(columns.frame_spending, frame=frame, column=column, amounts=amounts, currencies=currencies)
+    else:
+        job = partial(columns.standardize_column, names, mcc, runner=runner)
+        spending = partial(columns.column_spending, names=names, amounts=amounts, currencies=currencies)
     return OverviewFiles(merchants, review, changes).beside(job, resolution, spending)

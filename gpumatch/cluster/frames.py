@@ -1,4 +1,4 @@
-"""Dask columns in, a Dask frame out."""
+"""Dask's columns and frames in, and a Dask frame out."""
 
 from collections.abc import Callable
 from typing import Any
@@ -16,7 +16,7 @@ from gpumatch.errors import InputError
 
 
 def current_runner(device: str) -> Runner:
-    """On the current client, or in this process if there is none."""
+    """Return a runner on the current client, or in this process if there is none."""
     try:
         client = distributed.default_client()
     except ValueError:
@@ -25,9 +25,9 @@ def current_runner(device: str) -> Runner:
 
 
 def partitions_of(runner: Runner, *columns: Any) -> list[Parts[Any]]:
-    """The first column is the names. Another may be None, and is then None in each partition."""
+    """Return the partitions of a frame, or of some columns of one. A column after the first may be None."""
     given, width = [column for column in columns if column is not None], columns[0].npartitions
-    if not all(isinstance(column, dd.Series) and column.npartitions == width for column in given):
+    if not all(isinstance(column, dd.Series | dd.DataFrame) and column.npartitions == width for column in given):
         raise InputError("Expected one Dask column of names, and any other column from the same frame")
     with dask.config.set({"optimization.tune.active": False}):  # or it would join the partitions of narrow columns
         delayed = [partition for column in given for partition in column.to_delayed()]
@@ -35,27 +35,28 @@ def partitions_of(runner: Runner, *columns: Any) -> list[Parts[Any]]:
     return [Parts([None if column is None else next(handles) for _ in range(width)]) for column in columns]
 
 
-def frame_of(runner: Runner, tables: Parts[pa.Table], names: Any, name_parts: Parts[Any]) -> Any:
-    """From a table for each partition of the names. Dask can line it up with them only by the index."""
-    frames = runner.map(_as_frame, tables, name_parts)
+def frame_of(runner: Runner, frames: Parts[Any], source: Any) -> Any:
+    """Return the Dask frame of some partitions, which have the rows and index of those of `source`."""
     (meta,) = runner.fetch(runner.map(lambda frame: frame.iloc[:0], Parts(frames.handles[:1])))
     partitions = [dask.delayed(loaded)(handle) for handle in frames.handles]
     with dask.config.set({"dataframe.convert-string": False}):
-        return dd.from_delayed(partitions, meta, names.divisions if names.known_divisions else None, verify_meta=False)
+        return dd.from_delayed(
+            partitions, meta, source.divisions if source.known_divisions else None, verify_meta=False
+        )
 
 
 def mapped(runner: Runner, function: Callable[[Any, Any], pa.Table], names: Any, shared: Parts[Any]) -> Any:
-    """`function` of each partition and the one `shared` value. Dask lines it up row by row, whatever the index."""
+    """Return `function` of each partition and the one `shared` value, lined up row by row whatever the index."""
 
     def apply(partition: Any, value: Any) -> Any:
-        return _as_frame(function(partition, loaded(value)), partition)
+        return as_frame(function(partition, loaded(value)), partition)
 
     (meta,) = runner.fetch(runner.map(apply, names._meta, shared))
     return names.map_partitions(apply, dask.delayed(shared.handles[0], traverse=False), meta=meta)
 
 
-def _as_frame(table: pa.Table, names: Any) -> Any:
-    """Of the library that the names came in."""
+def as_frame(table: pa.Table, names: Any) -> Any:
+    """Return the table as a frame with the library and the index of the names."""
     frame = type(names.to_frame()).from_arrow(table) if hasattr(names, "to_arrow") else table.to_pandas()
     frame.index = names.index
     return frame

@@ -120,15 +120,21 @@ def common_type(first: pa.DataType, second: pa.DataType) -> pa.DataType:
 
 
 def with_columns(rows: pa.Table, added: pa.Table) -> pa.Table:
-    """The rows with columns added on the right. A column whose name is needed becomes `<name>_input`."""
+    """Return the rows with columns added on the right."""
+    names = names_beside(rows.column_names, added.column_names)
+    return pa.Table.from_arrays(rows.columns + added.columns, names=names + added.column_names)
+
+
+def names_beside(columns: Sequence[str], added: Sequence[str]) -> list[str]:
+    """Return what a user's columns are called beside added ones. One whose name is needed becomes `<name>_input`."""
     # Spreadsheets and SQL engines do not tell names apart by case.
-    ours = {name.casefold() for name in added.column_names}
-    taken = ours | {name.casefold() for name in rows.column_names}
+    ours = {name.casefold() for name in added}
+    taken = ours | {name.casefold() for name in columns}
     names = []
-    for name in rows.column_names:
+    for name in columns:
         if name.casefold() in ours:
             while name.casefold() in taken:
                 name += "_input"
             taken.add(name.casefold())
         names.append(name)
-    return pa.Table.from_arrays(rows.columns + added.columns, names=names + added.column_names)
+    return names

@@ -1,15 +1,15 @@
-"""Standardizing a column in memory, or a Dask column."""
+"""Standardizing a column or a frame, in memory or on Dask."""
 
 import logging
 from typing import Any
 
 import pyarrow as pa
 
-from gpumatch.cluster.devices import choose_device
 from gpumatch.compute.columns import as_names, to_arrow
 from gpumatch.compute.partitions import Parts, Runner, by_text
 from gpumatch.compute.threads import in_threads
 from gpumatch.errors import InputError
+from gpumatch.jobs.frames import Frame, is_dask, with_index_of
 from gpumatch.jobs.resolving import Resolver
 from gpumatch.merchants.rows.annotating import Annotator, answer_columns
 from gpumatch.merchants.rows.counting import as_counts, count_descriptors
@@ -20,13 +20,33 @@ MOST_SHARED_ANSWERS = 5_000_000
 """Up to here, every worker holds all the answers for a Dask column whose divisions are unknown."""
 
 
-def standardize_column(names: Any, mcc: Any, resolve: Resolver, device: str) -> Any:
-    """An Arrow table, or a Dask frame for a Dask column."""
-    if _is_dask(names):
-        return _standardize_dask(names, mcc, resolve, device)
-    runner, descriptors = Runner(choose_device(device)), to_arrow(names)
+def standardize_column(names: Any, mcc: Any, resolve: Resolver, runner: Runner) -> Any:
+    """Return an Arrow table of each name and its answer, or a Dask frame for a Dask column."""
+    if is_dask(names):
+        return _standardize_dask(names, mcc, resolve, runner)
+    descriptors = to_arrow(names)
     answers = resolve(runner, Parts([_count_column(descriptors, mcc)]))
-    return _annotate_column(descriptors, Annotator(runner.gather(runner.map(answer_columns, answers))))
+    table = _annotate_column(descriptors, Annotator(runner.gather(runner.map(answer_columns, answers))))
+    return with_index_of(names, table)
+
+
+def standardize_frame(frame: Frame, column: str, mcc: str | None, resolve: Resolver, runner: Runner) -> Any:
+    """Return the user's kind of frame, with each row's answer added."""
+    descriptors = frame.column(column)
+    counts = runner.map(_count_column, descriptors, None if mcc is None else frame.column(mcc))
+    answers = runner.map(answer_columns, resolve(runner, counts))
+    annotators = runner.map(Annotator, runner.look_up(counts, answers, "descriptor"))
+    answered = runner.map(_annotate_column, descriptors, annotators)
+    return frame.with_columns(runner.map(pa.Table.drop_columns, answered, "descriptor"))
+
+
+def frame_spending(
+    runner: Runner, frame: Frame, column: str, amounts: str | None, currencies: str | None
+) -> Spending | None:
+    if amounts is None:
+        return None
+    stated = None if currencies is None else frame.column(currencies)
+    return spending_in_columns(runner, frame.column(column), frame.column(amounts), stated, stated is not None)
 
 
 def column_spending(runner: Runner, names: Any, amounts: Any, currencies: Any) -> Spending | None:
@@ -34,21 +54,16 @@ def column_spending(runner: Runner, names: Any, amounts: Any, currencies: Any) -
         return None
     is_stated = currencies is not None
     parts: Parts[Any] = Parts([names])
-    if _is_dask(names):
+    if is_dask(names):
         from gpumatch.cluster.frames import partitions_of
 
         parts, amounts, currencies = partitions_of(runner, names, amounts, currencies)
     return spending_in_columns(runner, parts, amounts, currencies, is_stated)
 
 
-def _is_dask(column: Any) -> bool:
-    return hasattr(column, "to_delayed")
-
-
-def _standardize_dask(names: Any, mcc: Any, resolve: Resolver, device: str) -> Any:
+def _standardize_dask(names: Any, mcc: Any, resolve: Resolver, runner: Runner) -> Any:
     from gpumatch.cluster import frames
 
-    runner = frames.current_runner(device)
     descriptors, codes = frames.partitions_of(runner, names, mcc)
     counts = runner.map(_count_column, descriptors, codes)
     answers = runner.map(answer_columns, resolve(runner, counts))
@@ -58,7 +73,8 @@ def _standardize_dask(names: Any, mcc: Any, resolve: Resolver, device: str) -> A
             return frames.mapped(runner, _annotate_column, names, annotator)
         logging.getLogger("gpumatch").warning("Assign this result to its frame only if no index value repeats there")
     annotators = runner.map(Annotator, runner.look_up(counts, answers, "descriptor"))
-    return frames.frame_of(runner, runner.map(_annotate_column, descriptors, annotators), names, descriptors)
+    answered = runner.map(_annotate_column, descriptors, annotators)
+    return frames.frame_of(runner, runner.map(frames.as_frame, answered, descriptors), names)
 
 
 def _batches(column: pa.ChunkedArray) -> list[slice]:

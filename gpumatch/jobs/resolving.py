@@ -35,10 +35,10 @@ logger = logging.getLogger("gpumatch")
 
 @dataclass(frozen=True)
 class Guidance:
-    """Each field is the command-line option of the same name."""
+    """Each field is the command-line option of the same name. Rules and the list are paths or frames."""
 
-    rules: Sequence[AnyPath] = ()
-    merchant_list: AnyPath | None = None
+    rules: Sequence[Any] = ()
+    merchant_list: Any = None
     list_only: bool = False
     words: AnyPath | None = None
     catalog: AnyPath | None = None
@@ -115,7 +115,12 @@ class Resolution:
         _list(logging.INFO, changes, len(run.changes), "changes; --changes FILE lists them all")
         _warn_of(run.unmatched)
 
-    def _read(self, path: AnyPath, read: Callable[[Inputs], Result]) -> Result:
+    def _read(self, path: Any, read: Callable[[Inputs], Result]) -> Result:
+        if not isinstance(path, str | os.PathLike):
+            from gpumatch.jobs.frames import as_inputs
+
+            with as_inputs(path) as inputs:
+                return read(inputs)
         with open_inputs([path]) as inputs:
             self.files += [location.path for location in inputs.locations]
             return read(inputs)
