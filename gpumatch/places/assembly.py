@@ -6,12 +6,13 @@ import numpy as np
 import pyarrow as pa
 
 from gpumatch.compute.arrays import starts_run, to_numpy
+from gpumatch.compute.arrow import with_columns
 from gpumatch.compute.partitions import split
 from gpumatch.compute.threads import in_threads
 from gpumatch.places.ledger import Ledger
 from gpumatch.places.merger import MERGED_FROM, Merger
 from gpumatch.places.record_store import RecordStore, fetch, unpacked
-from gpumatch.places.tables import among, assign
+from gpumatch.places.tables import among
 from gpumatch_kernels.primitives import Array
 
 CELLS_AT_ONCE = 24_000_000
@@ -29,7 +30,7 @@ def runs_of(ledger: Ledger, store: RecordStore, records: pa.Table, merger: Merge
     """The records of whole places, each marked if it can pass straight through."""
     places = to_numpy(records["place"])
     ruled = np.array([place for verdicts in merger.verdicts.values() for place, _, _ in verdicts], np.int64)
-    marked = assign(
+    marked = with_columns(
         records.select([*MERGED_FROM, "position", "is_in_doubt"]), is_alone=_are_alone(places) & ~among(places, ruled)
     )
     return fetch(store, marked, ledger.fields, rows_at_once(ledger))

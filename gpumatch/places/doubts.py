@@ -6,12 +6,13 @@ import numpy as np
 import pyarrow as pa
 
 from gpumatch.compute.arrays import to_numpy
+from gpumatch.compute.arrow import with_columns
 from gpumatch.places.digests import cell_digests
 from gpumatch.places.intake import Intake
 from gpumatch.places.ledger import DOUBTS, SHOWN_FIELDS, SIDES, Ledger, entries, removals
 from gpumatch.places.relinking import Relinked
 from gpumatch.places.rulings import PAIR_COLUMNS, PlaceRulings
-from gpumatch.places.tables import among, as_text, assign, conformed, positions_in
+from gpumatch.places.tables import among, as_text, conformed, positions_in
 from gpumatch_kernels.primitives import Array
 
 REVIEW = pa.schema(
@@ -22,7 +23,7 @@ REVIEW = pa.schema(
 def revise(doubts: pa.Table, relinked: Relinked, intake: Intake) -> tuple[pa.Table, pa.Table]:
     """The removals of doubts that are over, and the pairs that must be described for the first time or again."""
     raised = relinked.doubts
-    raised = assign(raised, pair=cell_digests(raised["left"]) + cell_digests(raised["right"]))
+    raised = with_columns(raised, pair=cell_digests(raised["left"]) + cell_digests(raised["right"]))
     if not len(doubts):
         return doubts, raised
 
@@ -45,7 +46,7 @@ def shown(ledger: Ledger, records: pa.Table, cells: pa.Table) -> pa.Table:
     is_wanted = records["is_in_doubt"]
     records = records.filter(is_wanted)
     cells = cells.select([name for name in SHOWN_FIELDS if name in cells.column_names]).filter(is_wanted)
-    cells = assign(cells, source=ledger.source_names(records), id=records["id"])
+    cells = with_columns(cells, source=ledger.source_names(records), id=records["id"])
     return pa.table({"record": records["record"], **{name: as_text(cells, name) for name in SHOWN_FIELDS}})
 
 

@@ -8,10 +8,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gpumatch.compute.arrays import best_in_group, starts_run, take_or, to_numpy
+from gpumatch.compute.arrow import edited
 from gpumatch.compute.folding import fold
 from gpumatch.compute.text import STRING, Text
 from gpumatch.places.digests import cell_digests
-from gpumatch.places.splitting import rewritten, words_of
+from gpumatch.places.splitting import words_of
 from gpumatch.places.tables import among, positions_in, rows_among, whole
 from gpumatch_kernels.primitives import Array
 
@@ -110,4 +111,4 @@ def slugs_of(places: Array, names: pa.Array, cities: pa.Array, known: pa.Table) 
 
 
 def _lowered(texts: pa.Array) -> pa.Array:
-    return rewritten(pc.ascii_lower(texts), pc.invert(pc.string_is_ascii(texts)), pc.utf8_lower)
+    return edited(pc.ascii_lower(texts), to_numpy(pc.invert(pc.string_is_ascii(texts))), pc.utf8_lower)

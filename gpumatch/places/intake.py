@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gpumatch.compute.arrays import starts_run, to_numpy
+from gpumatch.compute.arrow import with_columns
 from gpumatch.compute.string_index import StringIndex
 from gpumatch.compute.text import Text
 from gpumatch.compute.threads import in_threads
@@ -19,7 +20,7 @@ from gpumatch.places.digests import row_digests
 from gpumatch.places.ledger import Ledger
 from gpumatch.places.record_store import BLOCK_ROWS, RecordStore
 from gpumatch.places.sources import MATCHED_FIELDS, Feed, SourceReader, record_keys
-from gpumatch.places.tables import as_text, assign, positions_in, rows_among, rows_not_among, whole, widened
+from gpumatch.places.tables import as_text, positions_in, rows_among, rows_not_among, whole, widened
 from gpumatch_kernels.primitives import Array
 
 ARRIVALS = ("record", "source", "id", "position", "digest", "matched_digest", "version")
@@ -112,7 +113,7 @@ def _shelve(
         for records, block in blocks:
             positions = store.put(block) * BLOCK_ROWS + np.arange(len(records))
             numbers, versions = sources.add(whole(records["source"])), np.full(len(records), version)
-            records = assign(records, source=numbers, position=positions, version=versions)
+            records = with_columns(records, source=numbers, position=positions, version=versions)
             arrivals.append(records.select(ARRIVALS).cast(arrivals[0].schema))
     ledger = replace(ledger, version=version, sources=sources.keys().to_pylist(), fields=fields)
     return Intake(ledger, pa.concat_tables(arrivals).combine_chunks(), np.empty(0, np.int64))
@@ -130,7 +131,7 @@ def _described(rows: pa.Table) -> pa.Table:
     matched = row_digests(rows, [name for name in rows.column_names if name in MATCHED_FIELDS])
     others = row_digests(rows, [name for name in rows.column_names if name not in (*MATCHED_FIELDS, "source", "id")])
     keys = record_keys(rows["source"], rows["id"])
-    return assign(rows.select(["source", "id"]), record=keys, digest=matched + others, matched_digest=matched)
+    return with_columns(rows.select(["source", "id"]), record=keys, digest=matched + others, matched_digest=matched)
 
 
 class _RollCall:

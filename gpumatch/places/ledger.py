@@ -9,9 +9,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from gpumatch.compute.arrow import with_columns
 from gpumatch.compute.text import STRING
 from gpumatch.places.matching import COMPARED, normalize
-from gpumatch.places.tables import assign, rows_not_among
+from gpumatch.places.tables import rows_not_among
 
 # Each table's first column is its key. In a table of changes, a row that is `gone` removes that key.
 RECORDS = pa.schema(
@@ -110,7 +111,7 @@ def amended(table: pa.Table, changes: pa.Table) -> pa.Table:
 
 def entries(schema: pa.Schema, rows: pa.Table, **columns: Any) -> pa.Table:
     """Rows for one of the tables, with nulls for the columns that are not given."""
-    rows = assign(rows, **{"gone": np.zeros(len(rows), bool), **columns})
+    rows = with_columns(rows, **{"gone": np.zeros(len(rows), bool), **columns})
     given = [rows[name] if name in rows.column_names else pa.nulls(len(rows)) for name in schema.names]
     return pa.table(given, schema.names).cast(schema)
 

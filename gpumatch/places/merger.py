@@ -9,13 +9,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gpumatch.compute.arrays import offsets_of, stable_order, starts_run, to_numpy
+from gpumatch.compute.arrow import with_columns
 from gpumatch.compute.device import CPU
 from gpumatch.compute.folding import compact
 from gpumatch.places.config import Config, FieldConfig
 from gpumatch.places.dates import recency
 from gpumatch.places.digests import SALT, cell_digests
 from gpumatch.places.splitting import words_of
-from gpumatch.places.tables import among, as_text, assign, is_list, lists_of, whole
+from gpumatch.places.tables import among, as_text, is_list, lists_of, whole
 from gpumatch_kernels.places.merging import NO_ROW, choose_values
 from gpumatch_kernels.primitives import Array
 
@@ -48,7 +49,7 @@ class Merger:
         ones = np.ones(len(records), np.int32)
         no_fields = lists_of(ones - 1, pa.array([], pa.string()))
         origins = self._origins(records, np.arange(len(records)), ones * ONLY, no_fields)
-        return assign(_cleaned(records, cells), place_id=records["place"], provenance=lists_of(ones, origins))
+        return with_columns(_cleaned(records, cells), place_id=records["place"], provenance=lists_of(ones, origins))
 
     def merge(self, records: pa.Table, cells: pa.Table) -> pa.Table:
         """Each place must be whole."""
@@ -189,4 +190,4 @@ def _cleaned(records: pa.Table, cells: pa.Table) -> pa.Table:
     cleaned = {name: records[name] for name in ("lat", "lon") if name in cells.column_names}
     if "phone" in cells.column_names:
         cleaned["phone"] = pc.if_else(records["bad_phone"], None, cells["phone"])
-    return assign(cells, **cleaned)
+    return with_columns(cells, **cleaned)

@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from gpumatch.compute.arrays import to_numpy
+from gpumatch.compute.arrow import with_columns
 from gpumatch.compute.partitions import Runner
 from gpumatch.places.assembly import Run, merged_places, rows_at_once, runs_of
 from gpumatch.places.config import Config, PlaceSettings
@@ -22,7 +23,7 @@ from gpumatch.places.record_store import RecordStore
 from gpumatch.places.relinking import Relinked, normalize_arrivals, normalized_changes, relink
 from gpumatch.places.rulings import PlaceRulings
 from gpumatch.places.sources import MATCHED_FIELDS
-from gpumatch.places.tables import among, as_text, assign, positions_in, rows_among
+from gpumatch.places.tables import among, as_text, positions_in, rows_among
 from gpumatch_kernels.primitives import Array
 
 Keep = Callable[[str, pa.Table], object]
@@ -63,7 +64,7 @@ class Pipeline:
         retired = retired.filter(~_reopened(retired, relinked))
 
         with self.runner.stage("merge"):
-            records = assign(ledger.records, is_in_doubt=among(ledger.records["record"], ends))
+            records = with_columns(ledger.records, is_in_doubt=among(ledger.records["record"], ends))
             if stale is not None:
                 in_doubt, ruled = records["place"].filter(records["is_in_doubt"]), followed(recent.places(), retired)
                 records = rows_among(records, "place", relinked.altered, stale, in_doubt, ruled)
@@ -103,7 +104,7 @@ class Pipeline:
             if self.keep:
                 self.keep("places", _listings(ledger, merged, slug))
             if self.write:
-                self.write(assign(merged, place_id=spelled(places), slug=slug).select(schema.names).cast(schema))
+                self.write(with_columns(merged, place_id=spelled(places), slug=slug).select(schema.names).cast(schema))
         return described
 
 

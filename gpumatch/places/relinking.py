@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from gpumatch.compute.arrays import to_numpy
+from gpumatch.compute.arrow import with_columns
 from gpumatch.compute.partitions import Parts, Runner
 from gpumatch.compute.threads import thread_count
 from gpumatch.places.config import PlaceSettings
@@ -20,7 +21,7 @@ from gpumatch.places.record_store import RecordStore, fetch
 from gpumatch.places.rulings import PlaceRulings
 from gpumatch.places.scope import partition_size, scope_of
 from gpumatch.places.sources import MATCHED_FIELDS
-from gpumatch.places.tables import among, assign, positions_in, rows_among
+from gpumatch.places.tables import among, positions_in, rows_among
 from gpumatch_kernels.primitives import Array
 
 
@@ -42,7 +43,7 @@ def normalize_arrivals(runner: Runner, intake: Intake, store: RecordStore) -> Pa
     """Row for row with them. A few partitions go at a time, so that the raw fields are never all in memory."""
     schema = pa.schema([field for field in intake.ledger.fields if field.name in MATCHED_FIELDS])
     runs = fetch(store, intake.arrivals, schema, partition_size(runner, len(intake.arrivals)), is_narrow=True)
-    raw = (assign(cells, record=run["record"], source=run["source"]) for run, cells in runs)
+    raw = (with_columns(cells, record=run["record"], source=run["source"]) for run, cells in runs)
     handles: list[Any] = []
     with runner.stage("normalize"):
         while wave := list(islice(raw, max(2 * thread_count(), runner.partitions or 0))):
@@ -67,7 +68,7 @@ def relink(
 ) -> Relinked:
     """`recent` are the rulings that the ledger does not obey yet."""
     cleaned = pa.concat_tables(runner.fetch(runner.map(_cleaned_fields, normalized)))
-    arrivals = assign(intake.arrivals, **dict(zip(cleaned.column_names, cleaned.columns, strict=True)))
+    arrivals = with_columns(intake.arrivals, **dict(zip(cleaned.column_names, cleaned.columns, strict=True)))
     compared = runner.map(pa.Table.select, normalized, COMPARED)
     scope = scope_of(runner, intake, arrivals, compared, settings.distinct_sources, rulings, recent)
     linked = link(
@@ -107,10 +108,12 @@ def relink(
 
 def _cleaned_fields(normalized: pa.Table) -> pa.Table:
     point = {name: pa.array(to_numpy(normalized[name]), from_pandas=True) for name in ("lat", "lon")}
-    return assign(normalized.select(["bad_phone", "bad_coordinates"]), **point, phone=cell_digests(normalized["phone"]))
+    return with_columns(
+        normalized.select(["bad_phone", "bad_coordinates"]), **point, phone=cell_digests(normalized["phone"])
+    )
 
 
 def _placed(doubts: pa.Table, records: Array, places: Array) -> pa.Table:
     ends = rows_among(pa.table({"record": records, "place": places}), "record", doubts["left"], doubts["right"])
     left, right = (to_numpy(ends["place"])[positions_in(doubts[side], ends["record"])] for side in SIDES)
-    return assign(doubts, same_place=left == right)
+    return with_columns(doubts, same_place=left == right)

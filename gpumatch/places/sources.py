@@ -14,6 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gpumatch.compute.arrays import place_in_run, to_numpy
+from gpumatch.compute.arrow import with_columns
 from gpumatch.compute.string_index import StringIndex, hash_strings
 from gpumatch.errors import InputError
 from gpumatch.files import Inputs, Piece
@@ -22,7 +23,7 @@ from gpumatch.places.config import Config
 from gpumatch.places.dates import first_unreadable
 from gpumatch.places.digests import row_digests
 from gpumatch.places.identity import spelled
-from gpumatch.places.tables import assign, lists_of, whole
+from gpumatch.places.tables import lists_of, whole
 from gpumatch_kernels.primitives import Array
 
 TEXT_FIELDS = ("name", "address", "city", "postcode", "phone", "website")
@@ -143,14 +144,14 @@ class SourceReader:
         rows = _renamed(rows, self._headers(feed, source, rows.column_names))
         check_fields(rows, feed.origin)
         texts = [name for name in ("id", *TEXT_FIELDS) if name in rows.column_names]
-        rows = assign(rows, source=sources, **{name: _text(rows, name, feed) for name in texts})
+        rows = with_columns(rows, source=sources, **{name: _text(rows, name, feed) for name in texts})
         for name, field in self._config.fields.items():
             if field.separator and name in rows.column_names and is_text(rows[name].type):
-                rows = assign(rows, **{name: _split(whole(rows[name]), field.separator)})
+                rows = with_columns(rows, **{name: _split(whole(rows[name]), field.separator)})
         if "updated" in rows.column_names and feed.origin not in self._warned:
             self._check_dates(feed, whole(rows["updated"]))
         if "id" not in texts:
-            return assign(rows, id=self._invented_ids(rows))
+            return with_columns(rows, id=self._invented_ids(rows))
         if rows["id"].null_count:
             raise InputError(f"{feed.origin} has a row with no id: {_quoted(rows.filter(rows['id'].is_null()))}")
         return rows

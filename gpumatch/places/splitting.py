@@ -7,6 +7,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from gpumatch.compute.arrays import to_numpy
+from gpumatch.compute.arrow import edited
 from gpumatch.compute.device import CPU
 from gpumatch.compute.text import ASCII, Text, as_strings
 from gpumatch.compute.words import Words
@@ -26,7 +28,9 @@ def words_of(strings: pa.Array, respell: Respell, prepare: Rewrite = lambda stri
     text = Text.of(pc.ascii_upper(as_strings(strings)))
     if text.data.max(initial=0) >= ASCII:
         is_foreign = pc.invert(pc.string_is_ascii(text.to_arrow()))
-        respelt = rewritten(text.to_arrow(), is_foreign, lambda some: translated(prepare(some), _beyond_ascii(respell)))
+        respelt = edited(
+            text.to_arrow(), to_numpy(is_foreign), lambda some: translated(prepare(some), _beyond_ascii(respell))
+        )
         text = Text.of(respelt)
     return _written_by(split_words, len(text), len(text.data), text.offsets, text.data, _spelling_of_bytes(respell))
 
@@ -44,17 +48,10 @@ def translated(strings: pa.Array, respell: Respell) -> pa.Array:
     return Text.of(strings).translate(respell).to_arrow()
 
 
-def rewritten(strings: pa.Array, is_chosen: pa.Array, rewrite: Rewrite) -> pa.Array:
-    """For slow work that few strings need."""
-    if not is_chosen.true_count:
-        return strings
-    return pc.replace_with_mask(strings, is_chosen.fill_null(False), rewrite(strings.filter(is_chosen)))
-
-
 def replace(strings: pa.Array, pattern: str, replacement: str) -> pa.Array:
     """Finding the strings that hold a pattern is much quicker than replacing in all."""
-    holds = pc.match_substring_regex(strings, pattern)
-    return rewritten(strings, holds, lambda some: pc.replace_substring_regex(some, pattern, replacement))
+    holds = to_numpy(pc.match_substring_regex(strings, pattern).fill_null(False))
+    return edited(strings, holds, lambda some: pc.replace_substring_regex(some, pattern, replacement))
 
 
 def _written_by(kernel: Kernel, rows: int, most_bytes: int, *arguments: Array) -> Words:

@@ -71,11 +71,6 @@ def positions_in(numbers: Any, known: Any) -> Array:
     return to_numpy(pc.index_in(numbers, known).fill_null(-1))
 
 
-def assign(table: pa.Table, **columns: Any) -> pa.Table:
-    """The table with these columns replaced or added."""
-    return pa.table(dict(zip(table.column_names, table.columns, strict=True)) | columns)
-
-
 def lists_of(lengths: Array, items: pa.Array) -> pa.Array:
     """Runs of the items, and null for a run of none."""
     return pa.ListArray.from_arrays(offsets_of(lengths).astype(np.int32), items, mask=pa.array(lengths == 0))

@@ -14,9 +14,9 @@ from gpumatch.catalog import open_catalog
 from gpumatch.catalog.places import tables as places_tables
 from gpumatch.cluster.options import RunOptions
 from gpumatch.cluster.start import open_runner
+from gpumatch.compute.arrow import with_columns
 from gpumatch.compute.partitions import Runner
 from gpumatch.places import assembly
-from gpumatch.places.tables import assign
 from tests.places.helpers import BAKERY, DENTIST, GARAGE, Workplace, origins
 
 
@@ -90,7 +90,7 @@ def test_marks_in_the_folder_s_review_file_are_obeyed_and_last(work, has_catalog
     review = work.read("review")
     assert set(review["left_name"].to_pylist()) == {"Luna Bakery"}
     (doubt,) = review.to_pylist()
-    pq.write_table(assign(review, decision=pa.array(["accept"])), work.output / "review.parquet")
+    pq.write_table(with_columns(review, decision=pa.array(["accept"])), work.output / "review.parquet")
     for _ in range(2):
         work.run(**sources)
         assert work.place_of(doubt["left_id"]) == work.place_of(doubt["right_id"])

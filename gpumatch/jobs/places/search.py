@@ -8,13 +8,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gpumatch.compute.arrays import to_numpy
+from gpumatch.compute.arrow import with_columns
 from gpumatch.compute.folding import fold
 from gpumatch.compute.text import STRING
 from gpumatch.errors import InputError
 from gpumatch.places.identity import spelled
 from gpumatch.places.ledger import LISTED_FIELDS
 from gpumatch.places.splitting import translated
-from gpumatch.places.tables import assign
 from gpumatch_kernels.primitives import Array
 
 EARTH_RADIUS = 6_371_000
@@ -62,7 +62,9 @@ def searchable(places: pa.Table) -> pa.Table:
     listed = pc.replace_substring_regex(_folded(places["category"], _keeping_commas), " ?, ?", ",")
     categories = pc.binary_join_element_wise(_NOTHING, listed, _NOTHING, _COMMA)
     gone = places["successor"].is_valid()
-    return assign(places, words=words, name_bytes=pc.binary_length(texts["name"]), categories=categories, gone=gone)
+    return with_columns(
+        places, words=words, name_bytes=pc.binary_length(texts["name"]), categories=categories, gone=gone
+    )
 
 
 def search(listings: pa.Table, query: Query, page: slice) -> dict[str, Any]:

@@ -7,9 +7,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gpumatch.compute.arrays import to_numpy
+from gpumatch.compute.arrow import edited
 from gpumatch.compute.folding import compact
 from gpumatch.places.matching.vocabulary import per_distinct, word_list
-from gpumatch.places.splitting import replace, rewritten, translated, words_of
+from gpumatch.places.splitting import replace, translated, words_of
 from gpumatch_kernels.primitives import Array
 
 COUNTRY_CODE = r"[17]|2[07]|3[0-469]|4[013-9]|5[1-8]|6[0-6]|8[1246]|9[0-58]|\d{3}"
@@ -35,7 +36,7 @@ def _dial(character: str) -> str:
 def phones(written: pa.Array) -> tuple[pa.Array, Array]:
     """The first number's digits, with no country code, trunk prefix or extension; and which are bad."""
     is_odd = pc.match_substring_regex(written, "|".join(PHONE_REPAIRS))
-    digits = words_of(rewritten(written, is_odd, _first_phones), _dial).joined.to_arrow()
+    digits = words_of(edited(written, to_numpy(is_odd.fill_null(False)), _first_phones), _dial).joined.to_arrow()
     digits = replace(pc.ascii_ltrim(digits, ","), r",.*", "")
     digits = pc.ascii_ltrim(replace(digits, rf"^(\+|00)({COUNTRY_CODE})", ""), "0")
     digits = replace(digits, r"^1([2-9]\d\d[2-9]\d{6})$", r"\1")
@@ -63,7 +64,7 @@ def domains(websites: pa.Array) -> pa.Array:
         is_shared = pc.match_substring_regex(hosts, rf"(^|\.)({names})(\.com?)?(\.\w\w)?$")
         return pc.if_else(pc.and_not(pc.match_substring_regex(hosts, HOST), is_shared), hosts, None)
 
-    return rewritten(websites, websites.is_valid(), hosts_of)
+    return edited(websites, to_numpy(websites.is_valid()), hosts_of)
 
 
 def postcodes(written: pa.Array) -> pa.Array:

@@ -20,7 +20,7 @@ from gpumatch.compute.text import Text
 from gpumatch.compute.words import Words
 from gpumatch.places.matching.columns import RecordColumns, RecordPairs
 from gpumatch.places.matching.phonetics import as_sounds
-from gpumatch.places.matching.vocabulary import find_words, is_number, is_syllable, word_list
+from gpumatch.places.matching.vocabulary import is_number, is_syllable, word_list
 from gpumatch.places.matching.word_counts import WordCounts, weigh
 from gpumatch.places.splitting import buffers_of
 from gpumatch_kernels.names.words import align_words
@@ -83,7 +83,7 @@ class FieldWords:
         return np.where(mass > 0, self.total(weights * likeness) / np.maximum(mass, 1e-9), MISSING)
 
     def among(self, listed: str) -> Array:
-        return find_words(word_list(listed), self.words) >= 0
+        return word_list(listed).find(self.words.text) >= 0
 
 
 def about(

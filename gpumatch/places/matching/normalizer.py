@@ -12,7 +12,7 @@ from gpumatch.compute.string_index import hash_bytes, hash_strings
 from gpumatch.compute.text import STRING, Text
 from gpumatch.compute.words import Words
 from gpumatch.places.matching import contacts, wording
-from gpumatch.places.matching.vocabulary import find_words, per_distinct, spaced, word_list
+from gpumatch.places.matching.vocabulary import per_distinct, spaced, word_list
 from gpumatch.places.splitting import buffers_of
 from gpumatch_kernels.places.pairs import sign_names
 from gpumatch_kernels.places.words import find_anchors
@@ -75,7 +75,7 @@ def _shorten(hashes: Array) -> Array:
 def _anchors(words: Words) -> Array:
     """A row with each string's first distinctive word, and one with its second, or -1."""
     anchors = np.empty((2, len(words)), np.int64)
-    is_generic = find_words(word_list("generic.txt"), words) >= 0
+    is_generic = word_list("generic.txt").find(words.text) >= 0
     CPU.launch(find_anchors, len(words), *buffers_of(words), is_generic, *anchors, grain=1 << 16)
     return anchors
 

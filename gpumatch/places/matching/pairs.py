@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from gpumatch.compute.arrays import best_in_group, take_or
+from gpumatch.compute.arrow import with_columns
 from gpumatch.compute.columns import as_names
 from gpumatch.compute.partitions import Parts, Runner
 from gpumatch.compute.string_index import StringIndex
@@ -20,7 +21,7 @@ from gpumatch.places.matching.scoring import Model, Scorer, chance, load_model, 
 from gpumatch.places.matching.taught import TaughtTrees
 from gpumatch.places.matching.word_counts import WordCounts
 from gpumatch.places.sources import MATCHED_FIELDS, check_fields, columns_for
-from gpumatch.places.tables import as_table, assign
+from gpumatch.places.tables import as_table
 from gpumatch_kernels.primitives import Array
 
 RIVAL_PULL, TWIN_PULL = 0.75, 0.25
@@ -98,7 +99,7 @@ class GivenPairs:
 def numbered(records: pa.Table) -> pa.Table:
     """With `record` and `source` as the integers that `normalize` takes."""
     sources = records["source"] if "source" in records.column_names else pa.nulls(len(records))
-    return assign(
+    return with_columns(
         records, record=np.arange(len(records)), source=as_names(sources).fill_null("").dictionary_encode().indices
     )
 

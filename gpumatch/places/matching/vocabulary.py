@@ -31,11 +31,6 @@ def word_list(name: str) -> StringIndex:
     return StringIndex(pc.ascii_split_whitespace(*_entries(name)).flatten())
 
 
-def find_words(index: StringIndex, words: Words) -> Array:
-    """Each word's position in the index, or -1."""
-    return index.find_spans(words.text.data, words.text.offsets[:-1], words.text.offsets[1:])
-
-
 @dataclass(frozen=True)
 class _Spellings:
     openers: StringIndex
@@ -62,7 +57,7 @@ def _spellings(name: str) -> _Spellings:
 def respell(words: Words, name: str) -> Words:
     """Apply a list of spellings, longest phrase first. A string that is all stop words stays as it is."""
     spellings, text = _spellings(name), words.text
-    openers = np.flatnonzero(find_words(spellings.openers, words) >= 0)
+    openers = np.flatnonzero(spellings.openers.find(words.text) >= 0)
     room = words.offsets[words.owners[openers] + 1] - openers
     pool, chosen = [text.to_arrow()], np.arange(len(text))
     is_free, is_kept = np.ones((2, len(text)), bool)

@@ -8,7 +8,7 @@ import pyarrow as pa
 from gpumatch.compute.partitions import Parts, Runner
 from gpumatch.compute.string_index import hash_bytes
 from gpumatch.compute.words import Words
-from gpumatch.places.matching.vocabulary import find_words, word_list
+from gpumatch.places.matching.vocabulary import word_list
 from gpumatch_kernels.primitives import Array
 
 SLOTS = 1 << 18
@@ -37,7 +37,7 @@ class WordCounts:
 
 def weigh(words: Words, weights: Array) -> Array:
     weight = weights[slots_of(words)] * (words.text.sizes() > 0)
-    is_generic = (find_words(word_list("generic.txt"), words) >= 0) | (words.text.sizes() == 1)
+    is_generic = (word_list("generic.txt").find(words.text) >= 0) | (words.text.sizes() == 1)
     return np.where(is_generic, np.minimum(weight, np.float32(round(GENERIC * STEPS) / STEPS)), weight)
 
 

@@ -19,7 +19,7 @@ from gpumatch.compute.folding import fold
 from gpumatch.compute.string_index import StringIndex
 from gpumatch.compute.text import Text
 from gpumatch.compute.words import Words
-from gpumatch.places.matching.vocabulary import find_words, initials, respell, word_list
+from gpumatch.places.matching.vocabulary import initials, respell, word_list
 from gpumatch.places.splitting import buffers_of, kept, replace, words_of
 from gpumatch_kernels.places import words as place_words
 from gpumatch_kernels.primitives import Array
@@ -83,7 +83,7 @@ def addresses(written: pa.Array) -> Addresses:
     words = words_of(_shortened(written), spell, _with_tens)
     is_placeholder = word_list("placeholders.txt").find(words.joined.to_arrow()) >= 0
     words = _glue_initials(respell(words, "address_words.txt"))
-    roles = take_or(np.array([*ROLES.values()], np.int8), find_words(_role_index(), words), place_words.PLAIN)
+    roles = take_or(np.array([*ROLES.values()], np.int8), _role_index().find(words.text), place_words.PLAIN)
     parts, (houses, roads) = np.empty_like(roles), np.empty((2, len(words)), np.int32)
     CPU.launch(place_words.find_units, len(words), *buffers_of(words), roles, parts, grain=1 << 16)
     parts[np.repeat(is_placeholder, words.counts)] = place_words.DROPPED
