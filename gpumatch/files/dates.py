@@ -55,6 +55,13 @@ def share_of_dates(column: pa.ChunkedArray) -> float:
     return sum(bool(_day(text, DAY_FIRST) or _day(text, MONTH_FIRST)) for text in days) / max(len(days), 1)
 
 
+def instants_or_null(column: pa.ChunkedArray, order: str) -> tuple[pa.Array, pa.Array]:
+    """Return each value as an `INSTANT` or null, and the distinct texts that are no dates in this order or format."""
+    texts, positions = _distinct_texts(column)
+    dates = _parse(texts, _checked_format(order) if order not in (DAY_FIRST, MONTH_FIRST) else order)
+    return _instants(texts, dates).take(positions), texts.filter(dates.is_null()).drop_null()
+
+
 class DateReader:
     """Reads one column of dates. A value that cannot be read raises a `CellError`, and `Pending` is a missing date."""
 
@@ -99,9 +106,7 @@ class DateReader:
         if is_typed(column.type):
             return column.cast(INSTANT, safe=False)
         texts, positions = _distinct_texts(column)
-        midnights = self._dates(texts).cast(INSTANT).cast(pa.int64())
-        instants = pc.coalesce(_from_epoch(texts), pc.add(midnights, _since_midnight(texts)))
-        return pa.chunked_array([instants.cast(INSTANT).take(positions)])
+        return pa.chunked_array([_instants(texts, self._dates(texts)).take(positions)])
 
     def _dates(self, texts: pa.Array) -> pa.Array:
         dates = _parse(texts, self._order)
@@ -111,6 +116,11 @@ class DateReader:
     def _refuse_unread(self, texts: pa.Array, dates: pa.Array) -> None:
         is_unread = pc.and_(texts.is_valid(), dates.is_null())
         CellError.check(self._name, texts, is_unread, "is not a date like the others; fix it, or pass --date-format")
+
+
+def _instants(texts: pa.Array, dates: pa.Array) -> pa.Array:
+    midnights = dates.cast(INSTANT).cast(pa.int64())
+    return pc.coalesce(_from_epoch(texts), pc.add(midnights, _since_midnight(texts))).cast(INSTANT)
 
 
 def _checked_format(date_format: str) -> str:
