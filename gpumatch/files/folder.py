@@ -3,14 +3,15 @@
 import re
 import shutil
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.fs
 
-from gpumatch.files.locations import files_in, filesystem_of, is_url
+from gpumatch.files.locations import below, files_in, filesystem_of, is_url
 from gpumatch.files.output import Output, Part, draft_name, writing
+from gpumatch.files.swap import replace_files
 
 OUR_PART = re.compile(r"gpumatch-part-\d+\.parquet")
 
@@ -27,7 +28,7 @@ class PartitionedOutput(Output):
         self._empty: pa.Table | None = None
 
     def part(self, number: int) -> Part:
-        return Part(self.name, f"{self._staging}/{number}.staged")
+        return Part(self.name, below(self._staging, f"{number}.staged"))
 
     def write(self, table: pa.Table) -> None:
         if table.num_rows:
@@ -39,23 +40,16 @@ class PartitionedOutput(Output):
 
     def switch_in(self, folder: str) -> None:
         """Replace the parts of an earlier run, and no other file."""
-        filesystem, staging = filesystem_of(self._staging)
-        _, target = filesystem_of(folder)
         if self._empty is not None and not self._numbers():  # readers need a file to learn the columns from
             with self.part(0).open() as part:
                 part.write(self._empty)
         numbers = self._numbers()
         width = max(len(str(max(numbers, default=0))), 5)  # so that names sort in row order
-        moves = [(f"{target}/{name}", f"{staging}/{name}.old") for name in files_in(folder) if OUR_PART.fullmatch(name)]
-        moves += [(f"{staging}/{n}.staged", f"{target}/gpumatch-part-{n:0{width}}.parquet") for n in numbers]
-        with ExitStack() as undo:
-            for source, destination in moves:
-                filesystem.move(source, destination)
-                undo.callback(filesystem.move, destination, source)
-            undo.pop_all()
+        staged = {f"gpumatch-part-{number:0{width}}.parquet": self.part(number).path for number in numbers}
+        replace_files(folder, staged, list(filter(OUR_PART.fullmatch, files_in(folder))))
 
     def _numbers(self) -> list[int]:
-        """A part that was opened but given no table has no bytes, and is left out."""
+        """Return the numbers of the parts. One that was opened but given no table has no bytes, and is left out."""
         filesystem, staging = filesystem_of(self._staging)
         files = filesystem.get_file_info(pa.fs.FileSelector(staging, allow_not_found=True))
         return [int(Path(file.path).stem) for file in files if file.path.endswith(".staged") and file.size]
@@ -67,7 +61,7 @@ def open_folder(name: str, target: str) -> Iterator[Output]:
     is_new = not is_url(target) and not Path(target).exists()
     # A new folder is built aside and appears in one step. One that exists may be a mount, or hold other files.
     folder = f"{Path(target).parent}/{draft_name()}" if is_new else target
-    staging = f"{folder}/{draft_name()}"
+    staging = below(folder, draft_name())
     with writing(name):
         filesystem.create_dir(filesystem_of(staging)[1])
     try:

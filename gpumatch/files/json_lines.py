@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator, Sized
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain
@@ -19,8 +19,9 @@ from gpumatch.files.options import ReadOptions
 from gpumatch.files.piece import NumberedRows, Piece
 
 EXACT_INTEGERS = 2**53
-SAMPLED_CHARACTERS = 1 << 20
-_KEY = re.compile(r'"([^"]*)":')
+MOST_CELLS = 16_000_000
+"""In one block of lines. Every key becomes a column of every row, however few rows have it."""
+_KEY = re.compile(r'"([^"]*)"\s*:')
 
 
 @dataclass(kw_only=True)
@@ -33,7 +34,7 @@ class JsonLinesPiece(Piece):
 
 
 def json_lines_piece(location: InputFile, options: ReadOptions) -> Piece:
-    """Any line can bring a new key or type, so only the whole file gives the schema."""
+    """Return a file's one piece. Any line can bring a new key or type, so the whole file is read for its schema."""
     encoding = options.encoding or detect_encoding(location)
     types: dict[str, pa.DataType] = {}
     row_count = 0
@@ -42,17 +43,19 @@ def json_lines_piece(location: InputFile, options: ReadOptions) -> Piece:
         for name, values in zip(table.column_names, table.columns, strict=True):
             type_ = pa.string() if _may_be_rounded(values) else _without_timestamps(values.type)
             types[name] = common_type(types.get(name, pa.null()), type_)
-        _check_keys(location, types)
     schema = pa.schema([(name, pa.string() if pa.types.is_null(type_) else type_) for name, type_ in types.items()])
     return JsonLinesPiece(location=location, file_schema=schema, row_count=row_count, encoding=encoding)
 
 
 def _tables(location: InputFile, encoding: str, schema: pa.Schema = None) -> Iterator[NumberedRows]:
-    """Python's parser takes the keys of mixed type that Arrow's refuses, and knows the line of a broken object."""
+    """Read each block with Arrow or, where a key's types are mixed or an object is broken, with Python's parser."""
+    keys, most_lines = set(), 0
     with open_lines(location, encoding) as text:
         for first, block in text.blocks():
             if schema is None:  # before a column is made for each key
-                _check_keys(location, set(_KEY.findall(block, 0, SAMPLED_CHARACTERS)))
+                keys.update(_KEY.findall(block))
+                most_lines = max(most_lines, text.number - first)
+                _check_keys(location, len(keys), most_lines)
             if (table := _regular_table(block, schema)) is None:
                 objects = [_object(text, number, line) for number, line in _filled_lines(first, block)]
                 types = {field.name: field.type for field in schema} if schema else dict.fromkeys(chain(*objects))
@@ -60,9 +63,12 @@ def _tables(location: InputFile, encoding: str, schema: pa.Schema = None) -> Ite
             yield table, (number for number, _ in _filled_lines(first, block))
 
 
-def _check_keys(location: InputFile, keys: Sized) -> None:
-    if len(keys) > MAX_COLUMNS:
+def _check_keys(location: InputFile, keys: int, lines: int) -> None:
+    if keys > MAX_COLUMNS:
         raise InputError(f"{location.name} has more than the limit of {MAX_COLUMNS:,} different keys")
+    if keys * lines > MOST_CELLS:
+        problem = f"{location.name} has {keys:,} different keys, of which each line holds only a few"
+        raise InputError(f"{problem}; as a table it would be almost empty, so keep only the keys that you need")
 
 
 def _regular_table(block: str, schema: pa.Schema) -> pa.Table | None:
@@ -88,7 +94,7 @@ def _object(text: Lines, number: int, line: str) -> dict[str, object]:
 
 
 def _array(values: list[object], type_: pa.DataType | None) -> pa.Array:
-    """Values of mixed type become their JSON text."""
+    """Return the values as a column. Those of mixed type become their JSON text."""
     try:
         return pa.array(values, type_)
     except (pa.ArrowInvalid, pa.ArrowTypeError, OverflowError):
@@ -97,12 +103,12 @@ def _array(values: list[object], type_: pa.DataType | None) -> pa.Array:
 
 
 def _may_be_rounded(values: pa.ChunkedArray) -> bool:
-    """Arrow reads an id that is too long for an integer as a float."""
+    """Tell whether digits may be lost, since Arrow reads an id that is too long for an integer as a float."""
     return bool(pa.types.is_floating(values.type) and (pc.max(pc.abs(values)).as_py() or 0) >= EXACT_INTEGERS)
 
 
 def _without_timestamps(type_: pa.DataType) -> pa.DataType:
-    """Arrow takes text that looks like a date for a timestamp, which would be written in another way."""
+    """Return the type with text for timestamps, which Arrow would write back in another layout."""
     if pa.types.is_struct(type_):
         return pa.struct([(field.name, _without_timestamps(field.type)) for field in type_])
     if pa.types.is_list(type_):

@@ -6,6 +6,7 @@ import logging
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from statistics import mode
 from typing import Final
 
 import pyarrow as pa
@@ -17,6 +18,7 @@ from gpumatch.files.locations import InputFile
 logger = logging.getLogger(__name__)
 
 BLOCK_CHARACTERS = MAX_LINE_CHARACTERS = 4_000_000
+SAMPLED_CHARACTERS = 1 << 13
 ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
 ENCODINGS += ["cp1252", "cp1250", "cp1251", "cp932", "cp949", "gb18030", "big5hkscs"]
 LEAST_CONFIDENCE = 0.05  # a few accents fit every code page, and the Western one is the most common
@@ -32,13 +34,20 @@ class Dialect:
 
     @property
     def delimiter(self) -> str:
-        """Parsers want one even for a single column: ASCII's unit separator is not part of any name."""
+        """The separator, or for a single column one that is part of no name, since parsers need one."""
         return self.separator or "\x1f"
 
     def reader(self, lines: Iterable[str], strict: bool = False) -> Iterator[list[str]]:
         csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_CHARACTERS))
         quoting: Final = csv.QUOTE_MINIMAL if self.quoted else csv.QUOTE_NONE
         return csv.reader(lines, delimiter=self.delimiter, quoting=quoting, skipinitialspace=self.spaced, strict=strict)
+
+    def cells_of(self, line: str) -> list[str]:
+        """Return the cells of a line that is a row by itself. Quotes that do not pair up are part of its text."""
+        try:
+            return next(self.reader([line], strict=True))
+        except csv.Error:
+            return line.rstrip("\r\n").split(self.delimiter)
 
 
 class Lines:
@@ -47,10 +56,10 @@ class Lines:
     def __init__(self, name: str, text: io.TextIOWrapper) -> None:
         self._name, self._text = name, text
         self.number = 1
-        """Of the next line."""
+        """The number of the next line."""
 
     def read(self, size: int = 0) -> str:
-        """So many characters and the rest of their last line; by default, one line."""
+        """Read so many characters and the rest of their last line; by default, one line."""
         block = self._text.read(size)
         room = MAX_LINE_CHARACTERS - (len(block) - 1 - max(block.rfind("\n"), block.rfind("\r")))
         rest = self._text.readline(room + 1)
@@ -70,12 +79,12 @@ class Lines:
         return block
 
     def blocks(self) -> Iterator[tuple[int, str]]:
-        """The rest of the file in large runs, each with the number of its first line."""
+        """Yield the rest of the file in large runs, each with the number of its first line."""
         while (numbered := (self.number, self.read(BLOCK_CHARACTERS)))[1]:
             yield numbered
 
     def records(self, first: int, block: str, dialect: Dialect) -> Iterator[tuple[range, list[str]]]:
-        """The line numbers and cells of each record in the block that was just read. The last may reach beyond it."""
+        """Yield the line numbers and cells of each record in the block just read. The last may reach beyond it."""
         pending = io.StringIO(block, newline="")
         taken: list[str] = []
 
@@ -87,9 +96,17 @@ class Lines:
         try:
             for cells in dialect.reader(lines()):
                 # A stray quote is harmless within a line, but across lines it swallows rows.
-                if len(taken) > 1 or (cells and cells[-1].endswith(("\n", "\r"))):
+                if len(taken) == 1 and not (cells and cells[-1].endswith(("\n", "\r"))):
+                    yield range(first, first + 1), cells
+                elif dialect.separator == "\t" and _are_rows(taken, block, dialect):
+                    for number, line in enumerate(taken, first):
+                        yield range(number, number + 1), dialect.cells_of(line)
+                elif len(taken) > 2 and len(cells) > 2 and _are_rows(taken, block, dialect):
+                    problem = f"opens a quote that takes in the next {len(taken) - 1} lines, which look like rows"
+                    raise self.broken(first, f"{problem}; double a quote that is part of a name")
+                else:
                     next(dialect.reader(taken, strict=True))
-                yield range(first, first + len(taken)), cells
+                    yield range(first, first + len(taken)), cells
                 first += len(taken)
                 taken.clear()
         except csv.Error:
@@ -97,6 +114,13 @@ class Lines:
 
     def broken(self, line: int, problem: str) -> InputError:
         return InputError(f"{self._name}, line {line} {problem}")
+
+
+def _are_rows(lines: list[str], block: str, dialect: Dialect) -> bool:
+    """Tell whether the lines of one quoted record mostly have as many cells each as the block's usual line."""
+    usual = mode(line.count(dialect.delimiter) for line in block[:SAMPLED_CHARACTERS].splitlines())
+    is_full = [line.count(dialect.delimiter) == usual for line in lines]
+    return usual > 0 and is_full[0] and 3 * sum(is_full) > 2 * len(lines)
 
 
 @contextmanager
@@ -109,7 +133,7 @@ def open_lines(location: InputFile, encoding: str, skip: int = 0) -> Iterator[Li
 
 
 def detect_encoding(location: InputFile) -> str:
-    """By the first block that is not plain ASCII, since an export's first accent can come late."""
+    """Return the encoding of the first block that is not plain ASCII, since a file's first accent can come late."""
     with location.stream() as stream:
         blocks = iter(lambda: stream.read(BLOCK_CHARACTERS), b"")
         block = next((block for block in blocks if not block.isascii() or b"\0" in block), None)
@@ -128,7 +152,7 @@ def detect_encoding(location: InputFile) -> str:
 
 
 def as_stream(block: str) -> pa.BufferReader:
-    """A copy that Arrow owns. If its threads had to let go of Python's bytes, a program could hang on exit."""
+    """Return a copy that Arrow owns. If its threads had to let go of Python's bytes, a program could hang on exit."""
     copy = pa.BufferOutputStream()
     copy.write(block.encode())
     return pa.BufferReader(copy.getvalue())

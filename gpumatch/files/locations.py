@@ -10,6 +10,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import IO, Any
 from urllib.parse import unquote
@@ -37,13 +38,19 @@ class InputFile:
     """An absolute path or a URL."""
     partition: tuple[tuple[str, str | None], ...] = ()
     """The columns that its folders' names give, as in year=2024/."""
+    found_by: str = ""
+    """The folder or glob that it was found by, if it was not named itself."""
 
     def open(self) -> pa.NativeFile:
-        filesystem, path = filesystem_of(self.path)
-        return filesystem.open_input_file(path)
+        if not is_url(self.path):
+            return pa.OSFile(self.path)
+        filesystem, path = _fsspec(self.path)
+        file = filesystem.open(path, "rb")
+        file.archive = filesystem  # one closes when nothing refers to it
+        return pa.PythonFile(file, "r")
 
     def stream(self) -> pa.NativeFile:
-        """The content from its start, decompressed."""
+        """Open the content from its start, decompressed."""
         file = self.open()
         compression = COMPRESSION_BY_START.get(file.read(3))
         file.seek(0)
@@ -54,7 +61,7 @@ class InputFile:
             return bytes(stream.read(size))
 
     def version(self) -> str:
-        """Text that changes when the content does."""
+        """Return text that changes when the content does."""
         if is_url(self.path):
             filesystem, path = _fsspec(self.path)
             filesystem.invalidate_cache(path)
@@ -79,24 +86,53 @@ def kind_of(path: str) -> pa.fs.FileType:
     return filesystem.get_file_info(inner_path).type
 
 
+def exists(path: str) -> bool:
+    return bool(kind_of(path) != pa.fs.FileType.NotFound)
+
+
+def below(folder: str, name: str) -> str:
+    """Return the path or URL of a file in a folder."""
+    own, archives = _split_chain(folder)
+    return f"{own}{'' if own.endswith('/') else '/'}{name}{archives}"
+
+
+def _split_chain(path: str) -> tuple[str, str]:
+    """Split zip://t.csv::file:///a.zip into the URL of the file itself, and what follows to say what holds it."""
+    own = re.match(r".*?://.*?(?=::\w+://)", path) if is_url(path) else None
+    return (own[0], path[own.end() :]) if own else (path, "")
+
+
 def files_in(folder: str, recursive: bool = False) -> list[str]:
-    """Their paths below the folder, which need not exist."""
+    """Return the files' paths below the folder, which need not exist."""
     filesystem, path = filesystem_of(folder)
     found = filesystem.get_file_info(pa.fs.FileSelector(path, allow_not_found=True, recursive=recursive))
-    return [os.path.relpath(file.path, path) for file in found if file.is_file]
+    return [os.path.relpath(f"/{file.path}", f"/{path}") for file in found if file.is_file]
 
 
 def canonical(path: str) -> str:
-    """One spelling for all the names of a file, symbolic links included."""
+    """Return one spelling for all the names of a file, symbolic links included. Only a local one can be opened."""
     if is_url(path):
-        filesystem, path = _fsspec(path)
+        filesystem, inner_path = _fsspec(path)
         if not getattr(filesystem, "local_file", False):
-            return str(filesystem.unstrip_protocol(path)).rstrip("/")
+            host = getattr(filesystem, "host", "")
+            return f"{filesystem.unstrip_protocol(host + inner_path).rstrip('/')}{_split_chain(path)[1]}"
+        path = inner_path
     return os.path.realpath(Path(path).expanduser())
 
 
+def to_open(path: str) -> str:
+    """Return a local file's real path, and any other URL as it is, since it may name a host or a password."""
+    return path if is_url(resolved := canonical(path)) else resolved
+
+
+def shown(path: str) -> str:
+    """Return a path as messages give it: without a password, and ending in the file's own name."""
+    own, archives = _split_chain(re.sub(r"(://[^/:@]*):[^/]*@", r"\1@", path))
+    return f"{archives.removeprefix('::')}/{own.partition('://')[2].lstrip('/')}" if archives else own
+
+
 def reason(error: Exception) -> str:
-    """A library's error as part of a one-line message."""
+    """Return a library's error as part of a one-line message."""
     for cause in (error, *error.args):  # XlsxWriter wraps the system's error
         if isinstance(cause, OSError) and cause.errno:
             return os.strerror(cause.errno).lower()
@@ -111,11 +147,11 @@ def reading(name: str) -> Iterator[None]:
     except (GpumatchError, MemoryError):
         raise
     except Exception as error:
-        raise InputError(f"cannot read {name}: {reason(error)}") from error
+        raise InputError(f"cannot read {shown(name)}: {reason(error)}") from error
 
 
 def locate(path: str, cleanup: ExitStack) -> list[InputFile]:
-    """The files that a path stands for, in row order. Pipes are copied to files that `cleanup` removes."""
+    """Return the files that a path stands for, in row order. Pipes are copied to files that `cleanup` removes."""
     if not path:
         raise InputError("an input's path is empty")
     if path == STANDARD_STREAM:
@@ -125,39 +161,65 @@ def locate(path: str, cleanup: ExitStack) -> list[InputFile]:
     if Path(path).is_fifo():
         return [_spool(path, cleanup.enter_context(Path(path).open("rb")), cleanup)]
     root, matches = _matches(path)
-    files = set()  # ** matches a folder and its files
-    for match in (match for match in matches if not _HIDDEN.search(match.removeprefix(root))):
-        files |= set(_tables_in(match) if kind_of(match) == pa.fs.FileType.Directory else [match])
+    files: dict[str, str] = {}  # ** matches a folder and its files
+    for match in (match for match in matches if not _HIDDEN.search(_within(root, match))):
+        if kind_of(match) == pa.fs.FileType.Directory:
+            files |= dict.fromkeys(_tables_in(match), match)
+        else:
+            files.setdefault(match, "" if match == root else path)
     if not files:
-        raise InputError(f"{path}: no such file or folder")
+        raise InputError(f"{shown(path)}: no such file or folder")
     return [
-        InputFile(file, file if is_url(file) else str(Path(file).absolute()), _partition(file.removeprefix(root)))
+        InputFile(
+            shown(file),
+            file if is_url(file) else str(Path(file).absolute()),
+            _partition(_within(root, file)),
+            files[file],
+        )
         for file in sorted(files, key=_natural_order)
     ]
 
 
+def _within(root: str, path: str) -> str:
+    return _split_chain(path)[0].removeprefix(_split_chain(root)[0])
+
+
 def _matches(pattern: str) -> tuple[str, list[str]]:
-    """The part of a path before any wildcard, and the paths that it matches."""
-    pattern = canonical(pattern) if is_url(pattern) else str(Path(pattern).expanduser())
-    if kind_of(pattern) != pa.fs.FileType.NotFound:
+    """Return the part of a path before any wildcard, and the paths that it matches."""
+    pattern = to_open(pattern) if is_url(pattern) else str(Path(pattern).expanduser())
+    if exists(pattern):
         return pattern, [pattern]
-    root = re.split(r"[*?\[]", pattern)[0].rpartition("/")[0]
+    own, archives = _split_chain(pattern)
+    root = "".join(re.split(r"[*?\[]", own)[0].rpartition("/")[:2])
     if not is_url(pattern):
         return root, glob.glob(pattern, recursive=True)  # noqa: PTH207
     filesystem, path = _fsspec(pattern)
-    return root, list(map(filesystem.unstrip_protocol, filesystem.glob(path)))
+    folder = _fsspec(root + archives)[1]
+    return root, [below(root + archives, match.removeprefix(folder).lstrip("/")) for match in filesystem.glob(path)]
+
+
+def would_find(found_by: str, path: str, is_folder: bool) -> bool:
+    """Tell whether a later run on an input folder or glob would read what is written to a path."""
+    pattern, path = canonical(found_by), canonical(path)
+    if is_folder:
+        path = f"{path}/gpumatch-part-00000.parquet"
+    if path.startswith(f"{pattern}/"):
+        return format_of_name(path) is not None and not _HIDDEN.search(path.removeprefix(pattern))
+    # A * stays within one folder, and a ** does not.
+    fits_depth = "**" in pattern or path.count("/") == pattern.count("/")
+    return fits_depth and fnmatchcase(path, pattern.replace("**/", "*")) and not _HIDDEN.match(Path(path).name)
 
 
 def _tables_in(folder: str) -> list[str]:
-    """Lists of names count only where there are no tables, because a README.txt is none."""
+    """Return the files to read in a folder. Lists count only where there are no tables, as a README.txt is none."""
     visible = [file for file in files_in(folder, recursive=True) if not _HIDDEN.search(file)]
     tables = [file for file in visible if format_of_name(file) not in {None, Format.LIST}]
     chosen = tables or [file for file in visible if format_of_name(file) or not Path(file).suffix]
     if not chosen:
-        raise InputError(f"{folder} holds no files to read")
+        raise InputError(f"{shown(folder)} holds no files to read")
     if left_out := sorted(set(visible) - set(chosen)):
         logger.warning("%s: left out %d file(s) that are not tables, such as %s", folder, len(left_out), left_out[0])
-    return [f"{folder.rstrip('/')}/{file}" for file in chosen]
+    return [below(folder, file) for file in chosen]
 
 
 def _partition(path: str) -> tuple[tuple[str, str | None], ...]:
@@ -166,12 +228,12 @@ def _partition(path: str) -> tuple[tuple[str, str | None], ...]:
 
 
 def _natural_order(path: str) -> list[str | int]:
-    """Puts part.2 before part.10."""
+    """Return a sort key that puts part.2 before part.10."""
     return [int(run) if index % 2 else run for index, run in enumerate(re.split(r"([0-9]+)", path))]
 
 
 def _spool(name: str, source: IO[bytes], cleanup: ExitStack) -> InputFile:
-    """Rows are read twice, which a pipe does not allow."""
+    """Copy a pipe to a file, because rows are read twice."""
     copy = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="gpumatch-")), "input")
     with copy.open("wb") as sink:
         shutil.copyfileobj(source, sink)
@@ -184,5 +246,7 @@ def _fsspec(url: str) -> tuple[Any, str]:
 
         filesystem, path = fsspec.core.url_to_fs(url)
     except (ImportError, ValueError) as error:
-        raise InputError(f"{url}: URLs need fsspec and its package for the protocol ({reason(error)})") from error
+        raise InputError(
+            f"{shown(url)}: URLs need fsspec and its package for the protocol ({reason(error)})"
+        ) from error
     return filesystem, path

@@ -1,5 +1,6 @@
 """Outputs that appear whole or not at all."""
 
+import re
 import secrets
 import shutil
 from abc import ABC, abstractmethod
@@ -14,6 +15,8 @@ from gpumatch.errors import GpumatchError, OutputError
 from gpumatch.files.locations import filesystem_of, is_url, reason
 from gpumatch.files.writers import Write, Writer, parquet_writer
 
+DRAFT = re.compile(r"\.gpumatch-\w+\.partial")
+
 
 class Output(ABC):
     name: str
@@ -24,7 +27,7 @@ class Output(ABC):
         """Add rows. The first table, which may be empty, fixes the columns."""
 
     def part(self, number: int) -> "Part":
-        """A file of a partitioned output. Rows are in the order of the numbers, which may have gaps."""
+        """Return a file of a partitioned output. Rows are in the order of the numbers, which may have gaps."""
         raise OutputError(f"{self.name} is one file; end the path in / for a folder that workers write in parallel")
 
 
@@ -78,7 +81,7 @@ def open_file(name: str, target: str, writer: Writer, compression: str | None = 
 
 @contextmanager
 def replacing(name: str, target: str, compression: str | None = None) -> Iterator[pa.NativeFile]:
-    """A stream to a hidden file, which takes the target's place if all goes well."""
+    """Open a stream to a hidden file, which takes the target's place if all goes well."""
     filesystem, path = filesystem_of(target)
     draft = f"{path.rpartition('/')[0]}/{draft_name()}"
     with writing(name):

@@ -3,16 +3,17 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import chain, islice, pairwise
 from typing import ClassVar
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from gpumatch.errors import InputError
 from gpumatch.files.columns import CellError, is_text
 from gpumatch.files.locations import InputFile, reading
-from gpumatch.files.totals import Totals
+from gpumatch.files.totals import Totals, last_if_labelled
 
 LONGEST_NAME = 4000
 
@@ -40,27 +41,32 @@ class Piece(ABC):
         return self.location.path
 
     def batches(self, columns: Sequence[str] | None = None) -> Iterator[pa.Table]:
-        """The rows, in tables of bounded size. None of them is empty."""
+        """Return the rows, in tables of bounded size. None of them is empty."""
         return (self._conformed(stored, columns) for stored, _ in self._stored(columns))
 
     def batches_with_names(
         self, column: str, columns: Sequence[str] | None = None
     ) -> Iterator[tuple[pa.Table, pa.ChunkedArray]]:
-        """Each of `batches(columns)`, with its names to match: `column` as text, and null in total rows."""
-        for stored, _ in self._stored(None if columns is None else [*columns, column]):
+        """Yield each of `batches(columns)` with its names to match: `column` as text, and null in total rows."""
+        batches = (stored for stored, _ in self._stored(None if columns is None else [*columns, column]))
+        for stored, following in pairwise(chain(batches, [None])):
             type_ = self.schema.field(column).type
             names = self._column(stored, column, type_ if is_text(type_) else pa.string())
             _refuse_long_names(names, column)
             if self.totals and column in self.sources:
                 names = self.totals.blank_out(names, stored, self.sources[column])
+                last = last_if_labelled(names) if following is None else None
+                whole_file = (rows for rows, _ in self._stored(None))
+                if last is not None and self.totals.ends_with_sum(whole_file, self.sources[column]):
+                    names = pc.if_else(np.arange(len(names)) == last, None, names)
             yield self._conformed(stored, columns), names
 
     def places(self) -> Iterator[str]:
-        """Where a user finds each row, such as "line 5"."""
+        """Return where a user finds each row, such as "line 5"."""
         return (f"{self.unit} {number}" for _, numbers in self._stored([]) for number in numbers)
 
     def place_of(self, column: str, text: str) -> str | None:
-        """Of the first cell that reads so."""
+        """Return where the first cell with this text is."""
         for stored, numbers in self._stored([column]):
             if (index := pc.index(self._column(stored, column, pa.string()), text).as_py()) >= 0:
                 return f"{self.unit} {next(islice(numbers, index, None))}"
@@ -68,7 +74,7 @@ class Piece(ABC):
 
     @abstractmethod
     def _read(self, columns: list[str]) -> Iterator[NumberedRows]:
-        """The rows as the file has them, with at least these of its columns."""
+        """Yield the rows as the file has them, with at least these of its columns."""
 
     def _stored(self, columns: Sequence[str] | None) -> Iterator[NumberedRows]:
         wanted = {self.sources.get(name) for name in (self.schema.names if columns is None else columns)}

@@ -15,8 +15,9 @@ from gpumatch.files.excel_writer import excel_writer
 from gpumatch.files.folder import OUR_PART, open_folder
 from gpumatch.files.formats import Format, excel_library, format_of_name, split_suffix
 from gpumatch.files.inputs import Inputs
-from gpumatch.files.locations import STANDARD_STREAM, canonical, files_in, is_url, kind_of
+from gpumatch.files.locations import STANDARD_STREAM, canonical, files_in, is_url, kind_of, shown, to_open, would_find
 from gpumatch.files.output import Output, open_file, open_stream, writing
+from gpumatch.files.swap import UNFINISHED
 from gpumatch.files.writers import Writer, arrow_writer, csv_writer, json_lines_writer, parquet_writer
 
 
@@ -36,8 +37,9 @@ def open_output(
         opened = open_stream("standard output", sys.stdout.buffer, partial(csv_writer, ours=ours))
     else:
         with writing(name):
-            target = canonical(name)
+            target = to_open(name)
             is_folder = name.endswith(("/", os.sep)) or kind_of(target) == pa.fs.FileType.Directory
+            name = shown(name) if is_url(name) else name
             _check_target(name, target, is_folder, [inputs] if isinstance(inputs, Inputs) else inputs)
         opened = open_folder(name, target) if is_folder else open_file(name, target, *_encoding_of(name, ours))
     with opened as output:
@@ -64,13 +66,23 @@ def _encoding_of(name: str, ours: Collection[str]) -> tuple[Writer, str | None]:
     )
 
 
+def refuse_inside_inputs(name: str, target: str, is_folder: bool, inputs: Sequence[Inputs]) -> None:
+    """Refuse an output that the same command would read as an input the next time."""
+    for found_by in {location.found_by for opened in inputs for location in opened.locations} - {""}:
+        if would_find(found_by, target, is_folder):
+            problem = f"{name} lies among the inputs in {shown(found_by)}, so the next run would read it too"
+            raise OutputError(f"{problem}; write it somewhere else")
+
+
 def _check_target(name: str, target: str, is_folder: bool, inputs: Sequence[Inputs]) -> None:
+    same = canonical(target)
     for location in (location for opened in inputs for location in opened.locations):
         source = canonical(location.path)
         is_local_file = not is_url(source) and not is_url(target) and Path(target).exists()
-        is_in_folder = is_folder and source.rpartition("/")[0] == target and OUR_PART.fullmatch(Path(source).name)
-        if source == target or is_in_folder or (is_local_file and Path(target).samefile(source)):
+        is_in_folder = is_folder and source.rpartition("/")[0] == same and OUR_PART.fullmatch(Path(source).name)
+        if source == same or is_in_folder or (is_local_file and Path(target).samefile(source)):
             raise OutputError(f"{name} would overwrite the input {location.name}; choose another output")
+    refuse_inside_inputs(name, target, is_folder, inputs)
     if not is_url(target):
         if not Path(target).parent.is_dir():
             raise OutputError(f"cannot write {name}: the folder {Path(target).parent} does not exist")
@@ -80,5 +92,5 @@ def _check_target(name: str, target: str, is_folder: bool, inputs: Sequence[Inpu
             raise OutputError(f"cannot write {name}: it is read-only")
     if is_folder:
         for other in files_in(target):
-            if format_of_name(other) is Format.PARQUET and not OUR_PART.fullmatch(other):
+            if format_of_name(other) is Format.PARQUET and not OUR_PART.fullmatch(other) and other != UNFINISHED:
                 raise OutputError(f"{name} holds other Parquet files, such as {other}, which would mix with the result")

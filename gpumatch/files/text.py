@@ -1,6 +1,7 @@
 """Reading CSV, TSV and lists of names."""
 
 import logging
+import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from itertools import islice
@@ -20,6 +21,7 @@ from gpumatch.files.totals import Totals
 logger = logging.getLogger(__name__)
 
 PADDED_BATCH_CELLS = 1 << 18
+_NUMBER_OR_DATE = re.compile(r"\W*\d[\d\W]*")
 
 
 @dataclass(kw_only=True)
@@ -27,6 +29,8 @@ class TextPiece(Piece):
     """Arrow reads a block of regular rows. In any other block, Python's reader pads or names each odd row."""
 
     layout: Layout
+    kinds: list[set[str]]
+    """What each column's cells are in the first regular rows."""
     has_warned: bool = False
     unit = "line"
 
@@ -64,7 +68,7 @@ class TextPiece(Piece):
         return None if any(self._may_hide_rows(cells) for column in table.columns for cells in column.chunks) else table
 
     def _may_hide_rows(self, cells: pa.StringArray) -> bool:
-        """Arrow takes all that follows an unclosed quote as one cell, without complaint."""
+        """Tell whether a cell may hold whole rows, since Arrow takes all that follows a stray quote as one cell."""
         data = cells.buffers()[2].to_pybytes()
         if b"\n" not in data and b"\r" not in data:
             return False
@@ -81,7 +85,7 @@ class TextPiece(Piece):
             elif is_blank(cells):
                 if len(cells) <= 1 and layout.dialect.separator:
                     continue
-            elif len(cells) > layout.max_cells or not is_blank(cells[width:]):
+            elif not is_blank(cells[width:]) or (len(cells) > layout.max_cells and self._is_shifted(cells)):
                 problem = f"has {len(cells)} cells, but the table has {width} columns"
                 raise text.broken(lines[0], f"{problem}; check its quotes, or pass --separator")
             elif len(cells) < width and not self.has_warned:
@@ -90,15 +94,27 @@ class TextPiece(Piece):
                 logger.warning(message, self.location.name, lines[0], len(cells), width)
             yield lines[0], cells
 
+    def _is_shifted(self, cells: Row) -> bool:
+        """Tell a row that a separator inside a cell has pushed to the right from one that only ends in a separator."""
+        return any(cell.strip() and _kind(cell) not in kinds for cell, kinds in zip(cells, self.kinds, strict=False))
+
+
+def _kind(cell: str) -> str:
+    if _NUMBER_OR_DATE.fullmatch(cell):
+        return "number"
+    return "text after a space" if cell.startswith(" ") else "text"  # as INC is in ACME, INC
+
 
 def text_piece(location: InputFile, format_: Format | None, options: ReadOptions) -> Piece:
     layout, head = sniff(location, format_, options)
     schema = pa.schema([(name, pa.string()) for name in layout.columns])
     totals = Totals.learn(_padded_table(head, schema)) if head and len(schema) > 1 else None
-    return TextPiece(location=location, file_schema=schema, layout=layout, totals=totals)
+    regular = [row for row in head if len(row) == len(schema)]
+    kinds = [{_kind(row[at]) for row in regular if row[at].strip()} for at in range(len(schema))]
+    return TextPiece(location=location, file_schema=schema, layout=layout, kinds=kinds, totals=totals)
 
 
 def _padded_table(rows: Collection[Row], schema: pa.Schema) -> pa.Table:
-    """Empty and missing cells become nulls."""
+    """Return the rows as a table, with nulls for empty and missing cells."""
     columns = [[row[index] or None if index < len(row) else None for row in rows] for index in range(len(schema))]
     return pa.table(columns, schema=schema)

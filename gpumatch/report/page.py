@@ -9,7 +9,7 @@ from typing import Any
 import jinja2
 
 from gpumatch.errors import OutputError
-from gpumatch.files.locations import canonical
+from gpumatch.files.locations import to_open
 from gpumatch.files.output import replacing, writing
 from gpumatch.report import charts, heat_maps
 from gpumatch.report.analysis import Insights, analyse
@@ -26,7 +26,7 @@ def write_report(data: Any, output: str | os.PathLike[str], options: Options) ->
     name = os.fspath(output)
     if Path(name).suffix.lower() not in {".html", ".htm"} or Path(name).is_dir():
         raise OutputError(f"the report is one page; name a file that ends in .html, not {name!r}")
-    with replacing(name, canonical(name)) as sink, open_source(data, options) as source:
+    with replacing(name, to_open(name)) as sink, open_source(data, options) as source:
         insights = analyse(source, options)
         page = _render(insights, Path(source.name).name, options)
         with writing(name):
