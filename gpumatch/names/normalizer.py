@@ -1,0 +1,172 @@
+"""The one normalizer of names. `gpumatch_kernels.names.normalizing` does the work, with the lists in `data/`."""
+
+import unicodedata
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+from anyascii import anyascii
+
+from gpumatch.compute.device import CPU, Device
+from gpumatch.compute.folding import fold
+from gpumatch.compute.records import Columns
+from gpumatch.compute.string_index import StringIndex
+from gpumatch.compute.text import STRING, Text
+from gpumatch_kernels.names import normalizing
+from gpumatch_kernels.names.normalizing import CutName, NormalBuffers, PhraseBuffers, normalize_names
+from gpumatch_kernels.primitives import Array
+
+DATA = Path(__file__).parent / "data"
+EVERY_STEP = normalizing.GLUE_INITIALS | normalizing.SPLIT_NUMBERS | normalizing.MERGE_UMLAUTS
+MARKS = {**dict.fromkeys("./．", "."), **dict.fromkeys("([（【", "["), **dict.fromkeys(")]）】", "]"), "№": " NO "}
+ALPHABETS = ("LATIN", "CYRILLIC", "GREEK", "ARMENIAN", "GEORGIAN")
+FAMILIES = ("any", "limited", "stock", "partnership", "cooperative", "nonprofit", "sole", "state", "fund")
+POSITIONS = {
+    "last": normalizing.FORM_LAST,
+    "doubtful": normalizing.FORM_LAST,
+    "ends": normalizing.FORM_LAST | normalizing.FORM_FIRST,
+    "inside": normalizing.FORM_LAST | normalizing.FORM_INSIDE,
+    "anywhere": normalizing.FORM_LAST | normalizing.FORM_INSIDE | normalizing.FORM_FIRST,
+}
+ROLES = {"-": normalizing.IGNORED, "#": normalizing.NUMBER_SIGN, "+": normalizing.NUMBERED}
+
+
+class Phrase(NamedTuple):
+    """One listed spelling, and what becomes of it."""
+
+    spelling: str
+    role: int
+    respelling: str = ""
+    form: int = 0
+
+
+@dataclass(frozen=True, eq=False)
+class NormalNames(Columns):
+    words: Text
+    """Without the legal form, and with one space between words."""
+    form: Array
+    """The legal form's number, or 0. `form_names` names it."""
+    asides: Array
+    """Bit n is set if word n stood in brackets."""
+
+
+@cache
+def spell(character: str) -> str:
+    """Return a character in capitals, and in ASCII if it is of an alphabet. A Chinese character is a word."""
+    if character in MARKS:
+        return MARKS[character]
+    if not character.isascii() and unicodedata.name(character, "").startswith(ALPHABETS) and character.isalpha():
+        return "".join(filter(str.isalnum, anyascii(character))).upper() or fold(character).strip(" ЪЬ")
+    folded = fold(character)
+    return f" {folded} " if any(unicodedata.east_asian_width(part) == "W" for part in folded) else folded
+
+
+def list_lines(text: str) -> Iterator[list[str]]:
+    """Yield the fields of each line of a list, but for comments, which start with `# `."""
+    return (line.split("\t") for line in text.splitlines() if "\t" in line and not line.startswith("# "))
+
+
+def shipped_list(name: str) -> str:
+    return (DATA / f"{name}.txt").read_text("utf-8")
+
+
+def respellings(text: str) -> list[Phrase]:
+    """Return the phrases of a list in the format of `data/abbreviations.txt`."""
+    return [
+        Phrase(spelling.strip(), ROLES.get(usual, normalizing.RESPELT), "" if usual in ROLES else usual)
+        for usual, spellings, *_ in list_lines(text)
+        for spelling in spellings.split(",")
+    ]
+
+
+def roman_numerals() -> list[Phrase]:
+    """Return the numerals up to XXXIX. Higher ones are more often words or initials: XL, LI, MD, MIX."""
+    units = ["", "I", "II", "III", "IV", "V", "VI", "VII", "VIII", "IX"]
+    return [Phrase("X" * (n // 10) + units[n % 10], normalizing.ROMAN, str(n)) for n in range(1, 40)]
+
+
+@cache
+def form_names() -> dict[int, str]:
+    """Return the short name of each legal form, by its number."""
+    families = {name: FAMILIES.index(family) for name, family, *_ in list_lines(shipped_list("legal_forms"))}
+    numbered = enumerate(families.items(), 1)
+    return {family << normalizing.FAMILY_SHIFT | number: name for number, (name, family) in numbered if name != "-"}
+
+
+def legal_forms(doubtful: bool = True) -> list[Phrase]:
+    """Return the spellings of legal forms. The doubtful ones are also ordinary words, as SPA is."""
+    numbers = {name: number for number, name in form_names().items()}
+    return [
+        Phrase(spelling.strip(), POSITIONS[position], form=numbers.get(name, 0))
+        for name, _, position, spellings in list_lines(shipped_list("legal_forms"))
+        for spelling in spellings.split(",")
+        if doubtful or position != "doubtful"
+    ]
+
+
+class Normalizer:
+    """Rewrites names by some phrases. Where two of those have one spelling, the later one's respelling counts.
+
+    `spell` respells each character first. In what it returns, a dot and square brackets mean what they do in a name,
+    and any other mark is a letter. `steps` says which of the kernel's optional steps to take.
+    """
+
+    def __init__(self, phrases: Iterable[Phrase], spell: Callable[[str], str] = spell, steps: int = EVERY_STEP) -> None:
+        self._spell, self._steps = spell, steps & ~normalizing.GLUE_INITIALS
+        self._lists: dict[Device, PhraseBuffers] = {CPU: _index([], [], [])}
+        listed = list(phrases)
+        written = [phrase.spelling for phrase in listed] + [phrase.respelling for phrase in listed]
+        plain = self(Text.of(pa.array(written, STRING))).words.to_arrow().to_pylist()
+        self._steps, self._lists = steps, {CPU: _index(listed, plain[: len(listed)], plain[len(listed) :])}
+
+    def on(self, device: Device) -> PhraseBuffers:
+        """Return the phrases as a kernel's argument. They are copied to each device once."""
+        if device not in self._lists:
+            self._lists[device] = device.take_from(CPU, self._lists[CPU])
+        return self._lists[device]
+
+    def __call__(self, names: Text) -> NormalNames:
+        """Return the names in their usual spelling, on their device. Only a name with no letter or digit is empty."""
+        device, xp, text = names.device, names.device.xp, names.translate(self._spell)
+        count, size = len(text), len(text.data)
+        cut = CutName(xp.empty(size, np.uint8), xp.empty(size + count, np.int64), xp.empty(size + count, np.uint8))
+        starts = 2 * text.offsets + normalizing.SPARE_BYTES * xp.arange(count + 1)
+        room = xp.empty(2 * size + normalizing.SPARE_BYTES * count, np.uint8)
+        out = NormalBuffers(
+            room, starts, xp.empty(count, np.int64), xp.empty(count, np.int16), xp.empty(count, np.int64)
+        )
+        device.launch(normalize_names, count, text.buffers, self.on(device), self._steps, cut, out)
+        words = Text(starts, room, device).spans(starts[:-1], out.stops)
+        return NormalNames(words, out.forms, out.asides, device=device)
+
+
+@cache
+def company_normalizer() -> Normalizer:
+    """Return the normalizer that knows every shipped list."""
+    lists = [
+        phrase for name in ("connectives", "numbers", "abbreviations") for phrase in respellings(shipped_list(name))
+    ]
+    return Normalizer([*lists, *roman_numerals(), *legal_forms()])
+
+
+def _index(phrases: Sequence[Phrase], spellings: Sequence[str], usual_spellings: Sequence[str]) -> PhraseBuffers:
+    """Return the phrases as the kernel reads them, given each one's spelling and respelling as plain words."""
+    split = [spelling.split(" ") for spelling in spellings]
+    keys = dict.fromkeys(key for words in split for key in ("".join(words), words[0]))
+    entries = {key: entry for entry, key in enumerate(keys)}
+    roles, word_counts, longest, forms = ([0] * (len(entries) + 1) for _ in range(4))
+    respelt = [""] * len(entries)
+    for phrase, words, usual in zip(phrases, split, usual_spellings, strict=True):
+        entry, start = entries["".join(words)], entries[words[0]]
+        roles[entry] |= phrase.role
+        forms[entry], respelt[entry] = phrase.form or forms[entry], usual or respelt[entry]
+        if phrase.role & ~(normalizing.FORM_FIRST | normalizing.FORM_LAST):
+            word_counts[entry] |= 1 << min(len(words), 30)
+            longest[start] = max(longest[start], len(words))
+    index, respelt_text = StringIndex(pa.array(list(entries), STRING)), Text.of(pa.array(respelt, STRING))
+    arrays = (np.array(values, np.int32) for values in (roles, word_counts, longest, forms))
+    return PhraseBuffers(index.buffers, respelt_text.buffers._replace(data=respelt_text.data.copy()), *arrays)
