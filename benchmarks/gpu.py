@@ -60,7 +60,7 @@ def searches(label: str, names: pa.Array, target: float, gpu: Gpu) -> Iterator[R
     yield {**work, "path": "CPU search", "seconds": cpu_seconds}
     is_equal = np.array_equal(gpu.to_host(vectors.entries), on_cpu.entries)
     yield {**work, "path": "GPU vectors", "seconds": vector_seconds, "equal": is_equal}
-    is_equal = all(map(np.array_equal, found, expected))
+    is_equal = all(map(np.array_equal, CPU.take_from(gpu, found), expected))
     yield {**work, "path": "GPU search", "seconds": seconds, "equal": is_equal, "H100 target": f"{target} s"}
 
     few = vectors.slice(0, BRUTE_FORCE_QUERIES)
@@ -68,7 +68,7 @@ def searches(label: str, names: pa.Array, target: float, gpu: Gpu) -> Iterator[R
     if gpu.has("cuml"):
         rivals["cuML"] = partial(brute_force.nearest, few, vectors, K)
         by_cuml = vectorize(names, replace(gpu, search="cuml"))
-        found = top_k(by_cuml.slice(0, len(few)), by_cuml, K, THRESHOLD)
+        found = CPU.take_from(gpu, top_k(by_cuml.slice(0, len(few)), by_cuml, K, THRESHOLD))
         is_equal = all(map(np.array_equal, found, (part[expected.queries < len(few)] for part in expected)))
         yield {**work, "path": f"--search cuml, {len(few):,} queries", "equal": is_equal}
     for name, rival in rivals.items():

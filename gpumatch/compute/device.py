@@ -61,10 +61,11 @@ class Device(ABC):
         return self.xp.asarray(source.to_host(value))
 
     def factorize(self, values: Array) -> tuple[Array, Array]:
-        """Return the distinct int64 values, sorted, and each value's int32 position among them.
+        """Return the distinct integers, as sorted int64, and each value's int32 position among them.
 
         It hashes, which is several times as quick as `unique` where values repeat. No value may be -2^63.
         """
+        values = values.astype(np.int64, copy=False)
         slots, size = self.xp.empty(len(values), np.int32), 2 << min(len(values).bit_length(), 17)
         while True:
             table, is_crowded = self.xp.full(size, NO_VALUE, np.int64), self.xp.zeros(1, bool)

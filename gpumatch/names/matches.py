@@ -220,7 +220,7 @@ def _search_shard(
     threshold: float,
     advance: Advance,
 ) -> _Nearest:
-    found = _Nearest(top_k(queries, vectors, k, threshold, advance), shard)
+    found = _Nearest(CPU.take_from(queries.device, top_k(queries, vectors, k, threshold, advance)), shard)
     return found if so_far is None else so_far.merge(found, k)
 
 

@@ -9,8 +9,6 @@ from gpumatch_kernels.primitives import Array
 from gpumatch_kernels.search.candidates import offer_candidates
 from gpumatch_kernels.search.entries import ONE
 
-CHEAP_PAIRS = 10**9
-LEAST_TO_PRUNE = 0.5
 MOST_NEIGHBOURS = 1024
 """cuML's limit."""
 SPARE = 16
@@ -20,17 +18,14 @@ MARGIN = 3e-3
 ROWS_PER_BATCH = 10_000
 
 
-def suits(queries: Vectors, index: Vectors, k: int, threshold: float) -> bool:
-    device = index.device
-    if device.search == "pruned" or not device.has("cuml") or k + SPARE > MOST_NEIGHBOURS:
-        return False
-    if not all(0 < side.size < 2**31 for side in (queries, index)):
-        return False
-    return device.search == "cuml" or threshold < LEAST_TO_PRUNE or len(queries) * len(index) <= CHEAP_PAIRS
+def suits(queries: Vectors, index: Vectors, k: int) -> bool:
+    """Tell whether cuML was asked for and can do this search. It looks at every index entry for every query."""
+    is_wanted = index.device.search == "cuml" and k + SPARE <= MOST_NEIGHBOURS
+    return is_wanted and all(0 < side.size < 2**31 for side in (queries, index))
 
 
 def fill_slots(queries: Vectors, index: Vectors, k: int, least: np.float32) -> tuple[Array, Array]:
-    """The slots of the queries whose best `k` are surely among their candidates, and, on the host, the other queries.
+    """Return the slots of the queries whose best `k` are surely among their candidates, and the other queries.
 
     A row that cuML left out scores at most MARGIN above its last candidate's cosine. If that is under the threshold,
     or under the kth exact score, no such row can belong in the answer or tie with it.
@@ -48,11 +43,11 @@ def fill_slots(queries: Vectors, index: Vectors, k: int, least: np.float32) -> t
     by_query = slots.reshape(len(queries), k)
     to_beat = xp.maximum((by_query[:, -1] >> 32).astype(np.int32).view(np.float32), least)
     is_sure = is_sound if width == len(index) else is_sound & (1 - distances.max(axis=1) + MARGIN < to_beat)
-    return (by_query * is_sure[:, None]).ravel(), device.to_host(xp.flatnonzero(~is_sure))
+    return (by_query * is_sure[:, None]).ravel(), xp.flatnonzero(~is_sure)
 
 
 def nearest(queries: Vectors, index: Vectors, width: int) -> tuple[Array, Array]:
-    """Each query's `width` least cosine distances, and their rows."""
+    """Return each query's `width` least cosine distances, and their rows."""
     from cuml.neighbors import NearestNeighbors
 
     features = 1 + max(int(side.entries.max()) >> 32 for side in (queries, index))
@@ -68,11 +63,12 @@ def nearest(queries: Vectors, index: Vectors, width: int) -> tuple[Array, Array]
 
 
 def batch_size(rows: int, width: int) -> int:
-    """cuML mishandles a last batch of fewer rows than neighbours."""
+    """Return a size that leaves no last batch of fewer rows than neighbours, which cuML mishandles."""
     return next(size for size in range(min(ROWS_PER_BATCH, rows), rows + 1) if not 0 < rows % size < width)
 
 
 def as_matrix(vectors: Vectors, features: int) -> Any:
+    """Return the vectors as a CuPy sparse matrix."""
     from cupyx.scipy.sparse import csr_matrix
 
     entries = vectors.entries[int(vectors.offsets[0]) : int(vectors.offsets[-1])]

@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
-import pyarrow as pa
 
-from gpumatch.compute.arrays import lengths_of, offsets_of, place_in_run, spread
+from gpumatch.compute.arrays import count_values, lengths_of, offsets_of, place_in_run, spread, stable_order
+from gpumatch.compute.string_index import distinct_strings
+from gpumatch.compute.text import Text
 from gpumatch.search.nearest import Pairs, top_k
 from gpumatch.search.vectors import Vectors
 from gpumatch_kernels.primitives import Array
@@ -15,6 +16,7 @@ WORTHWHILE = 8
 
 
 def top_k_with_copies(queries: Vectors, index: Vectors, k: int, threshold: float) -> Pairs:
+    """Return what `top_k` would."""
     if not _seems_repetitive(index):
         return top_k(queries, index, k, threshold)
     right = _Copies.of(index)
@@ -24,7 +26,7 @@ def top_k_with_copies(queries: Vectors, index: Vectors, k: int, threshold: float
     pair, copy = spread(np.minimum(lengths_of(right.offsets), k)[distinct.rows])
     rows = right.rows[right.offsets[distinct.rows[pair]] + copy]
     best = Pairs.best_of([Pairs(distinct.queries[pair], rows, distinct.scores[pair])], k)
-    counts = np.bincount(best.queries, minlength=len(left.distinct))
+    counts = count_values(best.queries, len(left.distinct))
     query, place = spread(counts[left.originals])
     chosen = offsets_of(counts)[left.originals[query]] + place
     return Pairs(query, best.rows[chosen], best.scores[chosen])
@@ -33,7 +35,7 @@ def top_k_with_copies(queries: Vectors, index: Vectors, k: int, threshold: float
 def _seems_repetitive(vectors: Vectors) -> bool:
     """Equal rows start with the same entry, and others seldom do, since it holds a weight and the rarest feature."""
     starts = vectors.offsets[:-1][vectors.offsets[:-1] < vectors.offsets[1:]]
-    firsts = np.sort(vectors.device.to_host(vectors.entries[starts]))
+    firsts = np.sort(vectors.entries[starts])
     return bool(2 * place_in_run(firsts).sum() > WORTHWHILE * len(vectors))
 
 
@@ -49,10 +51,7 @@ class _Copies:
 
     @staticmethod
     def of(vectors: Vectors) -> "_Copies":
-        offsets, entries = map(vectors.device.to_host, (vectors.offsets, vectors.entries))
-        buffers = [None, pa.py_buffer(offsets * entries.itemsize), pa.py_buffer(entries)]
-        originals = (
-            pa.Array.from_buffers(pa.large_binary(), len(vectors), buffers).dictionary_encode().indices.to_numpy()
-        )
-        rows, runs = np.argsort(originals, kind="stable"), offsets_of(np.bincount(originals))
-        return _Copies(vectors.take(rows[runs[:-1]]), originals, runs, rows)
+        as_bytes = Text(vectors.offsets * vectors.entries.itemsize, vectors.entries.view(np.uint8), vectors.device)
+        firsts, originals = distinct_strings(as_bytes)
+        runs = offsets_of(count_values(originals, len(firsts)))
+        return _Copies(vectors.take(firsts), originals, runs, stable_order(originals))

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from gpumatch.compute.arrays import count_values, offsets_of
-from gpumatch.compute.device import Device
+from gpumatch.compute.device import CPU, Device
 from gpumatch.errors import InputError
 from gpumatch.search.copies import top_k_with_copies
 from gpumatch.search.nearest import check_limits
@@ -16,6 +16,7 @@ from gpumatch_kernels.search.entries import pack_rows
 
 
 def cosine_top_k(queries: Any, index: Any, k: int, threshold: float, device: Device) -> Any:
+    """Return a sparse matrix of each query's `k` best scores that reach the threshold."""
     check_limits(k, threshold)
     for name, matrix in (("queries", queries), ("index", index)):
         if not sparse.issparse(matrix) or matrix.ndim != 2:
@@ -32,10 +33,11 @@ def cosine_top_k(queries: Any, index: Any, k: int, threshold: float, device: Dev
     features, first_common = number_rarest_first(count_values(columns[-1], width), index.shape[0])
     vectors = [_pack(side, used, features, first_common, device) for side, used in zip(sides, columns, strict=True)]
 
-    pairs = top_k_with_copies(vectors[0], vectors[-1], k, threshold)
+    pairs = CPU.take_from(device, top_k_with_copies(vectors[0], vectors[-1], k, threshold))
+    scores = np.minimum(pairs.scores, 1)  # a row's norm may be a little over 1
     offsets = offsets_of(np.bincount(pairs.queries, minlength=queries.shape[0]))
     kind = sparse.csr_matrix if sparse.isspmatrix(queries) else sparse.csr_array
-    return kind((pairs.scores, pairs.rows, offsets), shape=(queries.shape[0], index.shape[0]))
+    return kind((scores, pairs.rows, offsets), shape=(queries.shape[0], index.shape[0]))
 
 
 def _same(left: Any, right: Any) -> bool:

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpumatch.compute.arrays import place_in_run, starts_run
-from gpumatch.compute.device import Advance, Device, ignore_progress
+from gpumatch.compute.arrays import count_values, place_in_run, starts_run
+from gpumatch.compute.device import Advance, ignore_progress
 from gpumatch.errors import InputError
 from gpumatch.search import brute_force, pruned, summed
 from gpumatch.search.vectors import Vectors
@@ -22,7 +22,7 @@ FIRST_K = 32
 
 
 class Pairs(NamedTuple):
-    """On the host. Sorted by query, then by falling score, then by index row."""
+    """Matches on the vectors' device, sorted by query, then by falling float32 score, then by index row."""
 
     queries: Array
     rows: Array
@@ -30,21 +30,25 @@ class Pairs(NamedTuple):
 
     @staticmethod
     def best_of(parts: list["Pairs"], k: int) -> "Pairs":
+        """Return each query's `k` best among several parts."""
         pairs = Pairs(*map(np.concatenate, zip(*parts, strict=True)))
         return select(pairs, pairs.best(k))
 
     def best(self, k: int) -> Array:
-        """The positions of each query's `k` best, in order, among pairs that are not sorted yet."""
+        """Return the positions of each query's `k` best, in order, among pairs that are not sorted yet."""
+        if not len(self.rows):
+            return np.arange(0, like=self.rows)
         # Stable sorts of one integer take linear time on what is nearly sorted; `lexsort` does not.
         rank = (self.queries.astype(np.int64) << 32) - self.scores.view(np.int32)
         order = np.argsort(rank, kind="stable")
         tie = np.cumsum(starts_run(rank[order]))
-        order = order[np.argsort(tie * (self.rows.max(initial=0) + 1) + self.rows[order], kind="stable")]
+        order = order[np.argsort(tie * (self.rows.max() + 1) + self.rows[order], kind="stable")]
         best: Array = order[place_in_run(self.queries[order]) < k]
         return best
 
 
 def select(pairs: Pairs, positions: Array | slice) -> Pairs:
+    """Return the pairs at some positions, or those that a mask marks."""
     return Pairs(*(part[positions] for part in pairs))
 
 
@@ -56,18 +60,18 @@ def check_limits(k: int, threshold: float) -> None:
 
 
 def top_k(queries: Vectors, index: Vectors, k: int, threshold: float, advance: Advance = ignore_progress) -> Pairs:
-    """Each query's `k` best index rows with a positive score of at least `threshold`. Ties go to the lower row."""
+    """Return each query's `k` best index rows with a positive score of at least `threshold`. Lower rows win ties."""
     k = max(min(int(k), len(index)), 1)
     pairs = _search_in_tiles(queries, index, min(k, FIRST_K), threshold, advance)
     room = FIRST_K
     while room < k:
-        counts = np.bincount(pairs.queries, minlength=len(queries))
-        full = np.flatnonzero(counts == room)
+        is_full = count_values(pairs.queries, len(queries)) == room
+        full = np.flatnonzero(is_full)
         if not len(full):
             break
         room = min(room * 8, k)
         more = _search_in_tiles(queries.take(full), index, room, threshold, ignore_progress)
-        settled = ~np.isin(pairs.queries, full)
+        settled = ~is_full[pairs.queries]
         pairs = Pairs.best_of([select(pairs, settled), more._replace(queries=full[more.queries])], k)
     return pairs
 
@@ -89,7 +93,7 @@ def _search_in_tiles(queries: Vectors, index: Vectors, k: int, threshold: float,
 
 
 def _tiles(vectors: Vectors, k: int) -> Iterator[tuple[int, Vectors]]:
-    """Runs of rows whose postings and matches fit in a tile's memory."""
+    """Yield runs of rows whose postings and matches fit in a tile's memory."""
     bytes_per_row = 8 * (k + len(vectors.entries) // max(len(vectors), 1) + 1)
     rows = min(max(vectors.device.tile_bytes() // bytes_per_row, 1), 1 << ROW_BITS)
     for start in range(0, max(len(vectors), 1), rows):
@@ -98,20 +102,20 @@ def _tiles(vectors: Vectors, k: int) -> Iterator[tuple[int, Vectors]]:
 
 def _search_tile(queries: Vectors, index: Vectors, k: int, threshold: float, advance: Advance) -> Pairs:
     least = np.float32(max(threshold - TOLERANCE, 1e-30))
-    if not brute_force.suits(queries, index, k, threshold):
+    if not brute_force.suits(queries, index, k):
         method = summed if summed.suits(queries, index, k, threshold) else pruned
-        return read_slots(index.device, method.fill_slots(queries, index, k, least, advance), k)
+        return read_slots(method.fill_slots(queries, index, k, least, advance), k)
     slots, unsure = brute_force.fill_slots(queries, index, k, least)
-    pairs = read_slots(index.device, slots, k)
+    pairs = read_slots(slots, k)
     advance(1)
     if not len(unsure):
         return pairs
-    more = read_slots(index.device, pruned.fill_slots(queries.take(unsure), index, k, least, ignore_progress), k)
+    more = read_slots(pruned.fill_slots(queries.take(unsure), index, k, least, ignore_progress), k)
     return Pairs.best_of([pairs, more._replace(queries=unsure[more.queries])], k)
 
 
-def read_slots(device: Device, slots: Array, k: int) -> Pairs:
+def read_slots(slots: Array, k: int) -> Pairs:
+    """Return the matches in the slots that a search has filled. See `gpumatch_kernels.search.best`."""
     (filled,) = (slots != 0).nonzero()
-    matches = device.to_host(slots[filled])
-    scores = (matches >> 32).astype(np.int32).view(np.float32)
-    return Pairs(device.to_host(filled) // k, ~matches & ROW_MASK, scores)
+    matches = slots[filled]
+    return Pairs(filled // k, ~matches & ROW_MASK, (matches >> 32).astype(np.int32).view(np.float32))

@@ -2,12 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
-from gpumatch.compute.arrays import count_values, offsets_of, starts_run
-from gpumatch.compute.device import Device
+from gpumatch.compute.arrays import count_values, group_sums, offsets_of, take_or
+from gpumatch.compute.device import CPU, Device
 from gpumatch.compute.text import Text
 from gpumatch.search.vectors import Vectors, number_rarest_first
 from gpumatch_kernels.primitives import Array
@@ -25,16 +24,27 @@ class Vocabulary:
     """Sorted."""
     frequencies: Array
     names: int
+    device: Device = CPU
 
     @staticmethod
     def merge(parts: Sequence["Vocabulary"]) -> "Vocabulary":
+        """Return the counts over all the parts' names."""
         if len(parts) == 1:
             return parts[0]
-        codes = np.concatenate([part.codes for part in parts])
-        order = np.argsort(codes, kind="stable")
-        starts = np.flatnonzero(starts_run(codes[order]))
-        frequencies = np.add.reduceat(np.concatenate([part.frequencies for part in parts])[order], starts)
-        return Vocabulary(codes[order[starts]], frequencies, sum(part.names for part in parts))
+        device = parts[0].device
+        codes, groups = device.factorize(np.concatenate([part.codes for part in parts]))
+        frequencies = group_sums(groups, np.concatenate([part.frequencies for part in parts]), len(codes))
+        return Vocabulary(codes, frequencies, sum(part.names for part in parts), device)
+
+    def to(self, device: Device) -> "Vocabulary":
+        """Return the vocabulary on a device. It is copied only if it is on another."""
+        codes, frequencies = (device.take_from(self.device, part) for part in (self.codes, self.frequencies))
+        return Vocabulary(codes, frequencies, self.names, device)
+
+    def find(self, codes: Array) -> Array:
+        """Return the position of each code, or -1."""
+        positions = np.searchsorted(self.codes, codes, side="right") - 1
+        return np.where(take_or(self.codes, positions, 0) == codes, positions, -1)
 
 
 @dataclass(frozen=True)
@@ -48,43 +58,41 @@ class Ngrams:
     kinds: Array
     """How many different n-grams each string has."""
     codes: Array
-    """On the host."""
+    """Distinct and sorted."""
 
     @staticmethod
     def of(text: Text, blocks: Array | None = None) -> "Ngrams":
-        """Strings in different `blocks`, which are 63-bit hashes, share no n-gram."""
+        """Return the trigrams of some text. Strings in different `blocks`, which are 63-bit hashes, share no n-gram."""
         device, xp = text.device, text.device.xp
         offsets = offsets_of(text.lengths())
         salts = xp.zeros(len(text), np.int64) if blocks is None else xp.asarray(blocks)
         codes, kinds = xp.empty(int(offsets[-1]), np.int64), xp.empty(len(text), np.int64)
         device.launch(write_ngrams, len(text), text.offsets, text.data, salts, offsets, codes, kinds, grain=256)
         distinct, ngrams = device.factorize(codes)
-        return Ngrams(device, offsets, ngrams, kinds, device.to_host(distinct))
-
-    @cached_property
-    def _order(self) -> Array:
-        return np.argsort(self.codes)
+        return Ngrams(device, offsets, ngrams, kinds, distinct)
 
     def vocabulary(self) -> Vocabulary:
-        frequencies = self.device.to_host(count_values(self.ngrams, len(self.codes)))
-        order = self._order[self.codes[self._order] != REPEAT]
-        return Vocabulary(self.codes[order], frequencies[order], len(self.kinds))
+        """Return in how many of the strings each n-gram occurs."""
+        first = int(len(self.codes) and self.codes[0] == REPEAT)  # it sorts before every n-gram
+        frequencies = count_values(self.ngrams, len(self.codes))
+        return Vocabulary(self.codes[first:], frequencies[first:], len(self.kinds), self.device)
 
     def weigh(self, vocabulary: Vocabulary) -> Vectors:
-        """N-grams that the vocabulary lacks weigh as much as the rarest could, so they count in the norm."""
+        """Return unit TF-IDF vectors. N-grams that the vocabulary lacks weigh as much as the rarest could."""
         device, xp = self.device, self.device.xp
+        vocabulary = vocabulary.to(device)
         numbers, first_common = number_rarest_first(vocabulary.frequencies, vocabulary.names)
-        at = np.empty(len(self.codes), np.int64)
-        at[self._order] = np.searchsorted(vocabulary.codes, self.codes[self._order])
-        seen = np.append(vocabulary.codes, REPEAT - 1)[at] == self.codes
+        found = vocabulary.find(self.codes)
         # Unseen n-grams are numbered after the rest, and so match nothing that the vocabulary was counted on.
-        features = np.where(seen, np.append(numbers, 0)[at], len(numbers) + np.arange(len(at))).astype(np.int32)
+        unseen = xp.arange(len(numbers), len(numbers) + len(found), dtype=np.int32)
+        features = np.where(found < 0, unseen, take_or(numbers, found, 0))
         features[self.codes == REPEAT] = REPEAT
-        frequencies = np.append(vocabulary.frequencies, 0)[at] * seen
+        frequencies = take_or(vocabulary.frequencies, found, 0)
         idfs = np.rint((np.log((1 + vocabulary.names) / (1 + frequencies)) + 1) * IDF_STEPS).astype(np.int64)
 
         offsets = offsets_of(self.kinds)
         entries = xp.empty(int(offsets[-1]), np.int64)
-        by_ngram = xp.asarray(features), xp.asarray(idfs)
-        device.launch(weigh_ngrams, len(self.kinds), self.offsets, self.ngrams, *by_ngram, offsets, entries, grain=256)
+        device.launch(
+            weigh_ngrams, len(self.kinds), self.offsets, self.ngrams, features, idfs, offsets, entries, grain=256
+        )
         return Vectors(device, offsets, entries, first_common)

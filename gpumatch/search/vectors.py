@@ -26,23 +26,24 @@ class Vectors:
 
     @property
     def size(self) -> int:
-        """In entries."""
+        """How many entries the rows have."""
         return int(self.offsets[-1] - self.offsets[0])
 
     def slice(self, start: int, stop: int) -> "Vectors":
+        """Return a run of the rows, which shares their memory."""
         return self if start == 0 and stop >= len(self) else replace(self, offsets=self.offsets[start : stop + 1])
 
     def take(self, rows: Array) -> "Vectors":
-        offsets = self.device.to_host(self.offsets)
-        lengths = offsets[rows + 1] - offsets[rows]
+        """Return the rows at some positions, which are on the device."""
+        starts = self.offsets[rows]
+        lengths = self.offsets[rows + 1] - starts
         row, place = spread(lengths)
-        put = self.device.xp.asarray
-        return replace(self, offsets=put(offsets_of(lengths)), entries=self.entries[put(offsets[rows][row] + place)])
+        return replace(self, offsets=offsets_of(lengths), entries=self.entries[starts[row] + place])
 
 
 def number_rarest_first(frequencies: Array, rows: int) -> tuple[Array, int]:
-    """A feature number for each frequency, and the first number that is common."""
+    """Return a feature number for each frequency, and the first number that is common."""
     order = stable_order(frequencies)
-    features = np.empty(len(order), np.int32)
-    features[order] = np.arange(len(order))
-    return features, int(np.searchsorted(frequencies[order], rows * COMMON_SHARE))
+    features = np.empty(len(order), np.int32, like=order)
+    features[order] = np.arange(len(order), dtype=np.int32, like=order)
+    return features, int(np.count_nonzero(frequencies < rows * COMMON_SHARE))

@@ -84,20 +84,10 @@ def test_only_queries_with_ties_past_their_candidates_are_searched_again(stand_i
     assert unsure.tolist() == list(range(len(TIED)))
 
 
-@pytest.mark.parametrize(
-    ("choice", "cheap", "threshold", "uses_cuml"),
-    [
-        ("auto", 10**9, 0.8, True),
-        ("auto", 9, 0.8, False),
-        ("auto", 9, 0.3, True),
-        ("cuml", 9, 0.8, True),
-        ("pruned", 10**9, 0, False),
-    ],
-)
-def test_which_search_runs(stand_in, monkeypatch, choice, cheap, threshold, uses_cuml):
-    monkeypatch.setattr(brute_force, "CHEAP_PAIRS", cheap)
-    self_join(TIED, replace(stand_in, search=choice), 3, threshold)
-    assert any(name.startswith("cuml") for name, _, _ in stand_ins.CALLS) == uses_cuml
+@pytest.mark.parametrize("choice", ["auto", "cuml", "pruned"])
+def test_cuml_searches_only_when_it_is_asked_for(stand_in, choice):
+    self_join(TIED, replace(stand_in, search=choice), 3, 0.3)
+    assert any(name.startswith("cuml") for name, _, _ in stand_ins.CALLS) == (choice == "cuml")
 
 
 @pytest.mark.parametrize("rows", [26, 9999, 10_000, 10_001, 20_025, 4_000_003])

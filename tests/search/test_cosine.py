@@ -9,9 +9,10 @@ from scipy import sparse
 from sklearn.preprocessing import normalize
 
 from gpumatch import InputError, cosine_top_k
-from gpumatch.compute.device import Cpu
+from gpumatch.compute.device import CPU, Cpu
 from gpumatch.search import copies, cosine, summed
 from gpumatch.search.nearest import top_k
+from tests.gpu.stand_ins import StandInGpu
 from tests.naive import assert_is_top_k
 
 
@@ -76,14 +77,15 @@ def test_very_long_rows_do_not_overflow_a_bound(length):
 
 
 @pytest.mark.parametrize("self_join", [True, False])
-def test_copies_are_searched_once(self_join, monkeypatch):
+@pytest.mark.parametrize("device", [CPU, StandInGpu()])
+def test_copies_are_searched_once(self_join, device, monkeypatch):
     sizes = []
     monkeypatch.setattr(
         copies, "top_k", lambda left, right, *rest: sizes.append(len(right)) or top_k(left, right, *rest)
     )
     index = unit_rows(12, 8, 5, seed=1)[np.random.default_rng(0).integers(12, size=400)]
     queries = index if self_join else index[::7]
-    check(cosine_top_k(queries, index, k=50, threshold=0.1), queries, index, 50, 0.1)
+    check(cosine.cosine_top_k(queries, index, 50, 0.1, device), queries, index, 50, 0.1)
     assert sizes[0] <= 12
 
 
@@ -104,6 +106,11 @@ def test_threads_and_tiles_do_not_change_the_answer():
 def test_a_score_within_a_millionth_of_the_threshold_counts(shortfall, matches):
     query, index = sparse.csr_array([[1.0, 0.0]]), sparse.csr_array([[0.6, 0.8]])
     assert cosine_top_k(query, index, threshold=0.6 + shortfall).nnz == matches
+
+
+def test_no_score_is_over_one():
+    matrix = sparse.csr_array([[0.6, 0.8004]])
+    assert cosine_top_k(matrix, matrix).data.tolist() == [1]
 
 
 def test_hashed_features_need_no_memory_per_column():

@@ -63,7 +63,11 @@ def _similar(names: Names, device: Device) -> tuple[Array, Array]:
     """The search finds what differs early on: a typo, or an abbreviated first word."""
     ngrams = Ngrams.of(Text.of(names.table["key"], device), names.blocks)
     counts = ngrams.vocabulary()
-    vectors = ngrams.weigh(Vocabulary(counts.codes, np.minimum(counts.frequencies, NOMINAL_NAMES), NOMINAL_NAMES))
+    vectors = ngrams.weigh(
+        Vocabulary(counts.codes, np.minimum(counts.frequencies, NOMINAL_NAMES), NOMINAL_NAMES, device)
+    )
     new = np.flatnonzero(~names.is_known)
-    pairs = top_k(vectors if len(new) == len(names) else vectors.take(new), vectors, NEAREST + 1, LEAST_SIMILAR)
-    return new[pairs.queries], pairs.rows
+    pairs = top_k(
+        vectors if len(new) == len(names) else vectors.take(device.xp.asarray(new)), vectors, NEAREST + 1, LEAST_SIMILAR
+    )
+    return new[device.to_host(pairs.queries)], device.to_host(pairs.rows)
