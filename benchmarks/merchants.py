@@ -21,8 +21,9 @@ from gpumatch.compute.partitions import Parts, Runner
 from gpumatch.jobs.columns import standardize_column
 from gpumatch.merchants.grouping.candidates import propose
 from gpumatch.merchants.grouping.names import Names
+from gpumatch.merchants.keys import keyed_table
 from gpumatch.merchants.pipeline import prepare, resolve
-from gpumatch.merchants.rows.counting import as_counts, count_descriptors
+from gpumatch.merchants.rows.counting import Descriptors, as_counts, count_descriptors
 from gpumatch.merchants.settings import Settings
 from scripts.labelled_cards import CORPORA, load
 from scripts.train_merchants import fit
@@ -88,8 +89,10 @@ class Cards:
         """The recall per merchant of a faultless judge, who can link only what is proposed."""
         for corpus in REAL:
             runner, rows = Runner(), pq.read_table(self.folder / f"{corpus}.parquet")
-            prepared = prepare(runner, Parts([count_descriptors([as_counts(rows["descriptor"])])]), Settings())
-            names, keyed = Names(runner.gather(prepared.names)), runner.gather(prepared.keyed)
+            prepared = prepare(
+                runner, Parts([Descriptors.from_counts(count_descriptors([as_counts(rows["descriptor"])]))]), Settings()
+            )
+            names, keyed = Names(runner.gather(prepared.names)), keyed_table(runner.gather(prepared.keyed))
             node_of_key = {
                 key: f"brand {brand}" if brand >= 0 else key
                 for key, brand in zip(names["key"], names["brand"], strict=True)

@@ -18,8 +18,9 @@ from gpumatch.merchants.grouping.candidates import propose
 from gpumatch.merchants.grouping.evidence import Columns, Evidence
 from gpumatch.merchants.grouping.names import Names
 from gpumatch.merchants.grouping.word_use import WordUse
+from gpumatch.merchants.keys import keyed_table
 from gpumatch.merchants.pipeline import prepare
-from gpumatch.merchants.rows.counting import as_counts, count_descriptors
+from gpumatch.merchants.rows.counting import Descriptors, as_counts, count_descriptors
 from gpumatch.merchants.settings import Settings
 from gpumatch_kernels.primitives import Array
 from scripts.labelled_cards import CORPORA, Corpus, Label, load
@@ -71,8 +72,8 @@ def examples(corpus: Corpus, sample: Sample, seed: int) -> tuple[Columns, Array,
     counts = count_descriptors([as_counts(corpus.rows["descriptor"], codes=codes)]).sort_by("descriptor")
     counts = counts.filter(np.random.default_rng(seed).random(len(counts)) < sample.share)
     runner, settings = Runner(), Settings(own=MerchantList(alone=not sample.with_brands))
-    prepared = prepare(runner, Parts([counts]), settings)
-    names, keyed = Names(runner.gather(prepared.names)), runner.gather(prepared.keyed)
+    prepared = prepare(runner, Parts([Descriptors.from_counts(counts)]), settings)
+    names, keyed = Names(runner.gather(prepared.names)), keyed_table(runner.gather(prepared.keyed))
 
     of_key: dict[str, Label] = {}
     held_out = set()

@@ -14,7 +14,7 @@ from gpumatch.catalog.weights import Weights, last_fit, load_weights
 from gpumatch.compute.columns import as_names, to_arrow
 from gpumatch.compute.partitions import Parts, Runner, concatenate
 from gpumatch.merchants.pipeline import Prepared, prepare_as_before
-from gpumatch.merchants.rows.counting import as_counts, count_descriptors
+from gpumatch.merchants.rows.counting import Descriptors, as_counts, count_descriptors
 from gpumatch.merchants.settings import Settings
 
 
@@ -57,7 +57,9 @@ class LiveMatcher:
         run_id, weights = self._fitted
         if run_id != (latest := last_fit(connection)):
             self._fitted = latest, (weights := load_weights(connection))
-        return prepare_as_before(Runner(), Parts([counts]), self.settings, weights.traits, weights.use)
+        return prepare_as_before(
+            Runner(), Parts([Descriptors.from_counts(counts)]), self.settings, weights.traits, weights.use
+        )
 
     def _remember(self, matched: Matched) -> bool:
         """False if someone else has stored one of the descriptors first."""

@@ -2,16 +2,17 @@
 
 from dataclasses import replace
 
+import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import sqlalchemy as sa
 
 from gpumatch.catalog import known_names, proposals, stored, tables
 from gpumatch.catalog.matching import Matched, match
 from gpumatch.catalog.weights import GROWTH, Weights, fingerprint_of, load_weights
 from gpumatch.compute.partitions import Parts, Runner, by_text, concatenate, split
+from gpumatch.merchants.keys import Keyed
 from gpumatch.merchants.pipeline import Prepared, collapse, decide, prepare, prepare_as_before
-from gpumatch.merchants.rows.counting import COUNTS, DESCRIPTORS_PER_PARTITION
+from gpumatch.merchants.rows.counting import COUNTS, DESCRIPTORS_PER_PARTITION, Descriptors
 from gpumatch.merchants.settings import Settings
 
 _COMPARED = ["descriptor", "merchant_id", "merchant_name", "confidence"]
@@ -27,11 +28,11 @@ def match_batch(
     if not total or (total < GROWTH * weights.descriptors and fingerprint == weights.fingerprint):
         if not len(new):
             return Matched.nothing(), None
-        corpus = prepare_as_before(runner, in_parts(runner, new), settings, weights.traits, weights.use)
+        corpus = prepare_as_before(runner, _as_descriptors(runner, new), settings, weights.traits, weights.use)
         return match(runner, connection, corpus, settings, known_names.in_blocks), None
 
     old = stored.answers_where(connection) if held else stored.NO_ANSWERS
-    everything = prepare(runner, in_parts(runner, concatenate([new, old.select(COUNTS.names)])), settings)
+    everything = prepare(runner, _as_descriptors(runner, concatenate([new, old.select(COUNTS.names)])), settings)
     weights = Weights(everything.traits, everything.use, total, fingerprint)
     if not held:
         return match(runner, connection, everything, settings, known_names.in_blocks), weights
@@ -47,9 +48,13 @@ def in_parts(runner: Runner, rows: pa.Table) -> Parts[pa.Table]:
     return Parts(split(rows, by_text("descriptor"), runner.width_for(len(rows), DESCRIPTORS_PER_PARTITION)))
 
 
-def _counted(keyed: pa.Table) -> pa.Table:
+def _as_descriptors(runner: Runner, counts: pa.Table) -> Parts[Descriptors]:
+    return runner.map(Descriptors.from_counts, in_parts(runner, counts), runner.device)
+
+
+def _counted(keyed: Keyed) -> Keyed:
     """The new ones: those that were read from the catalog have no rows."""
-    return keyed.filter(pc.greater(keyed["rows"], 0))
+    return keyed.take(np.flatnonzero(keyed.descriptors.rows))
 
 
 def _with_hindsight(matched: Matched, old: pa.Table, fresh: pa.Table) -> Matched:

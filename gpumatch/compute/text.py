@@ -91,6 +91,11 @@ class Text:
         starts = self.offsets[rows]
         return self.spans(starts, np.where(rows < 0, starts, self.offsets[rows + 1]))
 
+    def where(self, is_kept: Array, others: "Text") -> "Text":
+        """Return each marked string, and in place of each other one the string of `others` in that row."""
+        rows = self.device.xp.arange(len(self))
+        return Text.concatenate([self, others]).take(np.where(is_kept, rows, rows + len(self)))
+
     def sizes(self) -> Array:
         """Return each string's size in bytes."""
         return lengths_of(self.offsets)

@@ -22,12 +22,13 @@ from gpumatch.merchants.grouping.candidates import propose
 from gpumatch.merchants.grouping.contradictions import contradictions
 from gpumatch.merchants.grouping.groups import JOIN, Judge
 from gpumatch.merchants.grouping.word_use import WordUse
+from gpumatch.merchants.keys import keyed_table
 from gpumatch.merchants.pipeline import Prepared, decide, prepare
 from gpumatch.merchants.reading.cleanup import FIELDS
 from gpumatch.merchants.reading.features import Features
 from gpumatch.merchants.reading.parse import MERCHANT, Parser
 from gpumatch.merchants.rows.annotating import ANSWER_COLUMNS
-from gpumatch.merchants.rows.counting import Descriptors, as_counts, count_descriptors, distinct_descriptors
+from gpumatch.merchants.rows.counting import as_counts, count_descriptors, distinct_descriptors
 from gpumatch.merchants.rules.applying import Rule, apply_rules
 from gpumatch.merchants.settings import Settings
 
@@ -49,7 +50,7 @@ def explain_descriptor(
             raise InputError("a descriptor is explained either --among other rows or against a --catalog, not both")
         counts.append(RowPasses(InputColumns.find(among)).count(among.pieces))
     corpus, answers = _decide(runner, resolution, Parts([count_descriptors(counts)]), descriptor)
-    keyed, answer = (_row_of(runner, tables, descriptor) for tables in (corpus.keyed, answers))
+    keyed, answer = (_row_of(runner, tables, descriptor) for tables in (runner.map(keyed_table, corpus.keyed), answers))
     settings = resolution.settings
     (parts,) = Parser.of(settings.files, corpus.traits.prefixes).parse(asked, runner.device, True).to_pylist()
     candidates = _candidates(runner, corpus, settings, keyed["key"]) if keyed["key"] else []
@@ -73,7 +74,7 @@ def _decide(
     """The answers, and the names that they were chosen among."""
     settings, rules = resolution.settings, resolution.rules
     if resolution.catalog is None:
-        corpus = prepare(runner, runner.map(Descriptors.to_counts, distinct_descriptors(runner, counts)), settings)
+        corpus = prepare(runner, distinct_descriptors(runner, counts), settings)
         return corpus, apply_rules(runner, decide(runner, corpus, settings), rules)[0]
 
     from gpumatch.catalog.database import open_catalog

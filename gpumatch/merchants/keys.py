@@ -1,79 +1,87 @@
-"""Each descriptor as a keyed of a name: parsed, and checked against the brands."""
+"""Each descriptor's key: its brand's, its chain's, or else its own name's."""
+
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from gpumatch.compute.arrays import take_or, to_numpy
-from gpumatch.compute.arrow import NULL, columns_of, equal, matches, take_or_null, with_columns
-from gpumatch.compute.device import Device
-from gpumatch.compute.partitions import concatenate
-from gpumatch.compute.text import STRING, as_strings
+from gpumatch.compute.arrow import EMPTY, NULL, columns_of, take_or_null, with_columns
+from gpumatch.compute.device import CPU
+from gpumatch.compute.records import Columns
+from gpumatch.compute.text import STRING, Text
 from gpumatch.compute.words import Words
-from gpumatch.merchants.brands.matching import Match, find_brands
-from gpumatch.merchants.corpus.chains import chains_within
-from gpumatch.merchants.corpus.traits import CorpusTraits, field_lengths
+from gpumatch.merchants.brands.matching import SURENESS_OF_MATCH, Match, match_brands
+from gpumatch.merchants.corpus.traits import CorpusTraits
+from gpumatch.merchants.corpus.widths import mark_cut_names
 from gpumatch.merchants.grouping.names import SPELLINGS
-from gpumatch.merchants.reading.cleanup import any_of
-from gpumatch.merchants.reading.parse import MERCHANT, Parser
+from gpumatch.merchants.reading.record import TYPES, Reading
+from gpumatch.merchants.rows.counting import Descriptors
 from gpumatch.merchants.settings import Settings
 from gpumatch.merchants.words.lexicon import Lexicon
+from gpumatch_kernels.merchants.brands import CHAIN, POSSIBLE
 from gpumatch_kernels.primitives import Array
 
-PAYPAL_WIDTH = 11
-NARROWEST_FIELD = 18
-FACILITATOR_WIDTH = len("SQ *")
-_PAYPAL, _MERCHANT = pa.scalar("PayPal", STRING), pa.scalar(MERCHANT)
+
+@dataclass(frozen=True, eq=False)
+class Keyed(Columns):
+    """Descriptors with their parts, their keys and the brands that they name."""
+
+    descriptors: Descriptors
+    parts: Reading
+    """A branch of one of the corpus's chains has the chain's `name` and `words`."""
+    key: Text
+    """It is empty for what is no merchant. A descriptor that names a brand has the key of the alias."""
+    is_cut: Array
+    """Whether the name may have lost its end."""
+    alias: Array
+    """The alias that it names or possibly names, or -1."""
+    brand: Array
+    """The brand that it names, or -1."""
+    match: Array
+    """A `Match`."""
+    sureness: Array
+    """How often its kind of match is right, or 1 where no match decides."""
+    product: Text
 
 
-def parse(descriptors: pa.Table, settings: Settings, traits: CorpusTraits, device: Device) -> pa.Table:
-    parts = Parser.of(settings.files, traits.prefixes).parse(descriptors["descriptor"], device)
-    return with_columns(descriptors, **columns_of(parts))
-
-
-def parse_again(parsed: pa.Table, settings: Settings, traits: CorpusTraits, device: Device) -> pa.Table:
-    """Redo just the descriptors that start with a prefix learned since."""
-    if not traits.prefixes:
-        return parsed
-    is_stale = matches(parsed["text"], f"^({any_of(prefix for prefix, _, _ in traits.prefixes)})[ *]")
-    if not is_stale.any():
-        return parsed
-    counted = parsed.column_names[: parsed.column_names.index("merchant_type")]
-    redone = parse(parsed.select(counted).filter(is_stale), settings, traits, device)
-    return concatenate([parsed.filter(~is_stale), redone])
-
-
-def add_keys(parsed: pa.Table, settings: Settings, traits: CorpusTraits) -> pa.Table:
-    """Adds each descriptor's `key`, `alias`, `match`, `product` and `is_cut`. One that names a brand takes its key."""
-    brands, is_cut = settings.brands(traits.countries), _is_cut(parsed, traits)
-    alias, match = find_brands(parsed, is_cut, brands, traits.chain_index)
-    is_merchant = equal(parsed["merchant_type"], _MERCHANT) & (to_numpy(pc.binary_length(parsed["words"])) > 0)
-    match[~is_merchant] = Match.NONE
-    if traits.chains:
-        chains = chains_within(as_strings(parsed["words"]), traits.chain_index, Lexicon.of(settings.files))
-        is_renamed = (match == Match.NONE) & to_numpy(chains.is_valid())
-        renamed = {column: pc.if_else(is_renamed, chains, parsed[column]) for column in ("name", "words")}
-        parsed, match = with_columns(parsed, **renamed), np.where(is_renamed, Match.CHAIN, match)
-    named = take_or_null(brands.aliases.select(["key", "product"]), np.where(match < Match.POSSIBLE, alias, -1))
-    keys = pc.coalesce(named["key"], Words.of(parsed["words"]).joined.to_arrow())
-    return with_columns(
-        parsed.drop_columns(["text", "ends_field", "from_statement"]),
+def add_keys(descriptors: Descriptors, parts: Reading, settings: Settings, traits: CorpusTraits) -> Keyed:
+    """Return the descriptors with their keys and brands."""
+    device, words = parts.device, Words.of(parts.words)
+    known, lexicon = settings.brands(traits.countries).on(device), Lexicon.of(settings.files)
+    is_merchant = (parts.merchant_type == 0) & (parts.words.sizes() > 0)
+    is_cut = mark_cut_names(descriptors, parts, traits.widths)
+    found, match = match_brands(parts, words, is_merchant, is_cut, known, traits.chains_on(device), lexicon)
+    names_brand, names_chain, own_keys = match < POSSIBLE, match == CHAIN, words.joined
+    if names_chain.any():
+        chains = words.text.take(np.where(names_chain, found, -1))
+        name, spaced, own_keys = (chains.where(names_chain, own) for own in (parts.name, parts.words, own_keys))
+        parts = replace(parts, name=name, words=spaced)
+    named = np.where(names_brand, found, -1)
+    return Keyed(
+        descriptors,
+        parts,
+        key=own_keys.where(is_merchant & ~names_brand, known.aliases.key.take(named)),
         is_cut=is_cut,
-        key=pc.if_else(is_merchant, keys, NULL),
-        alias=alias,
-        match=match.astype(np.int8),
-        product=named["product"],
+        alias=np.where(names_chain, -1, found),
+        brand=take_or(known.aliases.brand, named, -1),
+        match=match,
+        sureness=device.xp.asarray(SURENESS_OF_MATCH)[match],
+        product=known.aliases.product.take(named),
+        device=device,
     )
 
 
-def _is_cut(parsed: pa.Table, traits: CorpusTraits) -> Array:
-    length, field = to_numpy(pc.utf8_length(parsed["name"])), field_lengths(parsed)
-    ends_field = to_numpy(parsed["ends_field"])
-    by_paypal = equal(parsed["facilitator"], _PAYPAL) & (length == PAYPAL_WIDTH)
-    with_prefix = length + FACILITATOR_WIDTH * to_numpy(parsed["has_facilitator"])
-    by_bank = to_numpy(parsed["from_statement"]) & (with_prefix >= NARROWEST_FIELD)
-    is_cut: Array = (ends_field & (field[:, None] == traits.widths).any(axis=1)) | by_paypal | by_bank
-    return is_cut
+def keyed_table(keyed: Keyed) -> pa.Table:
+    """Return the keyed descriptors as a table on the host, with nulls for what they lack."""
+    keyed = keyed.to(CPU)
+    parts = keyed.parts.to_arrow().drop_columns(["text", "ends_field", "from_statement", "store", "is_person"])
+    own = {"is_cut": keyed.is_cut, "alias": keyed.alias, "match": keyed.match}
+    own["merchant_type"] = pa.DictionaryArray.from_arrays(keyed.parts.merchant_type, pa.array(TYPES))
+    for column, text in {"facilitator": keyed.parts.facilitator, "key": keyed.key, "product": keyed.product}.items():
+        own[column] = pc.if_else(pc.equal(text.to_arrow(), EMPTY), NULL, text.to_arrow())
+    return with_columns(keyed.descriptors.to_counts(), **columns_of(parts) | own)
 
 
 def spellings_in(keyed: pa.Table, settings: Settings, traits: CorpusTraits) -> pa.Table:

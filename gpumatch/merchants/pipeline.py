@@ -8,11 +8,14 @@ from gpumatch.compute.device import Device
 from gpumatch.compute.partitions import Parts, Runner
 from gpumatch.merchants.answers.merchants import merchants_of_descriptors, merchants_of_names
 from gpumatch.merchants.corpus.traits import CorpusTraits, learn_traits
+from gpumatch.merchants.corpus.wording import learn_wording
 from gpumatch.merchants.grouping.candidates import propose
 from gpumatch.merchants.grouping.groups import Judge, group
 from gpumatch.merchants.grouping.names import by_block, merge_spellings, one_per_key
 from gpumatch.merchants.grouping.word_use import WordUse, learn_word_use
-from gpumatch.merchants.keys import add_keys, parse, parse_again, spellings_in
+from gpumatch.merchants.keys import Keyed, add_keys, keyed_table, spellings_in
+from gpumatch.merchants.reading.reader import Reader
+from gpumatch.merchants.reading.record import LearnedWording, Reading
 from gpumatch.merchants.rows.counting import Descriptors, distinct_descriptors
 from gpumatch.merchants.settings import Settings
 
@@ -21,7 +24,7 @@ from gpumatch.merchants.settings import Settings
 class Prepared:
     """A corpus after stages 1 and 2."""
 
-    keyed: Parts[pa.Table]
+    keyed: Parts[Keyed]
     """A row per descriptor."""
     names: Parts[pa.Table]
     """A row per key, partitioned by block."""
@@ -31,34 +34,35 @@ class Prepared:
 
 def resolve(runner: Runner, counts: Parts[pa.Table], settings: Settings) -> Parts[pa.Table]:
     """One row per distinct descriptor, with its counts, its parts and its merchant."""
-    descriptors = runner.keep(
-        "distinct", lambda: runner.map(Descriptors.to_counts, distinct_descriptors(runner, counts))
-    )
+    descriptors = runner.keep("distinct", lambda: distinct_descriptors(runner, counts))
     return decide(runner, prepare(runner, descriptors, settings), settings)
 
 
-def prepare(runner: Runner, descriptors: Parts[pa.Table], settings: Settings) -> Prepared:
-    parsed = runner.keep("clean", lambda: runner.map(parse, descriptors, settings, CorpusTraits(), runner.device))
+def prepare(runner: Runner, descriptors: Parts[Descriptors], settings: Settings) -> Prepared:
+    """Learn from a corpus, read its descriptors and give them their keys."""
     with runner.stage("learn"):
-        traits = learn_traits(runner, parsed, settings)
-    keyed = runner.keep("brands", lambda: runner.map(_add_keys, parsed, settings, traits, runner.device))
+        wording = learn_wording(runner, descriptors, settings.files)
+    parts = runner.keep("clean", lambda: runner.map(_read, descriptors, settings, wording))
+    with runner.stage("learn"):
+        traits = learn_traits(runner, descriptors, parts, wording, settings)
+    keyed = runner.keep("brands", lambda: runner.map(add_keys, descriptors, parts, settings, traits))
     names = runner.keep("names", lambda: collapse(runner, keyed, settings, traits))
     with runner.stage("learn"):
         return Prepared(keyed, names, traits, learn_word_use(runner, names))
 
 
 def prepare_as_before(
-    runner: Runner, descriptors: Parts[pa.Table], settings: Settings, traits: CorpusTraits, use: WordUse
+    runner: Runner, descriptors: Parts[Descriptors], settings: Settings, traits: CorpusTraits, use: WordUse
 ) -> Prepared:
-    """For a few more descriptors, with what an earlier corpus taught."""
+    """Prepare a few more descriptors with what an earlier corpus taught."""
     with runner.stage("clean"):
-        parsed = runner.map(parse, descriptors, settings, traits, runner.device)
-        keyed = runner.map(add_keys, parsed, settings, traits)
+        parts = runner.map(_read, descriptors, settings, traits.prefixes)
+        keyed = runner.map(add_keys, descriptors, parts, settings, traits)
         return Prepared(keyed, collapse(runner, keyed, settings, traits), traits, use)
 
 
-def collapse(runner: Runner, keyed: Parts[pa.Table], settings: Settings, traits: CorpusTraits) -> Parts[pa.Table]:
-    spellings = runner.map(spellings_in, keyed, settings, traits)
+def collapse(runner: Runner, keyed: Parts[Keyed], settings: Settings, traits: CorpusTraits) -> Parts[pa.Table]:
+    spellings = runner.map(spellings_in, runner.map(keyed_table, keyed), settings, traits)
     if len(spellings) > 1:  # or all of a chain's descriptors would travel to one partition
         spellings = runner.map(merge_spellings, spellings)
     return runner.map(one_per_key, runner.shuffle(spellings, by_block, len(spellings)))
@@ -69,14 +73,15 @@ def decide(runner: Runner, corpus: Prepared, settings: Settings) -> Parts[pa.Tab
 
     def match() -> Parts[pa.Table]:
         by_key = runner.map(_group_names, corpus.names, settings, corpus.traits, corpus.use, runner.device)
-        by_key = runner.look_up(runner.map(_distinct_keys, corpus.keyed), by_key, "key")
-        return runner.map(merchants_of_descriptors, corpus.keyed, by_key)
+        keyed = runner.map(keyed_table, corpus.keyed)
+        by_key = runner.look_up(runner.map(_distinct_keys, keyed), by_key, "key")
+        return runner.map(merchants_of_descriptors, keyed, by_key)
 
     return runner.keep("match", match)
 
 
-def _add_keys(parsed: pa.Table, settings: Settings, traits: CorpusTraits, device: Device) -> pa.Table:
-    return add_keys(parse_again(parsed, settings, traits, device), settings, traits)
+def _read(descriptors: Descriptors, settings: Settings, wording: LearnedWording) -> Reading:
+    return Reader.of(settings.files, wording).read(descriptors.descriptor)
 
 
 def _distinct_keys(keyed: pa.Table) -> pa.Table:

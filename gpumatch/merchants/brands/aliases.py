@@ -8,16 +8,18 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gpumatch.compute.arrays import best_in_group, take_or, to_numpy
-from gpumatch.compute.arrow import EMPTY, matches
+from gpumatch.compute.arrow import matches
+from gpumatch.compute.device import CPU, Device
 from gpumatch.compute.string_index import StringIndex
-from gpumatch.compute.text import as_strings
+from gpumatch.compute.text import Text, as_strings
 from gpumatch.compute.words import Words
+from gpumatch.merchants.brands.known import Aliases, BrandColumns, KnownBrands
 from gpumatch.merchants.brands.table import BrandSource, MerchantList, Reach, load_brands
 from gpumatch.merchants.words.data_files import DataFiles, loaded_once
 from gpumatch.merchants.words.lexicon import Lexicon
+from gpumatch_kernels.merchants.brands import AliasTraits, BrandTrades
 from gpumatch_kernels.primitives import Array
 
-SHORTEST_VARIANT = 7
 BRANCHES = "branches"
 """The trade of categories whose outlets are named after where they are."""
 
@@ -28,11 +30,39 @@ class Brands:
     own: MerchantList = field(default_factory=MerchantList)
     countries: tuple[str, ...] = ()
     """Where the corpus is from, if that is known."""
+    _copies: dict[Device, KnownBrands] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     @staticmethod
     @loaded_once
     def of(files: DataFiles, own: MerchantList, countries: tuple[str, ...] = ()) -> "Brands":
         return Brands(files, own, countries)
+
+    def on(self, device: Device) -> KnownBrands:
+        """Return the brands on a device. They are copied to each device once."""
+        if device not in self._copies:
+            brands, aliases = self._brand_columns.to(device), self._alias_columns.to(device)
+            trades, users_aliases = (device.take_from(CPU, part) for part in (self._trades, self.users_aliases))
+            self._copies[device] = KnownBrands(brands, aliases, trades, users_aliases)
+        return self._copies[device]
+
+    @cached_property
+    def _brand_columns(self) -> BrandColumns:
+        is_curated = to_numpy(self.table["source"]) < BrandSource.INDEX
+        has_branches = self.is_in_trade(np.arange(len(self.table)), BRANCHES)
+        return BrandColumns(Text.of(self.table["name"]), is_curated, has_branches, device=CPU)
+
+    @cached_property
+    def _alias_columns(self) -> Aliases:
+        key, words, product = (Text.of(self.aliases[column]) for column in ("key", "words", "product"))
+        traits = AliasTraits(*map(self.column, AliasTraits._fields))
+        return Aliases(key, words, product, self.column("brand"), traits, device=CPU)
+
+    @cached_property
+    def _trades(self) -> BrandTrades:
+        suited = np.pad(self._suited, ((0, 1), (1, 0)))  # a last row for brand -1, and a first value for trade -1
+        row_start = np.append(self._category_numbers, len(suited) - 1).astype(np.int64) * suited.shape[1]
+        independent, venue = (np.append(row, False) for row in self._suited[-2:])
+        return BrandTrades(row_start, suited.ravel(), independent, venue)
 
     @cached_property
     def table(self) -> pa.Table:
@@ -66,36 +96,8 @@ class Brands:
         return StringIndex(words.text.to_arrow().take(words.offsets[:-1]))
 
     @cached_property
-    def misspellings(self) -> "Variants":
-        """Distinctive aliases with a letter dropped, or two swapped."""
-        is_fit = (self.column("reach") > Reach.ALONE) & self.column("is_coined") & (self._lengths >= SHORTEST_VARIANT)
-        spellings, origins = [], []
-        for at in range(2, 16):
-            rows = np.flatnonzero(is_fit & (self._lengths > at))
-            spans = ((0, at), (at, at + 1), (at + 1, at + 2), (at + 2,))
-            head, this, after, tail = (pc.utf8_slice_codeunits(self._keys.take(rows), *span) for span in spans)
-            spellings += [pc.binary_join_element_wise(head, after, middle, tail, EMPTY) for middle in (EMPTY, this)]
-            origins += [rows, rows]
-        return Variants(StringIndex(pa.concat_arrays(spellings)), np.concatenate(origins))
-
-    @cached_property
-    def truncations(self) -> "Variants":
-        """Well-known aliases without their last few letters, those that lose fewest first."""
-        spellings, origins = [], []
-        for lost in range(1, 6):
-            is_fit = self._lengths - lost >= np.maximum(SHORTEST_VARIANT - 1, 0.7 * self._lengths)
-            rows = np.flatnonzero(is_fit & self.column("is_curated"))
-            spellings.append(pc.utf8_slice_codeunits(self._keys.take(rows), 0, -lost))
-            origins.append(rows)
-        return Variants(StringIndex(pa.concat_arrays(spellings)), np.concatenate(origins))
-
-    @cached_property
     def _keys(self) -> pa.Array:
         return as_strings(self.aliases["key"])
-
-    @cached_property
-    def _lengths(self) -> Array:
-        return to_numpy(pc.utf8_length(self._keys))
 
     def column(self, name: str) -> Array:
         return self._columns[name]
@@ -152,14 +154,3 @@ class Brands:
         categories = [*self._categories.dictionary.to_pylist(), "independent", "venue"]
         suited = (listed.get(category, "").split() for category in categories)
         return np.array([[trade in trades for trade in self._trade_names] for trades in suited])
-
-
-@dataclass(frozen=True)
-class Variants:
-    """Other spellings of some aliases."""
-
-    index: StringIndex
-    aliases: Array
-
-    def find_spans(self, data: Array, starts: Array, stops: Array) -> Array:
-        return take_or(self.aliases, self.index.find_spans(data, starts, stops), -1)

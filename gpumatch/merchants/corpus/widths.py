@@ -1,0 +1,64 @@
+"""The widths at which a corpus's fields cut names off."""
+
+from functools import cache
+
+import numpy as np
+import pyarrow as pa
+
+from gpumatch.compute.arrays import group_sums
+from gpumatch.compute.partitions import Parts, Runner
+from gpumatch.compute.string_index import hash_strings
+from gpumatch.merchants.reading.record import Reading
+from gpumatch.merchants.rows.counting import Descriptors
+from gpumatch_kernels.merchants.fields import measure_fields
+from gpumatch_kernels.primitives import Array
+
+USUAL_WIDTHS = (22, 23, 25)
+SHORTEST_WIDTH, TOO_WIDE = 13, 64
+ENOUGH_NAMES = 500
+PAYPAL_WIDTH = 11
+NARROWEST_FIELD = 18
+"""A bank's own field for the name is at least this wide."""
+FACILITATOR_WIDTH = len("SQ *")
+
+
+def learn_widths(runner: Runner, descriptors: Parts[Descriptors], parts: Parts[Reading]) -> tuple[int, ...]:
+    """Return the lengths at which descriptors pile up, or the usual widths if there are too few to tell."""
+    counts = np.sum(runner.fetch(runner.map(_count_lengths, descriptors, parts)), axis=0)[:TOO_WIDE]
+    if counts.sum() < ENOUGH_NAMES:
+        return USUAL_WIDTHS
+    # Where the cut falls after a space the name is one shorter, so the length just below may be common too.
+    below, above = np.minimum(np.roll(counts, 1), np.roll(counts, 2)), np.roll(counts, -1)
+    is_peak = (counts > 1.5 * np.maximum(below, above)) & (counts > counts.sum() / 100)
+    return tuple(int(width) for width in np.flatnonzero(is_peak) if width >= SHORTEST_WIDTH)
+
+
+def mark_cut_names(descriptors: Descriptors, parts: Reading, widths: tuple[int, ...]) -> Array:
+    """Mark the names that may have lost their end: to the corpus's field, to PayPal's or to a bank's."""
+    is_width = np.zeros(TOO_WIDE + 1, bool)
+    is_width[list(widths)] = True
+    length = parts.name.lengths()
+    by_field = parts.ends_field & parts.device.xp.asarray(is_width)[_field_lengths(descriptors)]
+    by_paypal = (hash_strings(parts.facilitator) == _paypal_hash()) & (length == PAYPAL_WIDTH)
+    by_bank = parts.from_statement & (length + FACILITATOR_WIDTH * parts.has_facilitator >= NARROWEST_FIELD)
+    is_cut: Array = by_field | by_paypal | by_bank
+    return is_cut
+
+
+@cache
+def _paypal_hash() -> int:
+    return int(hash_strings(pa.array(["PayPal"]))[0])
+
+
+def _count_lengths(descriptors: Descriptors, parts: Reading) -> Array:
+    """Count the descriptors of each length that are a name and nothing else."""
+    is_plain = parts.ends_field & ~parts.has_facilitator & ~parts.has_number
+    lengths = np.where(is_plain, _field_lengths(descriptors), TOO_WIDE)
+    return parts.device.to_host(group_sums(lengths, is_plain, TOO_WIDE + 1))
+
+
+def _field_lengths(descriptors: Descriptors) -> Array:
+    """Return each descriptor's length without its padding, or TOO_WIDE if that is less."""
+    lengths = descriptors.device.xp.empty(len(descriptors), np.int64)
+    descriptors.device.launch(measure_fields, len(lengths), descriptors.descriptor.buffers, lengths, grain=1 << 14)
+    return np.minimum(lengths, TOO_WIDE)  # type: ignore[no-any-return]
