@@ -17,7 +17,7 @@ TILE_BYTES = BUCKETS * LANES
 
 
 def local_array(size: int, dtype: type[np.generic]) -> Array:
-    """Uninitialized memory that belongs to this thread. `size` is a constant."""
+    """Return uninitialized memory that belongs to this thread. `size` is a constant."""
     return np.empty(size, dtype)
 
 
@@ -60,5 +60,5 @@ def prefetch(array: Array, position: int) -> None:
 
 
 def lowest_bit(mask: int) -> int:
-    """The position of the lowest set bit."""
+    """Return the position of the lowest set bit."""
     return (int(mask) & -int(mask)).bit_length() - 1

@@ -1,20 +1,20 @@
-"""Kernels to the CPU's machine code, by numba. The code needs nothing of numba to run."""
+"""Compiling a kernel to the CPU's machine code with numba. The code needs nothing of numba to run."""
 
 from ctypes import c_void_p, sizeof
 from functools import cache
 from itertools import count
 from typing import Any
-from unittest.mock import patch
 
 import numba
-from llvmlite import binding, ir
+from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import intrinsic
 from numba.np.arrayobj import populate_array
 
 from gpumatch_kernels.binding import Kernel, bind
 from gpumatch_kernels.cpu.lanes import LANE_PRIMITIVES
-from gpumatch_kernels.cpu.machine import BUCKETS, CACHE_LINE, ENTRY, LANES, Kinds, target_machine
+from gpumatch_kernels.cpu.linking import link, only_translating
+from gpumatch_kernels.cpu.machine import BUCKETS, CACHE_LINE, LANES, Kinds
 
 # Kernels allocate nothing, so they can do without reference counts, which are atomic and slow.
 OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
@@ -23,15 +23,13 @@ DATA_AT = object.__basicsize__
 SHAPE_AT = DATA_AT + 2 * sizeof(c_void_p)
 
 
-@patch.object(numba.config, "DISABLE_JIT", 0)
+@only_translating()
 def object_code(kernel: Kernel, kinds: Kinds) -> bytes:
-    """An object file that defines ENTRY."""
+    """Return an object file that defines ENTRY."""
     run, unpack = _helper(kernel), _unpacker(kinds)
     signature = (types.int64, types.int64, types.CPointer(types.voidptr))
     entry = numba.njit(signature, **OPTIONS)(lambda first, last, arrays: run(first, last, *unpack(arrays)))
-    module = binding.parse_assembly(entry.inspect_llvm(signature))
-    module.get_function(entry.overloads[signature].fndesc.mangled_name).name = ENTRY
-    return bytes(target_machine().emit_object(module))
+    return link(entry.overloads[signature])
 
 
 def _unpacker(kinds: Kinds) -> Any:
@@ -74,7 +72,13 @@ def _as_array(context: Any, builder: Any, kind: Any, data: Any, length: Any) -> 
 
 @cache
 def _helper(function: Kernel) -> Any:
-    return numba.njit(forceinline=True, **OPTIONS)(bind(function, PRIMITIVES, _helper))
+    """Return a function as kernels call it. numba would compile it anew for each constant that it is passed."""
+    helper = numba.njit(forceinline=True, **OPTIONS)(bind(function, PRIMITIVES, _helper))
+    template_for = helper.get_call_template
+    helper.get_call_template = lambda arguments, keywords: template_for(
+        tuple(map(types.unliteral, arguments)), keywords
+    )
+    return helper
 
 
 def _local_array(_: Any, size: Any, dtype: Any) -> Any:

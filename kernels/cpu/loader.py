@@ -3,12 +3,12 @@
 import hashlib
 import logging
 import os
-import sysconfig
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from ctypes import CFUNCTYPE, c_int, c_int64, c_void_p, py_object
 from functools import cache
-from importlib.metadata import version
+from importlib.machinery import EXTENSION_SUFFIXES
+from importlib.util import find_spec
 from pathlib import Path
 from threading import Lock
 from typing import Any
@@ -96,7 +96,9 @@ def _spelled(kinds: Kinds) -> list[Any]:
 @cache
 def _compiler_versions() -> tuple[Any, ...]:
     """Machine code holds offsets into NumPy's arrays, which differ between Python's builds and NumPy's versions."""
-    return sysconfig.get_config_var("SOABI"), np.__version__, version("numba"), llvmlite.__version__
+    numba: Any = find_spec("numba")
+    numba_version = Path(numba.origin).with_name("_version.py").read_bytes()  # `importlib.metadata` is slow to import
+    return EXTENSION_SUFFIXES[0], np.__version__, numba_version, llvmlite.__version__
 
 
 def _digest(content: bytes) -> bytes:
@@ -104,7 +106,7 @@ def _digest(content: bytes) -> bytes:
 
 
 def _cache_folders() -> Iterator[Path]:
-    """Beside the source or, if that is read-only, per user."""
+    """Yield the folder beside the source and then, in case that is read-only, the user's own."""
     yield Path(__file__).parents[1] / "__pycache__"
     from platformdirs import user_cache_path
 

@@ -21,6 +21,6 @@ def host() -> tuple[str, str, str]:
 
 
 def target_machine() -> Any:
-    """A new one each time, since an engine takes it over."""
+    """Return a new description of the processor each time, since an engine takes it over."""
     triple, processor, features = host()
     return binding.Target.from_triple(triple).create_target_machine(processor, features, opt=3, jit=True)

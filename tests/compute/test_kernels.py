@@ -91,6 +91,15 @@ print(os.wait()[1], "numba" in sys.modules)
     assert said[1].split() == ["0", "False"]
 
 
+def test_a_users_own_numba_function_still_works_after_a_kernel_is_compiled():
+    import numba
+
+    from gpumatch_kernels.cpu.compiler import object_code
+
+    object_code(sort_spans, ((np.dtype(np.int64), 1),) * 2)
+    assert numba.njit(lambda values: sum([min(value, 3) for value in range(len(values))]))(np.zeros(6)) == 12
+
+
 def test_damaged_machine_code_is_compiled_again(tmp_path, monkeypatch):
     monkeypatch.setattr(loader, "_cache_folders", lambda: [tmp_path])
     kinds = ((np.dtype(np.int64), 1),) * 2
