@@ -13,11 +13,13 @@ import sqlalchemy as sa
 
 from gpumatch.catalog import Catalog
 from gpumatch.catalog.decisions import RulingConflictError
-from gpumatch.catalog.places.ledger import StoredPlaces, add_rulings, load
-from gpumatch.catalog.places.posts import apply, note, store_within
+from gpumatch.catalog.places.ledger import StoredPlaces, load
+from gpumatch.catalog.places.posts import apply, note, rule_on_pair, store_within
+from gpumatch.catalog.places.rulings import add_rulings
 from gpumatch.compute.arrays import to_numpy
 from gpumatch.errors import InputError
-from gpumatch.jobs.places.search import Query, page_of, search, searchable
+from gpumatch.jobs.places.comparing import comparison
+from gpumatch.jobs.places.search import Query, page_of, search, searchable, with_words
 from gpumatch.places.config import load_config
 from gpumatch.places.identity import followed, number_of, spelled
 from gpumatch.places.intake import DELETED
@@ -44,7 +46,7 @@ class Directory:
         self._listings = searchable(self._stored.ledger.places)
 
     def place(self, id_or_slug: str) -> Answer | None:
-        """An id or slug that was merged away leads to the place that took it in."""
+        """Return a place. An id or slug that was merged away leads to the place that took it in."""
         with self._reading() as (connection, stored):
             places, number = stored.ledger.places, number_of(id_or_slug)
             found = places["place"].filter(pc.equal(places["slug"], id_or_slug)) if number is None else [number]
@@ -55,7 +57,7 @@ class Directory:
             return _detail(connection, stored, _places_of(stored, (source, id_)))
 
     def search(self, *, limit: int = 20, offset: int = 0, **wanted: Any) -> Answer:
-        """`wanted` are the fields of a `Query`."""
+        """Return a page of places. `wanted` are the fields of a `Query`."""
         query, page = Query(**wanted), page_of(limit, offset)
         with self._reading(), self._lock:
             summary, places = self._stored.summary, self._stored.ledger.places
@@ -67,26 +69,41 @@ class Directory:
             self._searched, listings = summary, self._listings
         return search(listings, query, page)
 
-    def doubts(self, limit: int = 20, offset: int = 0) -> Answer:
-        """The likeliest first."""
+    def doubts(self, limit: int = 20, offset: int = 0, text: str = "") -> Answer:
+        """Return a page of the pairs for review, the likeliest first. `probability` is that of being one place.
+
+        Each word of `text` must start a word of a name or an address in the pair.
+        """
         with self._reading() as (_, stored):
             doubts = stored.ledger.ranked_doubts()
+        doubts = with_words(doubts, [f"{side}_{name}" for side in SIDES for name in ("name", "address")], text)
         pairs = [
             {side: {name: row[f"{side}_{name}"] for name in SHOWN_FIELDS} for side in SIDES}
             | {"probability": round(row["probability"], 4), "same_place": row["same_place"]}
+            | {"distance_m": row["distance_m"]}
             for row in doubts[page_of(limit, offset)].to_pylist()
         ]
         return {"total": len(doubts), "pairs": pairs}
 
+    def compare(self, one: Reference, other: Reference) -> Answer:
+        """Return two records, and what a ruling on them would do.
+
+        `left` and `right` each have a `place_id` and its `records`, with the one that was asked for first.
+        `if_accepted` and `if_rejected` list the records that would be `joined` and the places that would `split`, and
+        `is_obeyed` is false if earlier rulings would overrule this one.
+        """
+        with self._reading() as (connection, stored):
+            return comparison(connection, stored, *_known(stored, one, other))
+
     def update(self, source: str, id_: str, fields: Mapping[str, Any]) -> Answer | None:
-        """Add or replace a provider's record, and give its place. The source's next snapshot replaces it in turn."""
+        """Add or replace a provider's record, and return its place. The source's next snapshot replaces it in turn."""
         with self._writing() as (connection, stored):
             record = posted_record(source, id_, fields, load_config(stored.summary.config), stored.ledger.fields)
             _post(connection, stored, record)
         return self.place_of(source, id_)
 
     def delete(self, source: str, id_: str) -> bool:
-        """Whether there was such a record."""
+        """Delete a record, and return whether there was one."""
         with self._writing() as (connection, stored):
             if is_known := bool(len(_places_of(stored, (source, id_)))):
                 _post(connection, stored, pa.table({"source": [source], "id": [id_], DELETED: [True]}))
@@ -102,19 +119,21 @@ class Directory:
         replace: bool = False,
         connection: sa.Connection | None = None,
     ) -> None:
-        """None withdraws a ruling. To reverse one takes `replace`. `connection` is a writing transaction to join."""
+        """Rule that two records are one place or two. `connection` is a writing transaction to join.
+
+        None withdraws a ruling, and to reverse one takes `replace`. Going back to what stood before the last ruling
+        restores the places, ids and scores of that time, unless those records have changed since.
+        """
         with self._writing(connection) as (connection, stored):
-            pair = pair_of((one[0], one[1]), (other[0], other[1]))
-            for source, id_ in pair:
-                if not len(_places_of(stored, (source, id_))):
-                    raise InputError(f"source {source!r} has no record {id_!r}")
+            pair = pair_of(*_known(stored, one, other))
             _check_conflict(stored.rulings.pairs.get(pair), accepted, replace)
-            _rule(connection, stored, PlaceRulings(pairs={pair: accepted}), author)
+            if stored.rulings.pairs.get(pair) != accepted:
+                rule_on_pair(connection, stored, pair, accepted, author)
 
     def rule_value(
         self, place_id: str, field: str, value: str, accepted: bool | None, author: str, *, replace: bool = False
     ) -> None:
-        """An accepted value wins for as long as a record of the place has it. A rejected one is never chosen."""
+        """Rule on a value. If accepted it wins while a record of the place has it, and if rejected it never does."""
         with self._writing() as (connection, stored):
             ruled = value_of(place_id, field, value)
             if field not in stored.ledger.fields.names:
@@ -122,7 +141,9 @@ class Directory:
             if not len(rows_among(stored.ledger.places, "place", [ruled[0]])):
                 raise InputError(f"there is no place {place_id}")
             _check_conflict(stored.rulings.values.get(ruled), accepted, replace)
-            _rule(connection, stored, PlaceRulings(values={ruled: accepted}), author)
+            if recent := PlaceRulings(values={ruled: accepted}) - stored.rulings:
+                add_rulings(connection, recent, author)
+                apply(connection, stored, [], recent)
 
     @contextmanager
     def _reading(self) -> Iterator[tuple[sa.Connection, StoredPlaces]]:
@@ -131,7 +152,7 @@ class Directory:
 
     @contextmanager
     def _writing(self, joined: sa.Connection | None = None) -> Iterator[tuple[sa.Connection, StoredPlaces]]:
-        """A caller's transaction may hold changes that it will roll back, so what it sees is not remembered."""
+        """Start or join a transaction. A joined one may be rolled back, so what it sees is not remembered."""
         with nullcontext(joined) if joined else self._catalog.writing() as connection:
             stored = load(connection, store_within(connection), self._stored) if joined else self._refreshed(connection)
             if not stored.summary.version:
@@ -139,7 +160,7 @@ class Directory:
             yield connection, stored
 
     def _refreshed(self, connection: sa.Connection) -> StoredPlaces:
-        """A transaction's first read is under the lock, so none sees an older state than is remembered."""
+        """Load what is new. A transaction's first read is under the lock, so that none sees an older state."""
         with self._lock:
             self._stored = load(connection, store_within(connection), self._stored)
             return self._stored
@@ -150,10 +171,12 @@ def _post(connection: sa.Connection, stored: StoredPlaces, post: pa.Table) -> No
     apply(connection, stored, [post], PlaceRulings())
 
 
-def _rule(connection: sa.Connection, stored: StoredPlaces, ruling: PlaceRulings, author: str) -> None:
-    if recent := ruling - stored.rulings:
-        add_rulings(connection, recent, author)
-        apply(connection, stored, [], recent)
+def _known(stored: StoredPlaces, *references: Reference) -> list[Reference]:
+    """Return the references as tuples, or refuse one that names no record."""
+    for source, id_ in references:
+        if not len(_places_of(stored, (source, id_))):
+            raise InputError(f"source {source!r} has no record {id_!r}")
+    return [(source, id_) for source, id_ in references]
 
 
 def _check_conflict(standing: bool | None, accepted: bool | None, replace: bool) -> None:
@@ -168,7 +191,7 @@ def _places_of(stored: StoredPlaces, reference: Reference) -> Array:
 
 
 def _detail(connection: sa.Connection, stored: StoredPlaces, places: Array) -> Answer | None:
-    """Merged afresh from the place's records, by the code that writes places.parquet."""
+    """Return a place, merged afresh from its records by the code that writes places.parquet."""
     ledger = stored.ledger
     members = rows_among(ledger.records.select([*MERGED_FROM, "position", "score"]), "place", places)
     if not len(members):

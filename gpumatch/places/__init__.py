@@ -13,7 +13,7 @@ _MODULE_OF = {"resolve": "api", "score_pairs": "matching"}
 
 
 def __getattr__(name: str) -> Any:
-    """Imported on first use, which keeps `import gpumatch` instant."""
+    """Import a name on its first use, which keeps `import gpumatch` instant."""
     if name not in _MODULE_OF:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(import_module(f"{__name__}.{_MODULE_OF[name]}"), name)

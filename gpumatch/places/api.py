@@ -10,15 +10,17 @@ import pyarrow as pa
 from gpumatch.compute.partitions import Runner
 from gpumatch.places.config import PlaceSettings, load_config
 from gpumatch.places.doubts import review_of
+from gpumatch.places.feeds import feed_of_table
 from gpumatch.places.intake import take_snapshots
 from gpumatch.places.ledger import Ledger
 from gpumatch.places.matching import load_model
 from gpumatch.places.pipeline import Pipeline, links_of, places_schema
 from gpumatch.places.record_store import MemoryRecordStore
 from gpumatch.places.results import plain
+from gpumatch.places.row_numbers import by_content, with_row_numbers
 from gpumatch.places.rulings import PlaceRulings, read_rulings
-from gpumatch.places.sources import SourceReader, feed_of_table
-from gpumatch.places.tables import as_table
+from gpumatch.places.sources import SourceReader
+from gpumatch.places.tables import as_table, conformed
 
 
 @dataclass(frozen=True)
@@ -54,14 +56,15 @@ def resolve(
     decided = PlaceRulings() if rulings is None else read_rulings("the rulings", as_table(rulings))
     runner, store = Runner(), MemoryRecordStore()
 
-    intake = take_snapshots(Ledger(), store, SourceReader(settings.config, lasting_ids=False), feeds)
+    intake = take_snapshots(Ledger(), store, SourceReader(settings.config), feeds)
     settings.config.warn_of_strays(intake.ledger.sources, intake.ledger.fields.names)
-    merged = [places_schema(intake.ledger).empty_table()]
-    ledger = (
-        Pipeline(runner, settings, decided, store, MemoryRecordStore(), merged.append).run(intake, decided, None).ledger
-    )
-    places = pa.concat_tables(merged)
-    return Resolved(links_of(ledger, ledger.records), places.cast(plain(places.schema)), review_of(ledger, decided))
+    decided = by_content(decided, intake, store, read_last_links=lambda: None)
+    schema = places_schema(intake.ledger)
+    merged = [schema.empty_table()]
+    pipeline = Pipeline(runner, settings, decided, store, MemoryRecordStore(), merged.append)
+    ledger = pipeline.run(intake, decided, stale=None).ledger
+    links = links_of(ledger, with_row_numbers(ledger.records, intake))
+    return Resolved(links, conformed(pa.concat_tables(merged), plain(schema)), review_of(ledger, decided))
 
 
 def _are_rows(values: list[Any]) -> bool:

@@ -18,7 +18,7 @@ from gpumatch_kernels.primitives import Array
 CELLS_AT_ONCE = 24_000_000
 MOST_ROWS_AT_ONCE = 200_000
 
-Run = tuple[pa.Table, pa.Table]
+Batch = tuple[pa.Table, pa.Table]
 """Ledger entries and their cells."""
 
 
@@ -26,30 +26,30 @@ def rows_at_once(ledger: Ledger) -> int:
     return min(CELLS_AT_ONCE // len(ledger.fields), MOST_ROWS_AT_ONCE)
 
 
-def runs_of(ledger: Ledger, store: RecordStore, records: pa.Table, merger: Merger) -> Iterator[Run]:
-    """The records of whole places, each marked if it can pass straight through."""
+def batches_of(ledger: Ledger, store: RecordStore, records: pa.Table, merger: Merger) -> Iterator[Batch]:
+    """Fetch the records of whole places. A record that is alone and has no ruling is marked, as it needs no merging."""
     places = to_numpy(records["place"])
-    ruled = np.array([place for verdicts in merger.verdicts.values() for place, _, _ in verdicts], np.int64)
+    ruled = np.array([place for rulings in merger.rulings.values() for place, _, _ in rulings], np.int64)
     marked = with_columns(
         records.select([*MERGED_FROM, "position", "is_in_doubt"]), is_alone=_are_alone(places) & ~among(places, ruled)
     )
     return fetch(store, marked, ledger.fields, rows_at_once(ledger))
 
 
-def merged_places(merger: Merger, runs: Iterable[Run], buckets: int, scratch: RecordStore) -> Iterator[pa.Table]:
-    """The places of one record come first. The others wait on `scratch`, in buckets by place."""
+def merged_places(merger: Merger, batches: Iterable[Batch], buckets: int, scratch: RecordStore) -> Iterator[pa.Table]:
+    """Yield the merged places. Those of one record come first. The others wait in `scratch`, bucketed by place."""
     entries = len(MERGED_FROM)
 
-    def deal(run: Run) -> tuple[pa.Table, list[pa.Buffer]]:
-        records, cells = run
-        # Marked, since a field may have the name of a column of the ledger.
+    def deal(batch: Batch) -> tuple[pa.Table, list[pa.Buffer]]:
+        records, cells = batch
+        # The fields get a prefix, since one may have the name of a column of the ledger.
         columns = records.select(MERGED_FROM).columns + cells.columns
         rows = pa.table(columns, [*MERGED_FROM, *(f"_{name}" for name in cells.column_names)])
         targets = np.where(to_numpy(records["is_alone"]), buckets, to_numpy(records["place"]) % buckets)
         *together, alone = split(rows, lambda _: targets, buckets + 1)
         return merger.pass_through(*apart(alone)), [scratch.pack(piece) for piece in together]
 
-    def apart(rows: pa.Table) -> Run:
+    def apart(rows: pa.Table) -> Batch:
         cells = rows.select(range(entries, rows.num_columns))
         return rows.select(range(entries)), cells.rename_columns([name[1:] for name in cells.column_names])
 
@@ -57,7 +57,7 @@ def merged_places(merger: Merger, runs: Iterable[Run], buckets: int, scratch: Re
         return merger.merge(*apart(pa.concat_tables(map(unpacked, pieces)).combine_chunks()))
 
     waiting = []
-    for alone, pieces in in_threads(deal, runs):
+    for alone, pieces in in_threads(deal, batches):
         waiting.append([scratch.put(piece) for piece in pieces])
         yield alone
     yield from in_threads(merge, ([*map(scratch.get, numbers)] for numbers in zip(*waiting, strict=True)))

@@ -20,7 +20,7 @@ _SHAPE = {
     "version": int,
     "max_shrink": float,
     "columns": {str: str},
-    "sources": {str: {"files": str, "columns": {str: str}, "trust": float, "super": bool}},
+    "sources": {str: {"files": str, "columns": {str: str}, "trust": float, "super": bool, "date_format": str}},
     "fields": {str: {"super": [str], "trust": {str: float}, "rules": [str], "separator": str}},
 }
 _WORD_FOR = {int: "a whole number", float: "a number", str: "text", bool: "true or false"}
@@ -34,6 +34,7 @@ class SourceConfig:
     """The source's own name for each field."""
     trust: float = 1
     super: bool = False
+    date_format: str | None = None
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,7 @@ class Config:
     max_shrink: float = 0.2
     """The share of its records that a source may lose from one run to the next."""
     written: Mapping[str, Any] = field(default_factory=dict)
-    """What this was made of."""
+    """The TOML tables that this was read from."""
 
     def source(self, name: str) -> SourceConfig:
         return self.sources.get(name, SourceConfig())
@@ -61,8 +62,11 @@ class Config:
     def rules_of(self, name: str) -> FieldConfig:
         return self.fields.get(name, FieldConfig())
 
+    def date_formats(self) -> dict[str, str]:
+        return {name: source.date_format for name, source in self.sources.items() if source.date_format}
+
     def warn_of_strays(self, sources: Collection[str], fields: Collection[str]) -> None:
-        """A typing error would otherwise switch a rule off unseen."""
+        """Warn of names that fit no record, since a typing error would switch a rule off unseen."""
         named = {
             *self.sources,
             *(name for rules in self.fields.values() for name in (*(rules.super or ()), *rules.trust)),

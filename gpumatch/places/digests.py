@@ -27,7 +27,7 @@ def cell_digests(column: Any) -> Array:
 
 
 def row_digests(rows: pa.Table, columns: Iterable[str]) -> Array:
-    """The order of the columns does not count, and neither does an empty one."""
+    """Return a digest of each row. The order of the columns does not count, and neither does an empty cell."""
     totals = np.zeros(len(rows), np.uint64)
     for name in columns:
         _add(whole(rows[name]), _salt_of(name), totals)

@@ -43,14 +43,14 @@ def number_of(place_id: str) -> int | None:
 @dataclass(frozen=True)
 class Succession:
     places: Array
-    """Of each record."""
+    """The place of each record."""
     merged: Array
     """The places that became part of another."""
     successors: Array
 
 
-def assign_places(records: Array, clusters: Array, previous: Array, in_use: pa.ChunkedArray) -> Succession:
-    """A place's id goes to the cluster with most of its records. Any other cluster is named after its least record."""
+def assign_places(records: Array, clusters: Array, previous: Array, taken_ids: pa.ChunkedArray) -> Succession:
+    """Give each old id to the cluster with most of its records, and name any other cluster after its least record."""
     order = np.argsort(clusters)
     starts = starts_run(clusters[order])
     cluster_of = np.empty(len(order), np.int64)
@@ -63,44 +63,46 @@ def assign_places(records: Array, clusters: Array, previous: Array, in_use: pa.C
     granted = claims[best_in_group(heirs[claims], -sizes[claims], old[claims])]
     places = np.full(len(founders), NO_PLACE)
     places[heirs[granted]] = old[granted]
-    places[places == NO_PLACE] = _unused(_named_after(founders[places == NO_PLACE]), in_use)
+    places[places == NO_PLACE] = _unused(named_after(founders[places == NO_PLACE]), taken_ids)
     merged = np.setdiff1d(claims, granted)
     return Succession(places[cluster_of], old[merged], places[heirs[merged]])
 
 
-def _named_after(records: Array) -> Array:
+def named_after(records: Array) -> Array:
+    """Return the id that a new place gets from each of these records."""
     return records & ((1 << ID_BITS) - 1)
 
 
 def _shares(places: Array, clusters: Array, records: Array) -> tuple[Array, Array, Array, Array]:
-    """For each place and cluster that overlap: by how many records, and whether the place is named after one."""
+    """Return each place and cluster that overlap, by how many records, and whether the place is named after one."""
     order = np.lexsort((clusters, places))
     starts = starts_run(places[order], clusters[order])
     share = np.cumsum(starts) - 1
-    has_founder = np.bincount(share, (_named_after(records) == places)[order]) > 0
+    has_founder = np.bincount(share, (named_after(records) == places)[order]) > 0
     return places[order][starts], clusters[order][starts], np.bincount(share), has_founder
 
 
-def _unused(wanted: Array, in_use: pa.ChunkedArray) -> Array:
+def _unused(wanted: Array, taken_ids: pa.ChunkedArray) -> Array:
+    """Return the wanted ids, with others drawn for those that are taken or wanted twice."""
     while True:
         ranked = np.sort(wanted)
-        taken = in_use.filter(among(in_use, wanted)) if len(in_use) else ranked[:0]
+        taken = taken_ids.filter(among(taken_ids, wanted)) if len(taken_ids) else ranked[:0]
         clashes = among(wanted, taken, ranked[~starts_run(ranked)])
         if not clashes.any():
             return wanted
         redrawn = cell_digests(pa.array(wanted[clashes] + np.arange(clashes.sum())))
-        wanted[clashes] = _named_after(redrawn.view(np.int64))
+        wanted[clashes] = named_after(redrawn.view(np.int64))
 
 
 def followed(places: Array, retired: pa.Table) -> Array:
-    """Each place, or the one that it was merged into. NO_PLACE if that has lost all its records."""
+    """Return each place, or the one that it was merged into, or NO_PLACE if that has lost all its records."""
     while (found := positions_in(places, retired["place"])).max(initial=-1) >= 0:
         places = np.where(found < 0, places, take_or(to_numpy(retired["successor"]), found, NO_PLACE))
     return places
 
 
 def slugs_of(places: Array, names: pa.Array, cities: pa.Array, known: pa.Table) -> pa.Array:
-    """A place keeps its first slug. It ends in the id's digits, so that no two share one, whichever came first."""
+    """Return each place's slug, which never changes. It ends in the id's digits, so that no two places share one."""
     words = words_of(pc.binary_join_element_wise(names.fill_null(""), cities.fill_null(""), " "), fold)
     joined = pc.binary_join(pa.LargeListArray.from_arrays(words.offsets, words.text.to_arrow()), _DASH)
     stems = pc.ascii_rtrim(_lowered(pc.utf8_slice_codeunits(joined, 0, LONGEST_SLUG)), "-")

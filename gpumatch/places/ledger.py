@@ -20,7 +20,7 @@ RECORDS = pa.schema(
         "record": pa.int64(),
         "source": pa.int32(),
         "id": STRING,
-        "position": pa.int64(),  # on the store
+        "position": pa.int64(),  # in the record store
         "digest": pa.uint64(),  # of every cell
         "matched_digest": pa.uint64(),  # of the cells that the matcher reads
         "version": pa.int32(),  # in which it last changed
@@ -48,27 +48,27 @@ PLACES = pa.schema(
     }
 )
 SIDES = ("left", "right")
-SHOWN_FIELDS = ("source", "id", "name", "address", "city", "phone")
+SHOWN_FIELDS = ("source", "id", "name", "address", "city", "postcode", "phone", "website", "category")
 DOUBTS = pa.schema(
     {
         "pair": pa.uint64(),
         **dict.fromkeys(SIDES, pa.int64()),
         **{f"{side}_{name}": pa.string() for side in SIDES for name in SHOWN_FIELDS},
+        "distance_m": pa.float64(),
         "probability": pa.float32(),
         "same_place": pa.bool_(),
         "gone": pa.bool_(),
     }
 )
 TABLES = ("records", "normalized", "places", "doubts")
+DELETIONS = "deletions"
+"""Kept beside the tables: the `source` and `id` of deleted records, until a run has written its files."""
 
 
 @cache
 def normalized_schema() -> pa.Schema:
-    return (
-        normalize(RECORDS.empty_table().select(["record", "source"]))
-        .select(COMPARED)
-        .schema.append(RECORDS.field("gone"))
-    )
+    normalized = normalize(RECORDS.empty_table().select(["record", "source"]))
+    return normalized.select(COMPARED).schema.append(RECORDS.field("gone"))
 
 
 @dataclass(frozen=True)
@@ -76,8 +76,10 @@ class Ledger:
     version: int = 0
     sources: Sequence[str] = ()
     """A record's `source` is a position here."""
+    date_orders: Mapping[str, str] = field(default_factory=dict)
+    """Whether the day or the month comes first, for each source whose dates have shown it."""
     fields: pa.Schema = field(default_factory=lambda: pa.schema({"name": pa.string()}))
-    """Holds the columns of every record on the store."""
+    """Holds the columns of every record in the store."""
     records: pa.Table = field(default_factory=RECORDS.empty_table)
     normalized: pa.Table = field(default_factory=lambda: normalized_schema().empty_table())
     places: pa.Table = field(default_factory=PLACES.empty_table)
@@ -92,15 +94,12 @@ class Ledger:
     def ranked_doubts(self) -> pa.Table:
         return self.doubts.sort_by([("probability", "descending"), ("pair", "ascending")])
 
-    def open_places(self) -> pa.ChunkedArray:
-        return self.places["place"].filter(self.places["successor"].is_null())
-
     def retired_places(self) -> pa.Table:
         return self.places.select(["place", "successor"]).drop_null()
 
 
 def amended(table: pa.Table, changes: pa.Table) -> pa.Table:
-    """`changes` names a key at most once."""
+    """Return the table with some changes made. They name a key at most once."""
     if not len(changes):
         return table
     kept = [rows_not_among(table, table.column_names[0], changes.column(0))] if len(table) else []
@@ -110,7 +109,7 @@ def amended(table: pa.Table, changes: pa.Table) -> pa.Table:
 
 
 def entries(schema: pa.Schema, rows: pa.Table, **columns: Any) -> pa.Table:
-    """Rows for one of the tables, with nulls for the columns that are not given."""
+    """Return rows for one of the tables, with nulls for the columns that are not given."""
     rows = with_columns(rows, **{"gone": np.zeros(len(rows), bool), **columns})
     given = [rows[name] if name in rows.column_names else pa.nulls(len(rows)) for name in schema.names]
     return pa.table(given, schema.names).cast(schema)

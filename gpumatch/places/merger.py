@@ -1,6 +1,6 @@
 """One record for each place: every field's value, with the record that gave it and the rule that chose it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 
@@ -9,9 +9,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gpumatch.compute.arrays import offsets_of, stable_order, starts_run, to_numpy
-from gpumatch.compute.arrow import with_columns
+from gpumatch.compute.arrow import matches, with_columns
 from gpumatch.compute.device import CPU
 from gpumatch.compute.folding import compact
+from gpumatch.files.columns import is_text
 from gpumatch.places.config import Config, FieldConfig
 from gpumatch.places.dates import recency
 from gpumatch.places.digests import SALT, cell_digests
@@ -28,47 +29,56 @@ ONLY, NEWER, UNITED = map(RULE_NAMES.index, ("only", "newer", "united"))
 FOLDED_FIELDS = ("name", "address", "city", "postcode", "phone", "website")
 """Their votes ignore case, accents, spaces and punctuation."""
 MERGED_FROM = ("place", "record", "source", "id", "version", "phone", "lat", "lon", "bad_phone")
+_NO_VALUE = r"n\W?a|null|nil|nan|tb[ad]|unknown|undefined|not (available|known)|no data"
+PLACEHOLDER = rf"^[\s\pZ]*([-–—_.?]*|None|NONE|\\N|(?i:[#<(]?({_NO_VALUE})[.>)]?))[\s\pZ]*$"
+LONGEST_PLACEHOLDER = 16
 _WORD = pa.dictionary(pa.int32(), pa.string())
 ORIGIN = pa.struct({"source": _WORD, "id": pa.string(), "rule": _WORD, "fields": pa.list_(_WORD)})
 
 Digest = Callable[[pa.Array], Array]
-Verdicts = dict[str, list[tuple[int, str, bool]]]
+ValueRulings = dict[str, list[tuple[int, str, bool]]]
 """For each field: a place, a value, and whether a person accepted it."""
 
 
 @dataclass(frozen=True)
 class Merger:
-    """From ledger entries and their cells to `place_id` (as a number), every field and `provenance`."""
+    """Turns ledger entries and their cells into `place_id` (as a number), every field and `provenance`."""
 
     config: Config
     sources: Sequence[str]
-    verdicts: Verdicts
+    rulings: ValueRulings
+    date_layouts: Mapping[str, str]
+    """How each source writes `updated`, where that is known."""
 
     def pass_through(self, records: pa.Table, cells: pa.Table) -> pa.Table:
-        """For places of one record."""
+        """Return the places of records that are each alone in theirs."""
         ones = np.ones(len(records), np.int32)
         no_fields = lists_of(ones - 1, pa.array([], pa.string()))
         origins = self._origins(records, np.arange(len(records)), ones * ONLY, no_fields)
         return with_columns(_cleaned(records, cells), place_id=records["place"], provenance=lists_of(ones, origins))
 
     def merge(self, records: pa.Table, cells: pa.Table) -> pa.Table:
-        """Each place must be whole."""
+        """Return the places of these records, which must include every record of each."""
         alphabetical = np.argsort(np.argsort(np.array(self.sources, object)))[to_numpy(records["source"])]
         order = np.argsort(to_numpy(records["record"]))
         for numbers in (alphabetical, np.unique(to_numpy(records["place"]), return_inverse=True)[1]):
             order = order[stable_order(numbers[order])]
         cells = _cleaned(records, cells)
-        contest = _Contest(self, records.take(order), cells, order)
+        records_by_place = _SortedRecords(self, records.take(order), cells, order)
         merged, credits = {}, []
         for name in cells.column_names:
-            merged[name], credit = contest.unite(name) if is_list(cells[name].type) else contest.choose(name)
+            merged[name], credit = (
+                records_by_place.unite(name) if is_list(cells[name].type) else records_by_place.choose(name)
+            )
             credits.append(credit)
-        provenance = self._provenance(contest, credits, cells.column_names)
-        return pa.table({**merged, "place_id": contest.places[contest.starts[:-1]], "provenance": provenance})
+        provenance = self._provenance(records_by_place, credits, cells.column_names)
+        return pa.table(
+            {**merged, "place_id": records_by_place.places[records_by_place.starts[:-1]], "provenance": provenance}
+        )
 
-    def _provenance(self, contest: "_Contest", credits: list[Array], names: list[str]) -> pa.Array:
-        """An entry for each record and rule, with the fields that they settled: a counting sort of the credits."""
-        counts = np.zeros(len(contest.places) * len(RULE_NAMES), np.int16)
+    def _provenance(self, records_by_place: "_SortedRecords", credits: list[Array], names: list[str]) -> pa.Array:
+        """Return an entry for each record and rule, with the fields that they settled, by a counting sort."""
+        counts = np.zeros(len(records_by_place.places) * len(RULE_NAMES), np.int16)
         for credit in credits:
             counts[credit] += 1
         cursors = offsets_of(counts).astype(np.int32)
@@ -79,8 +89,8 @@ class Merger:
         used = np.flatnonzero(counts)
         rows, rules = np.divmod(used, len(RULE_NAMES))
         named = lists_of(counts[used], pa.DictionaryArray.from_arrays(fields, names))
-        origins = self._origins(contest.records, rows, rules, named)
-        return lists_of(np.diff(np.searchsorted(rows, contest.starts)), origins)
+        origins = self._origins(records_by_place.records, rows, rules, named)
+        return lists_of(np.diff(np.searchsorted(rows, records_by_place.starts)), origins)
 
     def _origins(self, records: pa.Table, rows: Array, rules: Array, fields: pa.Array) -> pa.Array:
         source = pa.DictionaryArray.from_arrays(to_numpy(records["source"])[rows], pa.array(self.sources, pa.string()))
@@ -89,7 +99,7 @@ class Merger:
         return pa.StructArray.from_arrays(parts, ORIGIN.names).cast(ORIGIN)
 
 
-class _Contest:
+class _SortedRecords:
     """The records, sorted by place. Their cells stay as they are, in `order`, and only the winners are copied.
 
     A credit is a sorted row times the number of rules, plus a rule.
@@ -102,18 +112,19 @@ class _Contest:
         self._merits: dict[str | None, Array] = {}
 
     def choose(self, name: str) -> tuple[pa.Array, Array]:
-        winners, rules = self._coordinates if name in ("lat", "lon") else self._decide(name, self._ballots(name))
+        """Return each place's best value of a field, and the credits for them."""
+        winners, rules = self._coordinates if name in ("lat", "lon") else self._decide(name, self._votes(name))
         is_empty = winners == NO_ROW
         values = whole(self.cells[name]).take(pa.array(self.order[winners], mask=is_empty))
         return values, (winners * len(RULE_NAMES) + rules)[~is_empty]
 
     def unite(self, name: str) -> tuple[pa.Array, Array]:
-        """Every record's items, each once."""
+        """Return a list for each place with every record's items, each once, and the credits for them."""
         lists = whole(self.cells[name]).take(self.order)
         items, rows = lists.flatten(), to_numpy(pc.list_parent_indices(lists))
         digests = cell_digests(items)
-        is_offered = digests != 0
-        if name in self.merger.verdicts:
+        is_offered = (digests != 0) & ~_are_placeholders(items)
+        if name in self.merger.rulings:
             is_offered &= ~self._ruled(name, False, rows, as_text(pa.table({name: items}), name))
         offered = np.flatnonzero(is_offered)
         in_place = digests[offered] + self.places[rows[offered]].view(np.uint64) * np.uint64(SALT)
@@ -124,38 +135,44 @@ class _Contest:
 
     @cached_property
     def _coordinates(self) -> tuple[Array, Array]:
-        """They come from one record."""
+        """Choose both coordinates from one record."""
         lat, lon = (cell_digests(self.records[name]) for name in ("lat", "lon"))
         return self._decide("lat", lat + lon * np.uint64(SALT))
 
-    def _ballots(self, name: str) -> Array:
-        """A digest of each value, such that two spellings of one agree."""
+    def _votes(self, name: str) -> Array:
+        """Return a digest of each value, such that two spellings of one agree, or 0 for no value."""
         if name == "phone":
             return to_numpy(self.records["phone"])
         column = whole(self.cells[name])
-        ballots = _digests(name, column)
+        votes = _digests(name, column)
         if pa.types.is_floating(column.type):
-            ballots[np.isnan(to_numpy(column))] = 0
-        in_order: Array = ballots[self.order]
-        return in_order
+            votes[np.isnan(to_numpy(column))] = 0
+        return self._without_placeholders(votes[self.order], _are_placeholders(column)[self.order])
 
-    def _decide(self, name: str, ballots: Array) -> tuple[Array, Array]:
+    def _without_placeholders(self, votes: Array, is_placeholder: Array) -> Array:
+        """Return the votes without those for N/A and the like, in the places that have a real value."""
+        if is_placeholder.any():
+            has_value = np.logical_or.reduceat((votes != 0) & ~is_placeholder, self.starts[:-1])
+            votes[is_placeholder & np.repeat(has_value, np.diff(self.starts))] = 0
+        return votes
+
+    def _decide(self, name: str, votes: Array) -> tuple[Array, Array]:
         merits, wanted = self._merits_for(name), self.merger.config.rules_of(name).rules
-        if name in self.merger.verdicts:
-            wanted, everyone = ["accepted", *wanted], np.arange(len(ballots))
+        if name in self.merger.rulings:
+            wanted, everyone = ["accepted", *wanted], np.arange(len(votes))
             texts = as_text(self.cells, name).take(self.order)
             # The very spelling that was accepted beats its variants, even if one of those was rejected.
             is_spelt_so = self._ruled(name, True, everyone, texts, cell_digests)
             merits[CRITERIA.index("accepted")] = 1.0 * is_spelt_so + self._ruled(name, True, everyone, texts)
-            ballots = np.where(self._ruled(name, False, everyone, texts) & ~is_spelt_so, 0, ballots)
+            votes = np.where(self._ruled(name, False, everyone, texts) & ~is_spelt_so, 0, votes)
         criteria = np.array([at for rule in wanted for at, named in enumerate(CRITERIA) if named == rule], np.int64)
         winners, reasons = np.empty((2, len(self.starts) - 1), np.int64)
-        arguments = (self.starts, ballots, merits.ravel(), criteria, CRITERIA.index("vote"), winners, reasons)
+        arguments = (self.starts, votes, merits.ravel(), criteria, CRITERIA.index("vote"), winners, reasons)
         CPU.launch(choose_values, len(winners), *arguments, grain=1 << 16)
         return winners, np.minimum(reasons + RULE_NAMES.index(CRITERIA[0]), NEWER)
 
     def _merits_for(self, name: str) -> Array:
-        """A row for each of CRITERIA. Fields that the config leaves alone share theirs."""
+        """Return a row for each of CRITERIA. Fields that the config leaves alone share theirs."""
         config, sources = self.merger.config, self.merger.sources
         own = None if config.rules_of(name) == FieldConfig() else name
         if own not in self._merits:
@@ -164,29 +181,48 @@ class _Contest:
             merits[CRITERIA.index("super")] = np.array([config.is_super(source, name) for source in sources])[numbers]
             merits[CRITERIA.index("trust")] = np.array([config.trust(source, name) for source in sources])[numbers]
             if "updated" in self.cells.column_names:
-                merits[-2] = recency(whole(self.cells["updated"]))[self.order]
+                merits[-2] = self._recency
             merits[-1] = to_numpy(self.records["version"])
         return self._merits[own]
 
-    def _ruled(self, name: str, verdict: bool, rows: Array, texts: pa.Array, digest: Digest | None = None) -> Array:
-        """Marks the texts that got this verdict in the place of their row. They compare as votes do, by default."""
+    @cached_property
+    def _recency(self) -> Array:
+        updated, times = whole(self.cells["updated"]).take(self.order), np.empty(len(self.order))
+        layouts = [self.merger.date_layouts.get(source) for source in self.merger.sources]
+        for layout in set(layouts):
+            has_layout = np.array([own == layout for own in layouts])[to_numpy(self.records["source"])]
+            times[has_layout] = recency(updated.filter(has_layout), layout)
+        return times
+
+    def _ruled(self, name: str, as_accepted: bool, rows: Array, texts: pa.Array, digest: Digest | None = None) -> Array:
+        """Mark the texts that were accepted, or else rejected, for their row's place. They compare as votes do."""
         digest = digest or partial(_digests, name)
-        ruled = [(place, text) for place, text, accepted in self.merger.verdicts[name] if accepted == verdict]
+        ruled = [(place, text) for place, text, accepted in self.merger.rulings[name] if accepted == as_accepted]
         places = np.array([place for place, _ in ruled], np.uint64)
         wanted = digest(pa.array([text for _, text in ruled], pa.string())) ^ places
         return among(digest(texts) ^ self.places[rows].view(np.uint64), wanted)
 
 
 def _digests(name: str, values: pa.Array) -> Array:
-    """A name may be all symbols, so what folds to nothing counts as it is."""
+    """Return digests that ignore case and punctuation in FOLDED_FIELDS. A name that is all symbols counts as it is."""
     if name not in FOLDED_FIELDS:
         return cell_digests(values)
     folded = cell_digests(words_of(values, compact).joined.to_arrow())
     return np.where(folded == 0, cell_digests(values), folded) if name == "name" else folded
 
 
+def _are_placeholders(values: pa.Array) -> Array:
+    """Mark the texts that stand for no value. A plain `none` is left alone, since it can be an answer."""
+    if not is_text(values.type):
+        return np.zeros(len(values), bool)
+    is_short = to_numpy(pc.less_equal(pc.binary_length(values), LONGEST_PLACEHOLDER).fill_null(False))
+    short = values.filter(is_short).dictionary_encode()
+    is_short[is_short] = matches(short.dictionary, PLACEHOLDER)[to_numpy(short.indices)]
+    return is_short
+
+
 def _cleaned(records: pa.Table, cells: pa.Table) -> pa.Table:
-    """Without bad phones, and with the coordinates that the normalizer could read."""
+    """Return the cells without bad phones, and with the coordinates that the normalizer could read."""
     cleaned = {name: records[name] for name in ("lat", "lon") if name in cells.column_names}
     if "phone" in cells.column_names:
         cleaned["phone"] = pc.if_else(records["bad_phone"], None, cells["phone"])

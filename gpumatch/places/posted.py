@@ -8,12 +8,13 @@ import pyarrow as pa
 from gpumatch.errors import InputError
 from gpumatch.files.columns import find_column
 from gpumatch.places.config import Config
-from gpumatch.places.sources import KNOWN_FIELDS, SourceReader, feed_of_table
+from gpumatch.places.feeds import feed_of_table
+from gpumatch.places.sources import KNOWN_FIELDS, SourceReader
 from gpumatch.places.tables import conformed
 
 
 def posted_record(source: str, id_: str, fields: Mapping[str, Any], config: Config, known: pa.Schema) -> pa.Table:
-    """One record as a `SourceReader` gives it. It cannot add a field or change the type of one."""
+    """Return the record as a `SourceReader` gives it. It cannot add a field or change the type of one."""
     if not source or not id_:
         raise InputError("a record needs a source and an id")
     headers = {**config.columns, **config.source(source).columns}
@@ -24,8 +25,8 @@ def posted_record(source: str, id_: str, fields: Mapping[str, Any], config: Conf
         given = pa.Table.from_pylist([cells])
     except (pa.ArrowException, OverflowError, UnicodeError) as error:
         raise InputError(f"the record cannot be stored: {error}") from None
-    (record,) = filter(len, SourceReader(config, lasting_ids=True).read([feed_of_table(source, given)]))
-    if record["name"].null_count:
+    record = next(filter(len, list(SourceReader(config).read([feed_of_table(source, given)]))), None)
+    if record is None or record["name"].null_count:
         raise InputError("a record needs a name")
     typed = {"source": record["source"], "id": record["id"]}
     for header in (header for header in record.column_names if header not in typed and not record[header].null_count):

@@ -1,4 +1,4 @@
-"""Records wait on a store, in blocks, so that their many columns are never all in memory."""
+"""Records are kept in a store, in blocks, so that their many columns are never all in memory."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from gpumatch.compute.arrays import starts_run, to_numpy
 from gpumatch.compute.threads import in_threads
+from gpumatch.files.output import writing
 from gpumatch.places.tables import conformed
 from gpumatch_kernels.primitives import Array
 
@@ -20,7 +21,7 @@ PLAIN_BYTES = 1 << 28
 
 
 class RecordStore(Protocol):
-    """Any thread may pack, and one at a time may put and get."""
+    """Holds blocks of records by number. Any thread may pack, and one at a time may put and get."""
 
     def pack(self, table: pa.Table) -> pa.Buffer: ...
 
@@ -47,13 +48,15 @@ class MemoryRecordStore:
 @dataclass
 class FileRecordStore:
     path: Path
+    name: str
+    """What an error calls it."""
     spans: list[tuple[int, int]] = field(default_factory=list)
 
     def pack(self, table: pa.Table) -> pa.Buffer:
         return packed(table, is_compressed=bool(self.spans) and sum(self.spans[-1]) > PLAIN_BYTES)
 
     def put(self, block: pa.Buffer) -> int:
-        with self.path.open("ab") as file:
+        with writing(self.name), self.path.open("ab") as file:
             self.spans.append((len(block), file.tell()))
             file.write(block)
         return len(self.spans) - 1
@@ -84,7 +87,7 @@ def unpacked(block: pa.Buffer, columns: Sequence[str] | None = None) -> pa.Table
 def fetch(
     store: RecordStore, records: pa.Table, schema: pa.Schema, rows_at_once: int, *, is_narrow: bool = False
 ) -> Iterator[tuple[pa.Table, pa.Table]]:
-    """Runs of the records, in the order of the store, each with its cells. `is_narrow` unpacks only those asked for."""
+    """Yield batches of the records with their cells, in the store's order. `is_narrow` skips other columns."""
     positions = to_numpy(records["position"])
     if (np.diff(positions) < 0).any():
         records, positions = records.take(np.argsort(positions)), np.sort(positions)

@@ -12,7 +12,8 @@ from gpumatch.errors import InputError
 from gpumatch.files import unguard_formulas
 from gpumatch.places.identity import number_of
 from gpumatch.places.ledger import Ledger
-from gpumatch.places.sources import columns_for, record_keys
+from gpumatch.places.record_ids import record_keys
+from gpumatch.places.sources import columns_for
 from gpumatch.places.tables import among, as_text, rows_among
 from gpumatch_kernels.primitives import Array
 
@@ -23,6 +24,7 @@ Value = tuple[int, str, str]
 """A place, a field and a value as text."""
 
 PAIR_COLUMNS = ("left_source", "left_id", "right_source", "right_id")
+NAME_COLUMNS = ("left_name", "right_name")
 VALUE_COLUMNS = ("place_id", "field", "value")
 MARKS = dict.fromkeys(["accept", "accepted", "yes", "y", "true", "1"], True)
 MARKS |= dict.fromkeys(["reject", "rejected", "no", "n", "false", "0"], False)
@@ -34,19 +36,21 @@ class PlaceRulings:
 
     pairs: dict[Pair, bool | None] = field(default_factory=dict)
     values: dict[Value, bool | None] = field(default_factory=dict)
+    shown_names: dict[Reference, str] = field(default_factory=dict)
+    """The name that stood beside a record in the file that ruled on it."""
 
     def __or__(self, later: "PlaceRulings") -> "PlaceRulings":
-        return PlaceRulings(self.pairs | later.pairs, self.values | later.values)
+        return PlaceRulings(self.pairs | later.pairs, self.values | later.values, self.shown_names | later.shown_names)
 
     def __sub__(self, standing: "PlaceRulings") -> "PlaceRulings":
-        """Those that would change something."""
+        """Return the rulings that would change something."""
         return PlaceRulings(
             {pair: ruled for pair, ruled in self.pairs.items() if standing.pairs.get(pair) != ruled},
             {value: ruled for value, ruled in self.values.items() if standing.values.get(value) != ruled},
         )
 
     def without(self, others: "PlaceRulings") -> "PlaceRulings":
-        """Those on which the others are silent."""
+        """Return the rulings on which the others are silent."""
         return PlaceRulings(
             {pair: ruled for pair, ruled in self.pairs.items() if pair not in others.pairs},
             {value: ruled for value, ruled in self.values.items() if value not in others.values},
@@ -55,9 +59,9 @@ class PlaceRulings:
     def __bool__(self) -> bool:
         return bool(self.pairs or self.values)
 
-    def records(self, *verdicts: bool | None) -> Array:
-        """A row of two records for each pair with one of these verdicts."""
-        return keys_of(end for pair, ruled in self.pairs.items() if ruled in verdicts for end in pair).reshape(-1, 2)
+    def records(self, *ways: bool | None) -> Array:
+        """Return a row of two records for each pair that was ruled in one of these ways."""
+        return keys_of(end for pair, ruled in self.pairs.items() if ruled in ways for end in pair).reshape(-1, 2)
 
     def places(self) -> Array:
         return np.array([place for place, _, _ in self.values], np.int64)
@@ -81,22 +85,25 @@ def value_of(place_id: str, name: str, value: str) -> Value:
 
 
 def read_rulings(origin: str, table: pa.Table) -> PlaceRulings:
-    """From the rows of a review file that have a `decision`, or of a like table about values."""
-    columns = columns_for((*PAIR_COLUMNS, *VALUE_COLUMNS, "decision"), table.column_names)
+    """Read the rows that have a `decision`, from a review file or a like table about values."""
+    columns = columns_for((*PAIR_COLUMNS, *VALUE_COLUMNS, "decision", *NAME_COLUMNS), table.column_names)
     kinds = [kind for kind in (PAIR_COLUMNS, VALUE_COLUMNS) if {*kind, "decision"} <= set(columns)]
     if not kinds:
         wanted = f"{', '.join(PAIR_COLUMNS)}, or {', '.join(VALUE_COLUMNS)}"
         raise InputError(f"{origin} needs a column 'decision', and either {wanted}")
     rulings, marked = PlaceRulings(), table.filter(table[columns["decision"]].is_valid())
-    cells = [unguard_formulas(as_text(marked, columns[name])).to_pylist() for name in ("decision", *kinds[0])]
-    for mark, *about in zip(*cells, strict=True):
+    wanted_cells = (as_text(marked, columns.get(name, name)) for name in ("decision", *NAME_COLUMNS, *kinds[0]))
+    cells = [unguard_formulas(column).to_pylist() for column in wanted_cells]
+    for mark, left_name, right_name, *about in zip(*cells, strict=True):
         if mark and mark.strip():
             _note(rulings, origin, mark, about)
+            if left_name and right_name and kinds[0] == PAIR_COLUMNS:
+                rulings.shown_names.update({(about[0], about[1]): left_name, (about[2], about[3]): right_name})
     return rulings
 
 
 def warn_of_strays(rulings: PlaceRulings, ledger: Ledger) -> None:
-    """They are kept, since their records may come back, but a typing error should not pass unseen."""
+    """Warn of rulings on what is not there. They are kept, since their records may come back."""
     ends = rulings.records(True, False).ravel()
     is_known = among(ends, rows_among(ledger.records.select(["record"]), "record", ends)["record"])
     strays = int((~is_known.reshape(-1, 2).all(axis=1)).sum())
@@ -111,13 +118,13 @@ def warn_of_strays(rulings: PlaceRulings, ledger: Ledger) -> None:
 
 def _note(rulings: PlaceRulings, origin: str, mark: str, about: list[Any]) -> None:
     row = ", ".join(map(str, about))
-    if (verdict := MARKS.get(mark.strip().lower())) is None:
+    if (accepted := MARKS.get(mark.strip().lower())) is None:
         raise InputError(f"{origin}: the decision on {row} is {mark!r}; write accept or reject")
     if None in about:
         raise InputError(f"{origin}: a decided row has an empty cell: {row}")
     if len(about) == len(PAIR_COLUMNS):
-        standing = rulings.pairs.setdefault(pair_of((about[0], about[1]), (about[2], about[3])), verdict)
+        standing = rulings.pairs.setdefault(pair_of((about[0], about[1]), (about[2], about[3])), accepted)
     else:
-        standing = rulings.values.setdefault(value_of(*about), verdict)
-    if standing != verdict:
+        standing = rulings.values.setdefault(value_of(*about), accepted)
+    if standing != accepted:
         raise InputError(f"{origin} both accepts and rejects {row}")

@@ -10,67 +10,67 @@ from gpumatch.compute.partitions import Parts, Runner
 from gpumatch.places.identity import NO_PLACE
 from gpumatch.places.intake import Intake
 from gpumatch.places.ledger import RECORDS, SIDES, entries
+from gpumatch.places.lineage import Lineage
 from gpumatch.places.matching import neighbours
 from gpumatch.places.rulings import PlaceRulings
 from gpumatch.places.tables import among, positions_in, rows_among, rows_not_among
 from gpumatch_kernels.primitives import Array
 
 PARTITION_ROWS = 400_000
-KNOCK_ONS = 4
+MOST_HOPS = 4
+"""How far a change is followed from place to place, along doubtful pairs and rulings."""
 
 
 @dataclass(frozen=True)
 class Scope:
     records: pa.Table
-    """With the places that they had."""
+    """The records to match, with the places that they had."""
     unchanged: int
     """How many of them, at the start, are not arrivals."""
     normalized: Parts[pa.Table]
     """Row for row with them."""
     corpus: Parts[pa.Table] | None
+    """All the records, if these are only some."""
     edited: pa.Table
     """The other arrivals, which changed in nothing that the matcher reads."""
-    bereft: Array
-    """The places of deleted records."""
 
 
 def scope_of(
     runner: Runner,
     intake: Intake,
-    arrivals: pa.Table,
+    lineage: Lineage,
     normalized: Parts[pa.Table],
     distinct_sources: bool,
     rulings: PlaceRulings,
     recent: PlaceRulings,
 ) -> Scope:
+    """Return the records that the arrivals, the deletions and the `recent` rulings could move to another place."""
     old, stored = intake.ledger.records, intake.ledger.normalized.drop_columns("gone")
-    replaced = rows_among(old, "record", arrivals["record"], intake.deleted) if len(old) else old
-    arrivals, is_moved = _with_their_past(arrivals, replaced)
-    bereft = to_numpy(rows_among(replaced, "record", intake.deleted)["place"])
-    if not len(stored):
-        return Scope(arrivals, 0, normalized, None, arrivals.slice(0, 0), bereft)
+    arrivals = _in_their_old_places(intake.arrivals, lineage)
+    if intake.matches_all or not len(stored):
+        return Scope(arrivals, 0, normalized, None, arrivals.slice(0, 0))
 
     # A record's old version stays in the corpus, since its old candidates may now be free to join others.
     corpus = Parts[pa.Table]([*_in_parts(runner, stored).handles, *normalized.handles])
     ruled = recent.records(True, False, None).ravel()
-    near = np.concatenate([to_numpy(arrivals["record"])[is_moved], intake.deleted, ruled])
+    near = np.concatenate([to_numpy(arrivals["record"])[lineage.is_changed], intake.deleted, ruled])
     if len(near):
         near = neighbours(runner, corpus, near, distinct_sources)
     doubts = np.column_stack([to_numpy(intake.ledger.doubts[side]) for side in SIDES])
     places = _places_around(old.select(["record", "place"]), near, np.vstack([doubts, rulings.records(True, False)]))
 
-    staying = rows_not_among(rows_among(old, "place", places), "record", replaced["record"])
+    staying = rows_not_among(rows_among(old, "place", places), "record", lineage.earlier["record"])
     stored = rows_among(stored, "record", staying["record"])
     staying = staying.take(positions_in(stored["record"], staying["record"]))
-    is_in_scope = is_moved | among(arrivals["place"], places)
+    is_in_scope = lineage.is_changed | among(arrivals["place"], places)
     fresh = pa.concat_tables(runner.fetch(normalized)).filter(is_in_scope)
     records = pa.concat_tables([staying, arrivals.filter(is_in_scope)])
     subset = _in_parts(runner, pa.concat_tables([stored, fresh]).combine_chunks())
-    return Scope(records, len(staying), subset, corpus, arrivals.filter(~is_in_scope), bereft)
+    return Scope(records, len(staying), subset, corpus, arrivals.filter(~is_in_scope))
 
 
 def _places_around(placed: pa.Table, records: Array, ties: Array) -> Array:
-    """The places of these records, and those that `ties`, which are pairs of records, lead on to.
+    """Return the places of these records, and those that `ties`, which are pairs of records, lead on to.
 
     A record that loses its partner may join its second choice, and so free another.
     """
@@ -78,32 +78,29 @@ def _places_around(placed: pa.Table, records: Array, ties: Array) -> Array:
     places = to_numpy(rows_among(placed, "record", records)["place"])
     tied = take_or(to_numpy(placed["place"]), positions_in(ties.ravel(), placed["record"]), NO_PLACE).reshape(-1, 2)
     reached = tied[among(ties.ravel(), records).reshape(-1, 2).any(axis=1)]  # a new record has no place yet
-    for _ in range(KNOCK_ONS):
+    for _ in range(MOST_HOPS):
         places = np.union1d(places, reached[reached != NO_PLACE])
         reached = tied[among(tied.ravel(), places).reshape(-1, 2).any(axis=1)]
     return places
 
 
-def _with_their_past(arrivals: pa.Table, replaced: pa.Table) -> tuple[pa.Table, Array]:
-    """The arrivals as entries in their old places, and which of them the matcher would see as different."""
-    at = positions_in(arrivals["record"], replaced["record"])
+def _in_their_old_places(arrivals: pa.Table, lineage: Lineage) -> pa.Table:
+    """Return the arrivals as ledger entries, each with the place and score of the record that it continues."""
 
     def before(column: str, missing: int = 0) -> Array:
-        return take_or(to_numpy(replaced[column]), at, missing)
+        return take_or(to_numpy(lineage.earlier[column]), lineage.predecessors, missing)
 
-    def differs(column: str) -> Array:
-        different: Array = (at < 0) | (before(column) != to_numpy(arrivals[column]))
-        return different
-
-    versions = np.where(differs("digest"), to_numpy(arrivals["version"]), before("version"))
-    placed = entries(RECORDS, arrivals, place=before("place", NO_PLACE), score=before("score"), version=versions)
-    return placed, differs("matched_digest")
+    is_unchanged = (lineage.predecessors >= 0) & (before("digest") == to_numpy(arrivals["digest"]))
+    versions = np.where(is_unchanged, before("version"), to_numpy(arrivals["version"]))
+    return entries(RECORDS, arrivals, place=before("place", NO_PLACE), score=before("score"), version=versions)
 
 
 def partition_size(runner: Runner, rows: int) -> int:
-    """The partitions come in full rounds, so that no thread idles through the last."""
+    """Return how many rows a partition gets. Partitions come in full rounds, so that no thread idles in the last."""
     width = runner.width_for(rows, PARTITION_ROWS)
-    return rows // (width if runner.partitions or width < runner.threads else width + -width % runner.threads) + 1
+    if not runner.partitions and width >= runner.threads:
+        width += -width % runner.threads
+    return rows // width + 1
 
 
 def _in_parts(runner: Runner, table: pa.Table) -> Parts[pa.Table]:

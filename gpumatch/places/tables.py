@@ -1,4 +1,4 @@
-"""Small table idioms, and one schema for sources that disagree about a column's type."""
+"""Small operations on Arrow tables, and one schema for sources that disagree about a column's type."""
 
 from collections.abc import Sized
 from functools import lru_cache
@@ -19,7 +19,7 @@ _key = lru_cache(10_000)(key)
 
 
 def as_table(given: Any) -> pa.Table:
-    """From an Arrow, pandas or Polars table, a dict of columns or a list of rows."""
+    """Convert an Arrow, pandas or Polars table, a dict of columns or a list of rows."""
     try:
         if isinstance(given, list):
             return pa.Table.from_struct_array(pa.array(given)) if given else pa.table({})
@@ -31,14 +31,14 @@ def as_table(given: Any) -> pa.Table:
 
 
 def whole(column: Any) -> pa.Array:
-    """A column as one array, copied only if it is in several chunks."""
+    """Return a column as one array, copied only if it is in several chunks."""
     if not isinstance(column, pa.ChunkedArray):
         return column
     return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
 
 
 def among(numbers: Any, *wanted: Any) -> Array:
-    """Marks the numbers that are in any of the wanted columns. Quick when those are short."""
+    """Mark the numbers that are in any of the wanted columns. It is quick when those are short."""
     if not len(numbers) or not any(map(len, wanted)):
         return np.zeros(len(numbers), bool)
     known = pa.array(np.concatenate([np.asarray(part) for part in wanted if len(part)]))
@@ -59,25 +59,25 @@ def _filtered(table: pa.Table, is_kept: Array) -> pa.Table:
 
 
 def _shares(rows: Sized) -> list[slice]:
-    """One for each thread, if the rows are many."""
+    """Return a slice for each thread, or just one if the rows are few."""
     size = max(len(rows) // thread_count() + 1, LEAST_SHARE)
     return [slice(start, start + size) for start in range(0, max(len(rows), 1), size)]
 
 
 def positions_in(numbers: Any, known: Any) -> Array:
-    """Where each number is among the known, or -1."""
+    """Return where each number is among the known, or -1."""
     if not len(numbers) or not len(known):
         return np.full(len(numbers), -1)
-    return to_numpy(pc.index_in(numbers, known).fill_null(-1))
+    return to_numpy(pc.index_in(numbers, pa.array(known) if isinstance(known, np.ndarray) else known).fill_null(-1))
 
 
 def lists_of(lengths: Array, items: pa.Array) -> pa.Array:
-    """Runs of the items, and null for a run of none."""
+    """Return lists of the items with these lengths, and null for a list of none."""
     return pa.ListArray.from_arrays(offsets_of(lengths).astype(np.int32), items, mask=pa.array(lengths == 0))
 
 
 def as_text(rows: pa.Table, name: str) -> pa.Array:
-    """A column for people to read: null where it is absent or nested, and with commas between a list's items."""
+    """Return a column for people to read: null where it is absent or nested, and with commas between a list's items."""
     try:
         column = whole(rows[name])
         if is_list(column.type):
@@ -92,7 +92,7 @@ def is_list(kind: pa.DataType) -> bool:
 
 
 def widened(schema: pa.Schema, other: pa.Schema) -> pa.Schema:
-    """A schema that holds the rows of both. Columns line up whatever their case."""
+    """Return a schema that holds the rows of both. Columns line up whatever their case."""
     types = dict(zip(schema.names, schema.types, strict=True))
     for name, own_name in _lined_up(other, schema).items():
         types[name] = _common(types.get(name, pa.null()), other.field(own_name).type)
@@ -100,7 +100,7 @@ def widened(schema: pa.Schema, other: pa.Schema) -> pa.Schema:
 
 
 def conformed(rows: pa.Table, schema: pa.Schema) -> pa.Table:
-    """The rows under a schema that was widened to hold them."""
+    """Return the rows under a schema that was widened to hold them."""
     if rows.schema == schema:
         return rows
     own_names = _lined_up(rows.schema, schema)
@@ -112,7 +112,7 @@ def conformed(rows: pa.Table, schema: pa.Schema) -> pa.Table:
 
 
 def _lined_up(own: pa.Schema, shared: pa.Schema) -> dict[str, str]:
-    """From the shared name of each column to its own."""
+    """Map the shared name of each column to its own."""
     exact = set(own.names) & set(shared.names)
     if len(exact) == len(own):
         return {name: name for name in own.names}
@@ -134,7 +134,9 @@ def _cast(column: pa.ChunkedArray, field: pa.Field) -> Any:
     if is_list(field.type) and not is_list(column.type):
         column = lists_of(to_numpy(column.is_valid()).astype(np.int32), whole(column.drop_null()))
     try:
-        return column.cast(field.type)
+        cast = column.cast(field.type)
+        cast.validate()  # Arrow can spoil a list of structs that has a field of nulls
+        return cast
     except pa.ArrowException:
         raise InputError(
             f"column {field.name!r} holds {column.type} in one source, which does not fit the others' {field.type}; "

@@ -18,11 +18,11 @@ def table(rows):
     return pa.Table.from_struct_array(pa.array(rows))
 
 
-def groups(links):
+def groups(links, by="id"):
     """The ids in each place, as a set of strings such as "1 2"."""
     members = {}
     for link in links.to_pylist():
-        members.setdefault(link["place_id"], []).append(link["id"])
+        members.setdefault(link["place_id"], []).append(str(link[by]))
     return {" ".join(sorted(ids)) for ids in members.values()}
 
 
@@ -39,6 +39,10 @@ class Workplace:
     def output(self):
         return self.folder / "out"
 
+    @property
+    def other(self):
+        return str(self.folder / "other")
+
     def run(self, *paths, runner=None, options=None, **sources):
         """Each source is a dict from ids to records."""
         for source, records in sources.items():
@@ -52,6 +56,9 @@ class Workplace:
 
     def groups(self):
         return groups(self.read("links"))
+
+    def rows(self):
+        return {tuple(map(int, group.split())) for group in groups(self.read("links"), "row")}
 
     def place_of(self, id_):
         (link,) = (link for link in self.read("links").to_pylist() if link["id"] == id_)

@@ -9,6 +9,7 @@ from gpumatch.catalog import open_catalog
 from gpumatch.catalog.decisions import RulingConflictError
 from gpumatch.catalog.places.run import PlacesRun
 from gpumatch.jobs.places_directory import Directory
+from gpumatch.places.ledger import SIDES
 from tests.places.helpers import BAKERY, DENTIST, EXAMPLES, GARAGE
 
 
@@ -135,6 +136,42 @@ def test_a_doubt_goes_once_it_is_ruled_on(work):
             *((doubt[side]["source"], doubt[side]["id"]) for side in ("left", "right")), False, "a reviewer"
         )
         assert directory.doubts() == {"total": 0, "pairs": []}
+
+
+def everything(directory):
+    places = [directory.place(place["place_id"]) for place in directory.search()["places"]]
+    return places, directory.doubts(), directory.search()
+
+
+def test_a_comparison_tells_what_a_ruling_would_do_and_an_undo_is_exact(work):
+    """The bakery's id outlives its first record, so matching afresh could not give that id back."""
+    mall = {"name": "Riverside Mall", "address": "1 Mall Rd", "category": "mall", "lat": 40.0, "lon": -80.0}
+    zara = mall | {"name": "Zara Riverside Mall", "category": "clothes", "lat": 40.0005}
+    work.run(a={"0": BAKERY, "1": mall, "2": GARAGE}, b={"3": zara, "4": BAKERY, "5": GARAGE})
+    work.run(a={"1": mall, "2": GARAGE}, c={"6": BAKERY, "7": GARAGE}, options={"allow_shrink": True})
+    with open_catalog(work.catalog) as catalog:
+        directory = Directory(catalog)
+        (doubt,) = directory.doubts(text="zara mall")["pairs"]
+        assert (doubt["distance_m"], {doubt[side]["category"] for side in SIDES}) == (56, {"mall", "clothes"})
+        assert directory.doubts(text="luna")["total"] == 0
+
+        directory.rule_pair(("c", "6"), ("a", "2"), False, "a reviewer")
+        before, found = everything(directory), directory.compare(("b", "4"), ("a", "2"))
+        assert (ids_in(found["left"]), ids_in(found["right"])) == (["4", "6"], ["2", "5", "7"])
+        assert found["if_rejected"] == {"joined": [], "split": [], "is_obeyed": True}
+        (split,) = found["if_accepted"]["split"]
+        assert sorted(ids_in({"records": part}) for part in split["parts"]) == [["4"], ["6"]]
+        assert everything(directory) == before
+
+        rulings = [(("b", "4"), ("a", "2"), True), (("b", "5"), ("c", "7"), False), (("a", "1"), ("b", "3"), True)]
+        states = []
+        for ruling in rulings:
+            states.append(everything(directory))
+            directory.rule_pair(*ruling, "a reviewer")
+            assert everything(directory) != states[-1]
+        for (one, other, _), state in zip(rulings[::-1], states[::-1], strict=True):
+            directory.rule_pair(one, other, None, "a reviewer")
+            assert everything(directory) == state
 
 
 def test_nothing_posted_during_a_batch_run_is_lost(work_on_each_database, monkeypatch):

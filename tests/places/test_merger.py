@@ -40,15 +40,33 @@ def test_each_rule_chooses_and_is_named(config, hours, origin):
 
 @pytest.mark.parametrize(
     "times",
-    [("2026-01-09", "2026-01-09T08:00:00Z"), ("soon", "2020-01-01"), (9, 10), ("9", "10"), (None, datetime.date.min)],
+    [
+        *(("2026-01-09", "2026-01-09T08:00:00Z"), ("soon", "2020-01-01"), (9, 10), ("9", "10")),
+        *((None, datetime.date.min), ("2026-01-09T10:00:00+09:00", "2026-01-09T03:00:00-05:00")),
+        *((1_600_000_000_000, "2026-01-01"), ("2020-01-01", 1_700_000_000), (1_600_000_000_000, 1_700_000_000)),
+        *(("2020-01-01", "Jan 5, 2026"), ("2026-03-01", "02.04.2026"), ("2020-01-01", "3/25/2026 4:05 PM")),
+        (datetime.datetime(2026, 1, 1, 9, tzinfo=datetime.UTC), "2026-01-01 08:00 -02:00"),
+    ],
 )
 def test_newer_wins(times):
     assert merge({"hours": "old", "updated": times[0]}, {"hours": "new", "updated": times[1]})["hours"] == "new"
 
 
-def test_a_date_with_two_meanings_is_pointed_out(caplog):
-    assert merge({"x": 1, "updated": "01/02/2026"}, {"x": 2, "updated": "2020-01-01"})["x"] == 2
-    assert "a: dates such as '01/02/2026' count as oldest" in caplog.text
+def test_a_date_with_two_meanings_goes_by_its_source_s_other_dates_or_format_or_is_pointed_out(caplog):
+    dated = {"x": 1, "updated": "01/06/2026"}, {"x": 2, "updated": "2026-03-01"}
+    assert merge(*dated, config={"sources": {"a": {"date_format": "%d/%m/%Y"}}})["x"] == 1
+    sources = {"a": [BAKERY | dated[0], GARAGE | {"x": 1, "updated": "25/06/2026"}], "b": [BAKERY | dated[1]]}
+    assert gpumatch.places.resolve(sources).places["x"].to_pylist() == [1, 1]
+    assert not caplog.text
+    assert merge(*dated)["x"] == 2
+    assert "a: '01/06/2026' has two meanings" in caplog.text
+
+
+@pytest.mark.parametrize("nothing", ["N/A", "-", " n.a. ", "NULL", "None", "#N/A", "Unknown", " "])
+def test_a_placeholder_never_beats_a_value(nothing):
+    empty = {"hours": nothing, "website": nothing, "tags": [nothing], "note": nothing}
+    place = merge(empty, empty, {"hours": "9-5", "website": "luna.example", "tags": ["cake"]})
+    assert [place[name] for name in empty] == ["9-5", "luna.example", ["cake"], nothing]
 
 
 def test_spellings_of_one_value_vote_together():
@@ -114,6 +132,7 @@ def test_columns_of_every_type_are_carried():
         "map": pa.array([[("k", 1)]], pa.map_(pa.string(), pa.int64())),
         "small": pa.array([1.5], pa.float32()),
         "coded": pa.array(["x"]).dictionary_encode(),
+        "sparse": pa.array([[{"a": 1}, {"a": 2}, {"a": 3, "b": None}]]),
         "nothing": pa.nulls(1),
         "place": pa.array(["a field like any other"]),
     }

@@ -34,8 +34,8 @@ def test_a_bare_import_reaches_places_and_loads_nothing_heavy():
 
 
 @pytest.mark.parametrize("form", [table, pd.DataFrame, pl.DataFrame, list, lambda rows: table(rows).to_pydict()])
-def test_any_kind_of_table_and_row_numbers_for_ids(form):
-    assert groups(gpumatch.places.resolve(form([BAKERY, GARAGE, BAKERY])).links) == {"1 3", "2"}
+def test_any_kind_of_table_and_row_numbers_in_place_of_ids(form):
+    assert groups(gpumatch.places.resolve(form([BAKERY, GARAGE, BAKERY])).links, "row") == {"1 3", "2"}
 
 
 def test_a_pandas_index_is_no_column_and_gaps_do_not_spoil_numbers():
@@ -60,7 +60,7 @@ def test_sources_in_one_table_are_mapped_separately():
 
 
 def test_distinct_sources_keeps_one_source_s_records_apart():
-    assert groups(gpumatch.places.resolve([BAKERY, BAKERY], distinct_sources=True).links) == {"1", "2"}
+    assert groups(gpumatch.places.resolve([BAKERY, BAKERY], distinct_sources=True).links, "row") == {"1", "2"}
 
 
 def test_an_input_column_with_a_name_of_ours_is_kept():

@@ -47,7 +47,8 @@ def test_bad_requests_are_refused_in_one_line(api):
     for query in ("near=1", "near=a,b", "near=nan,0", "box=5,0,1,1", "radius_m=5", "limit=201", "offset=-1"):
         reply = api.get(f"/v1/places?{query}")
         assert (query, reply.status_code, type(reply.json()["detail"])) == (query, 422, str)
-    for body in ({}, [], {"name": "A", "colour": "red"}, {"name": {"a": 1}}):
+    sparse = [{"name": "A", field: [{"a": 1}, {}, {"b": None}]} for field in ("x", "images", "hours", "category")]
+    for body in ({}, [], {"name": "A", "colour": "red"}, {"name": {"a": 1}}, *sparse):
         assert api.post("/v1/places/records/owner/1", json=body).status_code == 422, body
     for path in ("nowhere", "%00", "records/guide/102"):
         assert api.get(f"/v1/places/{path}").status_code == 404

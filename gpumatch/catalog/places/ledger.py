@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import time
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import asdict, dataclass, field, replace
@@ -13,17 +12,21 @@ import pyarrow as pa
 import sqlalchemy as sa
 
 from gpumatch.catalog.places import tables
+from gpumatch.catalog.places.rulings import rulings_after
 from gpumatch.compute.arrays import to_numpy
+from gpumatch.compute.partitions import Runner
 from gpumatch.compute.threads import in_threads
 from gpumatch.errors import InputError, OutputError
 from gpumatch.places.config import PlaceSettings
 from gpumatch.places.ledger import TABLES, Ledger, amended
 from gpumatch.places.matching import NORMALIZED_FORMAT
 from gpumatch.places.record_store import RecordStore, packed, unpacked
+from gpumatch.places.relinking import normalize_records, normalized_entries
 from gpumatch.places.rulings import PlaceRulings
-from gpumatch.places.tables import rows_not_among
+from gpumatch.places.tables import conformed, rows_not_among
 
-FORMAT = 1
+FORMAT = 2
+"""Format 1 called `stored_rows` `shelved`, and its doubts had fewer columns."""
 SEGMENT_ROWS = 200_000
 OVERTAKEN = "another run of gpumatch places has started on this catalog, so this one changed nothing"
 
@@ -36,10 +39,12 @@ class LedgerSummary:
     normalized_format: int = NORMALIZED_FORMAT
     version: int = 0
     sources: Sequence[str] = ()
-    shelved: int = 0
+    date_orders: dict[str, str] = field(default_factory=dict)
+    stored_rows: int = 0
     """Rows in blocks, those of replaced and deleted records included."""
     # The rest is as the last batch run left it.
     run_version: int = 0
+    """Places of a later version have not reached a run's files."""
     run_claim: str = ""
     config: dict[str, Any] = field(default_factory=dict)
     distinct_sources: bool = False
@@ -86,7 +91,7 @@ class CatalogRecordStore:
 
 @dataclass
 class LedgerChanges:
-    """Changes to the ledger that are on the store, and no part of the catalog until they are committed."""
+    """Changes to the ledger that are in the store, and no part of the catalog until they are committed."""
 
     store: RecordStore
     is_base: bool = False
@@ -102,46 +107,63 @@ class LedgerChanges:
     def commit(self, connection: sa.Connection, summary: LedgerSummary, ledger: Ledger) -> None:
         if self.segments:
             connection.execute(tables.segments.insert(), self.segments)
-        summary = replace(summary, version=ledger.version, sources=ledger.sources)
-        fields = ledger.fields.serialize().to_pybytes()
-        connection.execute(tables.head.update().values(summary=json.dumps(asdict(summary)), fields=fields))
+        orders = dict(ledger.date_orders)
+        save_summary(connection, replace(summary, version=ledger.version, sources=ledger.sources, date_orders=orders))
+        connection.execute(tables.head.update().values(fields=ledger.fields.serialize().to_pybytes()))
 
 
 def matcher_of(settings: PlaceSettings) -> str:
-    """Changes when the same records might be matched differently."""
+    """Return a digest that changes when the same records might be matched differently."""
     model = settings.model
     digest = hashlib.sha256(repr((NORMALIZED_FORMAT, settings.distinct_sources, model.names, model.bias)).encode())
     digest.update(b"".join(part.tobytes() for part in (model.features, model.splits, model.leaves)))
     return digest.hexdigest()
 
 
+def summary_of(text: str) -> LedgerSummary:
+    """Read a stored summary of this format or an earlier one."""
+    written = json.loads(text)
+    if written["format"] > FORMAT:
+        raise InputError(f"the catalog's places are in format {written['format']}, and this gpumatch reads {FORMAT}")
+    if written["format"] == 1:
+        written["stored_rows"] = written.pop("shelved")
+    return LedgerSummary(**written | {"format": FORMAT})
+
+
+def save_summary(connection: sa.Connection, summary: LedgerSummary) -> None:
+    connection.execute(tables.head.update().values(summary=json.dumps(asdict(summary))))
+
+
 def load(connection: sa.Connection, store: RecordStore, known: StoredPlaces | None = None) -> StoredPlaces:
-    """Given what was loaded before, this reads only what has been added since."""
+    """Read the catalog's places. Given what was loaded before, this reads only what has been added since."""
     head = connection.execute(sa.select(tables.head.c.summary, tables.head.c.fields)).one()
     if head.summary is None:
         return StoredPlaces()
-    written = json.loads(head.summary)
-    if written["format"] != FORMAT:
-        raise InputError(f"the catalog's places are in format {written['format']}, and this gpumatch reads {FORMAT}")
-    summary = LedgerSummary(**written)
+    summary = summary_of(head.summary)
     if known is None or known.summary.run_claim != summary.run_claim:
         known = StoredPlaces()
     elif known.summary.version == summary.version:
-        return known
+        return replace(known, summary=summary)
 
     query = sa.select(tables.segments).where(tables.segments.c.id > known.last_segment).order_by(tables.segments.c.id)
     segments = connection.execute(query).all()
+    # What an older normalizer stored is of no use. Posts since then have stored the present format.
+    must_normalize = summary.normalized_format != NORMALIZED_FORMAT and not known.summary.version
     ledger = replace(
         known.ledger,
         version=summary.version,
         sources=summary.sources,
+        date_orders=summary.date_orders,
         fields=pa.ipc.read_schema(pa.py_buffer(head.fields)),
         **{
             name: _extended(getattr(known.ledger, name), store, [row for row in segments if row.name == name])
             for name in TABLES
-            if name != "normalized" or summary.normalized_format == NORMALIZED_FORMAT
+            if name != "normalized" or not must_normalize
         },
     )
+    if must_normalize:
+        normalized = normalize_records(Runner(), ledger.records, ledger.fields, store)
+        ledger = replace(ledger, normalized=normalized_entries(Runner(), normalized))
     rulings, last_ruling = rulings_after(connection, known.last_ruling)
     return StoredPlaces(
         summary, ledger, known.rulings | rulings, segments[-1].id if segments else known.last_segment, last_ruling
@@ -149,43 +171,26 @@ def load(connection: sa.Connection, store: RecordStore, known: StoredPlaces | No
 
 
 def _extended(table: pa.Table, store: RecordStore, segments: Sequence[Any]) -> pa.Table:
+    """Return one of the ledger's tables with the rows of some more segments."""
+
+    def rows_of(block: pa.Buffer) -> pa.Table:
+        return conformed(unpacked(block), table.schema)
+
     def read(is_base: bool) -> Iterable[pa.Buffer]:
         return (store.get(segment.block) for segment in segments if segment.is_base == is_base)
 
-    changes = _latest(pa.concat_tables([table.slice(0, 0), *in_threads(unpacked, read(False))]))
+    changes = _latest(pa.concat_tables([table.slice(0, 0), *in_threads(rows_of, read(False))]))
     changed = to_numpy(changes.column(0))
 
     def unchanged(block: pa.Buffer) -> pa.Table:
-        return rows_not_among(unpacked(block), table.column_names[0], changed)
+        return rows_not_among(rows_of(block), table.column_names[0], changed)
 
     return pa.concat_tables([*in_threads(unchanged, read(True)), amended(table, changes)])
 
 
 def _latest(changes: pa.Table) -> pa.Table:
+    """Return the last change to each key."""
     _, from_the_end = np.unique(to_numpy(changes.column(0))[::-1], return_index=True)
     is_latest = np.zeros(len(changes), bool)
     is_latest[len(changes) - 1 - from_the_end] = True
     return changes if is_latest.all() else changes.filter(is_latest)
-
-
-def rulings_after(connection: sa.Connection, last: int) -> tuple[PlaceRulings, int]:
-    rulings = PlaceRulings()
-    for row in connection.execute(
-        sa.select(tables.rulings).where(tables.rulings.c.id > last).order_by(tables.rulings.c.id)
-    ):
-        about, last = json.loads(row.about), row.id
-        if "pair" in about:
-            (left_source, left_id), (right_source, right_id) = about["pair"]
-            rulings.pairs[(left_source, left_id), (right_source, right_id)] = row.accepted
-        else:
-            place, name, value = about["value"]
-            rulings.values[place, name, value] = row.accepted
-    return rulings, last
-
-
-def add_rulings(connection: sa.Connection, rulings: PlaceRulings, who: str) -> None:
-    entries = [({"pair": pair}, accepted) for pair, accepted in rulings.pairs.items()]
-    values = [({"value": value}, accepted) for value, accepted in rulings.values.items()]
-    rows = [{"about": json.dumps(about), "accepted": accepted} for about, accepted in (*entries, *values)]
-    if rows:
-        connection.execute(tables.rulings.insert().values(who=who, made_at=time.time()), rows)

@@ -13,15 +13,19 @@ import sqlalchemy as sa
 
 from gpumatch.catalog.places import tables
 from gpumatch.catalog.places.ledger import CatalogRecordStore, LedgerChanges, StoredPlaces, load
+from gpumatch.catalog.places.rulings import add_rulings, restore_point
 from gpumatch.compute.partitions import Runner
 from gpumatch.compute.trees import Trees
-from gpumatch.errors import InputError
 from gpumatch.places.config import PlaceSettings, load_config
 from gpumatch.places.intake import take_changes
-from gpumatch.places.matching import NORMALIZED_FORMAT, load_model
-from gpumatch.places.pipeline import Pipeline
+from gpumatch.places.matching import load_model
+from gpumatch.places.pipeline import Keep, Pipeline
 from gpumatch.places.record_store import MemoryRecordStore, packed, unpacked
-from gpumatch.places.rulings import PlaceRulings
+from gpumatch.places.relinking import Relinked
+from gpumatch.places.rulings import Pair, PlaceRulings
+from gpumatch.places.undoing import RestorePoint
+
+NO_PLACES = np.empty(0, np.int64)
 
 
 def store_within(connection: sa.Connection) -> CatalogRecordStore:
@@ -29,21 +33,44 @@ def store_within(connection: sa.Connection) -> CatalogRecordStore:
 
 
 def apply(connection: sa.Connection, stored: StoredPlaces, posts: Iterable[pa.Table], recent: PlaceRulings) -> None:
-    """Each post is a row for `take_changes`. `recent` are rulings in the catalog that its places do not obey yet."""
-    if stored.summary.normalized_format != NORMALIZED_FORMAT:
-        raise InputError("the catalog's places are from another version of gpumatch; run gpumatch places on it first")
-    store = store_within(connection)
-    intake = take_changes(stored.ledger, store, posts)
+    """Apply some rows for `take_changes`, and the `recent` rulings, which the catalog has but does not obey yet."""
+    draft = LedgerChanges(store_within(connection))
+    intake = take_changes(stored.ledger, draft.store, posts)
+    outcome = _pipeline(connection, stored, recent, draft.keep).run(intake, recent, stale=NO_PLACES)
+    add_rulings(connection, outcome.recent - (stored.rulings | recent), "gpumatch")
+    stored_rows = stored.summary.stored_rows + len(intake.arrivals)
+    draft.commit(connection, replace(stored.summary, stored_rows=stored_rows), outcome.ledger)
+
+
+def relinked_by(connection: sa.Connection, stored: StoredPlaces, pair: Pair, accepted: bool | None) -> Relinked:
+    """Return what a ruling on a pair would do, and change nothing. One that takes the last back undoes it exactly."""
+    point = restore_point(connection, pair, accepted)
+    if point and (restored := point.restored(stored.ledger, stored.rulings)):
+        return restored
+    ruling, intake = PlaceRulings({pair: accepted}), take_changes(stored.ledger, MemoryRecordStore(), [])
+    return _pipeline(connection, stored, ruling, keep=None).match(intake, ruling)[0]
+
+
+def rule_on_pair(connection: sa.Connection, stored: StoredPlaces, pair: Pair, accepted: bool | None, who: str) -> None:
+    """Add a ruling on a pair, with the state that it replaces, and obey it."""
+    ruling, relinked = PlaceRulings({pair: accepted}), relinked_by(connection, stored, pair, accepted)
+    add_rulings(connection, ruling, who, RestorePoint.of(stored.ledger, relinked, stored.rulings | ruling))
+    draft = LedgerChanges(store_within(connection))
+    intake = take_changes(stored.ledger, draft.store, [])
+    outcome = _pipeline(connection, stored, ruling, draft.keep).merge(intake, relinked, ruling, stale=NO_PLACES)
+    draft.commit(connection, stored.summary, outcome.ledger)
+
+
+def _pipeline(connection: sa.Connection, stored: StoredPlaces, recent: PlaceRulings, keep: Keep | None) -> Pipeline:
+    """Return a pipeline with the settings of the last batch run."""
     model = _model_in(connection.scalar(sa.select(tables.head.c.model)))
     settings = PlaceSettings(load_config(stored.summary.config), stored.summary.distinct_sources, model)
-    draft = LedgerChanges(store)
-    pipeline = Pipeline(Runner(), settings, stored.rulings | recent, store, MemoryRecordStore(), keep=draft.keep)
-    ledger = pipeline.run(intake, recent, stale=np.empty(0, np.int64)).ledger
-    draft.commit(connection, replace(stored.summary, shelved=stored.summary.shelved + len(intake.arrivals)), ledger)
+    store = store_within(connection)
+    return Pipeline(Runner(), settings, stored.rulings | recent, store, MemoryRecordStore(), keep=keep)
 
 
 def note(connection: sa.Connection, post: pa.Table) -> None:
-    """For a batch run that is under way, which did not see it."""
+    """Keep a post for any batch run that is under way, which did not see it."""
     connection.execute(tables.posts.insert(), {"data": memoryview(packed(post))})
 
 

@@ -2,10 +2,12 @@
 
 import logging
 import secrets
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
+import pyarrow as pa
 import sqlalchemy as sa
 
 from gpumatch.catalog import Catalog
@@ -15,20 +17,23 @@ from gpumatch.catalog.places.ledger import (
     CatalogRecordStore,
     LedgerChanges,
     LedgerSummary,
-    add_rulings,
     load,
     matcher_of,
-    rulings_after,
+    save_summary,
+    summary_of,
 )
 from gpumatch.catalog.places.posts import replay, store_within
+from gpumatch.catalog.places.rulings import add_rulings, rulings_after
 from gpumatch.compute.arrays import to_numpy
 from gpumatch.errors import GpumatchError, OutputError
 from gpumatch.places.config import PlaceSettings
-from gpumatch.places.intake import Intake, take_changes, take_snapshots, with_every_record
-from gpumatch.places.ledger import TABLES, Ledger
-from gpumatch.places.record_store import BLOCK_ROWS
+from gpumatch.places.feeds import Feed
+from gpumatch.places.intake import Intake, take_changes, take_snapshots, with_every_record, with_findings
+from gpumatch.places.ledger import DELETIONS, TABLES, Ledger
+from gpumatch.places.matching import NORMALIZED_FORMAT
+from gpumatch.places.record_store import BLOCK_ROWS, unpacked
 from gpumatch.places.rulings import PlaceRulings
-from gpumatch.places.sources import Feed, SourceReader
+from gpumatch.places.sources import SourceReader
 from gpumatch_kernels.primitives import Array
 
 MOST_CHANGES = 0.25
@@ -38,7 +43,11 @@ DELETED_AT_ONCE = 50
 
 
 class PlacesRun:
-    """Starting one stops any other from finishing."""
+    """A run goes through `take`, `commit` and `confirm`. Starting one stops any other from finishing.
+
+    Its files are moved into place between the last two. Until `confirm`, the catalog still owes its changes to the
+    reader of those files, so the next run writes them if this one is killed.
+    """
 
     def __init__(self, catalog: Catalog, settings: PlaceSettings) -> None:
         self._catalog, self._settings, self._claim = catalog, settings, secrets.token_hex(8)
@@ -54,38 +63,48 @@ class PlacesRun:
             self._last_post = connection.scalar(sa.select(sa.func.max(tables.posts.c.id))) or 0
         in_use = np.flatnonzero(np.bincount(to_numpy(self.stored.ledger.records["position"]) // BLOCK_ROWS))
         self._delete(sorted(set(earlier_blocks) - set(in_use.tolist()) - {row.block for row in self._segments}))
-        self._is_rewritten, self._shelved = False, self.stored.summary.shelved
+        self._is_rewritten, self._stored_rows = False, self.stored.summary.stored_rows
 
     def take(self, feeds: Sequence[Feed], max_shrink: float, are_changes: bool) -> Intake:
+        """Store the new and changed records of some snapshots, or of some files of changes."""
         ledger, summary = self.stored.ledger, self.stored.summary
-        reshelve = not are_changes and summary.shelved > 2 * len(ledger.records)
-        reader = SourceReader(self._settings.config, lasting_ids=True)
+        # Once most stored rows are replaced or deleted, the rest are stored anew so that the old blocks can go.
+        stores_all = not are_changes and summary.stored_rows > 2 * len(ledger.records)
+        reader = SourceReader(self._settings.config)
         if are_changes:
-            intake = take_changes(ledger, self.store, reader.read(feeds))
+            intake = with_findings(take_changes(ledger, self.store, reader.read(feeds)), reader)
         else:
-            intake = take_snapshots(ledger, self.store, reader, feeds, max_shrink, reshelve)
-        self._shelved = len(ledger.records) if reshelve else summary.shelved + len(intake.arrivals)
-        if is_rematched := len(ledger.records) and summary.matcher != matcher_of(self._settings):
-            logging.getLogger("gpumatch").info(
-                "The model or --distinct-sources changed, so every record is matched again"
-            )
+            intake = take_snapshots(ledger, self.store, reader, feeds, stores_all=stores_all)
+        self._stored_rows = len(ledger.records) if stores_all else summary.stored_rows + len(intake.arrivals)
+        if len(ledger.records) and summary.matcher != matcher_of(self._settings):
+            logging.getLogger("gpumatch").info("The matcher or its settings changed, so every record is matched again")
             intake = with_every_record(intake)
-        if is_rematched or self._is_fragmented():
+            self._rewrite(replace(intake.ledger, normalized=ledger.normalized.slice(0, 0)))
+        elif self._is_fragmented() or summary.normalized_format != NORMALIZED_FORMAT:
             self._rewrite(intake.ledger)
         self._draft.is_base = not self._segments
-        return intake
+        for deletions in self.unwritten_deletions():
+            self.keep(DELETIONS, deletions)
+        return replace(intake, max_shrink=max_shrink)
 
-    def stale_places(self) -> Array | None:
-        """Those that posts have changed since the last batch run, or None if a new config may change any."""
-        summary, places = self.stored.summary, self.stored.ledger.places
-        if summary.config != self._settings.config.written:
-            return None
-        return to_numpy(places["place"].filter(to_numpy(places["version"]) > summary.run_version))
+    def has_new_config(self) -> bool:
+        """Tell whether the config differs from the last run's, which may change any place."""
+        return self.stored.summary.config != self._settings.config.written
+
+    def unwritten_places(self) -> Array:
+        """Return the places that have changed since a run last wrote its files."""
+        places = self.stored.ledger.places
+        return to_numpy(places["place"].filter(to_numpy(places["version"]) > self.stored.summary.run_version))
+
+    def unwritten_deletions(self) -> Iterator[pa.Table]:
+        """Yield the `source` and `id` of the records that have been deleted since a run last wrote its files."""
+        return (unpacked(self.store.get(segment.block)) for segment in self._segments if segment.name == DELETIONS)
 
     def commit(self, ledger: Ledger, recent: PlaceRulings, model: str | None, published: str | None) -> None:
+        """Make the run count, and apply again what was posted or ruled while it ran."""
         summary = LedgerSummary(
-            shelved=self._shelved,
-            run_version=ledger.version,
+            stored_rows=self._stored_rows,
+            run_version=self.stored.summary.run_version,
             run_claim=self._claim,
             config=dict(self._settings.config.written),
             distinct_sources=self._settings.distinct_sources,
@@ -97,13 +116,23 @@ class PlacesRun:
             if connection.scalar(sa.select(tables.head.c.claim)) != self._claim:
                 raise OutputError(OVERTAKEN)
             last_kept = 0 if self._is_rewritten else self.stored.last_segment
-            connection.execute(tables.segments.delete().where(tables.segments.c.id > last_kept))
+            is_replaced = (tables.segments.c.id > last_kept) | (tables.segments.c.name == DELETIONS)
+            connection.execute(tables.segments.delete().where(is_replaced))
             self._draft.commit(connection, summary, ledger)
             connection.execute(tables.head.update().values(model=model))
             meanwhile, _ = rulings_after(connection, self.stored.last_ruling)
             add_rulings(connection, recent.without(meanwhile), "review file")
             replay(connection, self._last_post, meanwhile)
             self.store.added.clear()
+
+    def confirm(self, ledger: Ledger) -> None:
+        """Note that the run's files are in place, with every change up to this ledger's."""
+        written = [segment["block"] for segment in self._draft.segments if segment["name"] == DELETIONS]
+        with self._catalog.writing() as connection:
+            summary = summary_of(connection.execute(sa.select(tables.head.c.summary)).scalar_one())
+            if summary.run_claim == self._claim:
+                save_summary(connection, replace(summary, run_version=ledger.version))
+                connection.execute(tables.segments.delete().where(tables.segments.c.block.in_(written)))
 
     def abandon(self) -> None:
         """Free what was staged. If that fails, the next run does it."""

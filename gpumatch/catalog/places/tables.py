@@ -1,4 +1,4 @@
-"""The places' tables. Records lie in blocks of Arrow data: a row of SQL for each would take longer than matching."""
+"""The places' tables. Records are kept in blocks of Arrow data: an SQL row each would be slower than matching."""
 
 from typing import Any
 
@@ -16,7 +16,7 @@ def _numbered(name: str, *columns: Any) -> sa.Table:
 
 head = _numbered(
     "place_head",
-    Column("summary", Text),  # a Summary as JSON
+    Column("summary", Text),  # a LedgerSummary as JSON
     Column("fields", LargeBinary),
     Column("model", Text),
     Column("claim", Text),  # of the batch run that may finish

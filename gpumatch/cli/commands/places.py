@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 @click.option("--catalog", metavar="PATH", help="Keep ids, records and rulings here, and redo only what changed.")
 @click.option("--model", metavar="FILE", help="From `gpumatch places-train`, in place of the shipped one.")
 @click.option("--rulings", metavar="FILE", multiple=True, help="A review file whose decisions are filled in.")
-@click.option("--allow-shrink", is_flag=True, help="Confirm that a source has really lost many records.")
+@click.option("--allow-shrink", is_flag=True, help="Confirm that a source has really lost or replaced many records.")
 @click.option(
     "--changes", is_flag=True, help="The inputs hold only changed records, and DIR gets only what they change."
 )

@@ -1,8 +1,7 @@
 """Resolving files of business records into a folder of links, places and pairs for review."""
 
-import shutil
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from functools import reduce
 from operator import or_
@@ -15,28 +14,28 @@ import pyarrow.compute as pc
 
 from gpumatch.compute.arrays import starts_run, to_numpy
 from gpumatch.compute.partitions import Runner
-from gpumatch.errors import InputError, OutputError
-from gpumatch.files import Inputs, Output, ReadOptions, open_inputs
-from gpumatch.files.locations import STANDARD_STREAM, InputFile, canonical, is_url
-from gpumatch.files.output import draft_name, open_file, writing
+from gpumatch.errors import InputError
+from gpumatch.files import ReadOptions, open_inputs
+from gpumatch.jobs.places.changes import unseen_deletions, unseen_places
+from gpumatch.jobs.places.folder import LINKS, PLACES, REVIEW, ResultFolder, open_result_folder, stamp_of
 from gpumatch.places.config import PlaceSettings, load_config
 from gpumatch.places.doubts import review_of
+from gpumatch.places.feeds import feeds_of_files
 from gpumatch.places.identity import spelled
-from gpumatch.places.intake import Intake, take_snapshots
+from gpumatch.places.intake import take_snapshots
 from gpumatch.places.ledger import Ledger
 from gpumatch.places.matching import load_model
-from gpumatch.places.pipeline import Outcome, Pipeline, links_of, places_schema
-from gpumatch.places.record_store import FileRecordStore
-from gpumatch.places.results import has_schema, places_without, result_writer
+from gpumatch.places.pipeline import Pipeline, links_of, places_schema
+from gpumatch.places.results import has_schema, places_without
+from gpumatch.places.row_numbers import by_content, with_row_numbers
 from gpumatch.places.rulings import PlaceRulings, read_rulings, warn_of_strays
-from gpumatch.places.sources import SourceReader, feeds_of_files
-from gpumatch.places.tables import conformed, rows_among
+from gpumatch.places.sources import SourceReader
+from gpumatch.places.tables import conformed
 from gpumatch_kernels.primitives import Array
 
 if TYPE_CHECKING:
     from gpumatch.catalog.places.run import PlacesRun
 
-LINKS, PLACES, REVIEW = RESULTS = ("links.parquet", "places.parquet", "review.parquet")
 LINKS_AT_ONCE = 1 << 20
 
 
@@ -57,29 +56,30 @@ class Job:
 
 
 def resolve_files(runner: Runner, job: Job) -> dict[str, int]:
-    """The result is the counts for a summary. Nothing changes unless all goes well."""
+    """Run the job, and return the counts for a summary. Nothing changes unless all goes well."""
     settings = _settings(job)
     with ExitStack() as stack:
         inputs = stack.enter_context(open_inputs(job.paths, job.reading))
-        folder = stack.enter_context(_staged(job.output, inputs))
-        marked = _read_marks([*map(str, Path(job.output).glob(REVIEW)), *job.rulings])
+        folder = stack.enter_context(open_result_folder(job.output, inputs))
+        marked = _read_marks([*map(str, folder.path.glob(REVIEW)), *job.rulings])
         run = stack.enter_context(_catalog_run(job, settings)) if job.catalog else None
-        store = run.store if run else FileRecordStore(folder / "records")
+        store = run.store if run else folder.scratch_store("records")
 
         with runner.stage("read"):
-            feeds = feeds_of_files(inputs, settings.config)
+            feeds = feeds_of_files(inputs, settings.config, run.stored.ledger.sources if run else ())
             if run:
                 intake = run.take(feeds, 1 if job.allow_shrink else settings.config.max_shrink, job.changes)
             else:
-                intake = take_snapshots(Ledger(), store, SourceReader(settings.config, lasting_ids=False), feeds)
+                intake = take_snapshots(Ledger(), store, SourceReader(settings.config), feeds)
+                marked = by_content(marked, intake, store, lambda: folder.read_earlier(LINKS, ["source", "id"]))
         settings.config.warn_of_strays(intake.ledger.sources, intake.ledger.fields.names)
         standing = run.stored.rulings if run else PlaceRulings()
         recent, schema = marked - standing, places_schema(intake.ledger)
-        stale = _stale_places(job, run, schema) if run else None
+        stale = _stale_places(job, run, folder, schema) if run else None
 
-        with _result(job, folder, PLACES) as places:
+        with folder.open_draft(PLACES) as places:
             places.write(schema.empty_table())
-            scratch, keep = FileRecordStore(folder / "scratch"), run.keep if run else None
+            scratch, keep = folder.scratch_store("scratch"), run.keep if run else None
             pipeline = Pipeline(runner, settings, standing | recent, store, scratch, places.write, keep)
             outcome = pipeline.run(intake, recent, stale)
             with runner.stage("write"):
@@ -87,20 +87,24 @@ def resolve_files(runner: Runner, job: Job) -> dict[str, int]:
                     places.write(conformed(pa.table({"place_id": spelled(outcome.retired)}), schema))
                 elif stale is not None:
                     replaced = np.append(outcome.merged["place"], outcome.retired)
-                    for unchanged in places_without(Path(job.output, PLACES), schema, replaced):
+                    for unchanged in places_without(folder.path / PLACES, schema, replaced):
                         places.write(unchanged)
         with runner.stage("write"):
             ledger = outcome.ledger
-            with _result(job, folder, LINKS) as links:
-                for table in _links(intake, outcome, job.changes):
-                    links.write(table)
-            with _result(job, folder, REVIEW) as review:
+            if run and job.changes:
+                _write_links(folder, ledger, outcome.merged, unseen_deletions(run, folder, intake, ledger))
+            else:
+                _write_links(folder, ledger, ledger.records if run else with_row_numbers(ledger.records, intake))
+            with folder.open_draft(REVIEW) as review:
                 review.write(review_of(ledger, PlaceRulings() if run else marked))
-            warn_of_strays(recent, ledger)
+            warn_of_strays(outcome.recent, ledger)
             counts = _counts(ledger) | (intake.counts() if run else {})
             if run:
-                published = None if job.changes else _stamp(folder / PLACES)
-                run.commit(ledger, recent, job.model and Path(job.model).read_text(), published)
+                published = None if job.changes else stamp_of(folder.staging / PLACES)
+                run.commit(ledger, outcome.recent, job.model and Path(job.model).read_text(), published)
+            folder.publish()
+            if run:
+                run.confirm(ledger)
     return counts
 
 
@@ -113,47 +117,25 @@ def _settings(job: Job) -> PlaceSettings:
     return PlaceSettings(config, job.distinct_sources, load_model(job.model))
 
 
-def _stale_places(job: Job, run: "PlacesRun", schema: pa.Schema) -> Array | None:
-    """None means all: the others can only be copied from the very file that the catalog's last run wrote."""
-    summary, earlier = run.stored.summary, Path(job.output, PLACES)
-    is_whole_result = earlier.exists() and _stamp(earlier) == summary.published
-    if job.changes and is_whole_result:
-        raise OutputError(f"{job.output} holds all the places, which --changes would replace; choose another output")
-    can_build_on = is_whole_result and summary.is_published and has_schema(earlier, schema)
-    return run.stale_places() if job.changes or can_build_on else None
+def _stale_places(job: Job, run: "PlacesRun", folder: ResultFolder, schema: pa.Schema) -> Array | None:
+    """Return the places to write besides those that change, or None for all.
+
+    The others can only be copied from the very file that the catalog's last run wrote.
+    """
+    if job.changes:
+        return unseen_places(run, folder)
+    summary, earlier = run.stored.summary, folder.path / PLACES
+    is_last_result = summary.is_published and earlier.exists() and stamp_of(earlier) == summary.published
+    can_build_on = is_last_result and has_schema(earlier, schema) and not run.has_new_config()
+    return run.unwritten_places() if can_build_on else None
 
 
-def _links(intake: Intake, outcome: Outcome, only_changes: bool) -> Iterator[pa.Table]:
-    records = outcome.merged if only_changes else outcome.ledger.records
-    for start in range(0, len(records) + 1, LINKS_AT_ONCE):
-        yield links_of(outcome.ledger, records.slice(start, LINKS_AT_ONCE))
-    if only_changes:
-        deleted = links_of(outcome.ledger, rows_among(intake.ledger.records, "record", intake.deleted))
-        yield conformed(deleted.select(["source", "id"]), deleted.schema)
-
-
-@contextmanager
-def _staged(output: str, inputs: Inputs) -> Iterator[Path]:
-    """A hidden folder for scratch and drafts. At the end the drafts move to `output`, which is made if need be."""
-    target = Path(output)
-    if not output or output == STANDARD_STREAM or is_url(output) or (target.exists() and not target.is_dir()):
-        raise OutputError(f"cannot write {output!r}: the output must be a local folder")
-    for location in inputs.locations:
-        if canonical(location.path) in (canonical(str(target / name)) for name in RESULTS):
-            raise OutputError(f"{output} would overwrite the input {location.name}; choose another output")
-    staging = (target if target.exists() else target.absolute().parent) / draft_name()
-    with writing(output):
-        staging.mkdir(mode=0o700)
-    try:
-        yield staging
-        with writing(output):
-            target.mkdir(exist_ok=True)
-            for name in RESULTS:
-                if (target / name).exists():
-                    shutil.copymode(target / name, staging / name)
-                (staging / name).replace(target / name)
-    finally:
-        shutil.rmtree(staging, ignore_errors=True)
+def _write_links(folder: ResultFolder, ledger: Ledger, records: pa.Table, deleted: pa.Table | None = None) -> None:
+    with folder.open_draft(LINKS) as links:
+        for start in range(0, len(records) + 1, LINKS_AT_ONCE):
+            links.write(table := links_of(ledger, records.slice(start, LINKS_AT_ONCE)))
+        if deleted is not None:
+            links.write(conformed(deleted, table.schema))
 
 
 @contextmanager
@@ -167,14 +149,6 @@ def _catalog_run(job: Job, settings: PlaceSettings) -> Iterator["PlacesRun"]:
             yield run
         finally:
             run.abandon()
-
-
-def _result(job: Job, folder: Path, name: str) -> AbstractContextManager[Output]:
-    return open_file(str(Path(job.output, name)), str(folder.absolute() / name), result_writer)
-
-
-def _stamp(path: Path) -> str:
-    return InputFile(path.name, str(path)).version()
 
 
 def _read_marks(paths: Sequence[str]) -> PlaceRulings:

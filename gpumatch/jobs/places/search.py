@@ -22,7 +22,7 @@ LARGEST_PAGE = 200
 MOST_WORDS = 20
 _NOTHING, _SPACE, _COMMA = (pa.scalar(text, STRING) for text in ("", " ", ","))
 _UNSPACED_SCRIPTS = "\u0e00"
-"""From Thai on."""
+"""The scripts from Thai on are written without spaces."""
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ def page_of(limit: int, offset: int) -> slice:
 
 
 def searchable(places: pa.Table) -> pa.Table:
-    """The ledger's places, with the text that is searched. Retired places are `gone`."""
+    """Return the ledger's places, with the text that is searched. Retired places are `gone`."""
     texts = {field: _folded(places[field]) for field in LISTED_FIELDS}
     words = pc.binary_join_element_wise(_NOTHING, *texts.values(), _SPACE)
     listed = pc.replace_substring_regex(_folded(places["category"], _keeping_commas), " ?, ?", ",")
@@ -68,7 +68,7 @@ def searchable(places: pa.Table) -> pa.Table:
 
 
 def search(listings: pa.Table, query: Query, page: slice) -> dict[str, Any]:
-    """Nearest first, or else best match of the name first, and then by id, so that pages never overlap."""
+    """Return a page of places, the nearest or else the best named first. Ties go by id, so pages never overlap."""
     for word in _words(query.text):
         listings = listings.filter(pc.match_substring(listings["words"], word))
     if query.category is not None:
@@ -94,6 +94,14 @@ def search(listings: pa.Table, query: Query, page: slice) -> dict[str, Any]:
     return {"total": len(found), "places": [_listed(listings, row, cost[row] if query.near else None) for row in rows]}
 
 
+def with_words(rows: pa.Table, columns: list[str], text: str) -> pa.Table:
+    """Return the rows in which each word of the text starts a word of one of some columns."""
+    for word in _words(text)[:MOST_WORDS]:
+        words = pc.binary_join_element_wise(_NOTHING, *(_folded(rows[name]) for name in columns), _SPACE)
+        rows = rows.filter(pc.match_substring(words, word))
+    return rows
+
+
 def _listed(listings: pa.Table, row: int, metres: float | None) -> dict[str, Any]:
     one = listings.slice(row, 1)
     listed = one.select(["slug", *LISTED_FIELDS, "lat", "lon"]).to_pylist()[0]
@@ -102,7 +110,7 @@ def _listed(listings: pa.Table, row: int, metres: float | None) -> dict[str, Any
 
 
 def _words(text: str | None) -> list[str]:
-    """With a space before each, unless its script is written without spaces."""
+    """Return the text's words, with a space before each unless its script is written without spaces."""
     words = _folded(pa.array([text], STRING))[0].as_py().split()
     return [word if word[0] >= _UNSPACED_SCRIPTS else f" {word}" for word in words]
 
@@ -116,7 +124,7 @@ def _keeping_commas(character: str) -> str:
 
 
 def _metres(lat: Array, lon: Array, from_lat: float, from_lon: float) -> Array:
-    """The haversine formula."""
+    """Return the distances from a point, by the haversine formula."""
     north, east = np.radians(lat - from_lat), np.radians(lon - from_lon)
     chord = np.sin(north / 2) ** 2 + np.cos(np.radians(lat)) * np.cos(np.radians(from_lat)) * np.sin(east / 2) ** 2
     metres: Array = 2 * EARTH_RADIUS * np.arcsin(np.sqrt(np.minimum(chord, 1)))

@@ -14,11 +14,12 @@ from gpumatch.files import open_inputs
 from gpumatch.files.output import writing
 from gpumatch.jobs.places.resolving import read_table
 from gpumatch.places.config import Config, load_config
+from gpumatch.places.feeds import feeds_of_files
 from gpumatch.places.matching.pairs import GivenPairs, known_columns
 from gpumatch.places.matching.scoring import load_model
 from gpumatch.places.matching.training import Trained, train
 from gpumatch.places.rulings import MARKS
-from gpumatch.places.sources import MATCHED_FIELDS, SourceReader, feeds_of_files
+from gpumatch.places.sources import MATCHED_FIELDS, SourceReader
 from gpumatch.places.tables import conformed, widened
 from gpumatch_kernels.primitives import Array
 
@@ -44,9 +45,9 @@ def train_on_files(
 
 
 def _records(paths: Sequence[str], config: Config) -> pa.Table:
-    """As `gpumatch places` reads them."""
+    """Read the records as `gpumatch places` does, except that rows without ids are numbered."""
     with open_inputs(paths) as inputs:
-        read = SourceReader(config, lasting_ids=False).read(feeds_of_files(inputs, config))
+        read = SourceReader(config, numbers_rows=True).read(feeds_of_files(inputs, config))
         tables = [known_columns(rows, ("source", "id", *MATCHED_FIELDS)) for rows in read]
     schema = reduce(widened, (rows.schema for rows in tables), pa.schema(dict.fromkeys(("id", "name"), pa.string())))
     return pa.concat_tables([schema.empty_table(), *(conformed(rows, schema) for rows in tables)])
