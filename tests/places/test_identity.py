@@ -156,5 +156,5 @@ def test_a_full_disk_is_one_line(work, monkeypatch):
 
     monkeypatch.setattr(Path, "open", full)
     work.catalog = None
-    with pytest.raises(OutputError, match=r"cannot write .*out: No space left"):
+    with pytest.raises(OutputError, match=r"cannot write .*out: no space left"):
         work.run(a={"1": BAKERY})

@@ -18,7 +18,7 @@ from gpumatch_kernels.places.pairs import sign_names
 from gpumatch_kernels.places.words import find_anchors
 from gpumatch_kernels.primitives import Array
 
-NORMALIZED_FORMAT = 1
+NORMALIZED_FORMAT = 2
 """Changes when `normalize` does, so that stored results can be told from current ones."""
 ANCHOR_BYTES = 4
 LOCAL_DIGITS = 7
