@@ -16,10 +16,11 @@ from gpumatch.catalog.matching import Matched
 from gpumatch.catalog.refitting import in_parts, match_batch
 from gpumatch.catalog.rulings import all_rulings, last_decision
 from gpumatch.catalog.staging import LIVE, Staging
-from gpumatch.catalog.weights import Weights
+from gpumatch.catalog.weights import Weights, load_weights
 from gpumatch.catalog.whole_names import completed
 from gpumatch.compute.partitions import Parts, Runner, concatenate
 from gpumatch.compute.string_index import StringIndex
+from gpumatch.merchants.reading.record import LearnedWording
 from gpumatch.merchants.rows.counting import COUNTS, Descriptors, distinct_descriptors
 from gpumatch.merchants.rules import edits as rules_edits
 from gpumatch.merchants.rules.rule import Rule
@@ -59,6 +60,8 @@ class CatalogRun:
     known_descriptors: int = field(default=0, init=False)
     new_descriptors: int = field(default=0, init=False)
     refitted: bool = field(default=False, init=False)
+    wording: LearnedWording = field(default=(), init=False)
+    """What the catalog's descriptors have shown of their banks' wording."""
     _since: int | None = field(default=None, init=False)
     """The last decision before the run began. A later one wins over its rules."""
     _staged: tuple[Runner, _Draft, Staging] | None = field(default=None, init=False)
@@ -116,6 +119,7 @@ class CatalogRun:
             known, new = (concatenate(parts) for parts in zip(*recalled, strict=True))
             del recalled
         matched, weights = match_batch(runner, connection, new, self.settings)
+        self.wording = (weights or load_weights(connection)).traits.prefixes
         if len(matched.offers):
             whole = completed(matched.offers, all_rulings(connection), Lexicon.of(self.settings.files))
             moves = whole.append_column("source", whole["merchant_id"])

@@ -15,7 +15,8 @@ from gpumatch.errors import InputError, OutputError
 from gpumatch.files import Inputs, open_inputs
 from gpumatch.files.locations import is_url
 from gpumatch.merchants.brands.table import MerchantList
-from gpumatch.merchants.pipeline import resolve
+from gpumatch.merchants.enrichment.details import add_details, read_places
+from gpumatch.merchants.pipeline import find_merchants, resolve
 from gpumatch.merchants.reading.parse import Parser
 from gpumatch.merchants.rules.applying import Rule, apply_rules
 from gpumatch.merchants.rules.user_tables import read_merchants, read_rules
@@ -84,7 +85,8 @@ class Resolution:
             def resolve(runner: Runner, counts: Parts[pa.Table]) -> Parts[pa.Table]:
                 answers = begun().resolve(runner, counts)
                 self.changes = begun().changes
-                return answers
+                answers = runner.map(read_places, answers, self.settings, begun().wording, runner.device)
+                return add_details(runner, answers, self.settings)
 
             result = job(resolve)
             while not begun().switch():
@@ -96,9 +98,11 @@ class Resolution:
             return result
 
     def _resolve_alone(self, runner: Runner, counts: Parts[pa.Table]) -> Parts[pa.Table]:
-        answers, unmatched = apply_rules(runner, resolve(runner, counts, self.settings), self.rules)
+        if not self.rules:
+            return resolve(runner, counts, self.settings)
+        answers, unmatched = apply_rules(runner, find_merchants(runner, counts, self.settings), self.rules)
         _warn_of(unmatched)
-        return answers
+        return add_details(runner, answers, self.settings)
 
     def _begin(self, stack: ExitStack, location: str) -> "CatalogRun":
         from gpumatch.catalog.database import open_catalog

@@ -9,6 +9,7 @@ from gpumatch.compute.partitions import Parts, Runner
 from gpumatch.merchants.answers.merchants import merchants_of_descriptors, merchants_of_names
 from gpumatch.merchants.corpus.traits import CorpusTraits, learn_traits
 from gpumatch.merchants.corpus.wording import learn_wording
+from gpumatch.merchants.enrichment.details import add_details
 from gpumatch.merchants.grouping.candidates import propose
 from gpumatch.merchants.grouping.groups import Judge, group
 from gpumatch.merchants.grouping.names import by_block, merge_spellings, one_per_key
@@ -33,7 +34,12 @@ class Prepared:
 
 
 def resolve(runner: Runner, counts: Parts[pa.Table], settings: Settings) -> Parts[pa.Table]:
-    """One row per distinct descriptor, with its counts, its parts and its merchant."""
+    """Return a row for each distinct descriptor, with its counts, its parts, its merchant and its details."""
+    return add_details(runner, find_merchants(runner, counts, settings), settings)
+
+
+def find_merchants(runner: Runner, counts: Parts[pa.Table], settings: Settings) -> Parts[pa.Table]:
+    """Return what `resolve` does but for the details, for a caller whose rules may yet change the merchants."""
     descriptors = runner.keep("distinct", lambda: distinct_descriptors(runner, counts))
     return decide(runner, prepare(runner, descriptors, settings), settings)
 

@@ -7,6 +7,7 @@ import pyarrow.parquet as pq
 import pytest
 
 ADDED = ["merchant_id", "merchant_name", "facilitator", "confidence", "stage", "merchant_type", "product"]
+ADDED += ["merchant_category", "merchant_website", "merchant_town", "merchant_region"]
 
 
 def test_rows_come_out_in_order_with_their_own_columns(shell):

@@ -10,9 +10,12 @@ from gpumatch.compute.columns import as_names
 from gpumatch.compute.string_index import StringIndex
 from gpumatch.compute.threads import in_threads
 
-ANSWER_COLUMNS = ("merchant_id", "merchant_name", "facilitator", "confidence", "stage", "merchant_type", "product")
-FEW_VALUES = ("facilitator", "stage", "merchant_type", "product")
-MANY_VALUES = ("merchant_id", "merchant_name")
+ANSWER_COLUMNS = (
+    *("merchant_id", "merchant_name", "facilitator", "confidence", "stage", "merchant_type", "product"),
+    *("merchant_category", "merchant_website", "merchant_town", "merchant_region"),
+)
+FEW_VALUES = ("facilitator", "stage", "merchant_type", "product", "merchant_category", "merchant_region")
+MANY_VALUES = ("merchant_id", "merchant_name", "merchant_website", "merchant_town")
 WORTH_THREADS = 20_000
 _ENCODED = pa.dictionary(pa.int32(), pa.string())
 

@@ -1,0 +1,108 @@
+"""Each descriptor's category, website, town and region. They are found last, so that they follow people's rulings."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from gpumatch.compute.arrow import EMPTY, NULL, take_or_null, with_columns
+from gpumatch.compute.device import Device
+from gpumatch.compute.partitions import Parts, Runner
+from gpumatch.compute.records import Columns
+from gpumatch.compute.text import STRING, Text
+from gpumatch.merchants.answers.casing import title_case
+from gpumatch.merchants.enrichment.categories import CATEGORIES
+from gpumatch.merchants.enrichment.listed import Listed, first_given
+from gpumatch.merchants.enrichment.name_model import NameModel
+from gpumatch.merchants.enrichment.subjects import Subjects
+from gpumatch.merchants.enrichment.websites import Domains, spelled_domains
+from gpumatch.merchants.reading.reader import Reader
+from gpumatch.merchants.reading.record import LearnedWording
+from gpumatch.merchants.settings import Settings
+from gpumatch.merchants.words.lexicon import Lexicon
+from gpumatch_kernels.primitives import Array
+
+DETAIL_COLUMNS = ("merchant_category", "merchant_website", "merchant_town", "merchant_region")
+LONGEST_CODE = len("NSW")
+"""A region that is no longer than this is an abbreviation, and stays in capitals."""
+_CATEGORY_NAMES = pa.array(CATEGORIES, STRING)
+
+
+@dataclass(frozen=True, eq=False)
+class MerchantDetails(Columns):
+    """The details of some descriptors. What is no merchant has none."""
+
+    category: Array
+    """An int8 position in CATEGORIES, or -1."""
+    website: Text
+    town: Text
+    region: Text
+
+
+def add_details(runner: Runner, answers: Parts[pa.Table], settings: Settings) -> Parts[pa.Table]:
+    """Return tables of answers with the DETAIL_COLUMNS. They must hold each descriptor's town, region and domain."""
+    with runner.stage("details"):
+        subjects = runner.map(Subjects.of_table, answers, runner.device)
+        return runner.map(with_details, answers, find_details(runner, subjects, settings))
+
+
+def read_places(answers: pa.Table, settings: Settings, wording: LearnedWording, device: Device) -> pa.Table:
+    """Return a catalog's answers with each descriptor's town, region and domain, which a catalog does not store."""
+    parts = Reader.of(settings.files, wording).read(Text.of(answers["descriptor"], device))
+    return with_columns(answers, **{part: getattr(parts, part).to_arrow() for part in ("town", "region", "domain")})
+
+
+def find_details(runner: Runner, subjects: Parts[Subjects], settings: Settings) -> Parts[MerchantDetails]:
+    """Return the details of each partition's descriptors."""
+    return runner.map(_details_of, subjects, spelled_domains(runner, subjects), settings)
+
+
+def with_details(answers: pa.Table, details: MerchantDetails) -> pa.Table:
+    """Return the answers with their details. Where a person has ruled a category or website, that wins."""
+    category = take_or_null(_CATEGORY_NAMES, details.device.to_host(details.category))
+    found = (category, *(text.to_arrow() for text in (details.website, details.town, details.region)))
+    columns = {}
+    for column, values in zip(DETAIL_COLUMNS, found, strict=True):
+        if (ruled := column.replace("merchant_", "ruled_")) in answers.column_names:
+            values = pc.coalesce(answers[ruled].cast(STRING), values)
+        columns[column] = pc.if_else(pc.equal(values, EMPTY), NULL, values)
+    return with_columns(answers, **columns)
+
+
+def _details_of(subjects: Subjects, domains: Domains, settings: Settings) -> MerchantDetails:
+    device, ids = subjects.device, subjects.merchant_id
+    listed, lexicon = Listed.of(settings, device), Lexicon.of(settings.files)
+    websites = listed.websites.take(listed.website_owners.find(ids))
+    if len(domains):
+        websites = websites.where(websites.sizes() > 0, domains.websites_of(ids))
+    shown = np.where(subjects.is_merchant, device.xp.arange(len(subjects)), -1)
+    town, region = subjects.town.take(shown), subjects.region.take(shown)
+    region = region.where(region.sizes() <= LONGEST_CODE, _cased(region, lexicon))
+    return MerchantDetails(
+        _categories(subjects, listed, settings), websites, _cased(town, lexicon), region, device=device
+    )
+
+
+def _categories(subjects: Subjects, listed: Listed, settings: Settings) -> Array:
+    """Return each descriptor's category from the first of its sources that gives one."""
+    ids, descriptors = subjects.merchant_id, subjects.descriptors
+    by_code, suggested = listed.by_codes(descriptors.mcc_low, descriptors.mcc_high)
+    categories = first_given(
+        listed.users_merchants.find(ids),
+        listed.products.find(subjects.product),
+        listed.brands.find(ids),
+        by_code,
+        listed.facilitators.find(subjects.facilitator),
+    )
+    open_rows = np.flatnonzero((categories < 0) & subjects.is_merchant)
+    if len(open_rows):
+        # Under --list-only, a descriptor without an id has only the placeholder for a name.
+        names = subjects.merchant_name.take(np.where(ids.sizes()[open_rows] > 0, open_rows, -1))
+        guessed = NameModel.of(settings.files, subjects.device).guess(names, descriptors.descriptor.take(open_rows))
+        categories[open_rows] = first_given(guessed, suggested[open_rows])
+    return np.where(subjects.is_merchant, categories, np.int8(-1))
+
+
+def _cased(places: Text, lexicon: Lexicon) -> Text:
+    return Text.of(title_case(places.to_arrow(), lexicon), places.device) if len(places.data) else places

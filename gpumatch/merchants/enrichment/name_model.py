@@ -1,0 +1,45 @@
+"""The model that tells a category from the words of a name. `scripts/train_categories.py` fits it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from gpumatch.compute.device import CPU, Device
+from gpumatch.compute.text import Text
+from gpumatch.compute.words import Words
+from gpumatch.merchants.enrichment.categories import category_words
+from gpumatch.merchants.words.compared import match_words
+from gpumatch.merchants.words.data_files import SHIPPED, DataFiles, loaded_once
+from gpumatch_kernels.merchants.categories import CategoryWords, guess_categories
+from gpumatch_kernels.primitives import Array
+
+WEIGHTS = SHIPPED / "category_weights.npy"
+UNITS = 16
+"""A weight of 1 in log odds is stored as this."""
+LEAST_LEAD = UNITS
+"""A category is given only if it is about three times as likely as the next."""
+
+
+@dataclass(frozen=True, eq=False)
+class NameModel:
+    """A vocabulary and its weights, on one device."""
+
+    vocabulary: CategoryWords
+    weights: Array
+    """An int8 for each feature and category, with those of one feature together."""
+
+    @staticmethod
+    @loaded_once
+    def of(files: DataFiles, device: Device, weights: Path = WEIGHTS) -> "NameModel":
+        """Return the shipped model, with any words that the user has added."""
+        return NameModel(device.take_from(CPU, category_words(files)), device.xp.asarray(np.load(weights)))
+
+    def guess(self, names: Text, lines: Text, least_lead: int = LEAST_LEAD) -> Array:
+        """Return the category of each name, or else of the purpose that its line states, or else -1."""
+        device = names.device
+        name_words, line_words = (Words.of(match_words(text)).buffers for text in (names, lines))
+        categories: Array = device.xp.empty(len(names), np.int8)
+        arguments = name_words, line_words, self.vocabulary, self.weights, least_lead, categories
+        device.launch(guess_categories, len(names), *arguments)
+        return categories

@@ -1,0 +1,134 @@
+"""Fit the model that tells a category from a name's words: python -m scripts.train_categories DATA
+
+DATA holds the public corpora cards/toronto.parquet and cards/delaware.parquet, whose merchants are labelled by their
+MCCs, and places/seattle.records.parquet, whose places have categories. The brand table and the vocabulary add to them.
+"""
+
+import argparse
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+from scipy import sparse
+from sklearn.linear_model import LogisticRegression
+
+from gpumatch.compute.device import CPU
+from gpumatch.compute.partitions import Parts, Runner
+from gpumatch.compute.text import STRING, Text
+from gpumatch.compute.words import Words
+from gpumatch.merchants.answers.ids import ids_of_named
+from gpumatch.merchants.enrichment.categories import category_words, code_categories, listed_words, named_categories
+from gpumatch.merchants.enrichment.listed import brand_categories
+from gpumatch.merchants.enrichment.name_model import UNITS, WEIGHTS
+from gpumatch.merchants.pipeline import find_merchants
+from gpumatch.merchants.rows.counting import as_counts, count_descriptors
+from gpumatch.merchants.settings import Settings
+from gpumatch.merchants.words.compared import match_words
+from gpumatch_kernels.merchants import categories as layout
+from gpumatch_kernels.primitives import Array
+from scripts.labelled_cards import DATA, read_rows
+
+CARD_CORPORA = ("toronto", "delaware")
+SETTINGS = Settings()
+NO_BUSINESSES = ("_stop", "_entrance", "leisure", "waste_basket", "post_box")
+"""These parts of Seattle's categories mark what has a street's or a park's name."""
+WEIGHT_OF_SOURCE = {"sure code": 1.0, "vague code": 0.3, "place": 1.0, "brand": 0.3, "sure word": 0.5, "hint": 0.1}
+WORD_SCALE, GRAM_SCALE = 0.6, 0.3
+"""A smaller feature is held nearer to zero, so the model trusts the vocabulary before what it has memorized."""
+
+
+class Example(NamedTuple):
+    name: str
+    category: int
+    source: str
+    """A key of WEIGHT_OF_SOURCE."""
+
+
+def small_shops(data: Path, corpus: str) -> list[Example]:
+    """Return a card corpus's merchants that are no brand, each with the commonest category of its MCCs."""
+    rows = pq.read_table(data / "cards" / f"{corpus}.parquet")
+    codes = rows["mcc"].to_pylist() if "mcc" in rows.column_names else _codes_of(rows["mcc_description"].to_pylist())
+    counts = count_descriptors([as_counts(rows["descriptor"])])
+    answers = (runner := Runner()).gather(find_merchants(runner, Parts([counts]), SETTINGS))
+    brands = {None, *ids_of_named(SETTINGS.brands().table["name"]).to_pylist()}
+    found = answers.select(["descriptor", "merchant_id", "merchant_name"]).to_pylist()
+    name_of = {row["descriptor"]: row["merchant_name"] for row in found if row["merchant_id"] not in brands}
+    sure, suggested = code_categories(SETTINGS.files)
+    votes: dict[str, Counter[tuple[int, str]]] = defaultdict(Counter)
+    for descriptor, code in dict.fromkeys(zip(rows["descriptor"].to_pylist(), codes, strict=True)):
+        if descriptor in name_of and code and suggested[code] >= 0:
+            votes[name_of[descriptor]][int(suggested[code]), "sure code" if sure[code] >= 0 else "vague code"] += 1
+    return [Example(name, *labels.most_common(1)[0][0]) for name, labels in votes.items()]
+
+
+def _codes_of(descriptions: list[str]) -> list[int | None]:
+    known = {row["description_starts"]: int(row["mcc"]) for row in read_rows(DATA / "code_descriptions.csv")}
+    return [
+        next((code for start, code in known.items() if text.lower().startswith(start)), None) for text in descriptions
+    ]
+
+
+def other_examples(data: Path) -> list[Example]:
+    """Return the examples that come from no card corpus."""
+    return [*_places(data / "places" / "seattle.records.parquet"), *_brands(), *_vocabulary()]
+
+
+def _places(path: Path) -> Iterator[Example]:
+    """Yield the places whose own category, such as `Coffee & Tea`, has a sure word of the vocabulary."""
+    places = pq.read_table(path, columns=["name", "category"]).drop_null().to_pylist()
+    category_of = {word.name: word.category for word in _vocabulary() if word.source == "sure word"}
+    for name, label in dict.fromkeys((place["name"], place["category"].split(";")[0]) for place in places):
+        words = label.upper().replace("_", " ").split()
+        spellings = ["-".join(words), *(form for word in words[::-1] for form in (word, word.removesuffix("S")))]
+        known = [category_of[spelling] for spelling in spellings if spelling in category_of]
+        if known and not label.endswith(NO_BUSINESSES):
+            yield Example(name, known[0], "place")
+
+
+def _brands() -> Iterator[Example]:
+    table = SETTINGS.brands().table
+    categories = brand_categories(table, named_categories(SETTINGS.files)).tolist()
+    return (
+        Example(name, category, "brand") for name, category in zip(table["name"].to_pylist(), categories, strict=True)
+    )
+
+
+def _vocabulary() -> Iterator[Example]:
+    words, senses, _ = listed_words(SETTINGS.files)
+    for word, sense in zip(words.to_pylist(), senses.tolist(), strict=True):
+        is_hint, category = divmod(sense, layout.CATEGORY_COUNT)
+        yield Example(word, category, "hint" if is_hint else "sure word")
+
+
+def features_of(names: list[str]) -> sparse.csr_matrix:
+    """Return how often each name has each feature."""
+    words = Words.of(match_words(Text.of(pa.array(names, STRING))))
+    table = np.full(len(names) * layout.MOST_FEATURES, -1)
+    CPU.launch(layout.write_features, len(names), words.buffers, category_words(SETTINGS.files), table)
+    (places,) = (table >= 0).nonzero()
+    entries = np.ones(len(places), np.float32), (places // layout.MOST_FEATURES, table[places])
+    return sparse.csr_matrix(entries, shape=(len(names), layout.FEATURE_COUNT))
+
+
+def fit(examples: Iterable[Example]) -> Array:
+    """Return the weights of a logistic regression, as `NameModel` holds them."""
+    names, categories, sources = map(list, zip(*examples, strict=True))
+    scales = np.ones(layout.FEATURE_COUNT, np.float32)
+    scales[layout.FIRST_WORD_FEATURE :], scales[layout.FIRST_GRAM_FEATURE :] = WORD_SCALE, GRAM_SCALE
+    model = LogisticRegression(C=2, fit_intercept=False, tol=1e-4, max_iter=300)
+    model.fit(features_of(names) @ sparse.diags(scales), categories, [WEIGHT_OF_SOURCE[source] for source in sources])
+    weights: Array = np.clip((model.coef_ * scales).T * UNITS, -127, 127).round().astype(np.int8).ravel()
+    return weights
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("data", type=Path)
+    data = parser.parse_args().data
+    examples = [*other_examples(data), *(shop for corpus in CARD_CORPORA for shop in small_shops(data, corpus))]
+    np.save(WEIGHTS, fit(examples))
+    print(f"Fitted on {dict(Counter(example.source for example in examples))}")
