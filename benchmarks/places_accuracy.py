@@ -18,11 +18,12 @@ from sklearn.svm import SVC
 from benchmarks.harness import Row, argument_parser, publish
 from gpumatch.compute.arrays import to_numpy
 from gpumatch.compute.partitions import Parts, Runner
+from gpumatch.compute.training import Examples
 from gpumatch.compute.trees import Trees
 from gpumatch.places.matching import link, score_pairs
 from gpumatch.places.matching.pairs import GivenPairs
 from gpumatch.places.matching.phonetics import PHONETIC_KEYS
-from gpumatch.places.matching.training import Examples, fit, train
+from gpumatch.places.matching.training import LEARNER, train
 from gpumatch_kernels.primitives import Array
 from scripts.train_places import ONE_TO_ONE, SETS, LabelledSet, invented_examples
 
@@ -54,7 +55,7 @@ def all_but(name: str, examples: dict[str, Examples]) -> Examples:
 
 def accuracy(sets: list[LabelledSet], examples: dict[str, Examples], with_own: bool) -> Iterator[Row]:
     for labelled in sets:
-        model = fit(all_but(labelled.name, examples))
+        model = LEARNER.fit(all_but(labelled.name, examples))
         measure = end_to_end if labelled.is_end_to_end else on_test_pairs
         yield {"set": labelled.name, "model": "never saw it", **measure(labelled, model)}
         if with_own and not labelled.is_end_to_end:
@@ -65,7 +66,7 @@ def accuracy(sets: list[LabelledSet], examples: dict[str, Examples], with_own: b
 
 def by_trees(phonetic: str | None, seen: Examples, unseen: Examples) -> Array:
     figures = {name: values for name, values in seen.figures.items() if name not in PHONETIC_KEYS or name == phonetic}
-    return fit(replace(seen, figures=figures)).predict(unseen.figures)
+    return LEARNER.fit(replace(seen, figures=figures)).predict(unseen.figures)
 
 
 def by_svm(seen: Examples, unseen: Examples) -> Array:

@@ -18,12 +18,13 @@ import pyarrow.parquet as pq
 
 from gpumatch.compute.arrays import to_numpy
 from gpumatch.compute.partitions import Parts, Runner
+from gpumatch.compute.training import Examples
 from gpumatch.places.matching.candidates import pairs_with
 from gpumatch.places.matching.normalizer import normalize
 from gpumatch.places.matching.pairs import GivenPairs, numbered
 from gpumatch.places.matching.positions import pair_numbers
 from gpumatch.places.matching.scoring import SHIPPED_MODEL
-from gpumatch.places.matching.training import Examples, fit
+from gpumatch.places.matching.training import LEARNER, examples_of
 from gpumatch_kernels.primitives import Array
 from scripts.invented_towns import chinese, latin, listings
 
@@ -57,9 +58,9 @@ class LabelledSet:
     def examples(self, phonetic: Sequence[str] = ()) -> Examples:
         if not self.is_end_to_end:
             pairs = self.split("train", "valid")
-            return Examples.of(GivenPairs.of(self.records, pairs), to_numpy(pairs["match"]), phonetic=phonetic)
+            return examples_of(GivenPairs.of(self.records, pairs), to_numpy(pairs["match"]), phonetic=phonetic)
         found = replace(self.given, rows=_candidates(self.given.records, self.name in ONE_TO_ONE))
-        examples = Examples.of(
+        examples = examples_of(
             found, np.isin(pair_numbers(*found.rows), pair_numbers(*self.given.rows)), phonetic=phonetic
         )
         if self.name != "chicago":
@@ -85,7 +86,7 @@ def invented_examples(phonetic: Sequence[str] = ()) -> Examples:
         strangers = [left[::2], np.random.default_rng(seed).permutation(left[::2] + 1)]
         rows = np.hstack([_candidates(records, distinct_sources=True), namesakes, [left, left + 1], strangers])
         rows = np.unique(np.sort(rows, axis=0), axis=1)
-        parts.append(Examples.of(GivenPairs(records, rows), np.equal(*places[rows]), TOWN_WEIGHT, phonetic))
+        parts.append(examples_of(GivenPairs(records, rows), np.equal(*places[rows]), TOWN_WEIGHT, phonetic))
     return Examples.unite(parts)
 
 
@@ -95,4 +96,4 @@ if __name__ == "__main__":
     parser.add_argument("-o", "--output", type=Path, default=SHIPPED_MODEL)
     options = parser.parse_args()
     labelled = [LabelledSet.read(options.places, name).examples() for name in SETS]
-    fit(Examples.unite([*labelled, invented_examples()])).save(options.output)
+    LEARNER.fit(Examples.unite([*labelled, invented_examples()])).save(options.output)

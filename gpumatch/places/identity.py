@@ -8,30 +8,24 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gpumatch.compute.arrays import best_in_group, starts_run, take_or, to_numpy
-from gpumatch.compute.arrow import edited
+from gpumatch.compute.arrow import EMPTY, edited
 from gpumatch.compute.folding import fold
+from gpumatch.compute.ids import ALPHABET, spell_ids
 from gpumatch.compute.text import STRING, Text
 from gpumatch.places.digests import cell_digests
-from gpumatch.places.splitting import words_of
 from gpumatch.places.tables import among, positions_in, rows_among, whole
 from gpumatch_kernels.primitives import Array
 
-ALPHABET = "0123456789abcdefghjkmnpqrstvwxyz"
 DIGITS = 12
 ID_BITS = 5 * DIGITS
 NO_PLACE = -1
 LONGEST_SLUG = 60
-_DASH, _NOTHING = pa.scalar("-", STRING), pa.scalar("", STRING)
 _PLACE_ID = re.compile(f"p[{ALPHABET}]{{{DIGITS}}}")
 
 
 def spelled(numbers: Array, prefix: str = "p") -> pa.Array:
-    """Inside, a place is a number. Users see it in base 32."""
-    alphabet = np.frombuffer(ALPHABET.encode(), np.uint8)
-    letters = np.full((len(numbers), DIGITS + 1), ord(prefix), np.uint8)
-    for digit in range(DIGITS):
-        letters[:, DIGITS - digit] = alphabet[(numbers >> 5 * digit).astype(np.uint8) & 31]
-    return Text(np.arange(len(letters) + 1) * (DIGITS + 1), letters.ravel()).to_arrow().cast(pa.string())
+    """Return numbers as the ids that users see."""
+    return spell_ids(prefix, [numbers], DIGITS).to_arrow().cast(pa.string())
 
 
 def number_of(place_id: str) -> int | None:
@@ -103,10 +97,10 @@ def followed(places: Array, retired: pa.Table) -> Array:
 
 def slugs_of(places: Array, names: pa.Array, cities: pa.Array, known: pa.Table) -> pa.Array:
     """Return each place's slug, which never changes. It ends in the id's digits, so that no two places share one."""
-    words = words_of(pc.binary_join_element_wise(names.fill_null(""), cities.fill_null(""), " "), fold)
-    joined = pc.binary_join(pa.LargeListArray.from_arrays(words.offsets, words.text.to_arrow()), _DASH)
+    texts = pc.binary_join_element_wise(names.fill_null(""), cities.fill_null(""), " ")
+    joined = pc.replace_substring(Text.of(texts).translate(fold).to_arrow(), " ", "-")
     stems = pc.ascii_rtrim(_lowered(pc.utf8_slice_codeunits(joined, 0, LONGEST_SLUG)), "-")
-    slugs = pc.ascii_ltrim(pc.binary_join_element_wise(stems, spelled(places, "-").cast(STRING), _NOTHING), "-")
+    slugs = pc.ascii_ltrim(pc.binary_join_element_wise(stems, spelled(places, "-").cast(STRING), EMPTY), "-")
     known = rows_among(known, "place", places)
     at = positions_in(places, known["place"])
     return pc.coalesce(whole(known["slug"]).take(pa.array(at, mask=at < 0)), slugs)

@@ -29,8 +29,9 @@ def places_train(**options: Any) -> None:
     from gpumatch.jobs.places.training import train_on_files
 
     trained = train_on_files(**options)
+    found = trained.labels[trained.probabilities >= trained.threshold]
     click.echo(
-        f"precision {trained.precision:.3f} and recall {trained.recall:.3f} on held-out pairs,"
-        f" at a threshold of {trained.threshold:.3f}",
+        f"precision {found.sum() / max(len(found), 1):.3f} and recall {found.sum() / trained.labels.sum():.3f} on"
+        f" held-out pairs, at a threshold of {trained.threshold:.3f}",
         err=True,
     )

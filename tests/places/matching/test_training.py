@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -26,7 +28,7 @@ def labelled(town):
 @pytest.fixture
 def run(town, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(training, "TREES", 20)
+    monkeypatch.setattr(training, "LEARNER", replace(training.LEARNER, trees=20))
     csv.write_csv(town, "records.csv")
 
     def run(pairs, *options):
