@@ -1,5 +1,6 @@
 """The CUDA target: one thread per work item. It also runs in numba's simulator."""
 
+from contextlib import suppress
 from functools import cache
 from typing import Any
 
@@ -10,14 +11,17 @@ from gpumatch_kernels.binding import Kernel, bind, code_hash
 from gpumatch_kernels.primitives import BUCKETS, LANES, TILE_BYTES, Array
 
 THREADS_PER_BLOCK = 128
+FEWEST_BLOCKS = 128
+"""numba warns of a smaller grid. The threads that have no item cost next to nothing."""
 
 
 def launch(kernel: Kernel, first: int, last: int, *arguments: Any) -> None:
-    """Run work items `first` up to `last`. Arrays must be on the device."""
-    arguments = tuple(map(_on_device, arguments))
-    blocks = -(-(last - first) // THREADS_PER_BLOCK)
-    compiled(kernel)[blocks, min(THREADS_PER_BLOCK, last - first)](first, last, arguments)
-    cuda.synchronize()
+    """Start work items `first` up to `last`. Arrays must be on the device.
+
+    It does not wait for them. CuPy and cuDF use the same stream, so whatever they do next sees the results.
+    """
+    blocks = max(-(-(last - first) // THREADS_PER_BLOCK), FEWEST_BLOCKS)
+    compiled(kernel)[blocks, THREADS_PER_BLOCK](first, last, tuple(map(_on_device, arguments)))
 
 
 def _on_device(argument: Any) -> Any:
@@ -28,11 +32,13 @@ def _on_device(argument: Any) -> Any:
 
 @cache
 def compiled(kernel: Kernel) -> Any:
-    """A CUDA kernel of `(first, last, arguments)`, cached on disk."""
+    """Return a CUDA kernel of `(first, last, arguments)`, which is cached on disk if a folder can be written."""
     entry = bind(_one_item, {"_kernel": _helper(kernel)}, _helper)
     # numba names cache files after this, and would not notice a change to a helper in another file.
     entry.__qualname__ = f"{kernel.__name__}_{code_hash(kernel)}"
-    return cuda.jit(entry, cache=True)
+    with suppress(RuntimeError):
+        return cuda.jit(entry, cache=True)
+    return cuda.jit(entry)
 
 
 def _kernel(first: int, last: int, *arguments: Any) -> None:
@@ -78,9 +84,8 @@ def _prefetch(array: Array, position: int) -> None:
     """Other warps hide the wait."""
 
 
-def _lowest_bit(mask: int) -> int:
-    """A thread has one lane."""
-    return 0
+def _lowest_bit(mask: int) -> Any:
+    return np.int64(cuda.ffs(np.int64(mask))) - 1
 
 
 PRIMITIVES = {

@@ -3,26 +3,27 @@
 from __future__ import annotations
 
 import functools
+import os
 from collections.abc import Callable
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
-
-from gpumatch.cli.start_up import spare_pandas
 
 if TYPE_CHECKING:
     from gpumatch.compute.partitions import Runner
 
 Command = Callable[..., None]
+BYTES_PER_ROW = 20
+"""A compressed row of transactions or names takes about this much."""
 
 
 def option_group(argument: str, build: Callable[..., Any], **options: dict[str, Any]) -> Callable[[Command], Command]:
-    """A decorator that adds the options, and passes `build(**their values)` as `argument`."""
+    """Return a decorator that adds the options, and passes `build(**their values)` as `argument`."""
 
     def decorate(command: Command) -> Command:
         @functools.wraps(command)
         def with_argument(**values: Any) -> None:
-            spare_pandas()
             built = build(**{name: values.pop(name) for name in options})
             command(**values, **{argument: built})
 
@@ -43,9 +44,17 @@ def _runner(**values: Any) -> Runner:
     from gpumatch.cluster.options import RunOptions
     from gpumatch.cluster.start import open_runner
 
-    runner = click.get_current_context().with_resource(open_runner(RunOptions(**values)))
+    context = click.get_current_context()
+    runner = context.with_resource(open_runner(RunOptions(**values, rows=_about_how_many_rows(context))))
     runner.show_progress = True
     return runner
+
+
+def _about_how_many_rows(context: click.Context) -> int | None:
+    """Estimate a command's input from the size of its files. Return None if one of its arguments is no plain file."""
+    given = [context.params[one.name] for one in context.command.params if isinstance(one, click.Argument) and one.name]
+    paths = [Path(path) for value in given for path in (value if isinstance(value, tuple) else [value]) if path]
+    return sum(path.stat().st_size for path in paths) // BYTES_PER_ROW if all(map(os.path.isfile, paths)) else None
 
 
 output_option = click.option("-o", "--output", required=True, metavar="OUT", help="The suffix chooses the format.")
@@ -78,7 +87,7 @@ running_options = option_group(
     search={
         "type": click.Choice(["auto", "cuml", "pruned"]),
         "default": "auto",
-        "help": "On a GPU: cuML's brute force, or the kernel that skips most pairs. The answers are the same.",
+        "help": "On a GPU: the kernel that skips most pairs (auto), or cuML's brute force. The answers are the same.",
     },
     **_CLUSTER,
     work_dir={"metavar": "FOLDER", "help": "Keep finished stages here, and resume from them."},

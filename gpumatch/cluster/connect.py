@@ -13,7 +13,7 @@ from dask.utils import parse_bytes
 from distributed.client import ClosedClientError
 from distributed.comm import CommClosedError
 
-from gpumatch.cluster.devices import check_device, plan_device
+from gpumatch.cluster.devices import plan_device, start_device
 from gpumatch.cluster.fingerprint import code_hash
 from gpumatch.cluster.runner import ClusterRunner
 from gpumatch.compute.device import CPU, gpu_count, why_no_gpu
@@ -41,7 +41,7 @@ SETTINGS = {
 
 @contextmanager
 def local_cluster(options: "RunOptions") -> Iterator[ClusterRunner]:
-    workers, on_gpus = options.workers_here(), plan_device(options.device, options.search, why_no_gpu()) is not CPU
+    workers, on_gpus = options.workers_here(), plan_device(options.device_here, options.search, why_no_gpu()) is not CPU
     arguments: dict[str, Any] = {
         "n_workers": workers,
         "threads_per_worker": max(thread_count() // workers, 1),
@@ -55,7 +55,7 @@ def local_cluster(options: "RunOptions") -> Iterator[ClusterRunner]:
     with dask.config.set(SETTINGS):
         cluster = _cuda_cluster(**arguments) if on_gpus else distributed.LocalCluster(**arguments)
         with cluster, distributed.Client(cluster, set_as_default=False) as client:
-            yield _runner(client, options.device, options.search)
+            yield _runner(client, options.device_here, options.search)
 
 
 @contextmanager
@@ -72,7 +72,7 @@ def existing_cluster(options: "RunOptions") -> Iterator[ClusterRunner]:
 
 
 def runner_on(client: Any, device: str = "auto", search: str = "auto") -> ClusterRunner:
-    """For a cluster that someone else started."""
+    """Return a runner on a cluster that someone else started."""
     if not client.nthreads():
         logging.getLogger("gpumatch").warning("Waiting for the cluster's first worker")
         try:
@@ -86,10 +86,10 @@ def runner_on(client: Any, device: str = "auto", search: str = "auto") -> Cluste
 
 
 def _runner(client: Any, device: str, search: str) -> ClusterRunner:
-    """The workers decide the device, so this process needs no GPU."""
+    """Return a runner whose workers are ready. They decide the device, so this process needs no GPU."""
     obstacles = [] if device == "cpu" else client.run(why_no_gpu).values()
     chosen = plan_device(device, search, next(filter(None, obstacles), None))
-    client.run(check_device, chosen)
+    client.run(start_device, chosen)
     logging.getLogger("gpumatch").info(f"Using the {chosen.name.upper()} on {len(client.nthreads())} Dask worker(s)")
     return ClusterRunner(chosen, client=client)
 
@@ -117,6 +117,5 @@ def _cuda_cluster(n_workers: int, threads_per_worker: int, **arguments: Any) -> 
         rmm_pool_size=0.5,
         rmm_allocator_external_lib_list=["cupy"],
         device_memory_limit=0.4,
-        enable_cudf_spill=True,
         **arguments,
     )

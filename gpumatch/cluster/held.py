@@ -1,15 +1,18 @@
-"""A value as Dask holds it."""
+"""A value as Dask holds, spills and sends it."""
 
 import io
 import pickle
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any
 
 import cloudpickle
 import numpy as np
 import pyarrow as pa
+from distributed.protocol import cuda_deserialize, cuda_serialize, deserialize, serialize
 
+from gpumatch.compute.device import CPU, Device
 from gpumatch.compute.partitions import Stored
 
 
@@ -26,16 +29,70 @@ class Held(Stored):
         return sum(map(_bytes_of, _leaves(self._value)))
 
     def is_on_gpu(self) -> bool:
-        return any(hasattr(leaf, "__cuda_array_interface__") for leaf in _leaves(self._value))
+        return any(map(_is_device_array, _leaves(self._value)))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        buffers: list[pickle.PickleBuffer] = []
-        outline = io.BytesIO()
-        _Pickler(outline, protocol=5, buffer_callback=buffers.append).dump(self._value)
-        return _restore, (outline.getvalue(), *(np.frombuffer(buffer.raw(), np.uint8) for buffer in buffers))
+        """Dask pickles what it spills or sends by TCP, and CuPy's arrays then pass through the host."""
+        outline, buffers, device_arrays = _take_apart(self._value)
+        return _put_together, (outline, buffers, device_arrays)
 
 
-class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+def on_host(value: Any, device: Device) -> Any:
+    """Return a value as if the CPU had made it, for a client that may have no GPU."""
+    outline, buffers, held_apart = _take_apart(value, also=Device)
+    moved = [CPU if isinstance(part, Device) else device.to_host(part) for part in held_apart]
+    return _put_together(outline, buffers, moved).load()
+
+
+def _take_apart(value: Any, also: type | tuple[()] = ()) -> tuple[bytes, list[Any], list[Any]]:
+    """Return a pickle of a value, its buffers on the host, and its device arrays, with any objects of `also`."""
+    outline, buffers, held_apart, positions = io.BytesIO(), [], [], {}  # type: ignore[var-annotated]
+
+    class Pickler(_TablePickler):
+        def persistent_id(self, part: Any) -> int | None:
+            if not (_is_device_array(part) or isinstance(part, also)):
+                return None
+            if id(part) not in positions:
+                positions[id(part)] = len(held_apart)
+                held_apart.append(part)
+            return positions[id(part)]  # type: ignore[no-any-return]
+
+    Pickler(outline, protocol=5, buffer_callback=buffers.append).dump(value)
+    return outline.getvalue(), [np.frombuffer(buffer.raw(), np.uint8) for buffer in buffers], held_apart
+
+
+def _put_together(outline: bytes, buffers: Sequence[Any], held_apart: Sequence[Any]) -> Held:
+    """Buffers arrive as slices of one message. Copies are aligned, as Arrow needs, and can be freed singly."""
+
+    class Unpickler(pickle.Unpickler):
+        def persistent_load(self, position: int) -> Any:
+            return held_apart[position]
+
+    return Held(Unpickler(io.BytesIO(outline), buffers=[buffer.copy() for buffer in buffers]).load())
+
+
+def _send_from_device(held: Held) -> tuple[dict[str, Any], list[Any]]:
+    """Give a transport that reads device memory, such as UCX, the device arrays themselves."""
+    outline, buffers, device_arrays = _take_apart(held.load())
+    send = partial(serialize, serializers=("cuda", "dask", "pickle"), on_error="raise", iterate_collection=True)
+    header, frames = send([outline, *buffers, *device_arrays])
+    return {"parts": header, "buffers": len(buffers)}, frames
+
+
+def _receive_on_device(header: dict[str, Any], frames: list[Any]) -> Held:
+    outline, *parts = deserialize(header["parts"], frames)
+    return _put_together(outline, parts[: header["buffers"]], parts[header["buffers"] :])
+
+
+cuda_serialize.register(Held, _send_from_device)
+cuda_deserialize.register(Held, _receive_on_device)
+if "dask_cuda" in sys.modules:  # as it is in every worker that Dask-CUDA starts
+    from dask_cuda.is_device_object import is_device_object
+
+    is_device_object.register(Held, Held.is_on_gpu)
+
+
+class _TablePickler(cloudpickle.Pickler):  # type: ignore[misc]
     def reducer_override(self, value: Any) -> Any:
         """Dask pays for each buffer that it sends or spills, and a table pickles as dozens."""
         if not isinstance(value, pa.Table) or not len(value):  # an empty one would come back with no chunks
@@ -56,15 +113,9 @@ def _read_table(buffer: Any) -> pa.Table:
     return pa.ipc.open_stream(pa.py_buffer(buffer)).read_all()
 
 
-if "dask_cuda" in sys.modules:  # as it is in every worker that Dask-CUDA starts
-    from dask_cuda.is_device_object import is_device_object
-
-    is_device_object.register(Held, Held.is_on_gpu)
-
-
-def _restore(outline: bytes, *buffers: Any) -> Held:
-    """Buffers arrive as slices of one message. Copies are aligned, as Arrow needs, and can be freed singly."""
-    return Held(pickle.loads(outline, buffers=[buffer.copy() for buffer in buffers]))
+def _is_device_array(value: Any) -> bool:
+    """A cuDF column has the interface too, but is the user's own and stays as it is."""
+    return hasattr(type(value), "__cuda_array_interface__") and not hasattr(type(value), "to_arrow")
 
 
 def _leaves(value: Any) -> Iterator[Any]:

@@ -24,7 +24,7 @@ def describe_machine() -> dict[str, str]:
 
 
 def describe_path(device: Device) -> dict[str, str]:
-    """For a run with no options."""
+    """Say what would do each part of a large run with no options."""
     workers = RunOptions().workers_here()
     processes = f"{workers} Dask workers, one per GPU" if workers else "one"
     if not find_spec("distributed"):
@@ -32,8 +32,8 @@ def describe_path(device: Device) -> dict[str, str]:
     kernels = "numba kernels on the CPU" if device is CPU else "CUDA kernels"
     return {
         "processes": processes,
-        "cleanup": "cuDF, which also counts Parquet rows" if device.has("cudf") else "Arrow on the CPU",
-        "search": f"cuML where that is cheap, else {kernels}" if device.has("cuml") else kernels,
+        "cleanup": "cuDF, which also counts and writes Parquet rows" if device.has("cudf") else "Arrow on the CPU",
+        "search": f"{kernels}, or cuML with --search cuml" if device.has("cuml") else kernels,
     }
 
 

@@ -1,6 +1,6 @@
 """A GPU's results are trusted only after a sample of them has equalled the CPU's."""
 
-from dataclasses import replace
+from collections.abc import Callable
 from itertools import product
 from typing import Any
 
@@ -10,49 +10,103 @@ from scipy import sparse
 
 from gpumatch.compute.agreement import WAY_OUT, require_agreement
 from gpumatch.compute.device import CPU, Device, Gpu
-from gpumatch.compute.folding import fold
 from gpumatch.compute.partitions import Parts, Runner
+from gpumatch.compute.records import Columns
 from gpumatch.compute.regex import strings_on
 from gpumatch.compute.text import Text
 from gpumatch.errors import DeviceError
+from gpumatch.merchants.pipeline import resolve
+from gpumatch.merchants.rows.counting import as_counts, count_descriptors
+from gpumatch.merchants.settings import Settings
 from gpumatch.names.matches import join_names
+from gpumatch.search import brute_force
 from gpumatch.search.cosine import cosine_top_k
 
-_STEMS = ["Café Marée", "CAFE MAREE", "cafe mare", "老王面馆", "老王面", "BP", "bp bp bp", "a😀b", "", "maree cafe"]
-SAMPLE = [f"{stem}{rest}{number or ''}" for number, rest, stem in product(range(12), ("", " #", "*LONDON "), _STEMS)]
+_STEMS = [
+    "Café Marée",
+    "CAFE MAREE",
+    "cafe mare",
+    "老王面馆",
+    "老王面",
+    "BP",
+    "bp bp bp",
+    "a😀b",
+    "",
+    "Maree & Co. Ltd",
+]
+NAMES = [f"{stem}{rest}{number or ''}" for number, rest, stem in product(range(12), ("", " #", "*LONDON "), _STEMS)]
 """Many ties, several scripts, and names shorter than an n-gram."""
+_SELLERS = ["MARLOW DINER", "Marlow Dinner", "MARLOW DIN", "STARBUKS", "AMZN Mktp US", "O'NEILL HDWE INC", "Café Marée"]
+_LAYOUTS = [
+    "{}",
+    "SQ *{} TAMPA FL",
+    "PAYPAL *{} 402-935-7733",
+    "{} #0412  NEW YORK     NY",
+    "CHECKCARD 0412 TST* {} 24692164103100482211907",
+    "ZELLE PAYMENT TO {}",
+    "WWW.{}.COM*1A2B3",
+]
+DESCRIPTORS = [layout.format(seller) for layout, seller in product(_LAYOUTS, _SELLERS)]
+DESCRIPTORS += ["MONTHLY SERVICE FEE", "ATM WITHDRAWAL", "UBER *EATS", "7-ELEVEN 1234", "老王面馆", "***", "ab " * 100]
+CUML_FEATURES = 40_000
+"""With more than about 12,000, cuML goes through a hash table."""
 
 
-def compare_with_cpu(gpu: Gpu, names: list[str] = SAMPLE) -> None:
-    """Run every kernel, and each library that is installed, on a sample."""
-    expected = sample_results(CPU, names)
-    for search in ("pruned", "cuml") if gpu.has("cuml") and gpu.search != "pruned" else ("pruned",):
-        try:
-            found = sample_results(replace(gpu, search=search), names)
-        except DeviceError:
-            raise
-        except Exception as error:
-            raise DeviceError(f"The GPU failed on a sample ({type(error).__name__}: {error}). {WAY_OUT}") from error
-        for what, result in found.items():
-            require_agreement(result == expected[what], what.replace("search", f"{search} search"))
+def compare_with_cpu(gpu: Gpu) -> None:
+    """Run every kernel, and each library that the run will use, on a sample. Raise a DeviceError if they differ."""
+    _compare(gpu, sample_results)
+    if gpu.search == "cuml":
+        _compare(gpu, _large_search)
 
 
-def sample_results(device: Device, names: list[str]) -> dict[str, Any]:
+def _compare(gpu: Gpu, results_on: Callable[[Device], dict[str, Any]]) -> None:
+    expected = results_on(CPU)
+    try:
+        found = results_on(gpu)
+    except DeviceError:
+        raise
+    except Exception as error:
+        raise DeviceError(f"The GPU failed on a sample ({type(error).__name__}: {error}). {WAY_OUT}") from error
+    for what, result in found.items():
+        require_agreement(result == expected[what], what)
+
+
+def sample_results(device: Device, names: list[str] = NAMES) -> dict[str, Any]:
+    """Return what each job makes of its sample on a device."""
     column, runner = pa.array(names), Runner(device)
-    text = Text.of(column, device)
-    strings = strings_on(text)
+    strings = strings_on(Text.of(column, device))
     has_space = strings.contains("[^ ] [^ ]")
     swapped = strings.put(has_space, strings.filter(has_space).replace("^([^ ]+) (.*)$", r"\2 \1"))
-    results = {
-        "finding characters": device.to_host(text.first_bytes(np.arange(256, dtype=np.uint8) % 3)).tolist(),
-        "folding": text.translate(fold).to_arrow().to_pylist(),
-        "string operations": swapped.replace("[aA]", "").text().to_arrow().to_pylist(),
-    }
-    for what, right, threshold in (("a self-join's search", None, 0), ("a join's search", Parts([column[::2]]), 0.5)):
+    results = {"string operations": swapped.replace("[aA]", "").text().to_arrow().to_pylist()}
+    for what, right, threshold in (("a self-join", None, 0), ("a join", Parts([column[::2]]), 0.5)):
         (matches,) = runner.fetch(join_names(runner, Parts([column]), right, 2, threshold))
         results[what] = pa.concat_tables(matches.batches()).to_pylist()
 
-    random = np.random.default_rng(0)
-    dense = random.normal(size=(30, 60)) * (random.random((30, 60)) < 0.1)
-    matrix = sparse.csr_array(dense / np.linalg.norm(dense, axis=1, keepdims=True).clip(1e-9))
-    return results | {"a search of vectors": cosine_top_k(matrix, matrix, 3, 0.2, device).toarray().tolist()}
+    vectors = _unit_rows(30, 60)
+    results["a search of vectors"] = _as_lists(cosine_top_k(vectors, vectors, 3, 0.2, device))
+    return results | {"merchants": _merchants(Runner(device, partitions=2))}
+
+
+def _merchants(runner: Runner) -> list[Any]:
+    codes = pa.chunked_array([np.resize(["5812", "", "5411"], len(DESCRIPTORS))])
+    counts = count_descriptors([as_counts(pa.chunked_array([DESCRIPTORS]), codes=codes)])
+    answers = runner.gather(resolve(runner, Parts([counts]), Settings()))
+    table = answers.to_arrow() if isinstance(answers, Columns) else answers
+    return sorted(map(str, table.to_pylist()))  # as text, so that NaN equals NaN
+
+
+def _large_search(device: Device) -> dict[str, Any]:
+    """Search enough rows to give cuML several batches of the queries and of the index."""
+    vectors = _unit_rows(brute_force.ROWS_PER_BATCH * 5 // 2, CUML_FEATURES)
+    return {"cuML's search": _as_lists(cosine_top_k(vectors, vectors, 3, 0.2, device))}
+
+
+def _unit_rows(rows: int, columns: int, entries_per_row: int = 6) -> Any:
+    random, entries = np.random.default_rng(0), rows * entries_per_row
+    positions = np.arange(entries) // entries_per_row, (columns * random.random(entries) ** 2).astype(np.int64)
+    matrix = sparse.csr_array((random.normal(size=entries), positions), shape=(rows, columns))
+    return sparse.diags_array((matrix * matrix).sum(axis=1) ** -0.5) @ matrix
+
+
+def _as_lists(matrix: Any) -> list[Any]:
+    return list(zip(*(part.tolist() for part in sparse.find(matrix)), strict=True))

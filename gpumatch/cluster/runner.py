@@ -14,8 +14,8 @@ from typing import Any
 
 from distributed import Future, KilledWorker, as_completed
 
-from gpumatch.cluster.held import Held
-from gpumatch.compute.device import Advance, ignore_progress
+from gpumatch.cluster.held import Held, on_host
+from gpumatch.compute.device import CPU, Advance, ignore_progress
 from gpumatch.compute.partitions import Parts, Rows, Runner, Stored, Value, concatenate, loaded, per_partition
 from gpumatch.errors import DeviceError
 
@@ -42,10 +42,17 @@ class ClusterRunner(Runner):
     def threads(self) -> int:
         return max(sum(self.client.nthreads().values()), 1)
 
+    @property
+    def gpus(self) -> int:
+        return max(len(self._workers), 1)
+
     def map(self, function: Callable[..., Value], *arguments: Any) -> Parts[Value]:
         return self._finished(self._start(function, arguments))
 
     def fetch(self, parts: Parts[Value]) -> list[Value]:
+        """Bring the values to this process, and to its CPU, since it may have no GPU."""
+        if self.device.name != CPU.name:
+            parts = Parts(self._start(on_host, [parts, self.device]))
         futures = {at: handle for at, handle in enumerate(parts.handles) if isinstance(handle, Future)}
         with _surviving_workers():
             values = self.client.gather(futures)
@@ -62,7 +69,8 @@ class ClusterRunner(Runner):
 
     def width_for(self, rows: int, rows_per_partition: int | None) -> int:
         is_small = rows_per_partition and rows < min(rows_per_partition, WORTH_SPREADING) and not self.partitions
-        return 1 if is_small else super().width_for(rows, rows_per_partition or NAMES_PER_SHARD)
+        shard = NAMES_PER_SHARD if self.device.name == CPU.name else NAMES_PER_SHARD // 4  # it is scaled up there
+        return 1 if is_small else super().width_for(rows, rows_per_partition or shard)
 
     def advance_by(self, share: float) -> Advance:
         """Finished tasks move the bar instead."""
@@ -92,7 +100,7 @@ class ClusterRunner(Runner):
         return list(self.client.map(_call, *columns, key=[(name, at) for at in range(len(calls))], priority=priority))
 
     def _join_pieces(self, dealt: list[Future], width: int) -> list[Future]:
-        """From lists of `width` tables to the `width` tables that join them."""
+        """Turn lists of `width` pieces into `width` partitions, the nth of which joins every list's nth piece."""
         fan = math.isqrt(width - 1) + 1
         if len(dealt) * width <= MOST_PIECES or len(dealt) <= fan:
             return self._transpose(dealt, range(width), _join)

@@ -12,6 +12,7 @@ from gpumatch.errors import InputError, missing_extra
 
 @contextmanager
 def open_runner(options: RunOptions) -> Iterator[Runner]:
+    """Give a runner in this process or on a cluster, which is stopped afterwards if it was started here."""
     keeper = None
     if options.work_dir is not None:
         from gpumatch.cluster.work_dir import WorkDir
@@ -28,7 +29,7 @@ def _open(options: RunOptions) -> AbstractContextManager[Runner]:
     if options.scheduler is None and not options.workers_here():
         if options.memory_limit:
             raise InputError("--memory-limit is for each worker, so it needs --workers")
-        return nullcontext(Runner(choose_device(options.device, options.search)))
+        return nullcontext(Runner(choose_device(options.device, options.search, options.rows)))
     if not find_spec("distributed"):
         raise missing_extra("dask", "a cluster")
     from gpumatch.cluster import connect

@@ -10,7 +10,12 @@ import numpy as np
 
 from gpumatch_kernels.primitives import Array
 
-SIGN_BIT = np.uint64(1 << 63)
+
+def filled(count: int, value: Any, dtype: Any, like: Array) -> Array:
+    """Return copies of a value on the device of another array. CuPy refuses `np.full` and `np.ones` with `like=`."""
+    array: Array = np.empty(count, dtype, like=like)
+    array[:] = value
+    return array
 
 
 def offsets_of(lengths: Array) -> Array:
@@ -60,9 +65,9 @@ def stable_order(numbers: Array) -> Array:
 
 def group_sums(groups: Array, values: Array, count: int) -> Array:
     """Return the int64 sum of each of `count` groups. The values are integers or booleans."""
-    sums: Array = np.zeros(count, np.uint64, like=values)  # CuPy's `at` takes no int64, and unsigned sums wrap round
-    np.add.at(sums, groups, values.astype(np.int64, copy=False).view(np.uint64))
-    return sums.view(np.int64)
+    sums: Array = np.zeros(count, np.int64, like=values)
+    np.add.at(sums, groups, values.astype(np.int64, copy=False))
+    return sums
 
 
 def group_minimums(groups: Array, values: Array, count: int, start: float) -> Array:
@@ -76,13 +81,8 @@ def group_maximums(groups: Array, values: Array, count: int, start: float) -> Ar
 
 
 def _reduce_groups(operation: np.ufunc, groups: Array, values: Array, count: int, start: float) -> Array:
-    results: Array = np.full(count, start, values.dtype, like=values)
-    if values.dtype == np.int64:  # CuPy's `at` takes no int64. With the sign bit flipped, uint64 keeps their order.
-        results = results.view(np.uint64) ^ SIGN_BIT
-        operation.at(results, groups, values.view(np.uint64) ^ SIGN_BIT)
-        return (results ^ SIGN_BIT).view(np.int64)
-    is_narrow = values.dtype.itemsize < 4
-    results = results.astype(np.int32) if is_narrow else results
+    wide = np.int32 if values.dtype.itemsize < 4 else values.dtype  # CuPy's `at` takes no narrow types
+    results = filled(count, start, wide, values)
     operation.at(results, groups, values.astype(results.dtype, copy=False))
     return results.astype(values.dtype, copy=False)
 
@@ -124,7 +124,7 @@ def to_numpy(column: Any) -> Array:
 def take_or(values: Array, positions: Array, missing: Any) -> Array:
     """Return `values[positions]`, with `missing` where a position is -1."""
     if not len(values):
-        return np.full(positions.shape, missing, values.dtype, like=values)
+        return filled(positions.size, missing, values.dtype, values).reshape(positions.shape)
     return np.where(positions < 0, values.dtype.type(missing), values[positions])
 
 

@@ -30,7 +30,7 @@ class Device(ABC):
     """Which search a GPU takes: "auto", "cuml" or "pruned"."""
 
     def has(self, library: str) -> bool:
-        """Whether "cudf" or "cuml" is there to do some of this device's work."""
+        """Tell whether a library of RAPIDS, such as "cudf", is there to do some of this device's work."""
         return False
 
     @property
@@ -82,7 +82,7 @@ class Device(ABC):
 
     @abstractmethod
     def tile_bytes(self) -> int:
-        """How much memory one tile of a search may take."""
+        """Return how much memory one tile of a search may take."""
 
 
 class Cpu(Device):
@@ -147,14 +147,15 @@ class Gpu(Device):
         return on_host
 
     def tile_bytes(self) -> int:
-        free, _ = self.xp.cuda.runtime.memGetInfo()
-        return max(int(free) // 4, 1 << 28)
+        _, total = self.xp.cuda.runtime.memGetInfo()  # what is free leaves out the memory pool
+        return int(total) // 16
 
 
 CPU = Cpu()
 
 
 def why_no_gpu() -> str | None:
+    """Return what rules out a GPU on this machine, or None if there is one to use."""
     for module, package in (("cupy", "CuPy"), ("numba_cuda", "numba-cuda")):
         if find_spec(module) is None:
             return f"{package} is not installed (it comes with the `gpu` extra)"

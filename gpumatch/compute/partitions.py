@@ -76,11 +76,17 @@ class Runner:
         """How many partitions are worked on at once."""
         return thread_count()
 
+    @property
+    def gpus(self) -> int:
+        """How many GPUs share the partitions, if the device is one."""
+        return 1
+
     def map(self, function: Callable[..., Value], *arguments: Any) -> Parts[Value]:
         """Call `function` once per partition. Arguments that are not `Parts` go to every call."""
         calls, results = per_partition(arguments), []
         self._progress.expect(len(calls))
-        for result in in_threads(lambda call: function(*map(loaded, call)), calls):
+        each = in_threads if self.device.name == CPU.name else map  # one partition fills a GPU
+        for result in each(lambda call: function(*map(loaded, call)), calls):
             results.append(result)
             self._progress.finish_one()
         return Parts(results)
@@ -131,7 +137,8 @@ class Runner:
         if self.partitions or rows_per_partition is None:
             return self.partitions or 1
         if self.device.name != CPU.name:
-            return max(-(-rows // (rows_per_partition * GPU_PARTITION_SCALE)), 1)
+            size = rows_per_partition * GPU_PARTITION_SCALE
+            return max(-(-rows // size), min(self.gpus, rows // 5000), 1)
         return max(-(-rows // rows_per_partition), min(self.threads, rows // 5000), 1)
 
     def count_rows(self, tables: Parts[Rows]) -> int:

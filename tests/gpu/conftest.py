@@ -24,7 +24,7 @@ def stand_in(monkeypatch):
     yield stand_ins.StandInGpu(libraries=("cudf", "cuml"))
     for name in CUDF_MODULES:
         del sys.modules[name]
-    stand_ins.CALLS.clear()
+    stand_ins.USAGE.clear()
 
 
 @pytest.fixture

@@ -9,9 +9,10 @@ import pyarrow.parquet as pq
 import pytest
 
 from benchmarks.gpu import searches
+from gpumatch.cluster import devices
 from gpumatch.cluster.devices import plan_device
 from gpumatch.cluster.options import RunOptions
-from gpumatch.cluster.parity import SAMPLE, compare_with_cpu
+from gpumatch.cluster.parity import NAMES, compare_with_cpu
 from gpumatch.cluster.start import open_runner
 from gpumatch.compute.device import CPU
 from gpumatch.compute.partitions import Runner
@@ -60,12 +61,12 @@ def test_parsing_agrees_in_detail(gpu, descriptors):
 def test_cumls_candidates_give_the_same_answers_under_ties(gpu, k, threshold):
     if not gpu.has("cuml"):
         pytest.skip("this path has no cuML")
-    names = [*TIED, *SAMPLE[:120], *["SAME"] * 40]
+    names = [*TIED, *NAMES[:120], *["SAME"] * 40]
     assert self_join(names, replace(gpu, search="cuml"), k, threshold) == self_join(names, CPU, k, threshold)
 
 
 def test_the_benchmark_compares_each_search_with_the_cpu(gpu):
-    rows = list(searches("sample", pa.array(SAMPLE), 1, replace(gpu, search="pruned")))
+    rows = list(searches("sample", pa.array(NAMES), 1, replace(gpu, search="pruned")))
     assert [row["equal"] for row in rows if "equal" in row] == [True] * (2 + gpu.has("cuml"))
     assert sum("brute force" in row["path"] for row in rows) == 1 + gpu.has("cuml")
 
@@ -87,7 +88,7 @@ def test_only_queries_with_ties_past_their_candidates_are_searched_again(stand_i
 @pytest.mark.parametrize("choice", ["auto", "cuml", "pruned"])
 def test_cuml_searches_only_when_it_is_asked_for(stand_in, choice):
     self_join(TIED, replace(stand_in, search=choice), 3, 0.3)
-    assert any(name.startswith("cuml") for name, _, _ in stand_ins.CALLS) == (choice == "cuml")
+    assert bool(stand_ins.USAGE.cuml_calls) == (choice == "cuml")
 
 
 @pytest.mark.parametrize("rows", [26, 9999, 10_000, 10_001, 20_025, 4_000_003])
@@ -102,7 +103,7 @@ def test_a_wrong_kernel_stops_the_run():
         def launch(self, kernel, items, *arguments, **options):
             super().launch(kernel, items - (kernel.__name__ == "offer_diagonal"), *arguments, **options)
 
-    with pytest.raises(DeviceError, match=r"disagree on .*pruned search.*--device cpu"):
+    with pytest.raises(DeviceError, match=r"disagree on .*--device cpu"):
         compare_with_cpu(Faulty())
 
 
@@ -132,6 +133,25 @@ def test_users_columns_come_through_unchanged(gpu, tmp_path, extra):
     assert rows["stage_input"].type == extra.type
     assert str(rows["stage_input"].to_pylist()) == str(extra.to_pylist())
     assert rows["facilitator"].to_pylist() == ["Square", None]
+
+
+def test_cuml_is_checked_in_several_batches_and_only_when_it_is_asked_for(stand_in, monkeypatch):
+    monkeypatch.setattr(brute_force, "ROWS_PER_BATCH", 100)
+    compare_with_cpu(stand_in)
+    assert not stand_ins.USAGE.cuml_calls
+    compare_with_cpu(replace(stand_in, search="cuml"))
+    fitted = [call[1][1].shape[0] for call in stand_ins.USAGE.cuml_calls if call[0].endswith("fit")]
+    assert fitted[-1] == 250
+
+
+@pytest.mark.parametrize(
+    ("device", "rows", "expected"),
+    [("auto", 1000, "cpu"), ("auto", 10**6, "gpu"), ("auto", None, "gpu"), ("gpu", 1000, "gpu")],
+)
+def test_a_small_input_stays_on_the_cpu(monkeypatch, device, rows, expected):
+    monkeypatch.setattr(devices, "why_no_gpu", lambda: None)
+    monkeypatch.setattr(devices, "start_device", lambda _: None)
+    assert devices.choose_device(device, rows=rows).name == expected
 
 
 def test_cuml_needs_a_gpu():

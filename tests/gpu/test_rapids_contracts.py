@@ -4,24 +4,26 @@ import inspect
 import pkgutil
 import subprocess
 import sys
+from dataclasses import replace
 from importlib.util import find_spec
+from operator import attrgetter
 from pathlib import Path
-from unittest.mock import create_autospec
+from unittest.mock import Mock, create_autospec
 
 import pyarrow as pa
 import pytest
+from scipy import sparse
 
 import gpumatch
-from gpumatch.cluster.parity import compare_with_cpu
+from gpumatch.cluster.devices import share_memory_pool
 from gpumatch.compute.device import CPU, Gpu
-from gpumatch.compute.partitions import Runner
 from gpumatch.compute.regex.strings import ArrowStrings
 from gpumatch.compute.text import Text
 from gpumatch.merchants.reading.features import Features
 from gpumatch.merchants.reading.parse import Parser
 from gpumatch.merchants.words.data_files import DataFiles
-from tests.cluster.jobs import standardize, write_cards
-from tests.gpu import stand_ins
+from gpumatch.search.cosine import cosine_top_k
+from tests.gpu import cupy_interface, stand_ins
 
 pytestmark = pytest.mark.skipif(not find_spec("cudf"), reason="needs the RAPIDS wheels of the `gpu` extra, but no GPU")
 
@@ -66,23 +68,38 @@ def test_calls_to_cudf_fit_its_typed_signatures(tmp_path):
     assert [error for error in errors if not error.startswith("wrong.py") and "EllipsisType" not in error] == []
 
 
-def test_calls_to_cupy_and_cuml_fit_their_signatures(request, tmp_path):
-    real = {name: pkgutil.resolve_name(name) for name in ("cupy", "cupyx.scipy.sparse", "cuml.neighbors")}
-    stand_in = request.getfixturevalue("stand_in")
-    compare_with_cpu(stand_in)
-    standardize(Runner(stand_in), write_cards(tmp_path, rows=500, distinct=300), f"{tmp_path}/out/")
-    assert {"cupy.searchsorted", "cuml.neighbors.NearestNeighbors.kneighbors"} <= {call[0] for call in stand_ins.CALLS}
-    for name, arguments, keywords in stand_ins.CALLS:
+def test_the_stand_in_takes_nothing_that_cupy_does_not():
+    real = cupy_interface.installed()
+    for name, parameters in cupy_interface.listed().items():
+        assert set(parameters) <= set(real[name]), name
+
+
+def test_calls_to_cuml_fit_its_signatures(request):
+    real = {name: pkgutil.resolve_name(name) for name in ("cupyx.scipy.sparse", "cuml.neighbors")}
+    stand_in = replace(request.getfixturevalue("stand_in"), search="cuml")
+    cosine_top_k(sparse.eye_array(40), sparse.eye_array(40), 3, 0.5, stand_in)
+    assert stand_ins.USAGE.cuml_calls[-1][0] == "cuml.neighbors.NearestNeighbors.kneighbors"
+    for name, arguments, keywords in stand_ins.USAGE.cuml_calls:
         module = next(module for module in real if name.startswith(f"{module}."))
-        function = real[module]
-        for part in name.removeprefix(f"{module}.").split("."):
-            function = getattr(function, part)
-        if inspect.isfunction(function) or module != "cupy":
-            inspect.signature(function).bind(*arguments, **keywords)
-        else:  # compiled, with its signature in the first lines of its documentation
-            assert all(keyword in function.__doc__.partition(")")[0] for keyword in keywords), name
+        function = attrgetter(name.removeprefix(f"{module}."))(real[module])
+        inspect.signature(function).bind(*arguments, **keywords)
         if name.endswith("NearestNeighbors"):
             assert keywords["metric"] in real[module].VALID_METRICS_SPARSE[keywords["algorithm"]]
+
+
+@pytest.mark.parametrize("is_chosen", [False, True])
+def test_one_gpu_gets_a_pool_unless_an_allocator_has_been_chosen(monkeypatch, is_chosen):
+    import cupy
+    import rmm
+
+    assert "initial_pool_size" in rmm.mr.PoolMemoryResource.__init__.__doc__
+    current, chosen = object() if is_chosen else Mock(spec=rmm.mr.CudaMemoryResource), []
+    monkeypatch.setattr(rmm.mr, "get_current_device_resource", lambda: current)
+    monkeypatch.setattr(rmm.mr, "PoolMemoryResource", lambda upstream, initial_pool_size: ("pool", upstream))
+    monkeypatch.setattr(rmm.mr, "set_current_device_resource", chosen.append)
+    monkeypatch.setattr(cupy.cuda, "set_allocator", lambda allocator: chosen.append(allocator.__name__))
+    share_memory_pool()
+    assert chosen == ([] if is_chosen else [("pool", current), "rmm_cupy_allocator"])
 
 
 def test_calls_to_the_cuda_runtime_fit_its_signatures(monkeypatch):
@@ -102,14 +119,14 @@ def test_calls_to_the_cuda_runtime_fit_its_signatures(monkeypatch):
             cupy.cuda.runtime, name, create_autospec(getattr(cupy.cuda.runtime, name), return_value=answer)
         )
     assert describe_machine()["gpu"] == "Card (80 GB), Card (80 GB); driver 1, runtime 2"
-    assert Gpu().tile_bytes() == 2 << 30
+    assert Gpu().tile_bytes() == (9 << 30) // 16
 
 
 def test_several_gpus_get_a_cuda_cluster_with_a_pool_and_spilling(monkeypatch):
     import dask_cuda
     import distributed
 
-    from gpumatch.cluster import connect, start
+    from gpumatch.cluster import connect, options, start
 
     class StartedError(Exception):
         pass
@@ -118,7 +135,7 @@ def test_several_gpus_get_a_cuda_cluster_with_a_pool_and_spilling(monkeypatch):
     cluster = create_autospec(dask_cuda.LocalCUDACluster, side_effect=StartedError)
     monkeypatch.setattr(dask_cuda, "LocalCUDACluster", cluster)
     monkeypatch.setattr(connect, "why_no_gpu", lambda: None)
-    for module in (connect, start):
+    for module in (connect, options):
         monkeypatch.setattr(module, "gpu_count", lambda: 4)
     with pytest.raises(StartedError), start.open_runner(start.RunOptions()):
         pass
@@ -126,16 +143,15 @@ def test_several_gpus_get_a_cuda_cluster_with_a_pool_and_spilling(monkeypatch):
     assert set(own.bind(**given).kwargs) - set(own.parameters) <= set(
         inspect.signature(distributed.LocalCluster).parameters
     )
-    assert (given["n_workers"], given["enable_cudf_spill"], given["rmm_pool_size"]) == (4, True, 0.5)
+    assert (given["n_workers"], given["device_memory_limit"], given["rmm_pool_size"]) == (4, 0.4, 0.5)
 
 
 def test_dask_cuda_knows_which_partitions_to_spill_from_the_gpu():
     script = """
-from types import SimpleNamespace
 from dask_cuda.is_device_object import is_device_object
 from gpumatch.cluster.held import Held
 from gpumatch.search.vectors import Vectors
-assert is_device_object(Held(Vectors(None, SimpleNamespace(__cuda_array_interface__={}), None, 0)))
+assert is_device_object(Held(Vectors(None, type("OnGpu", (), {"__cuda_array_interface__": {}})(), None, 0)))
 assert not is_device_object(Held(Vectors(None, None, None, 0)))
 """
     subprocess.run([sys.executable, "-c", script], check=True)

@@ -2,6 +2,7 @@
 
 import re
 from functools import lru_cache
+from itertools import pairwise
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -28,6 +29,7 @@ def check_pattern(pattern: str, replacement: str = "") -> None:
             raise InputError(f"{token} {fault}")
     if compiled.search("") or any(not match.group() for match in compiled.finditer("A1 *")):
         raise InputError("it can match nothing at all, which the GPU treats differently")
+    _check_repeated_groups(tokens, replacement)
     if re.search(r"\\[^1-9]|\\[1-9][0-9]|\$\{", replacement):
         raise InputError(r"a replacement may hold only plain text and \1 to \9")
     try:
@@ -37,14 +39,40 @@ def check_pattern(pattern: str, replacement: str = "") -> None:
 
 
 def literal(text: str) -> str:
-    """A pattern that matches just this text."""
+    """Return a pattern that matches just this text."""
     return text.translate(_ESCAPES)
 
 
 @lru_cache(1024)
 def count_groups(pattern: str) -> int:
-    """How many groups capture."""
+    """Return how many groups capture."""
     return _TOKEN.findall(pattern).count("(")
+
+
+def _check_repeated_groups(tokens: list[str], replacement: str) -> None:
+    opened: list[int] = []
+    for at, (token, following) in enumerate(pairwise([*tokens, ""])):
+        if token.startswith("("):
+            opened.append(at)
+        elif token == ")":
+            start = opened.pop()
+            if not _repeats(following):
+                continue
+            group = "".join(tokens[start : at + 1])
+            if re.fullmatch(group, ""):  # libcudf raises, crashes or hangs on these
+                raise InputError(f"{group}{following} repeats a group that can match nothing")
+            for number in range(tokens[:start].count("(") + 1, tokens[:at].count("(") + 1):
+                if f"\\{number}" in replacement:
+                    problem = f"\\{number} is repeated in {group}{following}, and devices differ on which copy it keeps"
+                    raise InputError(f"{problem}; put a group around the whole repeat")
+
+
+def _repeats(token: str) -> bool:
+    """Tell whether a token lets what is before it match more than once."""
+    if count := _COUNT.fullmatch(token):
+        least, most = count.groups()
+        return most == "" or int(most or least) > 1
+    return token.startswith(("*", "+"))
 
 
 def _fault_in(token: str) -> str | None:
