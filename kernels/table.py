@@ -23,7 +23,7 @@ class IndexBuffers(NamedTuple):
 
 
 def word_at(data: Array, at: int) -> np.uint64:
-    """The compiler makes one load of this."""
+    """Return eight bytes as a number. The compiler makes one load of this."""
     word = np.uint64(0)
     for byte in range(WORD):
         word |= np.uint64(data[np.uint64(at + byte)]) << np.uint64(8 * byte)
@@ -31,7 +31,7 @@ def word_at(data: Array, at: int) -> np.uint64:
 
 
 def last_word(data: Array, start: int, stop: int) -> np.uint64:
-    """It may overlap the word before it."""
+    """Return the last eight bytes of a span, which may overlap the eight before, or all of a shorter span."""
     if stop - start >= WORD:
         return word_at(data, stop - WORD)
     word = np.uint64(0)
@@ -110,14 +110,19 @@ def find_spans(
         if span + 3 * AHEAD < last:
             # A large table is three cache misses deep: slot, offset, bytes.
             prefetch(index.table, found[span + 3 * AHEAD] & (len(index.table) - 1))
-            prefetch(index.offsets, first_key_tried(index.table, found[span + 2 * AHEAD]))
-            prefetch(index.data, index.offsets[first_key_tried(index.table, found[span + AHEAD])])
+            prefetch(index.offsets, likely_key(index.table, found[span + 2 * AHEAD]))
+            key = likely_key(index.table, found[span + AHEAD])
+            prefetch(index.data, index.offsets[np.uint64(key)])
+            prefetch(index.data, index.offsets[np.uint64(min(key + 1, len(index.offsets) - 1))] - 1)
         found[span] = find_hashed(index, found[span], data, starts[span], stops[span])
 
 
-def first_key_tried(table: Array, hashed: int) -> int:
-    held: int = table[hashed & (len(table) - 1)]
-    return max(held, 0) & KEY_MASK
+def likely_key(table: Array, hashed: int) -> int:
+    """Return the key in a hash's slot or, if that is another's, in the next one. It takes no branch."""
+    slot = hashed & (len(table) - 1)
+    held: int = table[np.uint64(slot)]
+    following: int = table[np.uint64((slot + 1) & (len(table) - 1))]
+    return max(held if held >> 32 == hashed >> 32 else following, 0) & KEY_MASK
 
 
 def place_values(first: int, last: int, values: Array, table: Array, slots: Array, is_crowded: Array) -> None:

@@ -9,6 +9,7 @@ import pyarrow as pa
 from gpumatch.compute.device import Advance, ignore_progress
 from gpumatch.compute.threads import in_threads, thread_count
 from gpumatch.files import Inputs, Output, Part, Piece, with_columns
+from gpumatch.files.columns import is_text
 from gpumatch.merchants.rows.annotating import Annotator
 from gpumatch.merchants.rows.counting import as_counts, count_descriptors
 
@@ -43,6 +44,8 @@ class RowPasses:
     columns: InputColumns
 
     def count(self, pieces: Sequence[Piece], advance: Advance = ignore_progress) -> pa.Table:
+        """Return a table of COUNTS with a row for each descriptor in the pieces."""
+
         def batches() -> Iterator[pa.Table]:
             for piece in pieces:
                 for batch in self._counts_in(piece):
@@ -52,14 +55,24 @@ class RowPasses:
         return count_descriptors(batches())
 
     def annotated(self, pieces: Sequence[Piece], annotator: Annotator) -> Iterator[pa.Table]:
-        """The first table is empty, so that an input with no rows still gives its columns."""
-        yield with_columns(pieces[0].schema.empty_table(), annotator.annotate(pa.chunked_array([], pa.string())))
+        """Yield the rows with their answers. The first table is empty, so that no rows still give the columns."""
+
+        def annotate(batch: tuple[pa.Table, pa.ChunkedArray]) -> pa.Table:
+            rows, answers = batch[0], annotator.annotate(batch[1])
+            at = rows.column_names.index(self.columns.descriptor)
+            field, encoded = rows.field(at), answers["descriptor"]
+            # Only if every cell was found are they the same text. Encoded, it is written several times as fast.
+            if is_text(field.type) and encoded.null_count == rows[at].null_count:
+                rows = rows.set_column(at, field.name, encoded.cast(pa.dictionary(pa.int32(), field.type)))
+            return with_columns(rows, answers.drop_columns("descriptor"))
+
+        yield annotate((pieces[0].schema.empty_table(), pa.chunked_array([], pa.string())))
         batches = (batch for piece in pieces for batch in piece.batches_with_names(self.columns.descriptor))
         each = in_threads if thread_count() > 2 else map  # the writer is the slowest step, and needs a core to itself
-        yield from each(lambda batch: with_columns(batch[0], annotator.annotate(batch[1])), batches)
+        yield from each(annotate, batches)
 
     def write_parts(self, pieces: Sequence[Piece], parts: Sequence[Part], answers: pa.Table, advance: Advance) -> int:
-        """A part for each piece, so that the files do not depend on the workers. Returns how many rows it wrote."""
+        """Write a part for each piece, so that the files do not depend on the workers. Return the number of rows."""
         annotator = Annotator(answers)
 
         def write(at: int) -> int:
@@ -74,7 +87,7 @@ class RowPasses:
 
 
 def write_tables(output: Output, tables: Iterable[pa.Table], advance: Advance = ignore_progress) -> int:
-    """Returns how many rows it wrote."""
+    """Write some tables, and return how many rows they had."""
     rows = 0
     for table in tables:
         output.write(table)

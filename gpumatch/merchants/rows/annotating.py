@@ -1,6 +1,6 @@
 """The second pass over the rows: each takes its descriptor's answer."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -9,6 +9,7 @@ from gpumatch.compute.arrays import to_numpy
 from gpumatch.compute.columns import as_names
 from gpumatch.compute.string_index import StringIndex
 from gpumatch.compute.threads import in_threads
+from gpumatch_kernels.primitives import Array
 
 ANSWER_COLUMNS = (
     *("merchant_id", "merchant_name", "facilitator", "confidence", "stage", "merchant_type", "product"),
@@ -17,41 +18,77 @@ ANSWER_COLUMNS = (
 FEW_VALUES = ("facilitator", "stage", "merchant_type", "product", "merchant_category", "merchant_region")
 MANY_VALUES = ("merchant_id", "merchant_name", "merchant_website", "merchant_town")
 WORTH_THREADS = 20_000
+NULL_CODE = np.int32(-1)
+"""As an index it picks the last item, so an array of codes has one more of these at its end."""
 _ENCODED = pa.dictionary(pa.int32(), pa.string())
 
 
 def answer_columns(answers: pa.Table) -> pa.Table:
-    """What the rows need, in little memory."""
+    """Return what the rows need of the answers, in little memory."""
     kept = {column: answers[column] for column in ("descriptor", *ANSWER_COLUMNS)}
     return pa.table(kept | {column: _encoded(kept[column]) for column in FEW_VALUES})
 
 
 class Annotator:
+    """Answers that are ready to be looked up by descriptor."""
+
     def __init__(self, answers: pa.Table) -> None:
         def prepared(column: str) -> Any:
             if column == "descriptor":
                 return StringIndex(answers[column])
-            return answers[column].combine_chunks() if column == "confidence" else _encoded(answers[column])
+            return answers[column].combine_chunks() if column == "confidence" else _Coded.of(answers[column])
 
         each = in_threads if len(answers) > WORTH_THREADS else map
         self._index, *columns = each(prepared, ["descriptor", *ANSWER_COLUMNS])
         self._columns = dict(zip(ANSWER_COLUMNS, columns, strict=True))
 
     def annotate(self, descriptors: pa.ChunkedArray) -> pa.Table:
-        """All null for a null or blank descriptor. Text is dictionary-encoded, so a merchant's is copied once."""
-        found = self._index.find(as_names(descriptors))
-        found = pa.array(found, mask=found < 0)
-        taken = {column: values.take(found) for column, values in self._columns.items()}
-        return pa.table(taken | {column: _without_unused(taken[column]) for column in MANY_VALUES})
+        """Return each row's descriptor and answer, which are all null for a null or blank descriptor.
+
+        Text is dictionary-encoded, with only the values that these rows have, so that a writer handles each once.
+        """
+        # The answers are too large for the cache. Those that these rows use are fetched once, in order, and are not.
+        used, positions = _only_used(self._index.find(as_names(descriptors)), len(self._index))
+        columns = {"descriptor": _as_dictionary(positions, self._index.text().take(used).to_arrow())}
+        wide_positions = positions.astype(np.intp)
+        for name, column in self._columns.items():
+            if not isinstance(column, _Coded):
+                columns[name] = column.take(used).take(columns["descriptor"].indices)
+                continue
+            codes, values = column.codes[used], column.values
+            if name in MANY_VALUES:
+                kept, codes = _only_used(codes, len(values))
+                values = values.take(kept)
+            columns[name] = _as_dictionary(np.append(codes, NULL_CODE).take(wide_positions), values)
+        return pa.table(columns)
+
+
+class _Coded(NamedTuple):
+    """A column of text as positions among its distinct values."""
+
+    codes: Array
+    values: pa.Array
+
+    @staticmethod
+    def of(column: pa.ChunkedArray) -> "_Coded":
+        encoded = _encoded(column)
+        return _Coded(to_numpy(encoded.indices.fill_null(int(NULL_CODE))), encoded.dictionary)
 
 
 def _encoded(column: pa.ChunkedArray) -> pa.DictionaryArray:
     return column.combine_chunks().dictionary_encode().cast(_ENCODED)
 
 
-def _without_unused(column: pa.DictionaryArray) -> pa.DictionaryArray:
-    """Marking is far quicker than hashing the indices."""
-    is_used = np.zeros(len(column.dictionary), bool)
-    is_used[to_numpy(column.indices.drop_null())] = True
-    indices = pa.array(np.cumsum(is_used, dtype=np.int32) - 1).take(column.indices)
-    return pa.DictionaryArray.from_arrays(indices, column.dictionary.filter(is_used), safe=False)
+def _only_used(codes: Array, count: int) -> tuple[Array, Array]:
+    """Return which of `count` codes occur, in order, and each code's position among those. NULL_CODE stays."""
+    is_used, positions = np.zeros(count + 1, bool), np.empty(count + 1, np.int32)
+    is_used[codes] = True
+    used = np.flatnonzero(is_used[:count])
+    positions[used], positions[NULL_CODE] = np.arange(len(used), dtype=np.int32), NULL_CODE
+    return used, positions.take(codes)
+
+
+def _as_dictionary(codes: Array, values: pa.Array) -> pa.DictionaryArray:
+    is_valid = pa.py_buffer(np.packbits(codes != NULL_CODE, bitorder="little"))  # a mask takes Arrow ten times as long
+    indices = pa.Array.from_buffers(pa.int32(), len(codes), [is_valid, pa.py_buffer(codes)])
+    return pa.DictionaryArray.from_arrays(indices, values, safe=False)

@@ -84,7 +84,7 @@ class Descriptors(Columns):
 def as_counts(
     descriptors: pa.ChunkedArray, amounts: pa.Array | None = None, codes: pa.ChunkedArray | None = None
 ) -> pa.Table:
-    """Rows in the form of COUNTS, one each."""
+    """Return a table of COUNTS in which each row counts itself."""
     size = len(descriptors)
     mcc = pa.nulls(size, pa.int32()) if codes is None else _as_mcc(codes)
     spend = pa.nulls(size, pa.int64()) if amounts is None else _as_spend(amounts)
@@ -96,7 +96,7 @@ def _as_spend(amounts: pa.Array) -> pa.Array:
 
 
 def _as_mcc(codes: pa.ChunkedArray) -> pa.Array:
-    """The number that a code starts with. A code is only a hint, so one that is no number is left out."""
+    """Return the number that each code starts with. A code is only a hint, so one that is no number is left out."""
     encoded = codes.combine_chunks().dictionary_encode()
     digits = pc.extract_regex(as_names(encoded.dictionary), r"^\s*(?P<code>\d{1,6})(?:\D|$)")
     numbers = pc.struct_field(digits, "code").cast(pa.int32())
