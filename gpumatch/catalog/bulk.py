@@ -29,7 +29,7 @@ def read(connection: sa.Connection, query: sa.Select[Any]) -> pa.Table:
 
 
 def among(connection: sa.Connection, column: sa.ColumnElement[Any], values: Any) -> sa.ColumnElement[bool]:
-    """`column IN values`, for an Arrow or NumPy array of any length. The values travel as one parameter."""
+    """Return the condition `column IN values`, for an array of any length. The values travel as one parameter."""
     listed = sa.literal(json.dumps(values.to_pylist() if hasattr(values, "to_pylist") else values.tolist()))
     if connection.dialect.name == "sqlite":
         return column.in_(sa.select(sa.column("value")).select_from(sa.func.json_each(listed)))
@@ -38,7 +38,7 @@ def among(connection: sa.Connection, column: sa.ColumnElement[Any], values: Any)
 
 
 def insert(connection: sa.Connection, table: sa.Table, rows: pa.Table) -> None:
-    """The rows' columns are named as the table's are."""
+    """Insert rows whose columns are named as the table's are."""
     for batch in as_tuples(rows):
         insert_tuples(connection, table, rows.column_names, batch)
 
@@ -59,12 +59,12 @@ def insert_tuples(connection: sa.Connection, table: sa.Table, columns: list[str]
 
 
 def storable(texts: Any) -> Any:
-    """PostgreSQL cannot hold NUL, so another control character stands for it."""
+    """Replace NUL, which PostgreSQL cannot hold, by another control character."""
     return pc.replace_substring(texts, "\0", "\x1a")
 
 
 def _as_list(column: pa.ChunkedArray) -> list[Any]:
-    """NumPy makes Python values faster than Arrow does, but turns a null number into NaN."""
+    """Return Python values. NumPy makes them faster than Arrow does, but turns a null number into NaN."""
     if column.type == STRING:
         column = storable(column)
     is_safe = column.type == STRING or not column.null_count

@@ -9,11 +9,11 @@ import sqlalchemy as sa
 from gpumatch.catalog import stored, tables
 from gpumatch.catalog.merchants import by_merchant
 from gpumatch.catalog.proposals import ever_proposed
-from gpumatch.catalog.rulings import Ruling, Rulings, all_rulings, read_rulings
-from gpumatch.catalog.staging import BATCH
+from gpumatch.catalog.rulings import IN_FORCE, all_rulings, read_entries
 from gpumatch.compute.partitions import concatenate
 from gpumatch.compute.string_index import StringIndex
 from gpumatch.compute.text import STRING
+from gpumatch.merchants.rules.log import Entry, Rulings
 
 CHANGES = pa.schema(
     {"change": STRING, "merchant_id": STRING, "merchant_name": STRING, "descriptors": pa.int64(), "detail": STRING}
@@ -27,11 +27,11 @@ def list_changes(
     answers: pa.Table,
     merchants: pa.Table,
     proposals: pa.Table,
-    decided: Iterable[Ruling],
+    ruled: Iterable[Entry],
     rulings: Rulings,
 ) -> pa.Table:
-    """From a run's new answers, merchants and proposals, and the first ruling of each decision that it makes."""
-    grown = by_merchant(rulings.overlay()(answers))
+    """Return the changes, from a run's new answers, merchants and proposals, and its rulings' first entries."""
+    grown = by_merchant(rulings.overlay(answers))
     is_completed = pc.field("former_name").is_valid()
     new = StringIndex(merchants.filter(~is_completed)["merchant_id"])
     kinds = pc.if_else(new.find(grown["merchant_id"]) >= 0, NEW_MERCHANT, NEW_DESCRIPTORS)
@@ -45,7 +45,7 @@ def list_changes(
         (PROPOSED_MERGE, row["merchant_id"], name, None, f"into {into} ({row['into_id']}): {row['reason']}")
         for row, name, into in zip(proposals.to_pylist(), names("merchant_id"), names("into_id"), strict=True)
     ]
-    rows += [(RULING, r.merchant_id or None, rulings.names.get(r.merchant_id), None, describe(r)) for r in decided]
+    rows += [(RULING, r.merchant_id or None, rulings.names.get(r.merchant_id), None, describe(r)) for r in ruled]
     rows += [
         (WHOLE_NAME, row["merchant_id"], row["merchant_name"], None, f"was {row['former_name']}")
         for row in merchants.filter(is_completed).sort_by("merchant_name").to_pylist()
@@ -54,19 +54,19 @@ def list_changes(
     return concatenate([listed, pa.table([kinds, *grown.columns], CHANGES.names).cast(CHANGES)])
 
 
-def describe(ruling: Ruling) -> str:
-    return " ".join(filter(None, (ruling.action, ruling.text, ruling.other_id)))
+def describe(entry: Entry) -> str:
+    return " ".join(filter(None, (entry.action, entry.text, entry.other_id)))
 
 
-def _decided_by(connection: sa.Connection, run_id: int) -> list[Ruling]:
-    rulings = read_rulings(connection, tables.rulings.c.run_id == run_id).values()
-    return list({ruling.decision: ruling for ruling in reversed(rulings)}.values())[::-1]
+def _ruled_by(connection: sa.Connection, run_id: int) -> list[Entry]:
+    entries = read_entries(connection, tables.rulings.c.run_id == run_id, IN_FORCE)
+    return list({entry.number: entry for entry in reversed(entries)}.values())[::-1]
 
 
 def last_changes(connection: sa.Connection) -> pa.Table:
-    """Of the last batch run that stored anything."""
+    """Return the changes of the last batch run that stored anything."""
     run = tables.runs.c
-    query = sa.select(run.id).where(run.kind == BATCH, run.revision.is_not(None)).order_by(run.revision.desc())
+    query = sa.select(run.id).where(run.kind == tables.BATCH, run.revision.is_not(None)).order_by(run.revision.desc())
     run_id = connection.scalar(query.limit(1))
     return CHANGES.empty_table() if run_id is None else of_run(connection, run_id)
 
@@ -77,6 +77,6 @@ def of_run(connection: sa.Connection, run_id: int) -> pa.Table:
         stored.answers_where(connection, tables.descriptors.c.run_id == run_id),
         stored.merchants_where(connection, tables.merchants.c.run_id == run_id),
         ever_proposed(connection, tables.proposals.c.run_id == run_id),
-        _decided_by(connection, run_id),
+        _ruled_by(connection, run_id),
         all_rulings(connection),
     )

@@ -1,11 +1,13 @@
 """Opening a catalog, in SQLite or PostgreSQL, and its two kinds of transaction."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import wraps
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, TypeVar
+from weakref import WeakKeyDictionary
 
 import sqlalchemy as sa
 
@@ -13,6 +15,8 @@ from gpumatch.catalog import schema
 from gpumatch.errors import InputError, OutputError, needing_extra
 
 WAIT_SECONDS = 60
+"""How long a writer waits for its turn."""
+T = TypeVar("T")
 WRITER_LOCK = int.from_bytes(b"gpumatch")
 _BEGIN_READING = {"sqlite": "BEGIN", "postgresql": "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY"}
 _BEGIN_WRITING = {"sqlite": "BEGIN IMMEDIATE", "postgresql": f"SELECT pg_advisory_xact_lock({WRITER_LOCK})"}
@@ -20,34 +24,36 @@ _BEGIN_WRITING = {"sqlite": "BEGIN IMMEDIATE", "postgresql": f"SELECT pg_advisor
 
 @dataclass(frozen=True)
 class Catalog:
-    """Threads can share one. Close it, or use it in a `with`."""
+    """An open catalog. Threads can share one. Close it, or use it in a `with`."""
 
     engine: sa.Engine
     name: str
-    """For messages: it holds no password."""
+    """Its path or URL for messages, without the password."""
 
     @contextmanager
     def reading(self) -> Iterator[sa.Connection]:
-        """A transaction that sees one state of the catalog and waits for no writer."""
+        """Begin a transaction that sees one state of the catalog and waits for no writer."""
         with self._transaction(_BEGIN_READING, InputError) as connection:
             yield connection
 
     @contextmanager
     def writing(self) -> Iterator[sa.Connection]:
-        """A transaction that is durable once it ends. Writers take turns, so keep it short."""
+        """Begin a transaction that is durable once it ends. Writers take turns, so keep it short."""
         with self._transaction(_BEGIN_WRITING, OutputError) as connection:
             yield connection
 
     @contextmanager
     def _transaction(self, begin: dict[str, str], failure: type[Exception]) -> Iterator[sa.Connection]:
+        driver = self.engine.dialect.loaded_dbapi  # `bulk` reads and copies past SQLAlchemy, which then wraps no error
         try:
             with self.engine.begin() as connection:
                 connection.exec_driver_sql(begin[self.engine.name])
                 yield connection
-        except sa.exc.DatabaseError as error:
-            if type(error) not in (sa.exc.DatabaseError, sa.exc.OperationalError):
-                raise
-            raise failure(f"cannot use the catalog {self.name}: {str(error.orig).splitlines()[0]}") from None
+        except (sa.exc.DatabaseError, driver.DatabaseError) as error:
+            cause = getattr(error, "orig", error)
+            if type(cause) is not driver.DatabaseError and not isinstance(cause, driver.OperationalError):
+                raise  # a fault of the code, not of the database
+            raise failure(f"cannot use the catalog {self.name}: {str(cause).splitlines()[0]}") from None
 
     def close(self) -> None:
         self.engine.dispose()
@@ -59,8 +65,28 @@ class Catalog:
         self.close()
 
 
+def cached_until(
+    state: Callable[[sa.Connection], object],
+) -> Callable[[Callable[[sa.Connection], T]], Callable[[sa.Connection], T]]:
+    """Return a decorator that keeps what a function read from each catalog until that catalog's `state` changes."""
+
+    def decorate(read: Callable[[sa.Connection], T]) -> Callable[[sa.Connection], T]:
+        kept = WeakKeyDictionary[sa.Engine, tuple[object, T]]()
+
+        @wraps(read)
+        def cached(connection: sa.Connection) -> T:
+            now, held = state(connection), kept.get(connection.engine)
+            if held is None or held[0] != now:
+                held = kept[connection.engine] = now, read(connection)
+            return held[1]
+
+        return cached
+
+    return decorate
+
+
 def open_catalog(location: str | Path, if_missing: Literal["create", "refuse", "pretend"] = "create") -> Catalog:
-    """A SQLite file by its path, or a PostgreSQL database by its URL, with its tables brought up to date.
+    """Open a SQLite file by its path, or a PostgreSQL database by its URL, and bring its tables up to date.
 
     Where there is no catalog yet, "pretend" gives an empty one in memory, for a dry run.
     """
@@ -110,11 +136,17 @@ def _on_postgresql(location: str) -> Catalog:
         raise InputError("a catalog is a file's path, or a URL such as postgresql://user@host/database")
     with needing_extra("postgres", "a catalog in PostgreSQL"):
         engine = sa.create_engine(url.set(drivername="postgresql+psycopg"), pool_pre_ping=True)
+
+    @sa.event.listens_for(engine, "connect")
+    def limit_waiting(connection: Any, _: object) -> None:
+        connection.execute(f"SET lock_timeout = {round(1000 * WAIT_SECONDS)}")
+        connection.commit()
+
     return Catalog(engine, url.set(query={}).render_as_string())
 
 
 def _version(catalog: Catalog) -> str | None:
-    """None if there is no catalog yet."""
+    """Return the version of the catalog's tables, or None if there is no catalog yet."""
     if catalog.engine.name == "sqlite" and not (path := Path(str(catalog.engine.url.database))).exists():
         if not path.parent.is_dir():
             raise InputError(f"cannot use the catalog {catalog.name}: the folder {path.parent} does not exist")
@@ -134,7 +166,7 @@ def _bring_up_to_date(catalog: Catalog) -> None:
 
 
 def _use_write_ahead_log(catalog: Catalog) -> None:
-    """So that readers and the writer do not wait for each other. SQLite fails this at once if another is at it."""
+    """Let readers and the writer work side by side. SQLite refuses at once while another process is at it."""
     deadline = time.monotonic() + WAIT_SECONDS
     while True:
         try:

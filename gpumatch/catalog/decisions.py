@@ -1,186 +1,204 @@
-"""Making and undoing rulings."""
+"""The desk at which a person makes and undoes rulings, from the command line, the review page or Python."""
 
 import itertools
-import time
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Sequence
+from graphlib import CycleError, TopologicalSorter
+from typing import NoReturn
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import sqlalchemy as sa
 
-from gpumatch.catalog import bulk, staging, stored, tables
-from gpumatch.catalog.merchants import Merchant, descriptors_of, merchant_of
-from gpumatch.catalog.rulings import Ruling, read_rulings, record
-from gpumatch.compute.arrays import to_numpy
+from gpumatch.catalog import stored, tables
+from gpumatch.catalog.merchants import Merchant, descriptors_named, descriptors_of, find_merchants, merchant_of
+from gpumatch.catalog.rulings import IN_FORCE, all_rulings, last_ruling, read_entries, record, withdraw
 from gpumatch.compute.columns import check_names
+from gpumatch.compute.partitions import concatenate
 from gpumatch.compute.text import STRING, as_strings
 from gpumatch.errors import InputError
-from gpumatch.merchants.answers.casing import title_case
-from gpumatch.merchants.answers.ids import ids_of_named
-from gpumatch.merchants.rules.matching import name_ids
+from gpumatch.merchants.rules.log import Entry, Rulings, Subject
+from gpumatch.merchants.rules.matching import as_name_ids, display_name, id_of_named, name_ids, tidied
 from gpumatch.merchants.rules.rule import ASSIGNMENTS, Rule
-from gpumatch.merchants.words.data_files import DataFiles
-from gpumatch.merchants.words.lexicon import Lexicon
-from gpumatch_kernels.primitives import Array
 
-_ruling = tables.rulings.c
+LARGEST_NUMBER = 1 << 62
+_entry = tables.rulings.c
 
 
 class RulingConflictError(InputError):
     """Someone else has ruled on the same thing."""
 
 
-@dataclass
-class NewMerchants:
-    """Those that some rulings need, until they are stored."""
-
-    connection: sa.Connection
-    names: dict[str, str] = field(default_factory=dict)
-
-    def create(self, name: str, parent: str = "") -> str:
-        """Its id is the one that the name has without a catalog, unless that is in use or it is split off."""
-        for attempt in itertools.count():
-            ids = ids_of_named(pa.array([f"{name} {parent} {attempt or ''}"], STRING))
-            merchant_id: str = ids[0].as_py()
-            if merchant_id not in self.names and stored.merchant_names(self.connection, ids).null_count:
-                break
-        self.names[merchant_id] = name
-        return merchant_id
-
-    def table(self) -> pa.Table:
-        return pa.table(
-            [list(self.names), list(self.names.values()), [None] * len(self.names)], schema=stored.MERCHANTS
-        )
-
-    def split(self, members: pa.Table, leaves: Array, name: str | None = None) -> list[Ruling]:
-        """Part one merchant's answers. `name` is for those that leave, and the larger part keeps the id."""
-        digests = stored.descriptor_digests(members["descriptor"])
-        leaves = np.isin(digests, digests[leaves])  # an exact rule ignores case
-        if leaves.all() or not leaves.any():
-            raise InputError("a split needs some of the merchant's descriptors, but not all")
-        merchant_id, old_name = (members[column][0].as_py() for column in ("merchant_id", "merchant_name"))
-        name = name or _commonest_name(members.filter(leaves))
-        rest_name = _commonest_name(members.filter(~leaves)) if name.upper() == old_name.upper() else old_name
-        moves, new_name, kept_name = (~leaves, rest_name, name) if leaves.mean() > 0.5 else (leaves, name, rest_name)
-        renaming = [Ruling("rename", kept_name, merchant_id)] if kept_name != old_name else []
-        return [*self._move(members, moves, new_name), *renaming]
-
-    def vacate(self, members: pa.Table) -> list[Ruling]:
-        """Take all of a merchant's descriptors from it, as when a brand's only one is a namesake."""
-        return self._move(members, np.ones(len(members), bool), _commonest_name(members))
-
-    def _move(self, members: pa.Table, moves: Array, new_name: str) -> list[Ruling]:
-        """A cleaned name that moves whole needs one ruling, which new variants follow and a later one can replace."""
-        merchant_id = members["merchant_id"][0].as_py()
-        new_id, names = self.create(new_name, merchant_id), name_ids(members["words"])
-        is_whole = ~to_numpy(pc.or_(pc.is_in(names, names.filter(~moves)), pc.equal(members["words"], "")))
-        singly = moves & (~is_whole | to_numpy(members["rule"].is_valid()))  # an exact ruling would win over the name's
-        return [
-            Ruling("split", new_name, merchant_id, new_id),
-            *(Ruling("exact", text, new_id) for text in members["descriptor"].filter(singly).to_pylist()),
-            *(Ruling("name", name_id, new_id) for name_id in names.filter(is_whole).unique().sort().to_pylist()),
-        ]
-
-
-def _commonest_name(answers: pa.Table) -> str:
-    counts = as_strings(answers["name"]).sort().value_counts()
-    commonest = counts.field("values").take([np.argmax(counts.field("counts"))])
-    name: str = title_case(commonest, Lexicon.of(DataFiles()))[0].as_py()
-    return name
-
-
-@dataclass(frozen=True)
 class Desk:
-    """One person's rulings, within a transaction of `Catalog.writing`. Each gives the number that undoes it."""
+    """One person's rulings, within a transaction of `Catalog.writing`. Each returns the number that undoes it."""
 
-    connection: sa.Connection
-    who: str
-    seen: int | None = None
-    """The `last_decision` when the person looked. A later one on the same thing raises `RulingConflictError`."""
+    def __init__(self, connection: sa.Connection, who: str, seen: int | None = None) -> None:
+        """`seen` is the `last_ruling` when the person looked. A later one on the same thing is a conflict."""
+        self.connection, self.who = connection, who
+        self._unseen = range(0) if seen is None else range(seen + 1, last_ruling(connection) + 1)
 
     def create(self, name: str) -> str:
-        """Add a merchant, and give its id."""
-        new = NewMerchants(self.connection)
-        merchant_id = new.create(_checked("rename", name, name).merchant)
-        staging.add_merchants(self.connection, new.table())
-        self._record(Ruling("create", name, merchant_id))
-        return merchant_id
+        """Add a merchant, and return its id."""
+        self.rule(f"Created {name}", entry := self.new_merchant(name))
+        return entry.merchant_id
 
     def assign(self, text: str, merchant_id: str, action: str = "exact") -> int:
         """Give a descriptor to a merchant, or with another action all that have a name, prefix, word or pattern."""
         if action not in ASSIGNMENTS:
             raise InputError(f"the action must be one of {', '.join(ASSIGNMENTS)}, not {action!r}")
-        target = self._merchant(merchant_id).merchant_id
-        return self._record(Ruling(action, _checked(action, text, target).text, target))
+        target, name = self._merchant(merchant_id)
+        _check_rule(action, text, target)
+        compared = as_name_ids(pa.array([text], STRING))[0].as_py() if action == "name" else text
+        summary = f"Gave {text if action == 'exact' else f'everything with the {action} {text}'} to {name}"
+        return self.rule(summary, Entry(action, compared, target))
 
     def merge(self, merchant_id: str, into: str) -> int:
-        return self._record(Ruling("merge", "", *self._two(merchant_id, into)))
+        gone, kept = self._two(merchant_id, into)
+        return self.rule(f"Merged {gone[1]} into {kept[1]}", Entry("merge", "", gone[0], kept[0]))
 
     def keep_apart(self, merchant_id: str, other_id: str) -> int:
-        return self._record(Ruling("apart", "", *self._two(merchant_id, other_id)))
+        one, other = self._two(merchant_id, other_id)
+        return self.rule(f"Kept {one[1]} apart from {other[1]}", Entry("apart", "", one[0], other[0]))
 
     def rename(self, merchant_id: str, name: str) -> int:
-        renamed = self._merchant(merchant_id).merchant_id
-        return self._record(Ruling("rename", _checked("rename", renamed, name).merchant, renamed))
+        id_, former = self._merchant(merchant_id)
+        return self.rule(f"Renamed {former} to {name}", Entry("rename", _check_rule("rename", id_, name).value, id_))
 
-    def split(self, merchant_id: str, descriptors: Sequence[str], name: str | None = None) -> int:
-        """Part some descriptors from the rest of their merchant's."""
-        members = descriptors_of(self.connection, self._merchant(merchant_id).merchant_id)
+    def categorize(self, merchant_id: str, category: str) -> int:
+        id_, name = self._merchant(merchant_id)
+        category = _check_rule("category", id_, category).value
+        return self.rule(f"Put {name} in the category {category}", Entry("category", category, id_))
+
+    def split(
+        self,
+        merchant_id: str,
+        descriptors: Sequence[str],
+        name: str | None = None,
+        into: str | None = None,
+        live: pa.Table = stored.NO_ANSWERS,
+    ) -> int:
+        """Move some of a merchant's descriptors to a new merchant, or `into` a known one. The rest keep the id.
+
+        `live` holds the answers for its descriptors that only the service has seen.
+        """
+        merchant = self._merchant(merchant_id)
+        members = concatenate([descriptors_of(self.connection, merchant.merchant_id), live])
         if strangers := set(descriptors) - set(members["descriptor"].to_pylist()):
-            raise InputError(f"{min(strangers)!r} is not a descriptor of {merchant_id}")
-        new = NewMerchants(self.connection)
-        leaves = to_numpy(pc.is_in(members["descriptor"], pa.array(descriptors, STRING)))
-        rulings = new.split(members, leaves, name and _checked("rename", name, name).merchant)
-        staging.add_merchants(self.connection, new.table())
-        return self._record(*rulings)
+            self.check(Entry("exact", text).subject for text in strangers)
+            raise InputError(f"{min(strangers)!r} is not a descriptor of {merchant.merchant_name}")
+        texts = tidied(pa.array(descriptors, STRING))  # an exact ruling ignores case
+        leaves = pc.is_in(tidied(members["descriptor"]), texts)
+        leaving = members.filter(leaves)
+        if not len(leaving) or (len(leaving) == len(members) and not into):
+            raise InputError("a split needs some of the merchant's descriptors, but not all")
+        if into:
+            (target, name), created = self._two(merchant_id, into)[1], []
+        else:
+            created = [self.new_merchant(name := name or _commonest_name(leaving), merchant.merchant_id)]
+            target = created[0].merchant_id
 
-    def undo(self, decision: int) -> None:
-        is_it = sa.and_(_ruling.decision == min(decision, 1 << 62), _ruling.action.not_in(("create", "undo")))
-        if not (rulings := read_rulings(self.connection, is_it)):
-            raise InputError(f"there is no ruling {decision} to undo")
-        self._check(rulings.values())
-        self.connection.execute(tables.rulings.update().where(is_it).values(undone_by=self.who, undone_at=time.time()))
-        record(self.connection, [[Ruling("undo", str(decision))]], self.who)  # so that `last_decision` moves on
+        # A cleaned name that leaves whole gets one entry, which its later descriptors follow.
+        names = name_ids(leaving["words"])
+        namesakes = concatenate([descriptors_named(self.connection, names), live])
+        staying = namesakes.filter(pc.invert(pc.is_in(tidied(namesakes["descriptor"]), texts)))
+        is_in_part = pc.or_(pc.is_in(names, name_ids(staying["words"])), pc.equal(leaving["words"], ""))
+        singly = leaving["descriptor"].filter(pc.or_(is_in_part, leaving["rule"].is_valid())).unique().to_pylist()
+        moves = [Entry("exact", text, target) for text in singly]
+        moves += [Entry("name", id_, target) for id_ in names.filter(pc.invert(is_in_part)).unique().to_pylist()]
+        moved = descriptors[0] if len(texts) == 1 else f"{len(texts):,} descriptors"
+        head = Entry("split", name or "", merchant.merchant_id, target)
+        return self.rule(f"Moved {moved} from {merchant.merchant_name} to {name}", head, *created, *moves)
+
+    def undo(self, number: int, withdraw_places: Callable[[Entry], None] | None = None) -> int:
+        """Withdraw a ruling. One that a later ruling replaces or relies on is refused."""
+        is_it = sa.and_(_entry.number == min(number, LARGEST_NUMBER), _entry.action != "undo")
+        first = self.connection.execute(tables.rulings.select().where(is_it).order_by(_entry.id)).first()
+        if first is None:
+            raise InputError(f"there is no ruling {number} to undo")
+        if not (own := read_entries(self.connection, is_it, IN_FORCE)):
+            raise RulingConflictError(f"{first.undone_by} has already undone this")
+        before, subjects = all_rulings(self.connection), set[Subject]()
+        rest = Rulings((entry for entry in before.entries if entry.number != number), before.found_names)
+        for entry in before.entries:
+            if entry.number == number:
+                subjects |= entry.subjects
+            elif entry.subjects & subjects:
+                self._refuse("first undo this later ruling by {who}: {summary}", entry.number)
+        gone = {entry.merchant_id for entry in own if entry.action == "create"} - rest.names.keys()
+        for entry in reversed(rest.entries):
+            if gone & {entry.merchant_id, entry.other_id}:
+                self._refuse("first undo this later ruling by {who}: {summary}", entry.number)
+        _check_ownership(before, rest)
+        for entry in (entry for entry in own if entry.action == "places"):
+            if withdraw_places is None:
+                raise InputError(f"ruling {number} is about places; undo it on the review page")
+            withdraw_places(entry)
+        withdraw(self.connection, self.who, is_it)
+        return record(self.connection, [(f"Undid: {first.summary}", [Entry("undo", str(number))])], self.who)
+
+    def rule(self, summary: str, *entries: Entry) -> int:
+        """Record one ruling. `summary` is its line in the history."""
+        self.check(subject for entry in entries for subject in entry.subjects)
+        if any(entry.action in ("merge", "connect") for entry in entries):
+            before = all_rulings(self.connection)
+            _check_ownership(before, Rulings([*before.entries, *entries]))
+        return record(self.connection, [(summary, entries)], self.who)
+
+    def check(self, subjects: Iterable[Subject]) -> None:
+        """Raise `RulingConflictError` if a ruling on one of these was made or undone since the person looked."""
+        if not self._unseen:
+            return
+        wanted, is_unseen = set(subjects), _entry.number.between(self._unseen.start, self._unseen.stop - 1)
+        for entry in reversed(read_entries(self.connection, is_unseen, IN_FORCE)):
+            is_undo_of_seen = entry.action == "undo" and int(entry.text) < self._unseen.start
+            changed = read_entries(self.connection, _entry.number == int(entry.text)) if is_undo_of_seen else [entry]
+            if any(other.subjects & wanted for other in changed):
+                self._refuse("{who} changed this while you were looking: {summary}", entry.number)
+
+    def new_merchant(self, name: str, parent: str = "") -> Entry:
+        """Return the entry that creates a merchant. Its id is the name's own, unless that is in use."""
+        _check_rule("rename", name, name)
+        ids = (id_of_named(f"{name} {f'{parent} {attempt}' if attempt else ''}") for attempt in itertools.count())
+        return Entry("create", name, next(id_ for id_ in ids if not find_merchants(self.connection, [id_])))
 
     def _merchant(self, merchant_id: str) -> Merchant:
-        found = merchant_of(self.connection, merchant_id)
-        if found.merchant_id != merchant_id:
-            self._check([Ruling("merge", "", merchant_id)])
-        return found
+        self.check([("merge", merchant_id)])
+        return merchant_of(self.connection, merchant_id)
 
-    def _two(self, *ids: str) -> tuple[str, str]:
-        left, right = (self._merchant(merchant_id).merchant_id for merchant_id in ids)
+    def _two(self, *ids: str) -> tuple[Merchant, Merchant]:
+        left, right = map(self._merchant, ids)
         if left == right:
             raise InputError(f"{' and '.join(ids)} are one merchant")
         return left, right
 
-    def _check(self, rulings: Iterable[Ruling]) -> None:
-        if self.seen is None:
-            return
-        subjects = set().union(*(ruling.subjects for ruling in rulings))
-        for other in read_rulings(self.connection, _ruling.decision > self.seen, _ruling.who != self.who).values():
-            if other.subjects & subjects:
-                raise RulingConflictError(f"someone else has ruled on this meanwhile (ruling {other.decision})")
-
-    def _record(self, *rulings: Ruling) -> int:
-        self._check(rulings)
-        return record(self.connection, [rulings], self.who)
+    def _refuse(self, message: str, number: int) -> NoReturn:
+        query = sa.select(_entry.who, _entry.summary).where(_entry.number == number).order_by(_entry.id).limit(1)
+        who, summary = self.connection.execute(query).one()
+        raise RulingConflictError(message.format(who=who, summary=f"{summary} (ruling {number})"))
 
 
-def _checked(action: str, text: str, merchant: str) -> Rule:
+def _check_rule(action: str, text: str, merchant: str) -> Rule:
     check_names(pa.array([text, merchant], STRING))
     return Rule(action, text, merchant, action)
 
 
-def history(connection: sa.Connection, limit: int | None = None) -> pa.Table:
-    """Who decided what and when, the latest first. Each decision is shown by its first ruling."""
-    latest = _ruling.decision.desc()
-    firsts = sa.select(sa.func.min(_ruling.id)).group_by(_ruling.decision).order_by(latest).limit(limit)
-    shown = _ruling["decision", "action", "text", "merchant_id", "other_id", "who", "made_at", "undone_by", "undone_at"]
-    rows = bulk.read(connection, sa.select(*shown).where(_ruling.id.in_(firsts)).order_by(latest))
-    for column in ("made_at", "undone_at"):
-        times = pc.floor(rows[column]).cast(pa.int64()).cast(pa.timestamp("s", "UTC"))
-        rows = rows.set_column(rows.column_names.index(column), column, times)
-    return rows
+def _commonest_name(answers: pa.Table) -> str:
+    counts = as_strings(answers["name"]).sort().value_counts()
+    return display_name(counts.field("values")[int(np.argmax(counts.field("counts")))].as_py())
+
+
+def _check_ownership(before: Rulings, after: Rulings) -> None:
+    if _has_cycle(after) and not _has_cycle(before):
+        raise InputError("a profile would then belong to one that belongs to it; disconnect them first")
+
+
+def _has_cycle(rulings: Rulings) -> bool:
+    owners = TopologicalSorter[str]()
+    for (id_, parent), is_connected in rulings.links.items():
+        if is_connected and id_ != parent:
+            owners.add(id_, parent)
+    try:
+        owners.prepare()
+    except CycleError:
+        return True
+    return False

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from gpumatch.catalog import known_names, staging, stored
 from gpumatch.catalog.database import Catalog
 from gpumatch.catalog.matching import Matched, match, with_known_names
-from gpumatch.catalog.rulings import rulings_about
+from gpumatch.catalog.rulings import all_rulings
 from gpumatch.catalog.weights import Weights, last_fit, load_weights
 from gpumatch.compute.columns import as_names, to_arrow
 from gpumatch.compute.partitions import Parts, Runner, concatenate
@@ -32,7 +32,7 @@ class LiveMatcher:
         """
         answers = self.before_rulings(descriptors, mcc, remember)
         with self.catalog.reading() as connection:
-            return rulings_about(connection, answers).overlay()(answers)
+            return all_rulings(connection).overlay(answers)
 
     def before_rulings(self, descriptors: Sequence[str | None], mcc: Any, remember: bool) -> pa.Table:
         asked = to_arrow(descriptors)

@@ -1,6 +1,6 @@
 """The catalog's merchants as the rulings leave them."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from typing import NamedTuple
 
 import numpy as np
@@ -8,15 +8,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import sqlalchemy as sa
 
-from gpumatch.catalog import bulk, stored, tables
-from gpumatch.catalog.rulings import PATTERNS, all_rulings, read_rulings, rulings_about
+from gpumatch.catalog import stored
+from gpumatch.catalog.rulings import all_rulings, is_merchant_id
 from gpumatch.compute.partitions import concatenate
 from gpumatch.compute.string_index import hash_strings
 from gpumatch.compute.text import STRING, as_strings
 from gpumatch.errors import InputError
-from gpumatch.merchants.rules.rule import ASSIGNMENTS
-
-_ruling = tables.rulings.c
+from gpumatch.merchants.rules.matching import name_ids
+from gpumatch.merchants.rules.rule import PATTERNS
 
 
 class Merchant(NamedTuple):
@@ -25,10 +24,12 @@ class Merchant(NamedTuple):
 
 
 def find_merchants(connection: sa.Connection, ids: Collection[str]) -> dict[str, Merchant]:
-    """The merchant that each id stands for now, which for a merged one has another id. Unknown ids are left out."""
-    rulings = rulings_about(connection, ids=[id_ for id_ in ids if id_.isalnum() and id_.isascii()])
-    current = {id_: rulings.current(id_) for id_ in ids if id_ in rulings.names}
-    return {id_: Merchant(now, rulings.names[now]) for id_, now in current.items()}
+    """Return the merchant that each id stands for now, which a merge can change. Unknown ids are left out."""
+    rulings = all_rulings(connection)
+    current = {id_: rulings.current(id_) for id_ in ids if id_.isalnum() and id_.isascii() and is_merchant_id(id_)}
+    found = stored.merchant_names(connection, pa.array(current.values(), STRING)).to_pylist()
+    named = ((id_, now, rulings.names.get(now, name)) for (id_, now), name in zip(current.items(), found, strict=True))
+    return {id_: Merchant(now, name) for id_, now, name in named if name is not None}
 
 
 def merchant_of(connection: sa.Connection, merchant_id: str) -> Merchant:
@@ -37,22 +38,9 @@ def merchant_of(connection: sa.Connection, merchant_id: str) -> Merchant:
     return found[merchant_id]
 
 
-def search_merchants(connection: sa.Connection, text: str, limit: int = 20) -> list[Merchant]:
-    """Those whose name, or a former one, holds the text, and the one whose id it is. The shortest names come first."""
-    text = text.replace("\0", "")
-    merchant, renames = tables.merchants.c, sa.select(_ruling.merchant_id).where(_ruling.action == "rename")
-    named = tables.finished(tables.merchants, "merchant_id").order_by(sa.func.length(merchant.merchant_name))
-    ids = [
-        text,
-        *connection.scalars(renames.where(_ruling.text.icontains(text, autoescape=True)).limit(limit)),
-        *connection.scalars(named.where(merchant.merchant_name.icontains(text, autoescape=True)).limit(4 * limit)),
-    ]
-    return sorted(set(find_merchants(connection, ids).values()), key=lambda m: (len(m.merchant_name), m))[:limit]
-
-
 def list_merchants(connection: sa.Connection) -> pa.Table:
-    """Every merchant that has descriptors, with how many and the first of them, the largest first."""
-    return by_merchant(all_rulings(connection).overlay()(stored.answers_where(connection)))
+    """Return every merchant that has descriptors, with how many and the first of them, the largest first."""
+    return by_merchant(all_rulings(connection).overlay(stored.answers_where(connection)))
 
 
 def by_merchant(answers: pa.Table) -> pa.Table:
@@ -65,26 +53,21 @@ def by_merchant(answers: pa.Table) -> pa.Table:
 
 
 def descriptors_of(connection: sa.Connection, merchant_id: str) -> pa.Table:
-    """The answers that have a merchant's current id."""
-    answers = possible_members(connection, [merchant_id])
-    answers = rulings_about(connection, answers).overlay()(answers)
-    return answers.filter(pc.equal(answers["merchant_id"], merchant_id)).sort_by("descriptor")
+    """Return the stored answers that have a merchant's current id."""
+    rulings = all_rulings(connection)
+    ids = set(rulings.sources(merchant_id))
+    assigned = [entry for entry in rulings.entries if entry.merchant_id in ids]
+    if any(entry.action in PATTERNS for entry in assigned):
+        answers = stored.answers_where(connection)
+    else:
+        names, texts = ([entry.text for entry in assigned if entry.action == action] for action in ("name", "exact"))
+        owned = stored.owned_by(connection, hash_strings(pa.array([*ids, *names], STRING)))
+        given = stored.with_digests(connection, stored.descriptor_digests(pa.array(texts, STRING)))
+        answers = stored.distinct(concatenate([owned, given]), "descriptor")
+    return rulings.overlay(answers).filter(pc.field("merchant_id") == merchant_id).sort_by("descriptor")
 
 
-def possible_members(connection: sa.Connection, merchant_ids: Iterable[str]) -> pa.Table:
-    """The stored answers that these merchants had, or that rulings can have given them."""
-    ids, more = set[str](), set(merchant_ids)
-    while more := more - ids:
-        ids |= more
-        into = bulk.among(connection, _ruling.other_id, pa.array(more, STRING))
-        more = {ruling.merchant_id for ruling in read_rulings(connection, into, _ruling.action == "merge").values()}
-    owners = pa.array(ids, STRING)
-    query = sa.select(_ruling.action, _ruling.digest).where(
-        _ruling.action.in_(ASSIGNMENTS), _ruling.undone_at.is_(None)
-    )
-    assigned = bulk.read(connection, query.where(bulk.among(connection, _ruling.merchant_id, owners)))
-    if set(assigned["action"].unique().to_pylist()) & set(PATTERNS):
-        return stored.answers_where(connection)
-    digests = assigned["digest"].to_numpy()
-    owned = stored.owned_by(connection, np.concatenate([hash_strings(owners), digests]))
-    return stored.distinct(concatenate([owned, stored.with_digests(connection, digests)]), "descriptor")
+def descriptors_named(connection: sa.Connection, ids: pa.Array) -> pa.Table:
+    """Return the stored answers of some cleaned names, given the names' ids, whichever merchants have them."""
+    answers = stored.owned_by(connection, hash_strings(ids))
+    return all_rulings(connection).overlay(answers.filter(pc.is_in(name_ids(answers["words"]), ids)))

@@ -7,10 +7,11 @@ import sqlalchemy as sa
 
 from gpumatch.catalog import bulk, stored, tables
 from gpumatch.catalog.merchants import find_merchants
-from gpumatch.catalog.rulings import Rulings, all_rulings
+from gpumatch.catalog.rulings import all_rulings
 from gpumatch.compute.arrays import best_in_group, to_numpy
 from gpumatch.compute.text import STRING, as_strings
 from gpumatch.merchants.grouping.groups import JOIN
+from gpumatch.merchants.rules.log import Rulings
 
 PROPOSALS = pa.schema(
     {"merchant_id": STRING, "into_id": STRING, "probability": pa.float64(), "reason": STRING, "descriptor": STRING}
@@ -19,7 +20,7 @@ BRIDGE, REFIT = "a new name fits both", "they would now be grouped together"
 
 
 def bridges(connection: sa.Connection, answers: pa.Table) -> pa.Table:
-    """Where a new descriptor joined one known merchant, and would have joined another."""
+    """Propose a merge wherever a new descriptor joined one known merchant, and would have joined another."""
     would_join = pc.greater_equal(answers["rival_probability"], JOIN)
     torn = answers.filter(pc.and_(would_join, pc.equal(answers["stage"], "fuzzy")))
     for column in ("merchant_id", "rival_id"):
@@ -28,7 +29,7 @@ def bridges(connection: sa.Connection, answers: pa.Table) -> pa.Table:
 
 
 def regrouped(held: pa.Table, fresh: pa.Table) -> pa.Table:
-    """Merchants that a run from scratch puts wholly into one group go to the one with its id, or the largest."""
+    """Propose to merge the merchants that a fresh run groups together, into the one with its id or the largest."""
     held = held.filter(held["merchant_id"].is_valid()).sort_by("descriptor")
     fresh = stored.look_up(fresh, "descriptor", held["descriptor"])
     has_group = fresh["merchant_id"].is_valid()
@@ -53,12 +54,12 @@ def _as_proposals(ids: pa.Array, into: pa.Array, probability: pa.Array, reason: 
 
 
 def unsettled(proposals: pa.Table, rulings: Rulings, earlier: pa.Table | None = None) -> pa.Table:
-    """Each pair of today's merchants once, the likeliest first, but for those ruled on or proposed `earlier`."""
+    """Return each pair of today's merchants once, the likeliest first, unless ruled on or proposed `earlier`."""
 
     def pair_of(row: dict[str, str]) -> tuple[str, str]:
         return rulings.current(row["merchant_id"]), rulings.current(row["into_id"])
 
-    seen, kept = {frozenset(pair) for pair in rulings.separated()}, []
+    seen, kept = {frozenset(pair) for pair in rulings.separated}, []
     seen.update(frozenset(pair_of(row)) for row in (earlier.to_pylist() if earlier else ()))
     for row in proposals.sort_by([("probability", "descending"), ("descriptor", "ascending")]).to_pylist():
         source, target = pair_of(row)
@@ -74,7 +75,7 @@ def ever_proposed(connection: sa.Connection, *conditions: sa.ColumnElement[bool]
 
 
 def open_proposals(connection: sa.Connection) -> pa.Table:
-    """Those that await a ruling, with both merchants' names."""
+    """Return the proposals that await a ruling, with both merchants' names."""
     proposals = unsettled(ever_proposed(connection), all_rulings(connection))
     for at, side in ((1, "merchant"), (3, "into")):
         ids = proposals[f"{side}_id"].to_pylist()

@@ -11,11 +11,11 @@ import sqlalchemy as sa
 
 from gpumatch.catalog import bulk, changes, proposals, stored, tables
 from gpumatch.catalog.database import Catalog
-from gpumatch.catalog.from_rules import Plan
+from gpumatch.catalog.from_rules import RunRules
 from gpumatch.catalog.matching import Matched
 from gpumatch.catalog.refitting import in_parts, match_batch
-from gpumatch.catalog.rulings import all_rulings, last_decision
-from gpumatch.catalog.staging import LIVE, Staging
+from gpumatch.catalog.rulings import all_rulings, last_ruling
+from gpumatch.catalog.staging import Staging
 from gpumatch.catalog.weights import Weights, load_weights
 from gpumatch.catalog.whole_names import completed
 from gpumatch.compute.partitions import Parts, Runner, concatenate
@@ -35,12 +35,12 @@ class _Draft:
     """What a run has worked out from one state of the catalog."""
 
     revision: int
-    decision: int
+    ruling: int
     answers: Parts[pa.Table]
-    """Before any ruling."""
+    """The answers before any ruling."""
     matched: Matched
     weights: Weights | None
-    plan: Plan
+    rules: RunRules
 
 
 @dataclass
@@ -63,7 +63,7 @@ class CatalogRun:
     wording: LearnedWording = field(default=(), init=False)
     """What the catalog's descriptors have shown of their banks' wording."""
     _since: int | None = field(default=None, init=False)
-    """The last decision before the run began. A later one wins over its rules."""
+    """The last ruling before the run began. A later one wins over its rules."""
     _staged: tuple[Runner, _Draft, Staging] | None = field(default=None, init=False)
     _corrected: Parts[pa.Table] | None = field(default=None, init=False)
 
@@ -76,13 +76,13 @@ class CatalogRun:
         while True:
             with self.catalog.reading() as connection:
                 draft = self._draft(runner, connection, descriptors)
-            self._since = draft.decision if self._since is None else self._since
+            self._since = draft.ruling if self._since is None else self._since
             with runner.stage("catalog"):
                 if self._stage(runner, draft):
-                    return runner.map(draft.plan.rulings.overlay(), draft.answers)
+                    return runner.map(draft.rules.rulings.overlay, draft.answers)
 
     def switch(self) -> bool:
-        """False if others have changed some answers meanwhile. Then `resolve` again, write those out, and `switch`."""
+        """Store the run. If others have changed some answers meanwhile, return False: `resolve` and `switch` again."""
         if self._staged is None:
             return True
         runner, draft, staged = self._staged
@@ -91,11 +91,11 @@ class CatalogRun:
                 if not staged.switch(connection):
                     return False
                 is_alone = stored.revision(connection) == draft.revision + 1
-                is_alone &= last_decision(connection) == self._since
+                is_alone &= last_ruling(connection) == self._since
                 if draft.weights:
                     connection.execute(tables.weights.delete())
                     connection.execute(tables.weights.insert(), {"run_id": staged.run_id, **draft.weights.as_row()})
-                draft.plan.record(connection, self._since or 0, self.who, staged.run_id)
+                draft.rules.record(connection, self._since or 0, self.who, staged.run_id)
         finally:
             self._unstage()
         return is_alone or self._still_holds(runner, draft, staged.run_id)
@@ -126,20 +126,20 @@ class CatalogRun:
             known, answers = (rules_edits.rename(answers, moves) for answers in (known, matched.answers))
             matched = replace(matched, answers=answers, merchants=concatenate([matched.merchants, whole]))
         parts = in_parts(runner, concatenate([known, matched.answers]))
-        plan = Plan(runner, connection, parts, matched.merchants, self.rules)
+        rules = RunRules(runner, connection, parts, matched.merchants, self.rules)
         if len(matched.proposals):
-            proposed = proposals.unsettled(matched.proposals, plan.rulings, proposals.ever_proposed(connection))
+            proposed = proposals.unsettled(matched.proposals, rules.rulings, proposals.ever_proposed(connection))
             matched = replace(matched, proposals=proposed)
-        self.unmatched, self.refitted = plan.unmatched, weights is not None
+        self.unmatched, self.refitted = rules.unmatched, weights is not None
         self.known_descriptors, self.new_descriptors = len(known), len(new)
-        added, decided = (matched.kept, matched.merchants, matched.proposals), [head for head, *_ in plan.decisions]
-        self.changes = changes.list_changes(connection, *added, decided, plan.rulings)
-        return _Draft(stored.revision(connection), last_decision(connection), parts, matched, weights, plan)
+        added, ruled = (matched.kept, matched.merchants, matched.proposals), [e[0] for e in rules.entries.values()]
+        self.changes = changes.list_changes(connection, *added, ruled, rules.rulings)
+        return _Draft(stored.revision(connection), last_ruling(connection), parts, matched, weights, rules)
 
     def _stage(self, runner: Runner, draft: _Draft) -> bool:
-        """False if another batch run has finished since the draft was begun."""
+        """Stage what is new, and return False if another batch run has finished since the draft was begun."""
         self._unstage()
-        if self.dry_run or not (len(draft.matched.kept) or draft.plan.decisions or draft.weights):
+        if self.dry_run or not (len(draft.matched.kept) or draft.rules.entries or draft.weights):
             return True
         staged = Staging(self.catalog, draft.revision)
         self._staged = runner, draft, staged
@@ -151,14 +151,14 @@ class CatalogRun:
         self._staged = None
 
     def _still_holds(self, runner: Runner, draft: _Draft, run_id: int) -> bool:
-        """Whether the draft's answers stand after what people and the service have stored meanwhile, which wins."""
+        """Return whether the draft's answers stand after what others have stored meanwhile, which wins."""
         with self.catalog.reading() as connection:
-            between = sa.select(_runs.id).where(_runs.revision > draft.revision, _runs.kind == LIVE)
+            between = sa.select(_runs.id).where(_runs.revision > draft.revision, _runs.kind == tables.LIVE)
             theirs = stored.answers_where(connection, tables.descriptors.c.run_id.in_(between))
             rulings = all_rulings(connection)
             self.changes = changes.of_run(connection, run_id)
-        self._corrected = runner.map(rulings.overlay(), runner.map(_as_first_stored, draft.answers, theirs))
-        given = runner.map(draft.plan.rulings.overlay(), draft.answers)
+        self._corrected = runner.map(rulings.overlay, runner.map(_as_first_stored, draft.answers, theirs))
+        given = runner.map(draft.rules.rulings.overlay, draft.answers)
         return all(runner.fetch(runner.map(_have_same_merchants, given, self._corrected)))
 
 

@@ -8,13 +8,13 @@ from gpumatch.catalog import service_tables, tables
 from gpumatch.catalog.places import tables as places_tables
 
 MIGRATIONS = Path(__file__).with_name("migrations")
-VERSION = "1"
+VERSION = "2"
 """The revision of the last migration."""
 versions = sa.Table("gpumatch_version", sa.MetaData(), sa.Column("version_num", sa.String(32), primary_key=True))
 
 
 def version_of(connection: sa.Connection) -> str | None:
-    """None for an empty database, and "" for another program's."""
+    """Return the catalog's version: None for an empty database, and "" for another program's."""
     names = sa.inspect(connection).get_table_names()
     if versions.name not in names:
         return "" if names else None
@@ -26,13 +26,13 @@ def create(connection: sa.Connection) -> None:
         metadata.create_all(connection, checkfirst=False)
     connection.execute(versions.insert().values(version_num=VERSION))
     connection.execute(places_tables.head.insert().values(id=1))
-    connection.execute(service_tables.progress.insert().values(revision=0, decision=0))
+    connection.execute(service_tables.progress.insert().values(revision=0))
     if connection.dialect.name == "postgresql":  # blocks are compressed already
         connection.exec_driver_sql(f"ALTER TABLE {places_tables.blocks.name} ALTER COLUMN data SET STORAGE EXTERNAL")
 
 
 def migrate(connection: sa.Connection, version: str) -> bool:
-    """False if the version is none that this code knows."""
+    """Bring the tables up to date, or return False if the version is none that this code knows."""
     from alembic import command, config, script
 
     settings = config.Config(attributes={"connection": connection, "version_table": versions.name})

@@ -9,23 +9,23 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import sqlalchemy as sa
 
-from gpumatch.catalog import bulk, known_names, stored, tables
+from gpumatch.catalog import bulk, stored, tables
 from gpumatch.catalog.database import Catalog
+from gpumatch.catalog.tables import BATCH, LIVE
 from gpumatch.compute.arrays import to_numpy
 from gpumatch.compute.string_index import hash_strings
 from gpumatch.errors import GpumatchError
 from gpumatch.merchants.rules.matching import name_ids
 
-BATCH, LIVE = "batch", "live"
-"""The kinds of run."""
 Additions = Mapping[sa.Table, pa.Table]
 _runs = tables.runs.c
 _STAGED = sa.select(_runs.id).where(_runs.revision.is_(None))
 
 
 def additions(answers: pa.Table, names: pa.Table, merchants: pa.Table, proposals: pa.Table) -> Additions:
-    """Each table's rows come in the order of its index, so that a transaction rewrites few of its pages."""
+    """Return the rows to store. They come in the order of each index, so that a transaction rewrites few pages."""
     digests = stored.descriptor_digests(answers["descriptor"])
+    name_digests = stored.name_digests(merchants["merchant_name"])
     own_ids, ids = name_ids(answers["words"]), answers["merchant_id"]
     has_merchant, has_own = to_numpy(ids.is_valid()), to_numpy(pc.not_equal(own_ids, ids).fill_null(True))
     members = {
@@ -36,25 +36,13 @@ def additions(answers: pa.Table, names: pa.Table, merchants: pa.Table, proposals
         tables.descriptors: answers.select(stored.KEPT).append_column("digest", [digests]).sort_by("digest"),
         tables.members: pa.table(members).sort_by("owner"),
         tables.names: names.sort_by([("block", "ascending"), ("start", "ascending")]),
-        tables.merchants: _merchant_rows(merchants),
+        tables.merchants: merchants.append_column("digest", [name_digests]).sort_by("merchant_id"),
         tables.proposals: proposals,
     }
 
 
-def _merchant_rows(merchants: pa.Table) -> pa.Table:
-    return merchants.append_column("digest", [stored.name_digests(merchants["merchant_name"])]).sort_by("merchant_id")
-
-
-def add_merchants(connection: sa.Connection, merchants: pa.Table) -> None:
-    """Those that people have made."""
-    if len(merchants):
-        add_now(
-            connection, {tables.merchants: _merchant_rows(merchants), tables.names: known_names.of_merchants(merchants)}
-        )
-
-
 def add_now(connection: sa.Connection, added: Additions) -> None:
-    """For a few rows."""
+    """Store a few rows as a finished run."""
     run_id = _begin(connection, LIVE, added)
     for table, rows in added.items():
         bulk.insert(connection, table, _of_run(rows, run_id))
@@ -74,7 +62,7 @@ class Staging:
         self._overtaken: set[int] = set()
 
     def write(self, added: Additions) -> bool:
-        """False if it has been overtaken."""
+        """Stage the rows, and return False if the run has been overtaken."""
         with self._catalog.writing() as connection:
             self.run_id = _begin(connection, BATCH, added)
         for table, rows in added.items():
@@ -87,7 +75,7 @@ class Staging:
         return True
 
     def switch(self, connection: sa.Connection) -> bool:
-        """False if it has been overtaken. Otherwise it overtakes every other staged run, killed or not."""
+        """Finish the run, which overtakes every other staged run, or return False if it has been overtaken itself."""
         if self._is_overtaken(connection):
             return False
         self._overtaken = set(connection.scalars(_STAGED))
@@ -131,7 +119,7 @@ def _discard(catalog: Catalog, run_id: int) -> None:
 
 
 def _delete_some(catalog: Catalog, table: sa.Table, run_id: int) -> bool:
-    """Whether there may be more."""
+    """Delete some of a run's rows, and return whether there may be more."""
     place: sa.ColumnClause[int] = sa.literal_column("rowid" if catalog.engine.name == "sqlite" else "ctid")
     some = sa.select(place).select_from(table).where(table.c.run_id == run_id).limit(bulk.ROWS_AT_ONCE)
     with catalog.writing() as connection:

@@ -32,11 +32,11 @@ MERCHANTS = pa.schema(dict.fromkeys(("merchant_id", "merchant_name", "former_nam
 NO_MERCHANTS = MERCHANTS.empty_table()
 KEPT = tuple(column for column in tables.descriptors.c.keys() if column in ANSWERS.names)  # noqa: SIM118
 CATALOG = "catalog"
-"""The stage."""
+"""The stage of an answer that was recalled."""
 
 
 def as_answers(table: pa.Table, **columns: Any) -> pa.Table:
-    """In the form of ANSWERS, with some columns replaced by an array or by one value. What is missing is null."""
+    """Return a table as ANSWERS, with some columns replaced by an array or by one value. What is missing is null."""
     given = dict(zip(table.column_names, table.columns, strict=True))
     given = {"first_stage": given.get("stage")} | given | columns
 
@@ -57,7 +57,7 @@ def name_digests(merchant_names: Any) -> Array:
 
 
 def earliest(rows: pa.Table, column: str) -> pa.Table:
-    """Of the rows of `tables.finished`, the first for each value of a column. Two runs can add the same thing."""
+    """Return the first row of `tables.finished` for each value of a column. Two runs can add the same thing."""
     return distinct(rows.sort_by("revision").drop_columns("revision"), column)
 
 
@@ -66,7 +66,7 @@ def distinct(rows: pa.Table, column: str) -> pa.Table:
 
 
 def look_up(rows: pa.Table, column: str, wanted: Any) -> pa.Table:
-    """The first row that holds each wanted text, or nulls."""
+    """Return the first row that holds each wanted text, or nulls."""
     found = StringIndex(rows[column]).find(wanted)
     return rows.take(pa.array(found, mask=found < 0))
 
@@ -75,8 +75,14 @@ def revision(connection: sa.Connection) -> int:
     return connection.scalar(sa.select(sa.func.max(tables.runs.c.revision))) or 0
 
 
+def last_batch(connection: sa.Connection) -> int:
+    """Return the revision of the last batch run that finished."""
+    run = tables.runs.c
+    return connection.scalar(sa.select(sa.func.max(run.revision)).where(run.kind == tables.BATCH)) or 0
+
+
 def recall(connection: sa.Connection, counts: pa.Table) -> tuple[pa.Table, pa.Table]:
-    """The answers for the descriptors that the catalog knows, and the counts of the rest."""
+    """Return the answers for the descriptors that the catalog knows, and the counts of the rest."""
     rows = with_digests(connection, descriptor_digests(counts["descriptor"]))
     if not len(rows):
         return rows, counts
@@ -91,7 +97,7 @@ def with_digests(connection: sa.Connection, digests: Array) -> pa.Table:
 
 
 def owned_by(connection: sa.Connection, owners: Array) -> pa.Table:
-    """The answers of some merchants or cleaned names, given the digests of their ids."""
+    """Return the answers of some merchants or cleaned names, given the digests of their ids."""
     members = tables.members.c
     query = sa.select(members.digest).where(bulk.among(connection, members.owner, np.unique(owners)))
     return with_digests(connection, bulk.read(connection, query)["digest"].to_numpy())
@@ -104,13 +110,13 @@ def answers_where(connection: sa.Connection, *conditions: sa.ColumnElement[bool]
 
 
 def merchants_where(connection: sa.Connection, *conditions: sa.ColumnElement[bool]) -> pa.Table:
-    """Rows of MERCHANTS, the latest first. A merchant has one for each name that runs have given it."""
+    """Return rows of MERCHANTS, the latest first. A merchant has one for each name that runs have given it."""
     rows = bulk.read(connection, tables.finished(tables.merchants, *MERCHANTS.names).where(*conditions))
     return rows.sort_by([("revision", "descending")]).drop_columns("revision")
 
 
 def merchant_names(connection: sa.Connection, ids: Any, pending: pa.Table = NO_MERCHANTS) -> pa.ChunkedArray:
-    """Each id's name before any ruling, once the `pending` MERCHANTS are stored. Null for one that is not in use."""
+    """Return the name that runs gave each id, once the `pending` MERCHANTS are stored, or else null."""
     if not len(wanted := pc.unique(ids).drop_null().sort()):
         return pa.chunked_array([pa.nulls(len(ids), STRING)])
     merchants = merchants_where(connection, bulk.among(connection, tables.merchants.c.merchant_id, wanted))
@@ -118,7 +124,7 @@ def merchant_names(connection: sa.Connection, ids: Any, pending: pa.Table = NO_M
 
 
 def with_names(connection: sa.Connection, answers: pa.Table, pending: pa.Table = NO_MERCHANTS) -> pa.Table:
-    """The answers with their merchants' and rivals' names. A brand can be a rival without ever having been seen."""
+    """Add the merchants' and rivals' names to answers. A brand can be a rival without ever having been seen."""
     ids = pa.chunked_array([*answers["merchant_id"].chunks, *answers["rival_id"].chunks], STRING)
     names = merchant_names(connection, ids, pending)
     merchant, rival = names[: len(answers)], pc.coalesce(names[len(answers) :], answers["rival_name"])

@@ -6,6 +6,8 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy import BigInteger, Boolean, Column, Float, Index, Integer, Table, Text
 
+BATCH, LIVE = "batch", "live"
+"""The kinds of run."""
 metadata = sa.MetaData()
 SERIAL = BigInteger().with_variant(Integer, "sqlite")
 SORTED_TEXT = Text().with_variant(Text(collation="C"), "postgresql")
@@ -23,6 +25,7 @@ runs = Table(
     Column("kind", Text, nullable=False),
     Column("revision", BigInteger, index=True),  # its place among finished runs, and null while it is staged
     Column("descriptors", BigInteger, nullable=False),
+    Index("ix_runs_kind", "kind", "revision"),
     sqlite_autoincrement=True,
 )
 weights = _of_a_run(
@@ -47,6 +50,9 @@ descriptors = _of_a_run(
     *(Column(column, Text) for column in ("merchant_id", "facilitator", "product", "rival_id")),
     *(Column(column, Float, nullable=False) for column in ("confidence", "rival_probability")),
     Column("match", Integer, nullable=False),
+    Column("transactions", BigInteger),  # this and the next two are from the batch run that stored it
+    Column("money", Float),
+    Column("currency", Text),
 )
 members = _of_a_run(
     "members",
@@ -81,7 +87,7 @@ rulings = Table(
     "rulings",
     metadata,
     Column("id", SERIAL, primary_key=True),
-    Column("decision", BigInteger, nullable=False, index=True),  # shared by rows that are undone together
+    Column("number", BigInteger, nullable=False, index=True),  # of the ruling, whose entries are undone together
     Column("action", Text, nullable=False, index=True),
     Column("text", Text, nullable=False),
     Column("digest", BigInteger, nullable=False, index=True),  # of what an `exact` or `name` ruling looks for
@@ -93,13 +99,15 @@ rulings = Table(
     Column("made_at", Float, nullable=False),  # in seconds since 1970
     Column("undone_by", Text),
     Column("undone_at", Float),
+    Column("summary", Text, nullable=False, server_default=""),  # the line in the history, on the first entry
     sqlite_autoincrement=True,
 )
+"""The log. Each row is a `log.Entry`."""
 
 
 @cache
 def finished(table: Table, *columns: str) -> sa.Select[Any]:
-    """The rows of finished runs, with their `revision`."""
+    """Return a query for the rows of finished runs, with their `revision`."""
     is_finished = runs.c.revision + 0 > 0  # the sum keeps a planner from starting at this index
     query = sa.select(*table.c[columns], runs.c.revision)
     return query.join_from(table, runs, runs.c.id == table.c.run_id).where(is_finished)

@@ -5,13 +5,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gpumatch.catalog import stored
-from gpumatch.catalog.rulings import SEPARATIONS, Rulings
 from gpumatch.compute.arrays import to_numpy
 from gpumatch.compute.folding import fold
 from gpumatch.compute.string_index import shared_prefixes
 from gpumatch.compute.text import STRING, Text
 from gpumatch.compute.words import Words
 from gpumatch.merchants.answers.ids import ids_of_named
+from gpumatch.merchants.rules.log import SEPARATIONS, Rulings
 from gpumatch.merchants.words.lexicon import Lexicon, Meanings
 from gpumatch_kernels.merchants.lexicon import NOT_ENGLISH
 from gpumatch_kernels.primitives import Array

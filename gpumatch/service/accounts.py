@@ -10,17 +10,18 @@ import sqlalchemy as sa
 
 from gpumatch import insights
 from gpumatch.catalog import Catalog, bulk
-from gpumatch.catalog.service_tables import AMOUNT_PLACES, profiles, signatures, transactions
+from gpumatch.catalog.service_tables import AMOUNT_PLACES, signatures, transactions
+from gpumatch.compute.arrow import with_columns
+from gpumatch.compute.text import STRING
+from gpumatch.merchants.settings import Settings
+from gpumatch.service.overlay import may_belong_to, read_charges
+from gpumatch.service.profiles import read_profiles
 
 Row = dict[str, Any]
-_given, _known = transactions.c, signatures.c
-_JOINED = transactions.join(signatures, _known.signature == _given.signature)
+_given = transactions.c
 _ROWS = (
-    sa.select(*_given["id", "descriptor", "account", "date", "amount", "currency", "mcc"], _known.status)
-    .add_columns(_known.entity_id.label("merchant_id"))
-    .add_columns(sa.func.coalesce(_known.entity_name, _known.name).label("merchant_name"))
-    .add_columns(_known.location_id, profiles.c.lat, profiles.c.lon)
-    .select_from(_JOINED.outerjoin(profiles, profiles.c.id == _known.location_id))
+    sa.select(*_given["id", "descriptor", "account", "date", "amount", "currency", "mcc", "signature"])
+    .where(signatures.c.signature == _given.signature)
     .order_by(_given.number)
 )
 _OPTIONS: dict[str, Any] = {"purchases": "positive"}
@@ -53,13 +54,30 @@ def figures(catalog: Catalog, id_: str) -> Row | None:
 
 def _with_peers(connection: sa.Connection, is_own: sa.ColumnElement[bool]) -> pa.Table:
     """Some rows, and all others at their merchants, among which an amount is ranked."""
-    merchants = sa.select(_known.entity_id).select_from(_JOINED).where(is_own).correlate(None)
-    peers = sa.select(_given.number).select_from(_JOINED).where(_known.entity_id.in_(merchants))
-    return _read(connection, _given.number.in_(sa.union(sa.select(_given.number).where(is_own), peers)))
+    merchants = {some.known.entity_id for some in read_charges(connection, is_own) if some.known.entity_id}
+    numbers = sa.select(_given.number).where(signatures.c.signature == _given.signature).correlate(None)
+    wanted = sa.union(numbers.where(is_own), numbers.where(may_belong_to(connection, merchants)))
+    return _read(connection, _given.number.in_(wanted))
 
 
 def _read(connection: sa.Connection, condition: sa.ColumnElement[bool]) -> pa.Table:
+    """Return some transactions, each with its status, merchant and location as the rulings leave them."""
     rows = bulk.read(connection, _ROWS.where(condition))
+    known = {(some.known.signature, some.descriptor): some.known for some in read_charges(connection, condition)}
+    shops = {row.location_id for row in known.values() if row.location_id}
+    located = {shop["id"]: shop for shop in read_profiles(connection, shops, Settings())}
+    answers = [known[key] for key in zip(rows["signature"].to_pylist(), rows["descriptor"].to_pylist(), strict=True)]
+    rows = with_columns(
+        rows.drop_columns("signature"),
+        status=pa.array([row.status for row in answers], STRING),
+        merchant_id=pa.array([row.entity_id for row in answers], STRING),
+        merchant_name=pa.array([row.entity_name or row.name for row in answers], STRING),
+        location_id=pa.array([row.location_id for row in answers], STRING),
+        **{
+            at: pa.array([located.get(r.location_id, {}).get(at) for r in answers], pa.float64())
+            for at in ("lat", "lon")
+        },
+    )
     amounts = pc.multiply(rows["amount"].cast(pa.decimal128(19)), Decimal(1).scaleb(-AMOUNT_PLACES))
     for name, values in (
         ("amount", amounts.cast(pa.decimal128(18, AMOUNT_PLACES))),

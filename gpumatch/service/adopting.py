@@ -8,12 +8,10 @@ import pyarrow.compute as pc
 import sqlalchemy as sa
 
 from gpumatch.catalog import Catalog, bulk, stored, tables
-from gpumatch.catalog.merchants import find_merchants
 from gpumatch.catalog.service_tables import exceptions, progress, signatures
 from gpumatch.compute.text import STRING
 from gpumatch.merchants.answers.overviews import SURE
 from gpumatch.merchants.settings import Settings
-from gpumatch.service.following import with_rulings
 from gpumatch.service.matching import IS_BATCH, Matcher, known_from
 from gpumatch.service.signatures import Known, add_known, insert_missing
 from gpumatch.service.transaction import LONGEST
@@ -24,7 +22,7 @@ ROWS_AT_ONCE = 5_000
 
 
 def adopt_runs(catalog: Catalog, matcher: Matcher, settings: Settings) -> None:
-    """Those that finished since the last call. It is safe to interrupt, and to run in several processes."""
+    """Take in the runs that finished since the last call. It is safe to interrupt, and to run in several processes."""
     revision = tables.runs.c.revision
     with catalog.reading() as connection:
         is_new = revision > connection.execute(sa.select(progress.c.revision)).scalar_one()
@@ -43,25 +41,25 @@ def adopt_runs(catalog: Catalog, matcher: Matcher, settings: Settings) -> None:
         described = matcher.described(part, pa.nulls(len(part), STRING))
         rows = [known_from(answer, sign(answer["descriptor"])) for answer in described]
         with catalog.writing() as connection:
-            add_known(connection, with_rulings(connection, [row for row in rows if row.confidence >= SURE]))
+            add_known(connection, [row for row in rows if row.confidence >= SURE])
             _add_exceptions(connection, rows, unstored)
     with catalog.writing() as connection:
         connection.execute(progress.update().where(progress.c.revision < max(runs)).values(revision=max(runs)))
 
 
 def _take_completed_names(catalog: Catalog, run_ids: Collection[int]) -> None:
-    """A run can complete the name of a merchant that was first seen cut short."""
+    """Give signatures the whole names of merchants that were first seen cut short."""
     merchant = tables.merchants.c
-    completed = sa.select(merchant.merchant_id).where(merchant.run_id.in_(run_ids), merchant.former_name.is_not(None))
+    completed = merchant.run_id.in_(run_ids), merchant.former_name.is_not(None)
     with catalog.reading() as connection:
-        ids = connection.scalars(completed).all()
+        latest = stored.distinct(stored.merchants_where(connection, *completed), "merchant_id")
     with catalog.writing() as connection:
-        for id_, name in find_merchants(connection, ids).values():
+        for id_, name in zip(latest["merchant_id"].to_pylist(), latest["merchant_name"].to_pylist(), strict=True):
             connection.execute(signatures.update().filter_by(entity_id=id_).values(entity_name=name))
 
 
 def _add_exceptions(connection: sa.Connection, rows: list[Known], unstored: dict[str, str | None]) -> None:
-    """A signature belongs to the first merchant that has it. `unstored` keeps those of the unsure descriptors."""
+    """Note the descriptors whose signature another merchant had first. `unstored` keeps those of unsure ones."""
     is_wanted = bulk.among(connection, signatures.c.signature, pa.array([row.signature for row in rows], STRING))
     query = sa.select(signatures.c.signature, signatures.c.matched_id).where(is_wanted)
     owners = ChainMap(unstored, {row.signature: row.matched_id for row in connection.execute(query)})

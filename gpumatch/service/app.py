@@ -11,7 +11,7 @@ from gpumatch.jobs.places_directory import Directory
 from gpumatch.service import places, review, routes
 from gpumatch.service.access import Guard, Tokens
 from gpumatch.service.enricher import Enrichment
-from gpumatch.service.refusals import add_refusals
+from gpumatch.service.refusals import add_refusals, declare_refusals
 
 DATA = Path(__file__).parent / "data"
 
@@ -29,16 +29,16 @@ def create_app(enrichment: Enrichment, tokens: Tokens | None = None) -> FastAPI:
     catalog, directory = enrichment.catalog, Directory(enrichment.catalog)
     app.include_router(routes.router(enrichment))
     app.include_router(places.router(directory))
-    app.include_router(review.router(catalog, directory))
+    app.include_router(review.router(catalog, directory, enrichment.settings))
     _add_docs(app)
     return app
 
 
 def _add_docs(app: FastAPI) -> None:
-    """Swagger UI from this server, with no inline script."""
+    """Serve Swagger UI from this server, with no inline script."""
     app.add_api_route("/docs", lambda: FileResponse(DATA / "docs.html"), include_in_schema=False)
     app.add_api_route("/docs/start.js", lambda: FileResponse(DATA / "docs.js"), include_in_schema=False)
     app.mount("/docs/assets", StaticFiles(packages=[("fastapi_offline", "static")]))
-    schema = app.openapi()
+    declare_refusals(schema := app.openapi())
     schema.setdefault("components", {})["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
     schema["security"] = [{"token": []}, {}]

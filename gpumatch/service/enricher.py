@@ -10,9 +10,9 @@ from gpumatch.errors import InputError
 from gpumatch.merchants.settings import Settings
 from gpumatch.service.adopting import adopt_runs
 from gpumatch.service.batcher import Batcher
-from gpumatch.service.following import follow_rulings
 from gpumatch.service.matching import Matcher
-from gpumatch.service.reader import CatalogReader, Marks
+from gpumatch.service.overlay import with_rulings
+from gpumatch.service.reader import CatalogReader
 from gpumatch.service.recording import SignedRequest, record
 from gpumatch.service.scope.classifier import ScopeModel
 from gpumatch.service.signatures import Answer, Known
@@ -39,13 +39,6 @@ class Enrichment:
 
     def adopt_runs(self) -> None:
         adopt_runs(self.catalog, self._matcher, self.settings)
-
-    def catch_up(self) -> Marks:
-        """With rulings that were made outside the service, by a batch run or on the command line."""
-        while (marks := self.reader.known(())[0]).decision != marks.followed:
-            with self.catalog.writing() as connection:
-                follow_rulings(connection)
-        return marks
 
     def close(self) -> None:
         batchers: list[Batcher[Any, Any]] = [*self._matching.values(), self._recording, self._updating]
@@ -74,7 +67,7 @@ class Enrichment:
         for one, signed in asked:
             if signed.signature in known or signed.signature in new or signed.signature in unmatched:
                 continue
-            if signed.is_shared and (alike := self._matcher.like_siblings(one, signed, not view.numbers_matter)):
+            if signed.is_shared and (alike := self._matcher.like_siblings(one, signed, view.rulings)):
                 new[signed.signature] = alike
             else:
                 unmatched[signed.signature] = one, signed
@@ -83,35 +76,31 @@ class Enrichment:
             new.update(zip(unmatched, matched.result(), strict=True))
         signatures = [signed.signature for _, signed in asked]
         if record and transactions:
-            yield (
-                recorded := self._recording.submit(SignedRequest(transactions, signatures, new, view.marks.decision))
-            )
+            yield (recorded := self._recording.submit(SignedRequest(transactions, signatures, new)))
             signatures = recorded.result()
             if unread := set(signatures) - known.keys():  # another request may have stored one first
                 new = self.reader.known(unread)[1]
         known |= new
-        return [known[signature].answer() for signature in signatures]
+        rows = zip(signatures, asked, strict=True)
+        return [with_rulings(view.rulings, known[key], signed.tidied).answer() for key, (_, signed) in rows]
 
     def _find(self, transactions: list[Transaction], view: View) -> tuple[Asked, dict[str, Known]] | None:
         """Their signatures, and what is stored of those. None if the view is out of date."""
         sign = view.signer.sign
-        asked = [(one, sign(one.descriptor, one.city, one.region, one.postcode, one.mcc)) for one in transactions]
+        asked = [
+            (one, view.narrowed(one.descriptor, sign(one.descriptor, one.city, one.region, one.postcode, one.mcc)))
+            for one in transactions
+        ]
         marks, known = self.reader.known({signed.signature for _, signed in asked})
-        if marks != view.marks:
-            return None
-        asked = [(one, view.narrowed(one.descriptor, signed, known.get(signed.signature))) for one, signed in asked]
-        if unshared := {signed.signature for _, signed in asked if not signed.is_shared}:
-            known |= self.reader.known(unshared)[1]
-        return asked, known
+        return (asked, known) if marks == view.marks else None
 
     def _match(self, remember: bool, requests: list[Asked]) -> list[list[Known]]:
         rows = iter(self._matcher.match([one for asked in requests for one in asked], remember))
         return [[next(rows) for _ in asked] for asked in requests]
 
     def _read_view(self, earlier: View | None) -> View:
-        marks = self.catch_up()
         with self.catalog.reading() as connection:
-            return read_view(connection, marks, self.settings, earlier)
+            return read_view(connection, self.settings, earlier)
 
 
 def _checked(given: list[Any]) -> list[Transaction]:

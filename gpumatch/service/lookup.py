@@ -9,11 +9,11 @@ import pyarrow as pa
 import sqlalchemy as sa
 
 from gpumatch.catalog import Catalog, stored, tables
-from gpumatch.catalog.merchants import find_merchants
 from gpumatch.catalog.service_tables import connections, profiles, signatures
 from gpumatch.compute.text import STRING
 from gpumatch.merchants.settings import Settings
-from gpumatch.service.profiles import DETAILS, ENTITY, LOCATION, profile_id, survivor_of
+from gpumatch.service.overlay import read_charges
+from gpumatch.service.profiles import DETAILS, ENTITY, LOCATION, profile_id
 from gpumatch.service.providers import BrandTable, Finding, Places, Provider, UnavailableError
 from gpumatch.service.signatures import PENDING, REVIEWED, SCRAPER, Known, insert_missing, read_known, update_known
 
@@ -21,7 +21,7 @@ FOUND, NOT_FOUND, WAITING = "found", "not found", "waiting"
 ENTITY_DETAILS = ("logo", "website", "category")
 UNCONFIRMED = 0.3
 """The confidence in a name that nobody found."""
-_AWAITS = (signatures.c.awaits_lookup == sa.true(), signatures.c.status != REVIEWED)
+_AWAITS = signatures.c.awaits_lookup == sa.true()
 logger = logging.getLogger("gpumatch")
 
 
@@ -36,26 +36,24 @@ def providers_for(catalog: Catalog, settings: Settings, searxng: str | None = No
 
 
 def look_up(catalog: Catalog, providers: Sequence[Provider]) -> Counter[str]:
-    """How many signatures were found, were not, and are left waiting for a provider that is unavailable."""
+    """Look up what awaits it. Return how many signatures were found, were not, and wait for a provider."""
     working, counts = list(providers), Counter[str]()
     with catalog.reading() as connection:
-        queue = read_known(connection, *_AWAITS)
-    for row in queue:
+        charges = read_charges(connection, _AWAITS)
+    for row in {some.known.signature: some.known for some in charges if some.known.status != REVIEWED}.values():
         finding = _ask(working, row)
         if not finding and len(working) < len(providers) and row.status == SCRAPER:
             counts[WAITING] += 1
             continue
         with catalog.writing() as connection:
-            is_unchanged = sa.and_(signatures.c.signature == row.signature, signatures.c.version == row.version)
-            for same in read_known(connection, is_unchanged, *_AWAITS):
-                after = _with_finding(connection, same, finding)
-                update_known(connection, [after._replace(awaits_lookup=False)])
+            for found in read_known(connection, signatures.c.signature == row.signature, _AWAITS):
+                update_known(connection, _with_finding(connection, found, finding)._replace(awaits_lookup=False))
         counts[FOUND if finding else NOT_FOUND] += 1
     return counts
 
 
 def _ask(working: list[Provider], row: Known) -> Finding | None:
-    """A provider that is unavailable is dropped from the list."""
+    """Return the first provider's finding. One that is unavailable is dropped from the list."""
     for provider in list(working):
         try:
             if finding := provider(row):
@@ -75,13 +73,15 @@ def _with_finding(connection: sa.Connection, row: Known, finding: Finding | None
     row = row._replace(status=PENDING, evidence=f"{row.evidence} {told}".strip())
     own = None if row.rival_id == row.matched_id else row.matched_id  # not the one that it was too far from
     if not row.entity_id and (matched := _named(connection, finding.name) or own):
-        entity_id, name = find_merchants(connection, [matched])[matched]
-        row = row._replace(matched_id=matched, entity_id=entity_id, entity_name=name, confidence=finding.confidence)
-        if entity_id == own:
+        name = stored.merchant_names(connection, pa.array([matched], STRING))[0].as_py()
+        row = row._replace(matched_id=matched, entity_id=matched, entity_name=name, confidence=finding.confidence)
+        if matched == own:
             details = {detail: finding.details.get(detail) for detail in ENTITY_DETAILS}
-            _add_temporary(connection, entity_id, ENTITY, finding, details)
+            _add_temporary(connection, matched, ENTITY, finding, details)
     if finding.place_id:
-        row = row._replace(location_id=(location_id := survivor_of(connection, profile_id(LOCATION, finding.place_id))))
+        row = row._replace(
+            location_id=(location_id := profile_id(LOCATION, finding.place_id)), location_of=row.entity_id
+        )
         _add_temporary(connection, location_id, LOCATION, finding, finding.details)
         if row.entity_id:
             insert_missing(connection, connections, [{"profile_id": location_id, "parent_id": row.entity_id}])
@@ -89,7 +89,7 @@ def _with_finding(connection: sa.Connection, row: Known, finding: Finding | None
 
 
 def _named(connection: sa.Connection, name: str) -> str | None:
-    """The merchant that has this name already."""
+    """Return the merchant that has this name already."""
     (digest,) = stored.name_digests(pa.array([name], STRING)).tolist()
     query = tables.finished(tables.merchants, "merchant_id").where(tables.merchants.c.digest == digest)
     merchant_id: str | None = connection.scalar(query.order_by(tables.runs.c.revision))

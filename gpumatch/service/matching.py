@@ -7,24 +7,34 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import sqlalchemy as sa
 
-from gpumatch.catalog import Catalog, bulk, staging, stored, tables
+from gpumatch.catalog import Catalog, bulk, stored, tables
 from gpumatch.catalog.live import LiveMatcher
-from gpumatch.catalog.rulings import rulings_about
+from gpumatch.catalog.rulings import all_rulings
 from gpumatch.compute.text import STRING, as_strings
 from gpumatch.merchants.answers.casing import title_case
 from gpumatch.merchants.answers.overviews import SURE
 from gpumatch.merchants.reading.parse import MERCHANT
+from gpumatch.merchants.rules.log import Rulings
+from gpumatch.merchants.rules.matching import name_ids
 from gpumatch.merchants.settings import Settings
 from gpumatch.merchants.words.lexicon import Lexicon
-from gpumatch.service.following import with_rulings
-from gpumatch.service.profiles import ENTITY, FACILITATOR, LOCATION, plain_postcode, profile_id
-from gpumatch.service.reader import CatalogReader
+from gpumatch.service.overlay import with_rulings
+from gpumatch.service.profiles import (
+    ENTITY,
+    FACILITATOR,
+    LOCATION,
+    connected,
+    plain_postcode,
+    profile_id,
+    read_profiles,
+)
+from gpumatch.service.reader import CatalogReader, Location
 from gpumatch.service.scope.classifier import ScopeModel, evidence_of
-from gpumatch.service.signatures import PENDING, REVIEWED, SCRAPER, SETTLED, Known
+from gpumatch.service.signatures import PENDING, SCRAPER, SETTLED, Known
 from gpumatch.service.signing import LONGEST_KEY, Signed, tokens
 from gpumatch.service.transaction import Transaction
 
-IS_BATCH = tables.runs.c.kind == staging.BATCH
+IS_BATCH = tables.runs.c.kind == tables.BATCH
 _REASONS = {"brand": "It names a brand.", "catalog": "Its cleaned name is known."}
 _facilitator_id = lru_cache(1024)(lambda name: profile_id(FACILITATOR, name))
 
@@ -34,17 +44,18 @@ class Matcher:
         self._catalog, self._reader, self._settings, self._model = catalog, reader, settings, model
         self._live = LiveMatcher(catalog, settings)
 
-    def like_siblings(self, one: Transaction, signed: Signed, any_store: bool) -> Known | None:
+    def like_siblings(self, one: Transaction, signed: Signed, rulings: Rulings) -> Known | None:
         """From signatures that differ only in their place, or their store number. It needs no columns."""
         same = self._reader.known([signed.bare])[1].get(signed.bare) if signed.bare != signed.signature else None
-        if same and not same.is_ruled and same.status == SETTLED:
-            return self._located(same, one, signed)
-        siblings = self._reader.siblings(signed.stem) if any_store else []
-        if len({row.matched_id for row in siblings}) != 1 or any(r.is_ruled or r.status == REVIEWED for r in siblings):
+        if same and same.status == SETTLED:
+            return self._located(same, one, signed, rulings)
+        siblings = self._reader.siblings(signed.stem)
+        if len({row.matched_id for row in siblings}) != 1:
             return None
         if (first := siblings[0]).status != SCRAPER:
-            first = first._replace(status=PENDING, evidence=f"It differs from {first.descriptor} in a number or place.")
-        return self._located(first, one, signed)
+            evidence = f"It differs from {first.descriptor} in a number or place."
+            first = first._replace(status=PENDING, evidence=evidence, batch_stage=None)
+        return self._located(first, one, signed, rulings)
 
     def match(self, asked: list[tuple[Transaction, Signed]], remember: bool) -> list[Known]:
         """With `remember`, the catalog keeps the new descriptors, so that their merchants' ids last."""
@@ -52,13 +63,11 @@ class Matcher:
         answers = self._live.before_rulings(descriptors, codes, remember)
         described = self.described(answers, codes)
         with self._catalog.reading() as connection:
-            in_batch = _confidence_in_batch(connection, answers)
-            rows = [
-                _judged(known_from(answer, signed), answer, in_batch.get(answer["descriptor"]))
-                for answer, (_, signed) in zip(described, asked, strict=True)
-            ]
-            rows = with_rulings(connection, rows)
-        return [self._located(row, *one) for row, one in zip(rows, asked, strict=True)]
+            in_batch, rulings = _stored_by_batch_runs(connection, answers), all_rulings(connection)
+        return [
+            self._located(_judged(known_from(answer, signed), answer, in_batch), one, signed, rulings)
+            for answer, (one, signed) in zip(described, asked, strict=True)
+        ]
 
     def described(self, answers: pa.Table, codes: pa.Array) -> list[dict[str, Any]]:
         """Answers with their `scope`, and the `clean` name."""
@@ -66,15 +75,17 @@ class Matcher:
         names = title_case(as_strings(answers["name"]), Lexicon.of(self._settings.files))
         used = ["descriptor", "words", "merchant_id", "merchant_name", "merchant_type", "facilitator", "rival_id"]
         answers = answers.select([*used, "confidence", "first_stage"])
+        answers = answers.append_column("name_id", name_ids(answers["words"]))
         rows: list[dict[str, Any]] = answers.append_column("scope", scopes).append_column("clean", names).to_pylist()
         return rows
 
-    def _located(self, row: Known, one: Transaction, signed: Signed) -> Known:
+    def _located(self, row: Known, one: Transaction, signed: Signed, rulings: Rulings) -> Known:
         """An entity has no location. A chain's must be in the same postcode, and a single shop's in the same town."""
         postcode, city = plain_postcode(one.postcode), tokens(one.city or "")
         # Only a merchant has a shop to look up. A transfer's name is a person's, and must not reach a web search.
-        has_shop = bool(row.entity_id and row.scope != ENTITY and (postcode or (city and row.scope == LOCATION)))
-        known = self._reader.locations(row.entity_id) if has_shop and row.entity_id else []
+        is_placed = row.scope != ENTITY and bool(postcode or (city and row.scope == LOCATION))
+        entity_id = with_rulings(rulings, row._replace(signature=""), signed.tidied).entity_id if is_placed else None
+        known = self._locations(entity_id, rulings) if entity_id else []
         near = [at for at in known if (at.postcode == postcode if postcode else tokens(at.city or "") == city)]
         location = near[0] if len(near) == 1 else None
         return row._replace(
@@ -84,12 +95,22 @@ class Matcher:
             region=one.region,
             postcode=one.postcode,
             mcc=one.mcc,
-            status=PENDING if location else row.status,
+            status=PENDING if location and row.status == SETTLED else row.status,
+            location_of=entity_id if location else None,
             location_id=location.id if location else None,
             location_name=location.name if location else None,
-            awaits_lookup=row.status == SCRAPER or (has_shop and not near and row.status != REVIEWED),
-            version=1,
+            awaits_lookup=row.status == SCRAPER or bool(entity_id and not near),
         )
+
+    def _locations(self, entity_id: str, rulings: Rulings) -> list[Location]:
+        """Return an entity's shops. One quick query is enough unless a ruling bears on them."""
+        found = self._reader.locations(entity_id)
+        is_linked = any(parent == entity_id for _, parent in rulings.links) or len(rulings.sources(entity_id)) > 1
+        if not is_linked and not any(shop.id in rulings.found_names for shop in found):
+            return found
+        with self._catalog.reading() as connection:
+            children = read_profiles(connection, connected(connection, entity_id, "children"), self._settings)
+        return [Location(*map(shop.__getitem__, Location._fields)) for shop in children if shop["kind"] == LOCATION]
 
 
 def known_from(answer: dict[str, Any], signed: Signed) -> Known:
@@ -101,6 +122,7 @@ def known_from(answer: dict[str, Any], signed: Signed) -> Known:
         answer["descriptor"],
         answer["clean"] or answer["descriptor"],
         answer["words"][:LONGEST_KEY],
+        answer["name_id"],
         SETTLED,
         answer["confidence"],
         matched_id=merchant_id,
@@ -110,25 +132,23 @@ def known_from(answer: dict[str, Any], signed: Signed) -> Known:
         facilitator_name=facilitator,
         rival_id=answer["rival_id"],
         scope=answer["scope"],
+        batch_stage=answer["first_stage"],
     )
 
 
-def _confidence_in_batch(connection: sa.Connection, answers: pa.Table) -> dict[str, float]:
-    """Of the descriptors that a batch run stored. A ruling may have ended its doubt."""
+def _stored_by_batch_runs(connection: sa.Connection, answers: pa.Table) -> set[str]:
     answers = answers.filter(pc.equal(answers["stage"], stored.CATALOG))
     if not len(answers):
-        return {}
+        return set()
     is_asked = bulk.among(connection, tables.descriptors.c.digest, stored.descriptor_digests(answers["descriptor"]))
-    from_runs = set(connection.scalars(tables.finished(tables.descriptors, "descriptor").where(is_asked, IS_BATCH)))
-    ruled = rulings_about(connection, answers).overlay()(answers).select(["descriptor", "confidence"]).to_pylist()
-    return {row["descriptor"]: row["confidence"] for row in ruled if row["descriptor"] in from_runs}
+    return set(connection.scalars(tables.finished(tables.descriptors, "descriptor").where(is_asked, IS_BATCH)))
 
 
-def _judged(row: Known, answer: dict[str, Any], in_batch: float | None) -> Known:
+def _judged(row: Known, answer: dict[str, Any], in_batch: set[str]) -> Known:
     stage = answer["first_stage"]
-    if in_batch is not None:
-        row = row._replace(confidence=in_batch)
-        return row if in_batch >= SURE else row._replace(status=PENDING, evidence="A batch run was unsure.")
+    if row.descriptor in in_batch:
+        return row if row.confidence >= SURE else row._replace(status=PENDING, evidence="A batch run was unsure.")
+    row = row._replace(batch_stage=None)
     if answer["merchant_type"] != MERCHANT:
         return row._replace(status=PENDING, evidence=f"It is not a merchant: {answer['merchant_type']}.")
     unmatched = row._replace(status=SCRAPER, confidence=0.0, entity_id=None, entity_name=None)

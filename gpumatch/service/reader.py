@@ -19,24 +19,22 @@ def _queries(is_sqlite: bool) -> dict[str, sa.Select[Any]]:
     wanted = sa.bindparam("wanted", type_=sa.Text)
     among = "IN (SELECT value FROM json_each(:wanted))" if is_sqlite else "= ANY(:wanted)"
     is_wanted = sa.text(f"{signatures.c.signature} {among}").bindparams(sa.bindparam("wanted"))
-    last_decision = sa.select(sa.func.coalesce(sa.func.max(tables.rulings.c.decision), sa.text("0")))
+    last_ruling = sa.select(sa.func.coalesce(sa.func.max(tables.rulings.c.number), sa.text("0")))
     reached = progress.select().suffix_with("LIMIT 1").subquery()  # or PostgreSQL plans for thousands of rows
-    marks = last_decision.scalar_subquery(), reached.c.decision, reached.c.revision
+    marks = last_ruling.scalar_subquery(), reached.c.revision
     return {
         "known": sa.select(*marks, *COLUMNS).outerjoin_from(reached, signatures, is_wanted),
         "siblings": sa.select(*COLUMNS).where(signatures.c.stem == wanted).suffix_with(f"LIMIT {SIBLINGS}"),
         "locations": sa.select(*profiles.c["id", "name", "postcode", "city"])
         .join_from(connections, profiles, profiles.c.id == connections.c.profile_id)
-        .where(connections.c.parent_id == wanted, profiles.c.kind == sa.text("'location'"))
-        .where(profiles.c.merged_into.is_(None)),
+        .where(connections.c.parent_id == wanted, profiles.c.kind == sa.text("'location'")),
     }
 
 
 class Marks(NamedTuple):
     """While these stay the same, so do the rulings and the batch runs that the signatures reflect."""
 
-    decision: int
-    followed: int
+    ruling: int
     revision: int
 
 
@@ -59,7 +57,7 @@ class CatalogReader:
     def known(self, wanted: Collection[str]) -> tuple[Marks, dict[str, Known]]:
         """The marks, and those of some signatures that are stored, from one state of the catalog."""
         rows = self._run("known", json.dumps(list(wanted)) if self._is_sqlite else list(wanted))
-        return Marks._make(rows[0][:3]), {row[3]: Known._make(row[3:]) for row in rows if row[3] is not None}
+        return Marks._make(rows[0][:2]), {row[2]: Known._make(row[2:]) for row in rows if row[2] is not None}
 
     def siblings(self, stem: str) -> list[Known]:
         return list(map(Known._make, self._run("siblings", stem)))

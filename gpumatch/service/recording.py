@@ -9,10 +9,8 @@ import pyarrow as pa
 import sqlalchemy as sa
 
 from gpumatch.catalog import Catalog, bulk
-from gpumatch.catalog.rulings import last_decision
 from gpumatch.catalog.service_tables import transactions
 from gpumatch.compute.text import STRING
-from gpumatch.service.following import with_rulings
 from gpumatch.service.signatures import Known, add_known
 from gpumatch.service.transaction import DuplicateIdError, Transaction
 
@@ -30,8 +28,6 @@ class SignedRequest:
     signatures: list[str]
     new: dict[str, Known]
     """The signatures that are not stored yet."""
-    decision: int
-    """The last one before they were looked up."""
 
 
 def record(catalog: Catalog, drafts: list[SignedRequest]) -> list[list[str] | Exception]:
@@ -51,8 +47,6 @@ def record(catalog: Catalog, drafts: list[SignedRequest]) -> list[list[str] | Ex
             added += rows
             by_id |= {row[0]: row for row in rows if row[0]}
             new += [draft.new[signature] for signature in draft.new.keys() & signatures]
-        if new and last_decision(connection) != min(draft.decision for draft in drafts):
-            new = with_rulings(connection, new)
         add_known(connection, new)
         if added:
             columns, now = [*_GIVEN, "signature", "received_at"], time.time()

@@ -83,7 +83,6 @@ def router(enrichment: Enrichment) -> APIRouter:
     @router.get("/transactions/{id:path}")
     def transaction(id: Annotated[str, Path(pattern=r"^[^\x00]+$", examples=[FULL_EXAMPLE["id"]])]) -> dict[str, Any]:
         """Its status now, and the account's totals and averages at its merchant and in its category."""
-        enrichment.catch_up()
         return found(accounts.figures(catalog, id), "transaction")
 
     @router.get("/accounts/{account:path}/feed")
@@ -93,14 +92,12 @@ def router(enrichment: Enrichment) -> APIRouter:
         offset: Annotated[int, Query(ge=0, le=10**9)] = 0,
     ) -> dict[str, Any]:
         """The account's transactions, newest first, each with its figures and its location's coordinates."""
-        enrichment.catch_up()
         rows = accounts.feed(catalog, account)
         return {"total": len(rows), "transactions": rows[offset : offset + limit].to_pylist()}
 
     @router.get("/accounts/{account:path}/subscriptions")
     def subscriptions(account: Account, as_of: datetime.date | None = None) -> list[dict[str, Any]]:
         """The account's recurring charges, as they stand today or on the day `as_of`."""
-        enrichment.catch_up()
         return accounts.subscriptions(catalog, account, as_of or datetime.date.today())
 
     return router

@@ -1,4 +1,4 @@
-"""What is known of a signature, and the answer that it gives."""
+"""What matching and lookup found for a signature, and the answer that it gives."""
 
 from typing import Any, NamedTuple
 
@@ -6,7 +6,7 @@ import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
 
 from gpumatch.catalog.service_tables import profiles, signatures
-from gpumatch.service.profiles import FACILITATOR, survivor_of
+from gpumatch.service.profiles import FACILITATOR
 
 SETTLED, PENDING, SCRAPER, REVIEWED = "SETTLED", "PENDING", "SCRAPER", "REVIEWED"
 Answer = dict[str, Any]
@@ -20,6 +20,7 @@ class Known(NamedTuple):
     descriptor: str
     name: str
     words: str
+    name_id: str
     status: str
     confidence: float
     matched_id: str | None = None
@@ -36,9 +37,9 @@ class Known(NamedTuple):
     region: str | None = None
     postcode: str | None = None
     mcc: str | None = None
-    is_ruled: bool = False
+    location_of: str | None = None
+    batch_stage: str | None = None
     awaits_lookup: bool = False
-    version: int = 1
 
     def answer(self) -> Answer:
         return {
@@ -66,19 +67,18 @@ def read_known(connection: sa.Connection, *conditions: sa.ColumnElement[bool]) -
 
 
 def insert_missing(connection: sa.Connection, table: sa.Table, rows: list[dict[str, Any]]) -> None:
-    """A row whose key is taken is left out."""
+    """Insert rows, and leave out any whose key is taken."""
     if rows:
         insert = sqlite.insert if connection.dialect.name == "sqlite" else postgresql.insert
         connection.execute(insert(table).on_conflict_do_nothing(), rows)
 
 
 def add_known(connection: sa.Connection, rows: list[Known]) -> None:
-    """With their facilitators' profiles. Whoever stored a signature first keeps it."""
+    """Store signatures and their facilitators' profiles. Whoever stored a signature first keeps it."""
     names = {row.facilitator_id: row.facilitator_name for row in rows if row.facilitator_id}
     added = [{"id": id_, "name": name, "kind": FACILITATOR, "source": "catalog"} for id_, name in names.items()]
     insert_missing(connection, profiles, added)
-    current = {id_: {"facilitator_id": survivor_of(connection, id_)} for id_ in names}
-    insert_missing(connection, signatures, [_stored(row) | current.get(row.facilitator_id or "", {}) for row in rows])
+    insert_missing(connection, signatures, [_stored(row) for row in rows])
 
 
 def _stored(row: Known) -> dict[str, Any]:
@@ -87,9 +87,5 @@ def _stored(row: Known) -> dict[str, Any]:
     return values
 
 
-def update_known(connection: sa.Connection, rows: list[Known]) -> None:
-    """Each must have been read in this transaction."""
-    if rows:
-        changes = [_stored(row) | {"version": row.version + 1} for row in rows]
-        statement = signatures.update().where(signatures.c.signature == sa.bindparam("key"))
-        connection.execute(statement, [change | {"key": change.pop("signature")} for change in changes])
+def update_known(connection: sa.Connection, row: Known) -> None:
+    connection.execute(signatures.update().where(signatures.c.signature == row.signature).values(_stored(row)))

@@ -14,9 +14,10 @@ from gpumatch.service.signatures import Known
 from gpumatch.service.signing import tokens
 
 SECONDS_APART = 4.0
-"""Its limiter allows 150 requests in 10 minutes."""
-LIMITED_SECONDS = 3600
-"""It also counts JSON requests by the hour, and then answers 429."""
+"""Its limiter allows 15 requests in 20 seconds and 150 in 10 minutes, and then answers 429."""
+LIMITED_SECONDS = 600
+HEADERS = {"accept-language": "en"}
+"""Its limiter refuses a request that names no language."""
 _TITLE_PARTS = re.compile(r" [-–—] |[|·•:]")
 _JUNK = re.compile(
     r"\b(jobs?|hiring|careers?|vacanc(y|ies)|salar(y|ies)|(full|part).time|obituary|scam|unknown charge|"
@@ -26,7 +27,7 @@ _JUNK = re.compile(
 
 
 class WebSearch:
-    """It is sent a cleaned name and a town, never a descriptor's numbers."""
+    """A provider that asks a SearXNG server. It sends a cleaned name and a town, never a descriptor's numbers."""
 
     def __init__(self, server: str, seconds_apart: float = SECONDS_APART) -> None:
         if not _is_web_address(server):
@@ -45,11 +46,13 @@ class WebSearch:
         if not query:
             return []
         if time.monotonic() < self._limited_until:
-            raise UnavailableError("SearXNG's limiter refused a request within the last hour")
+            raise UnavailableError("SearXNG's limiter refused a request within the last ten minutes")
         time.sleep(max(0, self._next_at - time.monotonic()))
         self._next_at = time.monotonic() + self._seconds_apart
         try:  # a POST keeps the query out of access logs
-            response = httpx.post(self._url, data={"q": query, "format": "json"}, timeout=20, trust_env=False)
+            response = httpx.post(
+                self._url, data={"q": query, "format": "json"}, headers=HEADERS, timeout=20, trust_env=False
+            )
             if response.status_code == 403:
                 raise UnavailableError("SearXNG refuses JSON; add json to search.formats in its settings.yml")
             if response.status_code == 429:
@@ -65,7 +68,7 @@ class WebSearch:
 
 
 def _finding(name: str, result: Any) -> Finding | None:
-    """A part of the title must be the name, and the rest must not show it to be a job advert or the like."""
+    """Return a result as a finding if part of its title is the name, and it is no job advert or the like."""
     title, url = (str(result.get(key) or "") if isinstance(result, dict) else "" for key in ("title", "url"))
     if not (_is_web_address(url) and (title + url).isprintable() and len(title + url) < 1000):
         return None

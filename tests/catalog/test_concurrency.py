@@ -23,7 +23,7 @@ def stop(*arguments):
     print("switching", flush=True)
     time.sleep(600)
 
-record, from_rules.Plan.record = from_rules.Plan.record, stop
+record, from_rules.RunRules.record = from_rules.RunRules.record, stop
 run(open_catalog(sys.argv[1]), ["VEXILLO FLAGS", "LUNARIA BAKERY 9"], ("rename", "Walmart", "Wally"))
 """
 
@@ -71,7 +71,7 @@ def test_a_run_that_is_overtaken_matches_against_the_winner(catalog):
 def test_a_switch_that_fails_leaves_another_staged_run_alone(catalog, monkeypatch):
     def fail_to_switch():
         with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
-            patch.setattr("gpumatch.catalog.from_rules.Plan.record", lambda *_: 1 / 0)
+            patch.setattr("gpumatch.catalog.from_rules.RunRules.record", lambda *_: 1 / 0)
             run(catalog, [BRANCH])
 
     run(catalog, JANUARY, meanwhile=fail_to_switch)

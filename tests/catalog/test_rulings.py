@@ -1,9 +1,9 @@
 import pyarrow as pa
 import pytest
 
-from gpumatch.catalog.decisions import RulingConflictError, history
-from gpumatch.catalog.merchants import descriptors_of, list_merchants, merchant_of, search_merchants
-from gpumatch.catalog.rulings import last_decision
+from gpumatch.catalog.decisions import RulingConflictError
+from gpumatch.catalog.merchants import descriptors_of, list_merchants, merchant_of
+from gpumatch.catalog.rulings import history, last_ruling
 from gpumatch.compute.text import STRING
 from gpumatch.errors import InputError
 from gpumatch.merchants.rules.matching import name_ids
@@ -38,13 +38,13 @@ def test_a_merged_id_still_resolves_and_undo_brings_it_back(catalog, ids):
 
 
 @pytest.mark.parametrize("leaving", [[BRANCH], LUNA])
-def test_a_splits_largest_part_keeps_the_id_and_variants_follow(catalog, ids, leaving):
-    decision = decide(catalog, "split", ids[BRANCH], leaving, "Leavers")
+def test_what_stays_keeps_the_id_after_a_split_and_variants_follow(catalog, ids, leaving):
+    number = decide(catalog, "split", ids[BRANCH], leaving, "Leavers")
     after = run(catalog, [*LUNA, BRANCH, f"{BRANCH} #2"])
-    assert members(catalog, ids[BRANCH]) == set(LUNA)
-    assert after.ids[BRANCH] == after.ids[f"{BRANCH} #2"] not in ids.values()
+    assert {text for text in (*LUNA, BRANCH) if after.ids[text] != ids[text]} == set(leaving)
+    assert after.ids[BRANCH] == after.ids[f"{BRANCH} #2"]
     assert {text for text in (*LUNA, BRANCH) if after.names[text] == "Leavers"} == set(leaving)
-    decide(catalog, "undo", decision)
+    decide(catalog, "undo", number)
     assert run(catalog, list(ids)).ids == ids
 
 
@@ -68,13 +68,8 @@ def test_the_latest_assignment_holds_even_for_a_descriptor_not_seen_yet(catalog,
     assert ask(catalog, list_merchants).to_pylist()[1]["merchant_name"] == "Vexillo Flags"
 
 
-def test_a_merchant_is_found_by_its_new_name(catalog, ids):
-    decide(catalog, "rename", ids[ZORBA], "100% Pipes")
-    assert ask(catalog, search_merchants, "0% p") == ask(catalog, search_merchants, "%") == [(ids[ZORBA], "100% Pipes")]
-
-
 def test_two_people_do_not_overwrite_each_other(catalog, ids):
-    seen = ask(catalog, last_decision)
+    seen = ask(catalog, last_ruling)
     decide(catalog, "merge", ids[ZORBA], ids[QUILL], who="first", seen=seen)
     decide(catalog, "rename", ids[WALMART], "Wally", who="second", seen=seen)
     for action, *arguments in [("keep_apart", ids[QUILL], ids[ZORBA]), ("merge", ids[ZORBA], ids[WALMART])]:
@@ -93,7 +88,7 @@ def test_bad_rulings_are_refused(catalog, ids):
     ]:
         with pytest.raises(InputError):
             decide(catalog, action, *arguments)
-    assert ask(catalog, last_decision) == 0
+    assert ask(catalog, last_ruling) == 0
 
 
 def test_rules_hold_in_later_runs_and_are_stored_once(catalog, ids):
@@ -105,7 +100,7 @@ def test_rules_hold_in_later_runs_and_are_stored_once(catalog, ids):
     ]
     for _ in range(2):
         assert run(catalog, ["XQ 1"], *rules).run.unmatched == []
-        assert ask(catalog, last_decision) == len(rules)
+        assert ask(catalog, last_ruling) == len(rules)
     later = run(catalog, ["XQ 2", ZORBA, BRANCH, *LUNA])
     assert later.ids["XQ 2"] == later.ids[LUNA[0]] == ids[LUNA[0]] != later.ids[BRANCH]
     assert (later.ids[ZORBA], later.names[ZORBA]) == (ids[QUILL], "Quill")
@@ -114,7 +109,6 @@ def test_rules_hold_in_later_runs_and_are_stored_once(catalog, ids):
 
 @pytest.mark.parametrize("this_month", ["all", "other"])
 def test_review_marks_part_the_names_that_were_asked_about(catalog, this_month):
-    """The first to leave is the largest part, and takes the id along."""
     big, small, kept = [f"{BRANCH} #{n}" for n in range(5)], "LUNARIA BAKERY SALEM", "LUNARIA BAKERY EUGENE"
     first = run(catalog, [LUNA[1]])
     everything = run(catalog, [LUNA[1], *big, small, kept])
@@ -124,13 +118,13 @@ def test_review_marks_part_the_names_that_were_asked_about(catalog, this_month):
     run(catalog, list(everything.ids) if this_month == "all" else [ZORBA], *marks)
     groups = [members(catalog, id_) for id_ in ask(catalog, list_merchants)["merchant_id"].to_pylist()]
     assert [group for group in groups if group != {ZORBA}] == [set(big), {LUNA[1], kept}, {small}]
-    assert members(catalog, merchant_id) == set(big)
+    assert members(catalog, merchant_id) == {LUNA[1], kept}
 
 
 def test_a_rule_waits_for_its_merchant(catalog, ids):
     assert len(run(catalog, JANUARY, ("merge", "Vexillo Flags", "Walmart")).run.unmatched) == 1
     assert run(catalog, ["VEXILLO FLAGS"]).ids == {"VEXILLO FLAGS": ids[WALMART]}
-    decide(catalog, "undo", ask(catalog, last_decision))
+    decide(catalog, "undo", ask(catalog, last_ruling))
     assert run(catalog, ["VEXILLO FLAGS"]).names == {"VEXILLO FLAGS": "Vexillo Flags"}
 
 

@@ -175,7 +175,7 @@ def test_a_contradiction_names_both_lines(lines):
 
 def test_an_assignment_cannot_undo_an_apart():
     with pytest.raises(InputError, match=r"line 1: .* cannot hold"):
-        apply(("apart", "SQ *LUNA BAR", "Luna Bakery"), ("word", "LUNA", "Luna Bakery"))
+        apply(("apart", "SQ *LUNA BAR", "Luna Bakery"), ("name", "LUNA BAR", "Luna Bakery"))
 
 
 def test_a_repeated_rule_is_no_contradiction():

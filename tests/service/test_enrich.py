@@ -95,7 +95,7 @@ def test_replicas_follow_rulings_at_once(client, catalog, catalog_location, ids)
         decide(catalog, "keep_apart", ids[ZORBA], ids[QUILL])
         assert [seen(ZORBA), seen(QUILL)] == [("SETTLED", "Zorbatic Plumbing"), ("SETTLED", "Quill")]
         decide(catalog, "undo", assigned)
-        assert seen("ORLOVANE FLOWERS") == ("PENDING", "Orlovane Flowers")
+        assert seen("ORLOVANE FLOWERS") == ("SCRAPER", "Orlovane Flowers")
         decide(catalog, "assign", "Orlovane Flowers", ids[QUILL], "name")
         assert seen("ORLOVANE FLOWERS") == seen("ORLOVANE FLOWERS #12") == ("REVIEWED", "Quill")
 

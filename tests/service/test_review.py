@@ -6,8 +6,7 @@ import pytest
 
 from gpumatch.catalog import open_catalog
 from gpumatch.errors import OutputError
-from gpumatch.service.review.journal import Change
-from gpumatch.service.signatures import read_known
+from gpumatch.service.overlay import read_charges
 from tests.catalog.helpers import ask, decide
 from tests.service.reviewing import HARDWARE, KAYAKS, LUNA, fill, in_next_run
 from tests.service.serving import enrich, serving
@@ -103,7 +102,7 @@ def test_rejecting_gives_an_entity_of_its_own_or_none(ana):
     assert enrich(ana.client, HARDWARE)["entity"]["id"] != proposed["id"]
     ana.do("decide", **ana.deciding(KAYAKS), scope="chain")
     with open_catalog(ana.location) as catalog:
-        assert [row.scope for row in ask(catalog, read_known) if row.descriptor == KAYAKS] == ["chain"]
+        assert [some.known.scope for some in ask(catalog, read_charges) if some.descriptor == KAYAKS] == ["chain"]
     assert enrich(ana.client, KAYAKS).items() >= {"status": "REVIEWED", "entity": None}.items()
 
 
@@ -123,16 +122,16 @@ def test_of_two_people_who_decide_together_one_is_told(ana, ben):
         replies = pool.map(lambda one: one.send("decide", **asked, name=one.who), [ana, ben])
     won, lost = sorted(replies, key=lambda reply: reply.status_code)
     winner = enrich(ana.client, LUNA)["name"]
-    assert refusal(lost) == (409, f"{winner} changed this while you were looking: {won.json()['summary']}")
+    assert refusal(lost) == (409, f"{winner} changed this while you were looking: {won.json()['summary']} (ruling 1)")
     assert refusal(ben.send("decide", signature=asked["signature"]))[0] == 409
 
 
 def test_edits_and_undos_never_overwrite_a_later_change(ana, ben):
     cafe = ana.profile(ana.id_of("Lunaria Cafe"))
     first = ana.do("edit", id=cafe["id"], details={"website": "one.example"})
-    assert ben.send("edit", cafe["seen"], id=cafe["id"], name="Lunaria").status_code == 409
+    assert ben.send("edit", cafe["seen"], id=cafe["id"], details={"website": "two.example"}).status_code == 409
     second = ben.do("edit", id=cafe["id"], name="Lunaria", details={"website": "two.example"})
-    assert "first undo this later change by ben" in refusal(ana.send("undo", number=first["number"]))[1]
+    assert "first undo this later ruling by ben" in refusal(ana.send("undo", number=first["number"]))[1]
     ana.undo(second)
     assert refusal(ben.send("undo", number=second["number"])) == (409, "ana has already undone this")
     ana.undo(first)
@@ -145,7 +144,7 @@ def test_rulings_from_elsewhere_conflict_and_are_in_the_history(ana):
         decide(catalog, "rename", cafe["id"], "Moon", who="ops")
     assert ana.send("edit", cafe["seen"], id=cafe["id"], name="Sun").status_code == 409
     (line,) = ana.get("history")["changes"]
-    assert (line["who"], line["summary"]) == ("ops", "Ruling 1, rename: Moon → Lunaria Cafe")
+    assert (line["who"], line["summary"]) == ("ops", "Renamed Lunaria Cafe to Moon")
     ana.do(**line["undo"])
     assert ana.profile(cafe["id"])["name"] == "Lunaria Cafe"
 
@@ -181,7 +180,7 @@ def test_a_pair_s_ruling_is_stored_with_its_history_or_not_at_all(client, catalo
     ana, before = Person(client, catalog_location), client.get("/v1/places").json()["total"]
     pair = {"left": ["north", "2"], "right": ["south", "b"], "same": before == 2}
     with monkeypatch.context() as patch:
-        patch.setattr(Change, "finish", fail)
+        patch.setattr("gpumatch.service.review.routes.tables.rulings.select", fail)
         assert ana.send("decide_pair", **pair).status_code == 503
     assert (client.get("/v1/places").json()["total"], ana.get("history")["changes"]) == (before, [])
     ana.do("decide_pair", **pair)
@@ -216,7 +215,7 @@ def test_merging_splitting_and_connecting_other_profiles(ana):
     assert enrich(ana.client, LUNA)["location"]["name"] == ana.profile(pier)["name"] == "Quay"
     ana.do("split", id=quay, members=[key["signature"]], name="Dock")
     assert enrich(ana.client, LUNA)["location"]["name"] == "Dock"
-    assert "Split Dock off Quay" in refusal(ana.send("undo", number=decided["number"]))[1]
+    assert "from Quay to Dock" in refusal(ana.send("undo", number=decided["number"]))[1]
 
     ana.do("connect", id=cafe, parent_id=bakery)
     assert [child["id"] for child in ana.profile(bakery)["children"]] == [cafe]

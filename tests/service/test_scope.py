@@ -10,7 +10,7 @@ from gpumatch.compute.trees import Trees
 from gpumatch.service.scope.classifier import SCOPES, ScopeModel
 from gpumatch.service.scope.training import EXAMPLES, right_on_unseen
 from gpumatch.service.signatures import read_known
-from tests.catalog.helpers import ask
+from tests.catalog.helpers import ask, decide
 
 
 def always(scope, folder):
@@ -69,7 +69,14 @@ def test_the_shipped_model_and_retraining(tmp_path):
         assert "no reviewed" in str(CliRunner().invoke(gpumatch, retrain).exception)
         enricher.enrich_all({"descriptor": "NETFLIX.COM", "postcode": postcode} for postcode in range(300))
         with enricher.enrichment.catalog.writing() as connection:
-            connection.execute(signatures.update().values(status="REVIEWED", scope="chain"))
+            connection.execute(signatures.update().values(scope="chain"))
+        for descriptor in clear:
+            decide(
+                enricher.enrichment.catalog,
+                "assign",
+                descriptor,
+                decide(enricher.enrichment.catalog, "create", descriptor),
+            )
     assert "302 reviews" in CliRunner().invoke(gpumatch, retrain).output
     with Enricher(tmp_path / "other.db", scope_model=tmp_path / "model") as enricher:
         enricher.enrich("NETFLIX.COM")

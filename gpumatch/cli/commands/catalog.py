@@ -26,7 +26,7 @@ def catalog() -> None:
 
 
 def listing(function: Callable[..., pa.Table]) -> click.Command:
-    """A command that writes a table from the catalog."""
+    """Return a command that writes a table from the catalog."""
 
     @functools.wraps(function)
     def command(location: str, output: str, **values: Any) -> None:
@@ -43,7 +43,7 @@ def listing(function: Callable[..., pa.Table]) -> click.Command:
 
 
 def ruling(function: Callable[..., int | None]) -> click.Command:
-    """A command that makes one ruling."""
+    """Return a command that makes one ruling."""
 
     @functools.wraps(function)
     def command(location: str, who: str | None, **values: Any) -> None:
@@ -52,10 +52,10 @@ def ruling(function: Callable[..., int | None]) -> click.Command:
 
         try:
             with open_catalog(location, "refuse") as opened, opened.writing() as connection:
-                decision = function(Desk(connection, who or getpass.getuser()), **values)
+                number = function(Desk(connection, who or getpass.getuser()), **values)
         except UnicodeEncodeError as error:
             raise InputError(f"{error.object!r} is not valid UTF-8") from None
-        click.echo("Undone" if decision is None else f"Ruling {decision}")
+        click.echo("Undone" if number is None else f"Ruling {number}")
 
     who_option = click.option("--who", metavar="NAME", help="For the history. By default, your user name.")
     return catalog.command()(location_argument(who_option(command)))
@@ -97,10 +97,17 @@ def proposals(connection: Connection) -> pa.Table:
 
 @listing
 def history(connection: Connection) -> pa.Table:
-    """List who decided what and when, the latest first."""
-    from gpumatch.catalog.decisions import history
+    """List who ruled what and when, the latest first."""
+    import pyarrow.compute as pc
 
-    return history(connection)
+    from gpumatch.catalog.rulings import history
+    from gpumatch.compute.arrow import with_columns
+
+    rows = history(connection)
+    seconds = {column: pc.floor(rows[column]).cast("int64") for column in ("made_at", "undone_at")}
+    return with_columns(
+        rows, **{column: pc.assume_timezone(s.cast("timestamp[s]"), "UTC") for column, s in seconds.items()}
+    )
 
 
 @ruling
@@ -130,10 +137,11 @@ def apart(desk: Desk, merchant_id: str, other_id: str) -> int:
 @ruling
 @click.argument("merchant_id")
 @click.argument("descriptors", nargs=-1, required=True)
-@click.option("--name", help="For the merchant of these descriptors.")
-def split(desk: Desk, merchant_id: str, descriptors: tuple[str, ...], name: str | None) -> int:
-    """Part some descriptors from the rest. The larger part keeps the id."""
-    return desk.split(merchant_id, descriptors, name)
+@click.option("--name", help="For the new merchant of these descriptors.")
+@click.option("--into", metavar="ID", help="A known merchant to move them to instead.")
+def split(desk: Desk, merchant_id: str, descriptors: tuple[str, ...], name: str | None, into: str | None) -> int:
+    """Move some descriptors to a new merchant. The rest keep the id."""
+    return desk.split(merchant_id, descriptors, name, into)
 
 
 @ruling
@@ -142,6 +150,14 @@ def split(desk: Desk, merchant_id: str, descriptors: tuple[str, ...], name: str 
 def rename(desk: Desk, merchant_id: str, name: str) -> int:
     """Give a merchant another display name."""
     return desk.rename(merchant_id, name)
+
+
+@ruling
+@click.argument("merchant_id")
+@click.argument("name", metavar="CATEGORY")
+def category(desk: Desk, merchant_id: str, name: str) -> int:
+    """Put a merchant in a category."""
+    return desk.categorize(merchant_id, name)
 
 
 @ruling

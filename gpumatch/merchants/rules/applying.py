@@ -1,195 +1,230 @@
-"""Stage 4: what people have decided, which overrides every other stage.
+"""The rule engine. It turns rules, which name merchants as people do, into entries of the log of rulings.
 
-Names are first kept apart, then descriptors are assigned, and last whole merchants are merged and renamed. The rules
-are worked out here, and only small tables of moves go to the partitions.
+Without a catalog the log starts empty and is thrown away afterwards, so both kinds of run give the same result.
 """
 
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple
+import json
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import astuple
 
 import numpy as np
 import pyarrow as pa
 
 from gpumatch.compute.partitions import Parts, Runner
-from gpumatch.merchants.rules import edits
-from gpumatch.merchants.rules.matching import Assignments
+from gpumatch.compute.text import STRING
+from gpumatch.errors import InputError
+from gpumatch.merchants.rules.log import Entry, Rulings, Subject
+from gpumatch.merchants.rules.matching import Assignments, as_name_ids, display_name, id_of_named
 from gpumatch.merchants.rules.mentions import By, Mention, find_mentions, stayer_and_leaver
 from gpumatch.merchants.rules.rule import ASSIGNMENTS, Rule
 from gpumatch_kernels.primitives import Array
 
 __all__ = ["Rule", "apply_rules"]
+Mentions = Mapping[str, Mention]
+Step = Callable[[Rule, Mentions], list[Entry] | None]
+"""It returns a rule's entries, or None if a merchant that the rule needs is not there."""
 
 
 def apply_rules(runner: Runner, answers: Parts[pa.Table], rules: Sequence[Rule]) -> tuple[Parts[pa.Table], list[Rule]]:
-    """The answers as the rules leave them, and the rules that matched nothing.
-
-    `answers` is what `pipeline.resolve` returns. If there are rules, it gains `rule`: the `where` of the deciding one.
-    """
+    """Return the answers as the rules leave them, and the rules that matched nothing."""
     if not rules:
         return answers, []
     with runner.stage("rules"):
-        ruling = _Ruling(runner, runner.map(edits.with_rule_column, answers), rules)
-        ruling.split()
-        ruling.assign()
-        ruling.merge()
-        ruling.keep_apart()
-        ruling.rename()
-    return ruling.answers, [rule for rule in rules if rule not in ruling.matched]
+        plan = Plan(runner, answers, Rulings(), rules)
+        return runner.map(plan.rulings.overlay, answers), plan.unmatched
 
 
-class _Step(NamedTuple):
-    target: Mention
-    rule: Rule
+def as_json(rule: Rule) -> str:
+    return json.dumps(astuple(rule)[:3])
 
 
-class _Ruling:
-    def __init__(self, runner: Runner, answers: Parts[pa.Table], rules: Sequence[Rule]) -> None:
-        self.answers, self._runner, self._rules = answers, runner, rules
-        self.matched: set[Rule] = set()
-        self._before_merging: dict[str, Mention] = {}
-        self._merged: dict[str, _Step] = {}
-        """For each id that was merged away: where it ends up, and by which rule it left."""
+class Plan:
+    """What some rules add to a log. Names are first kept apart, then assigned, and last merged and renamed."""
 
-    def split(self) -> None:
-        """One side of each `apart` within a merchant leaves it: a cleaned name, or else a single descriptor."""
-        if not (rules := self._with("apart")):
-            return
-        mentions = self._mentions(_both_sides(rules))
-        names, descriptors, remainders = [], [], []
-        for rule in rules:
-            left, right = mentions[rule.text], mentions[rule.merchant]
-            if not (left.is_present and right.is_present):
-                continue
-            self.matched.add(rule)
-            left = left.nearest_to(right)
-            right = right.nearest_to(left)
-            if left.merchant_id != right.merchant_id:
-                continue
-            if left.name_id == right.name_id:
-                if left.descriptor != right.descriptor:
-                    descriptor = max(left.descriptor or "", right.descriptor or "", key=len)
-                    descriptors.append((descriptor, None, descriptor, rule.where))
-                continue
-            stayer, leaver = stayer_and_leaver(rule, left, right)
-            if leaver.name:
-                own_id = None if leaver.name_id == leaver.merchant_id else leaver.name_id
-                names.append((leaver.name_id, own_id, leaver.name, rule.where))
-                if leaver.name_id == left.shown_id and stayer.name:
-                    remainders.append((stayer.merchant_id, stayer.merchant_id, stayer.name, None))
-        self._edit(edits.split_off, edits.as_moves(names), edits.as_moves(descriptors), edits.as_moves(remainders))
+    def __init__(
+        self,
+        runner: Runner,
+        answers: Parts[pa.Table],
+        rulings: Rulings,
+        given: Sequence[Rule],
+        waiting: Sequence[Rule] = (),
+    ) -> None:
+        """The new entries are added to `rulings`. A rule that was `waiting` and cannot hold stops no run."""
+        self._runner, self._answers, self.rulings = runner, answers, rulings
+        self._rules, self._given = [*waiting, *given], set(given)
+        self.entries: dict[Rule, list[Entry]] = {}
+        self.lacking: set[Rule] = set()
+        """The rules that name a merchant which is not there."""
+        self._made: dict[str, str] = {}
+        self._claims: dict[Subject, tuple[Rule, Entry]] = {}
+        # A rule that is given again changes nothing, unless another rule has replaced it since.
+        from_rules = [entry for entry in rulings.entries if entry.rule and entry.action not in ("waiting", "create")]
+        in_force = set({entry.subject: entry.rule for entry in from_rules}.values())
+        self._repeated = {rule for rule in given if as_json(rule) in in_force} if in_force else set()
 
-    def assign(self) -> None:
-        if not (rules := self._with(*ASSIGNMENTS)):
-            return
-        # Never by descriptor: assigning JOES CAFE to "Joes Cafe" must take it out of the merchant that it is in.
-        mentions = self._mentions([rule.merchant for rule in rules], [By.ID, By.DISPLAY_NAME])
-        rules = [rule for rule in rules if mentions[rule.merchant].merchant_name]
-        assignments, steps = Assignments(rules), [_Step(mentions[rule.merchant], rule) for rule in rules]
-        for step, first in zip(steps, assignments.firsts, strict=True):
-            if step.target.merchant_id != steps[first].target.merchant_id:
-                raise step.rule.contradicts(steps[first].rule)
-        found = self._runner.map(Assignments.find, assignments, self.answers)
-        is_matched = np.any(self._runner.fetch(self._runner.map(_matched, found)), axis=0)
-        self.matched.update(rules[at] for at in np.flatnonzero(is_matched))
-        self._edit(_assigned, found, edits.as_moves([_as_move(None, step) for step in steps]))
-
-    def merge(self) -> None:
-        if not (later := self._with("merge", "apart", "rename")):
-            return
-        mentions = self._before_merging = self._mentions(_both_sides(later))
-        wishes = [
-            (source, _Step(mentions[rule.merchant], rule))
-            for rule in self._with("merge")
-            if mentions[rule.merchant].merchant_name
-            for source in mentions[rule.text].ids
-        ]
-        steps = {source: step for source, step in reversed(wishes) if source != step.target.merchant_id}
-        self._merged = _follow_chains(steps)
-        for source, (target, rule) in wishes:
-            if self._final(source) != self._final(target.merchant_id):
-                raise rule.contradicts(steps[source].rule)
-            if mentions[rule.text].is_present:
-                self.matched.add(rule)
-                while (step := steps.get(target.merchant_id)) and step.rule not in self.matched:
-                    self.matched.add(step.rule)
-                    target = step.target
-        if self._merged:
-            self._edit(edits.merge, edits.as_moves([_as_move(*item) for item in self._merged.items()]))
-
-    def keep_apart(self) -> None:
-        """Refuse rules that join what an `apart` separates, and drop the doubts that it settles."""
-        pairs = []
-        for rule in self._with("apart"):
-            sides = [self._before_merging[text].merchant_id for text in (rule.text, rule.merchant)]
-            left, right = map(self._final, sides)
-            if left == right and sides[0] != sides[1]:
-                raise rule.contradicts(next(self._merged[side].rule for side in sides if side in self._merged))
-            if left == right and rule in self.matched:
-                raise rule.error(f"{rule} cannot hold: they are one name, or another rule gives them one merchant")
-            pairs += [(pair, None, None, rule.where) for pair in (left + right, right + left)]
-        if pairs:
-            self._edit(edits.settle, edits.as_moves(pairs))
-
-    def rename(self) -> None:
-        rules: dict[str, Rule] = {}
-        present = {self._final(found.merchant_id) for found in self._before_merging.values() if found.is_present}
-        for rule in self._with("rename"):
-            for merchant_id in map(self._final, self._before_merging[rule.text].ids):
-                if rules.setdefault(merchant_id, rule).merchant != rule.merchant:
-                    raise rule.contradicts(rules[merchant_id])
-                if merchant_id in present:
-                    self.matched.add(rule)
-        if rules:
-            self._edit(edits.rename, edits.as_moves([(id_, id_, rule.merchant, None) for id_, rule in rules.items()]))
+        aparts, merges = (
+            [rule for rule in self._with(action) if rule not in self._repeated] for action in ("apart", "merge")
+        )
+        self._take(self._keep_apart, aparts, self._mentions(aparts))
+        unfitting = self._assign(self._with(*ASSIGNMENTS))
+        described = self._with("rename", "category")
+        mentions = self._mentions(aparts + merges + described)
+        while ready := {rule: None for rule in merges if self._existing(mentions[rule.text])}:
+            self._take(self._merge, ready, mentions)  # it may make the merchant that another merge needs
+            merges = [rule for rule in merges if rule not in ready]
+        self.lacking.update(merges)
+        self._take(self._describe, described, mentions)
+        self._check(mentions)
+        self.unmatched = [rule for rule in given if rule in self.lacking or rule in unfitting]
 
     def _with(self, *actions: str) -> list[Rule]:
         return [rule for rule in self._rules if rule.action in actions]
 
-    def _edit(self, edit: Callable[..., pa.Table], *arguments: Any) -> None:
-        self.answers = self._runner.map(edit, self.answers, *arguments)
-
-    def _mentions(self, texts: Sequence[str], ways: Sequence[By] = tuple(By)) -> dict[str, Mention]:
-        """A merchant also answers to the name that a rule gives it. A new one takes its first spelling."""
+    def _mentions(self, rules: Sequence[Rule], ways: Sequence[By] = tuple(By)) -> Mentions:
+        """Find the rules' merchants. One also answers to its id and name from before any ruling, and to a new name."""
+        if not rules:
+            return {}
         former = {rule.merchant: rule.text for rule in self._with("rename")}
-        mentions = find_mentions(self._runner, self.answers, [*texts, *former], ways)
+        mentions = self._find([*(text for rule in rules for text in rule.mentioned), *former], ways)
         if former:
-            renamed = find_mentions(self._runner, self.answers, former.values())
+            renamed = self._find(list(former.values()), tuple(By))
             mentions |= {new: renamed[old] for new, old in former.items() if not mentions[new].is_present}
-        first: dict[str, Mention] = {}
-        return {
-            text: found if found.is_present else first.setdefault(found.merchant_id, found)
-            for text, found in mentions.items()
-        }
+        for mention in mentions.values():
+            if mention.is_present and mention.merchant_name:
+                self.rulings.found_names.setdefault(mention.merchant_id, mention.merchant_name)
+        return mentions
 
-    def _final(self, merchant_id: str) -> str:
-        return self._merged[merchant_id].target.merchant_id if merchant_id in self._merged else merchant_id
+    def _find(self, texts: Sequence[str], ways: Sequence[By]) -> dict[str, Mention]:
+        mentions = find_mentions(self._runner, self._runner.map(self.rulings.overlay, self._answers), texts, ways)
+        if self.rulings.entries and (absent := [text for text in texts if not mentions[text].is_present]):
+            mentions |= find_mentions(self._runner, self._answers, absent, ways)
+        return mentions
+
+    def _existing(self, mention: Mention) -> tuple[str, ...]:
+        return mention.ids if mention.is_present or mention.merchant_id in self.rulings.names else ()
+
+    def _target(self, mention: Mention) -> str | None:
+        """Return the id that a mention stands for now. A name that no merchant has makes one."""
+        if not self._existing(mention):
+            if mention.merchant_name is None:
+                return None
+            self._made.setdefault(mention.merchant_id, mention.merchant_name)
+        return self.rulings.current(mention.merchant_id)
+
+    def _take(self, step: Step, rules: Collection[Rule], mentions: Mentions) -> None:
+        for rule in rules:
+            try:
+                entries = step(rule, mentions)
+            except InputError:
+                if rule in self._given:
+                    raise
+                continue
+            if entries is None and rule not in self._repeated:
+                self.lacking.add(rule)
+            elif entries and rule not in self._repeated:
+                # Each ruling creates what it needs, so that any of them can be undone alone.
+                used = {id_ for entry in entries for id_ in (entry.merchant_id, entry.other_id)}
+                entries += [Entry("create", self._made[id_], id_) for id_ in sorted(used) if id_ in self._made]
+                self.entries[rule] = [entry._replace(rule=as_json(rule), where=rule.where) for entry in entries]
+                for entry in self.entries[rule]:
+                    self.rulings.add(entry)
+
+    def _claim(self, rule: Rule, entry: Entry, subject: Subject) -> list[Entry]:
+        """Return the entry unless an earlier rule says the same. Refuse it if one says otherwise."""
+        earlier_rule, earlier = self._claims.setdefault(subject, (rule, entry))
+        if earlier != entry and earlier_rule in self._given:
+            raise rule.contradicts(earlier_rule)
+        return [entry] if earlier_rule is rule or earlier != entry else []
+
+    def _assign(self, rules: Sequence[Rule]) -> set[Rule]:
+        """Add the assignments, and return those that fit no descriptor."""
+        if not rules:
+            return set()
+        assignments = Assignments([(rule.action, rule.text) for rule in rules])
+        firsts = {rule: rules[first].text for rule, first in zip(rules, assignments.firsts, strict=True)}
+        names = list({firsts[rule] for rule in rules if rule.action == "name"})
+        name_ids = dict(zip(names, as_name_ids(pa.array(names, STRING)).to_pylist(), strict=True))
+
+        def assign(rule: Rule, mentions: Mentions) -> list[Entry] | None:
+            if (target := self._target(mentions[rule.merchant])) is None:
+                return None
+            entry = Entry(rule.action, name_ids[firsts[rule]] if rule.action == "name" else firsts[rule], target)
+            return self._claim(rule, entry, (entry.action, entry.text))
+
+        # Never by descriptor: assigning JOES CAFE to "Joes Cafe" must take it out of the merchant that it is in.
+        self._take(assign, rules, self._mentions(rules, [By.ID, By.DISPLAY_NAME]))
+        fits = np.any(self._runner.fetch(self._runner.map(_fitting, self._answers, assignments)), axis=0)
+        return {rules[at] for at in np.flatnonzero(~fits)}
+
+    def _merge(self, rule: Rule, mentions: Mentions) -> list[Entry] | None:
+        if (target := self._target(into := mentions[rule.merchant])) is None:
+            return None
+        sources = [id_ for id_ in self._existing(mentions[rule.text]) if id_ != into.merchant_id]
+        if target in sources and (circle := self._rule_that_merged(into.merchant_id)):
+            raise rule.contradicts(circle)
+        entries = [
+            Entry("merge", "", id_, target) for id_ in sources if id_ != target and id_ not in self.rulings.merged
+        ]
+        return [claimed for entry in entries for claimed in self._claim(rule, entry, entry.subject)]
+
+    def _rule_that_merged(self, *ids: str) -> Rule | None:
+        return next((self._claims["merge", id_][0] for id_ in ids if ("merge", id_) in self._claims), None)
+
+    def _describe(self, rule: Rule, mentions: Mentions) -> list[Entry] | None:
+        """Give merchants a name or a category."""
+        ids = dict.fromkeys(map(self.rulings.current, self._existing(mentions[rule.text])))
+        entries = [Entry(rule.action, rule.value, id_) for id_ in ids]
+        return [claimed for entry in entries for claimed in self._claim(rule, entry, entry.subject)] if ids else None
+
+    def _keep_apart(self, rule: Rule, mentions: Mentions) -> list[Entry] | None:
+        """Separate two merchants. Within one, a cleaned name or else a descriptor leaves, and the id stays behind."""
+        left, right = mentions[rule.text], mentions[rule.merchant]
+        if not (left.is_present and right.is_present):
+            return None
+        left = left.nearest_to(right)
+        right = right.nearest_to(left)
+        merchant_id, other_id = self.rulings.current(left.merchant_id), self.rulings.current(right.merchant_id)
+        if merchant_id != other_id:
+            return [Entry("apart", "", merchant_id, other_id)]
+        stayer, leaver = stayer_and_leaver(rule, left, right)
+        if left.name_id == right.name_id and left.descriptor != right.descriptor:
+            descriptor = max(left.descriptor or "", right.descriptor or "", key=len)
+            name, new_id = display_name(descriptor), id_of_named(descriptor)
+            entries = [Entry("exact", descriptor, new_id)]
+        elif leaver.name and leaver.name_id and leaver.name_id != stayer.name_id:
+            name = display_name(leaver.name)
+            new_id = id_of_named(name) if leaver.name_id == merchant_id else leaver.name_id
+            entries = [Entry("name", leaver.name_id, new_id)]
+            if (exact := Entry("exact", leaver.descriptor or "", new_id)).subject in self.rulings.latest:
+                entries.append(exact)  # or the earlier ruling on the descriptor would hold it back
+            if leaver.name_id == left.shown_id and stayer.name:
+                entries.append(Entry("rename", display_name(stayer.name), merchant_id))
+        else:
+            return []  # an assignment may still part them
+        self._made[new_id] = name
+        return [Entry("split", name, merchant_id, new_id), *entries]
+
+    def _check(self, mentions: Mentions) -> None:
+        """Refuse a merge or an `apart` that does not hold once all rules are in."""
+        current = self.rulings.current
+        for rule in self._with("merge", "apart"):
+            if rule not in self._given or rule in self._repeated:
+                continue
+            left, right = mentions[rule.text], mentions[rule.merchant]
+            if rule.action == "apart":
+                is_one = current(left.merchant_id) == current(right.merchant_id)
+                is_parted = is_one and (left.merchant_id != right.merchant_id)
+                merged = [left.merchant_id, right.merchant_id] if is_parted else []
+                if is_one and not is_parted and rule not in self.lacking:
+                    raise rule.error(f"{rule} cannot hold: they are one name, or a ruling gives them one merchant")
+            else:
+                is_elsewhere = (id_ for id_ in left.ids if current(id_) != current(right.merchant_id))
+                merged = [] if rule in self.lacking else list(is_elsewhere)
+            if other := self._rule_that_merged(*merged):
+                raise rule.contradicts(other)
+            if earlier := next(filter(None, map(self.rulings.merged.get, merged)), None):
+                raise rule.error(f"{rule} contradicts a merge ({earlier.where}); undo that first")
 
 
-def _both_sides(rules: Sequence[Rule]) -> list[str]:
-    return [text for rule in rules for text in (rule.merchant, rule.text)]
-
-
-def _follow_chains(steps: Mapping[str, _Step]) -> dict[str, _Step]:
-    ends: dict[str, _Step] = {}
-    for source in steps:
-        path: dict[str, Rule] = {}
-        while source in steps and source not in ends:
-            end, path[source] = steps[source]
-            if end.merchant_id in path:
-                raise path[end.merchant_id].contradicts(path[source])
-            source = end.merchant_id
-        end = ends[source].target if source in ends else end
-        ends |= {passed: _Step(end, rule) for passed, rule in path.items()}
-    return ends
-
-
-def _as_move(source: str | None, step: _Step) -> tuple[str | None, ...]:
-    return source, step.target.merchant_id, step.target.merchant_name, step.rule.where
-
-
-def _matched(found: tuple[Array, Array]) -> Array:
-    return found[1]
-
-
-def _assigned(answers: pa.Table, found: tuple[Array, Array], moves: pa.Table) -> pa.Table:
-    return edits.move(answers, found[0], moves)
+def _fitting(answers: pa.Table, assignments: Assignments) -> Array:
+    return assignments.find(answers)[1]

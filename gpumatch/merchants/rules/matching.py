@@ -1,7 +1,7 @@
 """Which descriptors an assignment fits. Only regular expressions are tried one at a time."""
 
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -12,9 +12,12 @@ from gpumatch.compute.folding import compact, fold
 from gpumatch.compute.string_index import StringIndex
 from gpumatch.compute.text import STRING, Text
 from gpumatch.compute.words import Words
-from gpumatch.merchants.answers.ids import ids_of_keys
+from gpumatch.merchants.answers.casing import title_case
+from gpumatch.merchants.answers.ids import ids_of_keys, ids_of_named
 from gpumatch.merchants.reading.parse import match_words, tidy
-from gpumatch.merchants.rules.rule import ASSIGNMENTS, Rule
+from gpumatch.merchants.rules.rule import ASSIGNMENTS
+from gpumatch.merchants.words.data_files import DataFiles
+from gpumatch.merchants.words.lexicon import Lexicon
 from gpumatch_kernels.primitives import Array
 
 ID_PATTERN = "^m[0-9a-hjkmnp-tv-z]{16}$"
@@ -27,24 +30,31 @@ def tidied(texts: pa.Array) -> pa.Array:
 
 
 def name_ids(words: pa.Array) -> pa.Array:
-    """A cleaned name's id is the one that it has as a merchant of its own."""
+    """Return each cleaned name's id, which is the one that it has as a merchant of its own."""
     return ids_of_keys(Text.of(words).translate(compact).to_arrow())
 
 
 def as_name_ids(texts: pa.Array) -> pa.Array:
-    """From what a person wrote for a cleaned name: the name, or its id."""
+    """Return the ids of cleaned names that a person wrote, either as names or as ids."""
     return pc.if_else(pc.match_substring_regex(texts, ID_PATTERN), texts, name_ids(match_words(texts)))
 
 
-class Assignments:
-    """Rules that look for the same thing share one position in `rules`, that of the first."""
+def id_of_named(name: str) -> str:
+    return str(ids_of_named(pa.array([name], STRING))[0].as_py())
 
-    def __init__(self, rules: Sequence[Rule]) -> None:
-        self.rules = rules
+
+def display_name(text: str) -> str:
+    return str(title_case(tidied(pa.array([text], STRING)), Lexicon.of(DataFiles()))[0].as_py())
+
+
+class Assignments:
+    """Finds the first of some rules that fits a descriptor. Each rule is an action and a text."""
+
+    def __init__(self, rules: Sequence[tuple[str, str]]) -> None:
         self._texts: dict[str, tuple[Array, pa.Array]] = {}
         self.firsts = np.arange(len(rules))
         """For each rule, the first that looks for the same thing."""
-        actions, texts = np.array([rule.action for rule in rules]), pa.array([rule.text for rule in rules], STRING)
+        actions, texts = np.array([action for action, _ in rules]), pa.array([text for _, text in rules], STRING)
         for action in ASSIGNMENTS:
             if len(positions := np.flatnonzero(actions == action)):
                 compared = _as_compared(action, texts.take(positions))
@@ -53,8 +63,8 @@ class Assignments:
                 self._texts[action] = positions[is_first], compared.filter(is_first)
 
     def find(self, answers: pa.Table) -> tuple[Array, Array]:
-        """The rule that decides each descriptor or -1, and which rules fit any."""
-        winners, is_matched = np.full(len(answers), -1), np.zeros(len(self.rules), bool)
+        """Return the rule that decides each descriptor or -1, and a mark for each rule that fits any."""
+        winners, is_matched = np.full(len(answers), -1), np.zeros(len(self.firsts), bool)
         descriptors = _Descriptors(answers)
         for action, (positions, texts) in self._texts.items():
             for rows, found in getattr(descriptors, action)(texts):
@@ -64,6 +74,47 @@ class Assignments:
                 is_open = winners[rows] < 0
                 winners[rows[is_open]] = rules[first[is_open]]
         return winners, is_matched[self.firsts]
+
+    def find_one(self, tidied: str, name_id: str) -> int:
+        """Return what `find` does for one descriptor, without the fixed cost of columns, for the service."""
+        for action, (positions, sizes) in self._look_ups.items():
+            if action == "exact" or action == "name":
+                tried = [tidied if action == "exact" else name_id]
+            elif action == "prefix":
+                tried = [tidied[:size] for size in sizes]
+            elif action == "word":
+                words = "".join(map(_fold, tidied)).split()
+                tried = [_run(words[at : at + size]) for size in sizes for at in range(len(words) - size + 1)]
+            else:
+                any_fits = _fits(tidied, "|".join(f"(?:{pattern})" for pattern in positions))
+                tried = [pattern for pattern in positions if _fits(tidied, pattern)] if any_fits else []
+            for text in tried:
+                if text in positions:
+                    return positions[text]
+        return -1
+
+    @cached_property
+    def _look_ups(self) -> dict[str, tuple[dict[str, int], list[int]]]:
+        """For each action, its rules' positions by text, and the texts' sizes with the longest first."""
+        look_ups = {}
+        for action, (positions, compared) in self._texts.items():
+            texts = compared.to_pylist()
+            sizes = {len(text.split() if action == "word" else text) for text in texts}
+            texts = [_run(text.split()) for text in texts] if action == "word" else texts
+            look_ups[action] = dict(zip(texts, positions.tolist(), strict=True)), sorted(sizes, reverse=True)
+        return look_ups
+
+
+_fold = cache(fold)
+
+
+def _run(words: Sequence[str]) -> str:
+    """Return what `_Descriptors.word` compares of some words: their number and their letters."""
+    return f"{len(words)} {''.join(words)}"
+
+
+def _fits(tidied: str, pattern: str) -> bool:
+    return bool(pc.match_substring_regex(pa.scalar(tidied, STRING), pattern, ignore_case=True).as_py())
 
 
 def _as_compared(action: str, texts: pa.Array) -> pa.Array:
@@ -75,7 +126,7 @@ def _as_compared(action: str, texts: pa.Array) -> pa.Array:
 
 
 class _Descriptors:
-    """It has a method for each action, which gives the longest texts first."""
+    """Some answers' descriptors, with a method for each action that finds its texts in them, the longest first."""
 
     def __init__(self, answers: pa.Table) -> None:
         self._answers, self._rows = answers, np.arange(len(answers))

@@ -49,11 +49,11 @@ class Mention(NamedTuple):
 
     @property
     def shown_id(self) -> str:
-        """Of the cleaned name that the merchant is shown under."""
+        """The id of the cleaned name that the merchant is shown under."""
         return str(as_name_ids(pa.array([self.merchant_name], STRING))[0])
 
     def nearest_to(self, other: "Mention") -> "Mention":
-        """This mention within the merchant of `other`, if it reaches there."""
+        """Return this mention within the merchant of `other`, if it reaches there."""
         if other.merchant_id in self.name_holders:
             return self._replace(merchant_id=other.merchant_id, merchant_name=other.merchant_name)
         return Mention(other.merchant_id, other.merchant_name, True) if other.merchant_id in self.namesakes else self
@@ -79,7 +79,7 @@ _COMPARED = {
 def find_mentions(
     runner: Runner, answers: Parts[pa.Table], texts: Iterable[str], ways: Sequence[By] = tuple(By)
 ) -> dict[str, Mention]:
-    """A text that fits no merchant stands for a new one."""
+    """Return the merchant that each text means. A text that fits none stands for a new one."""
     distinct = list(dict.fromkeys(texts))
     asked = pa.array(distinct, STRING)
     is_id = pc.match_substring_regex(asked, ID_PATTERN)
@@ -92,7 +92,7 @@ def find_mentions(
 
 
 def stayer_and_leaver(rule: Rule, left: Mention, right: Mention) -> tuple[Mention, Mention]:
-    """Which side of an `apart` keeps the merchant: one that means all of it, or else the name it is shown under."""
+    """Order the sides of an `apart`. The one stays that means the whole merchant, or the name it is shown under."""
     shown = left.shown_id
 
     def claim(text: str, side: Mention) -> tuple[bool, bool]:
@@ -118,7 +118,7 @@ def _mention(hits: dict[By, list[_Hit]]) -> Mention | None:
 
 
 def _hits(runner: Runner, answers: Parts[pa.Table], asked: pa.Array, way: By) -> list[list[_Hit]]:
-    """For each text, the merchants that it fits in this way, the largest first."""
+    """Return for each text the merchants that it fits in this way, the largest first."""
     keys = _COMPARED[way][0](asked)
     found = _by_merchant(runner.gather(runner.map(_fitting, answers, keys, way)))
     found = found.sort_by([("rows", "descending"), ("merchant_id", "ascending")])
@@ -138,7 +138,7 @@ def _fitting(answers: pa.Table, keys: pa.Array, way: By) -> pa.Table:
 
 
 def _by_merchant(rows: pa.Table) -> pa.Table:
-    """One row for each key and merchant: that of its first descriptor, with the rows of all."""
+    """Return a row for each key and merchant: that of its first descriptor, with the rows of all."""
     rows = rows.sort_by("descriptor")
     pairs = pc.binary_join_element_wise(rows["key"], rows["merchant_id"], EMPTY)
     firsts, merchant = np.unique(StringIndex(pairs).find(pairs), return_inverse=True)

@@ -1,23 +1,25 @@
-"""One decision that a person has made."""
+"""One line of a rules file."""
 
 from dataclasses import dataclass
 
 from gpumatch.compute.folding import compact
 from gpumatch.compute.regex.patterns import check_pattern
 from gpumatch.errors import InputError
+from gpumatch.merchants.enrichment.categories import CATEGORIES
 
-ASSIGNMENTS = ("exact", "name", "prefix", "word", "regex")
+PATTERNS = ("prefix", "word", "regex")
+ASSIGNMENTS = ("exact", "name", *PATTERNS)
 """The actions that give descriptors to a merchant. Where several fit a descriptor, the earlier one here wins."""
-ACTIONS = (*ASSIGNMENTS, "merge", "apart", "rename")
+ACTIONS = (*ASSIGNMENTS, "merge", "apart", "rename", "category")
 
 
 @dataclass(frozen=True)
 class Rule:
     action: str
     text: str
-    """What an assignment looks for, or the merchant to merge, keep apart or rename."""
+    """What an assignment looks for, or the merchant to merge, keep apart, rename or put in a category."""
     merchant: str
-    """The merchant to assign to, merge into or keep apart from, or the new name."""
+    """The merchant to assign to, merge into or keep apart from, or the new name or category."""
     where: str = "rule"
     """Its file and line, for messages."""
 
@@ -29,11 +31,25 @@ class Rule:
         for text in (self.merchant, self.text) if self.action in ("word", "name") else (self.merchant,):
             if not any(map(compact, text)):
                 raise self.error(f"{text!r} needs a letter or a digit")
+        if self.action == "category" and self.value not in CATEGORIES:
+            raise self.error(f"{self.merchant!r} is not one of the categories {', '.join(CATEGORIES)}")
         if self.action == "regex":
             try:
                 check_pattern(self.text)
             except InputError as error:
                 raise self.error(str(error)) from None
+
+    @property
+    def mentioned(self) -> tuple[str, ...]:
+        """The texts that stand for merchants."""
+        if self.action in ASSIGNMENTS:
+            return (self.merchant,)
+        return (self.text,) if self.action == "category" else (self.text, self.merchant)
+
+    @property
+    def value(self) -> str:
+        """The new name or category."""
+        return self.merchant.strip().lower() if self.action == "category" else self.merchant
 
     def __str__(self) -> str:
         return f"{self.action} {self.text!r} {self.merchant!r}"

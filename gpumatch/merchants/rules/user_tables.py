@@ -10,7 +10,7 @@ from gpumatch.compute.folding import compact
 from gpumatch.errors import InputError
 from gpumatch.files import Inputs, unguard_formulas
 from gpumatch.merchants.brands import table as brand_table
-from gpumatch.merchants.rules.applying import Rule
+from gpumatch.merchants.rules.rule import Rule
 
 RULE_COLUMNS = ("action", "text", "merchant")
 REVIEW_COLUMNS = ("decision", "outcome", "id", "other_id")
@@ -24,7 +24,7 @@ _RULINGS = {
 
 
 def read_rules(inputs: Inputs) -> list[Rule]:
-    """From a rules file, or from the marked rows of a review file."""
+    """Return the rules of a rules file, or of the marked rows of a review file."""
     if inputs.find_column(["decision"]) and not inputs.find_column(["action"]):
         rows = _rows(inputs, _columns(inputs, REVIEW_COLUMNS))
         return [_ruling(where, *cells) for where, cells in rows if cells[0]]
@@ -41,7 +41,7 @@ def has_decisions(inputs: Inputs) -> bool:
 
 
 def read_merchants(inputs: Inputs) -> tuple[tuple[str, ...], ...]:
-    """Rows in the order of `brand_table.COLUMNS`."""
+    """Return a merchant list's rows, with their cells in the order of `brand_table.COLUMNS`."""
     name, *others = (inputs.find_column([column]) for column in brand_table.COLUMNS)
     if name is None:
         try:
@@ -87,7 +87,7 @@ def _no_column(inputs: Inputs, column: str) -> InputError:
 
 
 def _rows(inputs: Inputs, columns: Sequence[str | None]) -> Iterator[tuple[str, tuple[str, ...]]]:
-    """Where each row is, and its cells as trimmed text. Empty rows and copies of the header are left out."""
+    """Yield where each row is, and its cells as trimmed text. Empty rows and copies of the header are left out."""
     header = tuple((column or "").strip() for column in columns)
     for piece in inputs.pieces:
         places = piece.places()

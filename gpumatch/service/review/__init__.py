@@ -1,4 +1,4 @@
-"""The review page and its endpoints: a queue of doubts, decisions on them, and the upkeep of profiles."""
+"""The review page and its endpoints: a queue of doubts, rulings on them, and the upkeep of profiles."""
 
 from gpumatch.service.review.routes import router
 

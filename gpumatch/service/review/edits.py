@@ -1,18 +1,18 @@
-"""What a person can do to profiles. Each action's `apply` gives its line in the history."""
+"""What a person can do to profiles. Each action's `apply` makes one ruling, and returns its number."""
 
 import uuid
 from typing import Literal
 
-import sqlalchemy as sa
+import pyarrow as pa
 from pydantic import Field
 
-from gpumatch.catalog.service_tables import connections, profiles, signatures
+from gpumatch.catalog import stored
 from gpumatch.errors import InputError
-from gpumatch.service.profiles import DETAILS, ENTITY, plain_postcode, profile_id, read_profile
-from gpumatch.service.review.fields import Key, Line, Strict
-from gpumatch.service.review.journal import Change, Row
-
-SOURCE = "review"
+from gpumatch.merchants.rules.log import Entry
+from gpumatch.merchants.rules.rule import Rule
+from gpumatch.service.overlay import charges_of
+from gpumatch.service.profiles import DETAILS, ENTITY, Profile, plain_postcode, profile_id
+from gpumatch.service.review.fields import Change, Key, Line, Strict
 
 
 class Details(Strict):
@@ -28,8 +28,10 @@ class Details(Strict):
     lat: float | None = Field(default=None, ge=-90, le=90)
     lon: float | None = Field(default=None, ge=-180, le=180)
 
-    def given(self) -> Row:
+    def given(self, kind: str) -> Profile:
         plain = self.model_dump() | {"postcode": plain_postcode(self.postcode)}
+        if self.category and kind == ENTITY:
+            plain["category"] = Rule("category", kind, self.category, "category").value
         return {name: plain[name] for name in DETAILS if name in self.model_fields_set}
 
 
@@ -39,10 +41,10 @@ class Create(Strict):
     name: Line
     details: Details = Details()
 
-    def apply(self, change: Change) -> str:
-        _store(change, _create(change, self.kind, self.name), self.details.given())
-        change.can_undo = self.kind != ENTITY  # the catalog never takes an id back
-        return f"Created the {self.kind} {self.name}"
+    def apply(self, change: Change) -> int:
+        created = _create(change, self.kind, self.name)
+        details = _set(created.merchant_id, self.details.given(self.kind))
+        return change.desk.rule(f"Created {self.name}", created, *details)
 
 
 class Edit(Strict):
@@ -51,16 +53,17 @@ class Edit(Strict):
     name: Line | None = None
     details: Details = Details()
 
-    def apply(self, change: Change) -> str:
-        profile = _claimed(change, self.id)
-        wanted = ({"name": self.name} if self.name else {}) | self.details.given()
-        if not (changed := {name: value for name, value in wanted.items() if value != profile[name]}):
+    def apply(self, change: Change) -> int:
+        profile = change.profile(self.id)
+        changed = {name: value for name, value in self.details.given(profile["kind"]).items() if value != profile[name]}
+        entries = _set(profile["id"], changed)
+        told = [f"{name} cleared" if value is None else f"{name} to {value}" for name, value in changed.items()]
+        if self.name and self.name != profile["name"]:
+            entries.insert(0, Entry("rename", Rule("rename", self.id, self.name, "name").value, profile["id"]))
+            told.insert(0, f"name to {self.name}")
+        if not entries:
             raise InputError("nothing was changed")
-        if "name" in changed and profile["kind"] == ENTITY:
-            change.desk.rename(self.id, changed["name"])
-        _store(change, profile, changed | {"is_temporary": False})
-        told = (f"{name} cleared" if value is None else f"{name} to {value}" for name, value in changed.items())
-        return f"Edited {profile['name']}: {', '.join(told)}"
+        return change.desk.rule(f"Edited {profile['name']}: {', '.join(told)}", *entries, *confirming(profile))
 
 
 class Merge(Strict):
@@ -70,26 +73,15 @@ class Merge(Strict):
     id: Key
     into: Key
 
-    def apply(self, change: Change) -> str:
-        change.claim(_both(self.id, self.into))
-        gone, kept = _claimed(change, self.id), profile_of(change.connection, self.into)
+    def apply(self, change: Change) -> int:
+        gone, kept = change.profile(self.id), change.profile(self.into)
         if gone["id"] == kept["id"] or gone["kind"] != kept["kind"]:
             raise InputError("a merge needs two profiles of one kind")
-        if gone["kind"] == ENTITY:
-            change.desk.merge(self.id, self.into)
-        else:
-            _store(change, gone, {"merged_into": kept["id"]})
-            _move_signatures(change, gone, kept)
-        if gained := {name: gone[name] for name in DETAILS if kept[name] is None and gone[name] is not None}:
-            _store(change, _claimed(change, kept["id"]), gained)
-        touching = connections.select().where(sa.or_(*(column == gone["id"] for column in connections.c)))
-        for link in change.connection.execute(touching).mappings().all():
-            change.claim(link["profile_id"])
-            change.put(connections, dict(link), None)
-            moved = {end: kept["id"] if id_ == gone["id"] else id_ for end, id_ in link.items()}
-            if not _is_above(change.connection, moved["profile_id"], moved["parent_id"]):
-                change.put(connections, moved, {})
-        return f"Merged {gone['name']} into {kept['name']}"
+        gained = _set(
+            kept["id"], {name: gone[name] for name in DETAILS if kept[name] is None and gone[name] is not None}
+        )
+        merge = Entry("merge", "", gone["id"], kept["id"])
+        return change.desk.rule(f"Merged {gone['name']} into {kept['name']}", merge, *gained)
 
 
 class KeepApart(Strict):
@@ -97,32 +89,40 @@ class KeepApart(Strict):
     id: Key
     other_id: Key
 
-    def apply(self, change: Change) -> str:
-        change.claim(_both(self.id, self.other_id))
-        change.desk.keep_apart(self.id, self.other_id)
-        one, other = (profile_of(change.connection, id_)["name"] for id_ in (self.id, self.other_id))
-        return f"Kept {one} apart from {other}"
+    def apply(self, change: Change) -> int:
+        return change.desk.keep_apart(self.id, self.other_id)
 
 
 class Split(Strict):
-    """`members` are an entity's descriptors, or another profile's signatures. They take the `name`."""
+    """Move an entity's descriptors, or another profile's signatures, to a new `name` or `into` a known profile."""
 
     action: Literal["split"]
     id: Key
     members: list[Key] = Field(min_length=1, max_length=1000)
-    name: Line
+    name: Line | None = None
+    into: Key | None = None
 
-    def apply(self, change: Change) -> str:
-        profile = _claimed(change, self.id)
-        if profile["kind"] == ENTITY:
-            change.desk.split(self.id, self.members, self.name)
+    def apply(self, change: Change) -> int:
+        if bool(self.name) == bool(self.into):
+            raise InputError("give either a name or the profile to move them into")
+        profile = change.profile(self.id)
+        kind, charges = profile["kind"], charges_of(change.connection, profile["id"])
+        if kind == ENTITY:
+            rows = [(some.descriptor, some.known.name, some.known.words, "service") for some in charges]
+            table = pa.Table.from_pylist([dict(zip(("descriptor", "name", "words", "rule"), row)) for row in rows])  # noqa: B905
+            live = stored.as_answers(table) if rows else stored.NO_ANSWERS
+            return change.desk.split(self.id, self.members, self.name, self.into, live)
+        if not {*self.members} <= {some.known.signature for some in charges}:
+            raise InputError(f"some of these are not signatures of {profile['name']}")
+        if self.into:
+            target, entries = change.profile(self.into, kind), []
         else:
-            new = _create(change, profile["kind"], self.name)
-            if _move_signatures(change, profile, new, signatures.c.signature.in_(self.members)) < len({*self.members}):
-                raise InputError(f"some of these are not signatures of {profile['name']}")
-            for parent in profile["parents"]:
-                change.put(connections, {"profile_id": new["id"], "parent_id": parent}, {})
-        return f"Split {self.name} off {profile['name']}"
+            created = _create(change, kind, self.name or "")
+            target = {"id": created.merchant_id, "name": self.name}
+            entries = [created, *(Entry("connect", "", target["id"], parent) for parent in profile["parents"])]
+        entries += [Entry(kind, signature, target["id"]) for signature in self.members]
+        moved = f"{len(self.members):,} signature{'s' * (len(self.members) > 1)}"
+        return change.desk.rule(f"Moved {moved} from {profile['name']} to {target['name']}", *entries)
 
 
 class Connect(Strict):
@@ -132,62 +132,28 @@ class Connect(Strict):
     id: Key
     parent_id: Key
 
-    def apply(self, change: Change) -> str:
-        child, parent = _claimed(change, self.id), profile_of(change.connection, self.parent_id)
-        link, is_new = {"profile_id": child["id"], "parent_id": parent["id"]}, self.action == "connect"
+    def apply(self, change: Change) -> int:
+        child, parent, is_new = change.profile(self.id), change.profile(self.parent_id), self.action == "connect"
+        link = Entry(self.action, "", child["id"], parent["id"])
+        change.desk.check(link.subjects)
         if (parent["id"] in child["parents"]) == is_new:
             raise InputError(f"{child['name']} is {'already' if is_new else 'not'} connected to {parent['name']}")
-        if is_new and (parent["kind"] != ENTITY or _is_above(change.connection, child["id"], parent["id"])):
-            raise InputError("a profile can only belong to an entity, and not to one that belongs to it")
-        change.put(connections, link, {} if is_new else None)
-        return f"{self.action.title()}ed {child['name']} {'to' if is_new else 'from'} {parent['name']}"
+        if parent["kind"] != ENTITY or parent["id"] == child["id"]:
+            raise InputError("a profile can only belong to another entity")
+        summary = f"{self.action.title()}ed {child['name']} {'to' if is_new else 'from'} {parent['name']}"
+        return change.desk.rule(summary, link)
 
 
-def profile_of(connection: sa.Connection, id_: str, kind: str | None = None) -> Row:
-    profile = read_profile(connection, id_)
-    if profile is None or kind not in (None, profile["kind"]):
-        raise InputError(f"there is no {kind or 'profile'} {id_!r}")
-    return profile
+def confirming(profile: Profile) -> list[Entry]:
+    """Return the entry that makes a profile permanent, if a lookup left it temporary."""
+    return [Entry("confirm", "", profile["id"])] if profile["is_temporary"] else []
 
 
-def _claimed(change: Change, id_: str) -> Row:
-    change.claim(id_)
-    return profile_of(change.connection, id_)
+def _create(change: Change, kind: str, name: str) -> Entry:
+    return (
+        change.desk.new_merchant(name) if kind == ENTITY else Entry("create", name, profile_id(kind, uuid.uuid4().hex))
+    )
 
 
-def _both(*ids: str) -> str:
-    return " ".join(sorted(ids))
-
-
-def _create(change: Change, kind: str, name: str) -> Row:
-    id_ = change.desk.create(name) if kind == ENTITY else profile_id(kind, uuid.uuid4().hex)
-    change.claim(id_)
-    change.put(profiles, {"id": id_}, {"kind": kind, "name": name, "source": SOURCE})
-    change.created = id_
-    return profile_of(change.connection, id_)
-
-
-def _store(change: Change, profile: Row, values: Row) -> None:
-    """An entity has no row until it has details."""
-    first = {} if profile["version"] else {"kind": ENTITY, "name": profile["name"], "source": SOURCE}
-    if values:
-        change.put(profiles, {"id": profile["id"]}, first | values)
-
-
-def _move_signatures(change: Change, old: Row, new: Row, *conditions: sa.ColumnElement[bool]) -> int:
-    column = f"{old['kind']}_id"
-    query = sa.select(signatures.c.signature).where(signatures.c[column] == old["id"], *conditions)
-    moved = change.connection.scalars(query).all()
-    change.claim(*(f"signature {signature}" for signature in moved))
-    for signature in moved:
-        change.put(signatures, {"signature": signature}, {column: new["id"]})
-    return len(moved)
-
-
-def _is_above(connection: sa.Connection, id_: str, other_id: str) -> bool:
-    """Whether it is the other, or the other belongs to it at any remove."""
-    above, more = set[str](), {other_id}
-    while more := more - above:
-        above |= more
-        more = set(connection.scalars(sa.select(connections.c.parent_id).where(connections.c.profile_id.in_(more))))
-    return id_ in above
+def _set(id_: str, details: Profile) -> list[Entry]:
+    return [Entry(name, "" if value is None else str(value), id_) for name, value in details.items()]

@@ -2,17 +2,17 @@
 
 import numpy as np
 import pyarrow as pa
-import sqlalchemy as sa
 from pyarrow import csv
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.model_selection import GroupKFold
 from threadpoolctl import threadpool_limits  # type: ignore[import-untyped]
 
-from gpumatch.catalog import Catalog, bulk
-from gpumatch.catalog.service_tables import profiles, signatures, transactions
+from gpumatch.catalog import Catalog
+from gpumatch.compute.text import STRING
 from gpumatch.compute.trees import Trees
 from gpumatch.errors import InputError
 from gpumatch.merchants.settings import Settings
+from gpumatch.service.overlay import read_charges
 from gpumatch.service.scope.classifier import SCOPES, SHIPPED, ScopeModel, evidence_of
 from gpumatch.service.signatures import REVIEWED
 from gpumatch_kernels.primitives import Array
@@ -31,16 +31,12 @@ def as_examples(labelled: pa.Table, settings: Settings) -> pa.Table:
 
 def retrain(catalog: Catalog, settings: Settings) -> tuple[ScopeModel, Array]:
     """On the shipped examples and the scopes that people confirmed or corrected, with `right_on_unseen` for those."""
-    row = signatures.c
-    query = (
-        sa.select(*row["scope", "descriptor", "words", "mcc"], row.entity_id.label("merchant_id"))
-        .add_columns(profiles.c.name.label("facilitator"))
-        .outerjoin_from(signatures, profiles, profiles.c.id == row.facilitator_id)
-        .where(row.status == REVIEWED, row.scope.in_(SCOPES), row.entity_id.is_not(None))
-        .where(sa.exists().where(transactions.c.signature == row.signature))
-    )
     with catalog.reading() as connection:
-        reviewed = bulk.read(connection, query)
+        rows = {some.known.signature: some.known for some in read_charges(connection) if some.known.status == REVIEWED}
+    usable = [row for row in rows.values() if row.scope in SCOPES and row.entity_id]
+    fields = {"merchant_id": "entity_id", "facilitator": "facilitator_name"}
+    columns = ("scope", "descriptor", "words", "mcc", *fields)
+    reviewed = pa.table({c: pa.array([getattr(row, fields.get(c, c)) for row in usable], STRING) for c in columns})
     if not len(reviewed):
         raise InputError(f"the catalog {catalog.name} has no reviewed transactions to learn from")
     shipped, own = csv.read_csv(EXAMPLES), as_examples(reviewed, settings)
