@@ -82,7 +82,7 @@ class Desk:
         `live` holds the answers for its descriptors that only the service has seen.
         """
         merchant = self._merchant(merchant_id)
-        members = concatenate([descriptors_of(self.connection, merchant.merchant_id), live])
+        members = concatenate([stored.as_answers(descriptors_of(self.connection, merchant.merchant_id)), live])
         if strangers := set(descriptors) - set(members["descriptor"].to_pylist()):
             self.check(Entry("exact", text).subject for text in strangers)
             raise InputError(f"{min(strangers)!r} is not a descriptor of {merchant.merchant_name}")
@@ -99,7 +99,7 @@ class Desk:
 
         # A cleaned name that leaves whole gets one entry, which its later descriptors follow.
         names = name_ids(leaving["words"])
-        namesakes = concatenate([descriptors_named(self.connection, names), live])
+        namesakes = concatenate([stored.as_answers(descriptors_named(self.connection, names)), live])
         staying = namesakes.filter(pc.invert(pc.is_in(tidied(namesakes["descriptor"]), texts)))
         is_in_part = pc.or_(pc.is_in(names, name_ids(staying["words"])), pc.equal(leaving["words"], ""))
         singly = leaving["descriptor"].filter(pc.or_(is_in_part, leaving["rule"].is_valid())).unique().to_pylist()

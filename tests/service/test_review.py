@@ -66,10 +66,15 @@ def refusal(reply):
     return reply.status_code, reply.json()["detail"]
 
 
-def test_the_queue_is_ordered_by_one_currency_or_by_transactions(ana):
-    assert list(ana.items())[:3] == [KAYAKS, LUNA, HARDWARE]
-    assert list(ana.items(currency="JPY"))[:3] == [HARDWARE, LUNA, KAYAKS]
-    assert list(ana.items(order="transactions", limit=3)) == [LUNA, HARDWARE, KAYAKS]
+def test_the_queue_is_ordered_by_the_chance_of_a_mistake_times_what_it_moves(ana):
+    for currency in ("USD", "JPY"):
+        gains = [
+            item["chance_wrong"] * item["money"].get(currency, 0) for item in ana.items(currency=currency).values()
+        ]
+        assert gains == sorted(gains, reverse=True)
+    assert [next(iter(ana.items(currency=currency))) for currency in ("USD", "JPY")] == [KAYAKS, HARDWARE]
+    gains = [item["chance_wrong"] * item["transactions"] for item in ana.items(order="transactions").values()]
+    assert gains == sorted(gains, reverse=True)
     assert ana.items()[HARDWARE]["money"] == {"USD": 30, "JPY": 5000}
     assert [ana.items()[title]["is_found"] for title in (LUNA, KAYAKS)] == [True, False]
     assert ana.get("queue")["counts"] == {"signature": 3, "merge": 2, "place": 1}

@@ -98,7 +98,8 @@ class Plan:
         mentions = find_mentions(self._runner, self._runner.map(self.rulings.overlay, self._answers), texts, ways)
         if self.rulings.entries and (absent := [text for text in texts if not mentions[text].is_present]):
             mentions |= find_mentions(self._runner, self._answers, absent, ways)
-        return mentions
+        # An id that was merged away is also a cleaned name's, by which it would mean the whole survivor.
+        return mentions | {text: Mention(text, None, True) for text in texts if text in self.rulings.merged}
 
     def _existing(self, mention: Mention) -> tuple[str, ...]:
         return mention.ids if mention.is_present or mention.merchant_id in self.rulings.names else ()

@@ -108,9 +108,13 @@ class Split(Strict):
         profile = change.profile(self.id)
         kind, charges = profile["kind"], charges_of(change.connection, profile["id"])
         if kind == ENTITY:
-            rows = [(some.descriptor, some.known.name, some.known.words, "service") for some in charges]
-            table = pa.Table.from_pylist([dict(zip(("descriptor", "name", "words", "rule"), row)) for row in rows])  # noqa: B905
-            live = stored.as_answers(table) if rows else stored.NO_ANSWERS
+            texts = {
+                "descriptor": [some.descriptor for some in charges],
+                "name": [some.known.name for some in charges],
+                "words": [some.known.words for some in charges],
+            }
+            # The service may have decided them by their signature, so each needs an entry of its own.
+            live = stored.as_answers(pa.table(texts), rule="service")
             return change.desk.split(self.id, self.members, self.name, self.into, live)
         if not {*self.members} <= {some.known.signature for some in charges}:
             raise InputError(f"some of these are not signatures of {profile['name']}")

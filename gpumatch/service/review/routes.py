@@ -12,6 +12,7 @@ from gpumatch.catalog import Catalog, tables
 from gpumatch.catalog.decisions import LARGEST_NUMBER, Desk
 from gpumatch.catalog.rulings import last_ruling
 from gpumatch.jobs.places_directory import Directory
+from gpumatch.merchants.enrichment.categories import CATEGORIES
 from gpumatch.merchants.settings import Settings
 from gpumatch.service.profiles import read_profile
 from gpumatch.service.refusals import found
@@ -75,6 +76,10 @@ def router(catalog: Catalog, directory: Directory, settings: Settings) -> APIRou
     @routes.get("/v1/review/records", summary="Compare two records of places, and say what each ruling would do")
     def records(left_source: Key, left_id: Key, right_source: Key, right_id: Key) -> Row:
         return directory.compare((left_source, left_id), (right_source, right_id))
+
+    @routes.get("/v1/review/categories", summary="List the categories that a merchant can have")
+    def categories() -> list[str]:
+        return list(CATEGORIES)
 
     @routes.get("/v1/review/profiles", summary="Search profiles")
     def profiles(

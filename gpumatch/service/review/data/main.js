@@ -4,7 +4,7 @@ import { showHistory } from "./history.js";
 import { showProfiles } from "./profiles.js";
 import { reopen, showQueue } from "./queue.js";
 import { Conflict, signIn, undoLast } from "./server.js";
-import { $, el, fill, notify, step } from "./ui.js";
+import { $, el, fill, notify, once, step } from "./ui.js";
 
 const VIEWS = { queue: showQueue, profiles: showProfiles, history: showHistory };
 const STEPS = { j: 1, arrowdown: 1, k: -1, arrowup: -1 };
@@ -29,14 +29,14 @@ addEventListener("keydown", (event) => {
   const [key, focused] = [event.key.toLowerCase(), document.activeElement];
   if (key === "escape") focused.blur();
   // Only in the view: a closed dialog's field keeps the focus until the next frame.
-  if (focused.matches("main input:not([type=checkbox])")) return;
+  if (focused.matches("main form :is(input, select), main [type=search]")) return;
   if (key in STEPS && focused.matches("select") && key.length > 1) return;
   const list = $("main .list");
   const target = key in STEPS ? list && step(list, STEPS[key]) : $(`[data-key="${CSS.escape(key)}"]`);
-  if (!target) return;
+  if (!target || target.closest("[inert]")) return;
   event.preventDefault();
   if (target.matches("[type=search]")) target.focus();
-  else if (key in STEPS || !event.repeat) target.click(); // a key that is held down decides only once
+  else if (key in STEPS || !event.repeat) target.click(); // a key that is held down answers only once
 });
 
 addEventListener("unhandledrejection", (event) => {
@@ -47,12 +47,12 @@ addEventListener("unhandledrejection", (event) => {
 });
 
 addEventListener("hashchange", followHash);
-$("#undo").onclick = async () => {
+$("#undo").onclick = once(async () => {
   const number = await undoLast();
   if (!number) return;
   reopen(number);
   await show();
-};
+});
 $("#who").onclick = () => signIn("token" in sessionStorage);
 if (!localStorage.who) await signIn();
 $("#who").textContent = localStorage.who;

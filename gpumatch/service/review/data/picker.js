@@ -1,32 +1,65 @@
-// A dialog that finds a profile.
+// Dialogs that find a profile, or ask before a change.
 
 import { get } from "./server.js";
-import { $, el, fill, latest, profileRow, step } from "./ui.js";
+import { $, button, count, detailsOf, el, fill, joined, latest, once, profileRows, step } from "./ui.js";
 
-/** Resolves to a profile, to {name} if `mayBeNew` and the person wants a new entity, or to null. */
-export function pick(title, { kind, text = "", except, mayBeNew } = {}) {
-  // Each call has a dialog of its own, so that a late reply to an earlier one cannot fill it.
-  const label = "Name or id";
-  const input = el("input", { type: "search", value: text, ariaLabel: label, placeholder: label, maxLength: 500 });
-  const [list, hint] = [el(".list"), el("p.soft", "↑ ↓ to move, Enter to choose, Esc to close")];
-  const dialog = el("dialog", { id: "picker" }, el("h2", title), input, list, hint);
+/** Show a dialog, and resolve to what `build` passes to its `close`, or to null. */
+function inDialog(id, build) {
   return new Promise((resolve) => {
+    const dialog = el("dialog", { id, onclose: () => close(null) });
     function close(choice) {
       resolve(choice);
       dialog.remove();
     }
+    document.body.append(fill(dialog, build(close)));
+    dialog.showModal();
+  });
+}
+
+/** Resolve to the value of the chosen button. Each choice is a label and a value, and Enter takes the first. */
+export function confirm(title, text, choices) {
+  return inDialog("confirm", (close) => {
+    const buttons = [...choices, ["Cancel", null]].map(([label, value], at) =>
+      button(
+        label,
+        once(() => close(value)),
+        { className: at ? "" : "primary" },
+      ),
+    );
+    return [el("h2", title), el("p", text), el(".bar", buttons)];
+  });
+}
+
+/** Resolve to {name} for a new profile, unless one has that name already and the person takes it instead. */
+export async function newOrKnown(name, kind = "entity") {
+  const { profiles } = await get("review/profiles", { q: name, kind });
+  const known = profiles.find(({ is_same_name }) => is_same_name);
+  if (!known) return { name };
+  const told = joined(detailsOf(known), kind === "entity" && count(known.transactions, "transaction"));
+  return confirm(`${known.name} exists already`, told, [
+    [`Use ${known.name}`, known],
+    ["Create another with this name", { name }],
+  ]);
+}
+
+/** Resolve to a profile, to {name} if `mayBeNew` and the person wants a new merchant, or to null. */
+export async function pick(title, { kind, text = "", except, mayBeNew } = {}) {
+  const label = "Name or id";
+  const input = el("input", { type: "search", value: text, ariaLabel: label, placeholder: label, maxLength: 500 });
+  const list = el(".list");
+  const picking = inDialog("picker", (close) => {
     const choosing = (choice) => ({ onclick: () => close(choice) });
     const search = latest(
-      () => get("review/profiles", { q: input.value, kind }),
-      ({ profiles }) => {
+      (limit) => get("review/profiles", { q: input.value, kind, limit }),
+      (found) => {
         const name = input.value.trim();
-        const rows = profiles.filter(({ id }) => id !== except).map((found) => profileRow(found, choosing(found)));
-        if (mayBeNew && name) rows.push(el("button.row", choosing({ name }), el("b", `New entity: ${name}`)));
-        if (rows.length) rows[0].ariaCurrent = "true";
-        fill(list, rows.length ? rows : el("p.soft", "Nothing has this in its name."));
+        const create = mayBeNew && name && el("button.row", choosing({ name }), el("b", `New merchant: ${name}`));
+        fill(list, profileRows(found, choosing, search, except), create);
+        // Until something is typed, the first row is a stranger, which Enter must not choose.
+        if (name && $(".row", list)) $(".row", list).ariaCurrent = "true";
       },
     );
-    let searching;
+    let searching = search();
     input.oninput = () => (searching = search());
     input.onkeydown = async (event) => {
       const by = { ArrowDown: 1, ArrowUp: -1 }[event.key];
@@ -38,13 +71,13 @@ export function pick(title, { kind, text = "", except, mayBeNew } = {}) {
       const [current, next] = [$("[aria-current]", list), by && step(list, by)];
       if (!by) current?.click();
       if (!next) return;
-      [current.ariaCurrent, next.ariaCurrent] = [null, "true"];
+      if (current) current.ariaCurrent = null;
+      next.ariaCurrent = "true";
       next.scrollIntoView({ block: "nearest" });
     };
-    dialog.onclose = () => close(null);
-    document.body.append(dialog);
-    dialog.showModal();
-    input.select();
-    input.oninput();
+    return [el("h2", title), input, list, el("p.soft", "↑ ↓ to move, Enter to choose, Esc to close")];
   });
+  input.select();
+  const choice = await picking;
+  return choice && !choice.id ? newOrKnown(choice.name) : choice;
 }

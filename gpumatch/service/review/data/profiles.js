@@ -1,11 +1,11 @@
 // Search, beside the profile that is open.
 
-import { pick } from "./picker.js";
+import { confirm, newOrKnown, pick } from "./picker.js";
 import { get, save } from "./server.js";
-import { button, count, el, fill, joined, latest, link, profileRow, select, tag } from "./ui.js";
+import { button, count, el, fill, joined, latest, link, once, profileRows, select, tag } from "./ui.js";
 
 const KINDS = [
-  ["entity", "Entity"],
+  ["entity", "Merchant"],
   ["location", "Location"],
   ["facilitator", "Facilitator"],
 ];
@@ -24,8 +24,11 @@ const FIELDS = {
 const open = (id) => (location.hash = `#profiles/${id}`);
 const drafts = new Map(); // what was typed and not saved, so that a conflict loses none of it
 let searched = "";
+let categories;
 
-export function showProfiles(view, id) {
+export async function showProfiles(view, id) {
+  categories ??= await get("review/categories");
+  view.classList.toggle("open", Boolean(id));
   if (!id || id === "new") return draw(view, id);
   const reload = latest(
     () => get(`review/profiles/${id}`),
@@ -38,15 +41,14 @@ async function draw(view, id, profile, reload) {
   const [list, panel] = [el(".list"), el("section.panel")];
   const input = el("input", { type: "search", key: "/", value: searched, placeholder: "Search by name or id  ( / )" });
   const search = latest(
-    () => get("review/profiles", { q: (searched = input.value) }),
-    ({ profiles }) => {
-      const rows = profiles.map((found) =>
-        profileRow(found, { current: found.id === id, onclick: () => open(found.id) }),
-      );
-      fill(list, rows.length ? rows : el("p.soft", "Nothing has this in its name."));
-    },
+    (limit) => get("review/profiles", { q: (searched = input.value), limit }),
+    (reply) =>
+      fill(
+        list,
+        profileRows(reply, (found) => ({ current: found.id === id, onclick: () => open(found.id) }), search),
+      ),
   );
-  input.oninput = search;
+  input.oninput = () => search();
   input.onkeydown = async ({ key }) => key === "Enter" && (await search()) && list.querySelector(".row")?.click();
   fill(
     view,
@@ -68,12 +70,17 @@ async function draw(view, id, profile, reload) {
   await search();
 }
 
-/** `submit` gets the name and the details that were changed. */
+/** `submit` gets the name and the details that were changed, and resolves to whether they were saved. */
 function form(profile, label, submit, ...more) {
   const draft = drafts.get(profile.id) ?? {};
   const inputs = Object.entries(FIELDS).map(([name, title]) => {
     const stored = `${profile[name] ?? ""}`;
-    const input = el("input", { name, value: draft[name] ?? stored, required: name === "name", maxLength: 500 });
+    const options = [...new Set(["", stored, ...categories])].map((value) => el("option", { value }, value));
+    const input =
+      name === "category"
+        ? el("select", { name }, options)
+        : el("input", { name, required: name === "name", maxLength: 500 });
+    input.value = draft[name] ?? stored;
     const was = el("span.soft");
     input.oninput = () => {
       const isChanged = input.value !== stored;
@@ -92,17 +99,23 @@ function form(profile, label, submit, ...more) {
       Object.entries(draft).map(([key, text]) => [key, text.trim() || null]),
     );
     drafts.delete(profile.id);
-    await submit({ name, details }).catch((error) => {
-      drafts.set(profile.id, draft);
-      throw error;
-    });
+    let isSaved = false;
+    try {
+      isSaved = await submit({ name, details });
+    } finally {
+      if (!isSaved) drafts.set(profile.id, draft);
+    }
   }
   return el("form.fields", { onsubmit }, inputs, el(".bar", el("button.primary", label), more));
 }
 
 function drawNew(panel) {
   let kind = "entity";
-  const create = async (fields) => open((await save({ action: "create", kind, ...fields }))?.created ?? "new");
+  async function create(fields) {
+    const choice = await newOrKnown(fields.name, kind);
+    const id = choice && (choice.id ?? (await save({ action: "create", kind, ...fields }))?.created);
+    return id && open(id);
+  }
   const fields = form(
     { id: "new" },
     "Create",
@@ -115,21 +128,31 @@ function drawNew(panel) {
 
 function drawProfile(panel, profile, reload) {
   const { id, kind, name, seen } = profile;
-  const act = async (change) => (await save({ id, ...change }, seen)) && reload();
-  const picking = (title, kind, change) => async () => {
-    const other = await pick(title, { kind, except: id });
-    if (other) await act(change(other.id));
-  };
+  const act = async (change) => (await save({ id, ...change }, seen)) && (await reload(), true);
   const connection = (other, change) =>
     el(
       ".line",
       link(other),
       tag(other.kind),
       el("span.soft", joined(other.address, other.postcode)),
-      button("Disconnect", () => act({ action: "disconnect", ...change })),
+      button(
+        "Disconnect",
+        once(() => act({ action: "disconnect", ...change })),
+      ),
     );
-  const merge = picking(`Merge ${name} into`, kind, (into) => ({ action: "merge", into }));
-  const connect = picking(`${name} belongs to`, "entity", (parent_id) => ({ action: "connect", parent_id }));
+
+  async function merge() {
+    const other = await pick(`Merge ${name} into`, { kind, except: id });
+    if (!other) return;
+    const told = `${count(profile.member_count, memberNoun(profile))} of ${name} will go to ${other.name}.`;
+    if (await confirm("Merge", told, [[`Merge into ${other.name}`, true]]))
+      await act({ action: "merge", into: other.id });
+  }
+
+  async function connect() {
+    const other = await pick(`${name} belongs to`, { kind: "entity", except: id });
+    if (other) await act({ action: "connect", parent_id: other.id });
+  }
 
   fill(
     panel,
@@ -139,7 +162,7 @@ function drawProfile(panel, profile, reload) {
         ".line",
         el("span.soft.code", joined(id, profile.source)),
         profile.is_temporary && tag("temporary"),
-        tag(kind),
+        tag(kind === "entity" ? "merchant" : kind),
       ),
       el("h1", name),
     ),
@@ -163,39 +186,48 @@ function drawProfile(panel, profile, reload) {
   );
 }
 
+const memberNoun = ({ kind }) => (kind === "entity" ? "descriptor" : "signature");
+
 function members(profile, act) {
-  const [list, ticked] = [el(".members"), new Set()];
-  const name = el("input", {
-    placeholder: "Name for those ticked",
-    ariaLabel: "Name for those ticked",
-    required: true,
-  });
-  const split = el("button", { disabled: true }, "Split off");
-  const drawList = ({ members, member_count }) =>
-    fill(
-      list,
-      members.map(({ key, text }) => {
-        const onchange = () => {
-          if (!ticked.delete(key)) ticked.add(key);
-          split.disabled = !ticked.size;
-        };
-        return el("label.check.code", el("input", { type: "checkbox", checked: ticked.has(key), onchange }), text);
-      }),
-      member_count > members.length &&
-        el("p.soft", `Filter to see the ${count(member_count - members.length, "other")}.`),
-    );
+  const [list, ticked, told] = [el(".members"), new Set(), el("p.soft")];
+  const label = "New name for those ticked";
+  const name = el("input", { placeholder: label, ariaLabel: label, required: true, maxLength: 500 });
+
+  async function move(choose) {
+    const to = await choose;
+    if (to) await act({ action: "split", members: [...ticked], ...(to.id ? { into: to.id } : { name: to.name }) });
+  }
+
+  const find = () => move(pick("Move those ticked to", { kind: profile.kind, except: profile.id }));
+  const buttons = el("fieldset.bar", { disabled: true }, el("button", "Split off"), button("Move to…", find));
+
+  function tick(key, box) {
+    if (!ticked.delete(key)) ticked.add(key);
+    buttons.disabled = !ticked.size;
+    const staying = `${(profile.member_count - ticked.size).toLocaleString()} stay with ${profile.name}`;
+    told.textContent = ticked.size ? `${count(ticked.size, memberNoun(profile))} will move, and ${staying}.` : "";
+    box.focus();
+  }
+
+  function drawList({ members, member_count }) {
+    const boxes = members.map(({ key, text }) => {
+      const box = el("input", { type: "checkbox", checked: ticked.has(key), onchange: () => tick(key, box) });
+      return el("label.check.code", box, text);
+    });
+    const rest = member_count - members.length;
+    fill(list, boxes, rest && el("p.soft", `Filter to see the ${count(rest, "other")}.`));
+  }
+
+  // What is typed after a tick is the new name.
+  list.onkeydown = ({ key, ctrlKey, metaKey }) => key.trim().length === 1 && !ctrlKey && !metaKey && name.focus();
   const filter = el("input", { type: "search", placeholder: "Filter", ariaLabel: "Filter" });
   filter.oninput = latest(() => get(`review/profiles/${profile.id}`, { containing: filter.value }), drawList);
-  const onsubmit = (event) => (
-    event.preventDefault(),
-    act({ action: "split", members: [...ticked], name: name.value })
-  );
+  const onsubmit = (event) => (event.preventDefault(), move(newOrKnown(name.value.trim(), profile.kind)));
   drawList(profile);
   return el(
     "section",
-    el("h2", count(profile.member_count, profile.kind === "entity" ? "descriptor" : "signature")),
+    el("h2", count(profile.member_count, memberNoun(profile))),
     profile.member_count > 12 && filter,
-    list,
-    profile.member_count > 1 && el("form.bar", { onsubmit }, name, split),
+    profile.member_count && el("form", { onsubmit }, list, told, el(".bar", name, buttons)),
   );
 }

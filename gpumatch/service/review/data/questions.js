@@ -1,97 +1,44 @@
-// The four things that the queue asks. `draw` shows the evidence, and the change that each answer makes.
+// The four things that the queue asks. `draw` shows the evidence and the answers, and resolves once all is shown.
 
-import { pick } from "./picker.js";
+import { newOrKnown, pick } from "./picker.js";
+import { drawRecords } from "./records.js";
 import { get } from "./server.js";
-import { button, count, detailsOf, el, fill, joined, money, tag } from "./ui.js";
+import { button, count, detailsOf, el, fill, joined, money, percent, section, tag } from "./ui.js";
 
 const SHOWN_MEMBERS = 3;
 const SCOPES = { entity: "No shops", chain: "A chain", location: "A single shop" };
-const percent = (share) => `${Math.round(100 * share)}%`;
-const section = (title, ...parts) => el("section", el("h2", title), parts);
+const NOBODY = { name: "No merchant", isNobody: true };
 
 export const QUESTIONS = {
   signature: {
     ask: "Who made this charge?",
-    hint: ({ is_found, candidates }) => (is_found && candidates.length ? `→ ${candidates[0].name}` : "Not found"),
+    hint: ({ entity_id, is_found, candidates }) =>
+      is_found && candidates.length ? `→ ${candidates[0].name}` : entity_id ? "Not found" : "No merchant",
     draw: drawSignature,
   },
   name: {
-    ask: "Is this name the entity that it joined?",
+    ask: "Is this name the merchant that it joined?",
     hint: ({ candidates }) => `Joined ${candidates[0].name}`,
-    draw(item, { show, answer }) {
-      const [entity] = item.candidates;
-      const change = { action: "decide_name", words: item.words, name: item.title, entity_id: entity.id };
-      show(
-        [evidence(item), section("Entity", card(entity))],
-        [
-          answer(`Accept as ${entity.name}`, "a", { ...change, belongs: true }),
-          answer("Reject: an entity of its own", "r", { ...change, belongs: false }),
-        ],
-      );
-    },
+    draw: drawName,
   },
   merge: {
-    ask: "Are these one entity?",
-    hint: ({ candidates }) => `Merge with ${candidates[1].name}?`,
-    draw(item, { show, answer }) {
-      function drawAs(gone, kept) {
-        const cards = el(".pair", card({ ...gone, role: "would go" }), card({ ...kept, role: "would stay" }));
-        show(
-          [
-            evidence(item),
-            section(
-              "Entities",
-              cards,
-              button("Swap", () => drawAs(kept, gone), { key: "x" }),
-            ),
-          ],
-          [
-            answer(`Accept: merge into ${kept.name}`, "a", { action: "merge", id: gone.id, into: kept.id }),
-            answer("Reject: keep apart", "r", { action: "keep_apart", id: gone.id, other_id: kept.id }),
-          ],
-        );
-      }
-      drawAs(...item.candidates);
-    },
+    ask: "Are these one merchant?",
+    hint: ({ candidates, confidence }) => `Merge with ${candidates[1].name}? ${percent(confidence)}`,
+    draw: drawMerge,
   },
   pair: {
     ask: "Are these records one place?",
     hint: ({ right }) => `Same place as ${right.name ?? right.id}?`,
-    draw(item, { show, answer }) {
-      const { left, right } = item;
-      const change = { action: "decide_pair", left: [left.source, left.id], right: [right.source, right.id] };
-      const rows = Object.keys(left).map((field) => {
-        const [one, other] = [left[field], right[field]];
-        const cells = ["source", "id"].includes(field) ? [one, other] : [marked(one, other), marked(other, one)];
-        return el(
-          "tr",
-          el("th", field),
-          cells.map((cell) => el("td", cell)),
-        );
-      });
-      show(
-        [evidence(item), section("Records", el("table.records", rows))],
-        [
-          answer("Accept: one place", "a", { ...change, same: true }),
-          answer("Reject: two places", "r", { ...change, same: false }),
-        ],
-      );
-    },
+    draw: drawRecords,
   },
 };
 
-/** With the words that the other text lacks marked. */
-function marked(text, other) {
-  const theirs = new Set(other?.toLowerCase().split(" "));
-  return text?.split(" ").map((word) => [other && !theirs.has(word.toLowerCase()) ? el("mark", word) : word, " "]);
-}
-
-function evidence(item) {
+function evidence(item, chanceOf) {
   const facts = {
     "Clean name": item.name,
     Where: joined(item.city, item.region, item.postcode),
     MCC: item.mcc,
-    Confidence: item.confidence && [el("meter", { value: item.confidence }), percent(item.confidence)],
+    [chanceOf]: item.confidence && [el("meter", { value: item.confidence }), percent(item.confidence)],
   };
   const listed = Object.entries(facts).map(([name, value]) => value && el("div", el("dt", name), el("dd", value)));
   const examples = item.examples?.map(({ descriptor, date, amount, currency }) =>
@@ -105,9 +52,9 @@ function evidence(item) {
   return section("Evidence", el("p", item.evidence), el("dl", listed), examples && el("table", examples));
 }
 
-/** Its details and descriptors follow, so that deciding never waits for them. */
-function card({ id, name, role }, options) {
-  const more = el(".more", !id && el(".soft", "It does not exist yet."));
+/** Return a merchant's card. Its details and descriptors follow, so that answering never waits for them. */
+function card({ id, name, role, isNobody }, options) {
+  const more = el(".more", !id && el(".soft", isNobody ? "As for a fee or a transfer." : "It does not exist yet."));
   const title = el(".line", el("b", name), tag(role, "role"));
   if (id)
     get(`review/profiles/${id}`).then((profile) => {
@@ -120,15 +67,71 @@ function card({ id, name, role }, options) {
   return el(".card", { ...options }, el("div", title, more));
 }
 
-function drawSignature(item, { show, answer }) {
-  const candidates = [...item.candidates];
-  // Where nothing was close enough to propose, a quick accept must not pick what was too far.
-  const hasDefault = item.entity_id || candidates[0]?.name.toLowerCase() === item.name.toLowerCase();
-  if (!hasDefault || !candidates.length) candidates.unshift({ name: item.name, role: "new" });
+/** Return what the page says of the descriptors that an answer will decide. */
+function reached({ count: number, descriptors }, later) {
+  const said = `Your answer decides ${count(number, "descriptor")}${later}.`;
+  return el(
+    "details.reach",
+    el("summary", said),
+    el(
+      ".members.code",
+      descriptors.map((text) => el("div", text)),
+    ),
+  );
+}
+
+async function drawName(item, { show, answer }) {
+  const [entity] = item.candidates;
+  const change = { action: "decide_name", words: item.words, name: item.title, entity_id: entity.id };
+  const moving = (choose) => async () => {
+    const to = await choose();
+    return to && { ...change, belongs: false, name: to.id ? item.title : to.name, into: to.id };
+  };
+  const find = () => pick(`Move ${item.title} to`, { kind: "entity", except: entity.id, mayBeNew: true });
+  const parts = [evidence(item, "Chance that it is"), section("Merchant", card(entity))];
+  const answers = [
+    answer(`Accept as ${entity.name}`, "a", { ...change, belongs: true }),
+    answer(
+      "Reject: its own merchant",
+      "r",
+      moving(() => newOrKnown(item.title)),
+    ),
+    answer("Another…", "/", moving(find)),
+  ];
+  show(parts, answers);
+  const { name } = await get("review/reach", { name_id: item.name_id });
+  show([parts, reached(name, ", and later ones with this name")], answers);
+}
+
+function drawMerge(item, { show, answer }) {
+  function drawAs(gone, kept) {
+    const cards = el(".pair", card({ ...gone, role: "would go" }), card({ ...kept, role: "would stay" }));
+    show(
+      [
+        evidence(item, "Chance that they are"),
+        section(
+          "Merchants",
+          cards,
+          button("Swap", () => drawAs(kept, gone), { key: "x" }),
+        ),
+      ],
+      [
+        answer(`Accept: merge into ${kept.name}`, "a", { action: "merge", id: gone.id, into: kept.id }),
+        answer("Reject: keep apart", "r", { action: "keep_apart", id: gone.id, other_id: kept.id }),
+      ],
+    );
+  }
+  drawAs(...item.candidates);
+}
+
+async function drawSignature(item, { show, answer }) {
+  // The first candidate is the answer that the service gives now, so that Accept agrees with it.
+  const isProposed = item.candidates[0]?.role === "proposed";
+  const candidates = [...(isProposed ? [] : [{ ...NOBODY, role: "proposed" }]), ...item.candidates];
   const extras = { facilitator: null, location: null };
   const wholeName = el("input", { type: "checkbox", key: "e", onchange: draw });
-  const [facts, cards] = [evidence(item), el(".choices")];
-  let [chosen, scope] = [0, item.scope];
+  const [facts, cards] = [evidence(item, "Confidence"), el(".choices")];
+  let [chosen, scope, reach] = [0, item.scope, null];
 
   const addCard = (candidate, at) =>
     cards.append(card(candidate, { key: at < 9 && `${at + 1}`, onclick: () => choose(at) }));
@@ -144,7 +147,7 @@ function drawSignature(item, { show, answer }) {
   }
 
   async function findEntity() {
-    const found = await pick("Find or create an entity", { kind: "entity", text: item.name, mayBeNew: true });
+    const found = await pick("Find or create a merchant", { kind: "entity", text: item.name, mayBeNew: true });
     if (!found) return;
     let at = candidates.findIndex(({ id }) => id && id === found.id);
     if (at < 0) addCard({ ...found, role: found.id ? "found" : "new" }, (at = candidates.push(found) - 1));
@@ -166,52 +169,55 @@ function drawSignature(item, { show, answer }) {
 
   function draw() {
     [...cards.children].forEach((node, at) => (node.ariaCurrent = at === chosen ? "true" : null));
-    const { id, name } = candidates[chosen];
-    // The proposed location is a shop of the proposed entity, and of no other.
+    const candidate = candidates[chosen];
+    // The proposed location is a shop of the proposed merchant, and of no other.
     const location = extras.location?.isProposed && chosen ? null : extras.location;
-    const decide = { action: "decide", signature: item.signature, scope, facilitator_id: extras.facilitator?.id };
-    const entity = { ...decide, whole_name: wholeName.checked };
+    const whole_name = wholeName.checked;
+    const ruling = {
+      action: "decide",
+      signature: item.signature,
+      scope,
+      facilitator_id: extras.facilitator?.id,
+      whole_name,
+    };
+    const giving = ({ id, name, isNobody }) => ({ ...ruling, ...(isNobody ? {} : id ? { entity_id: id } : { name }) });
+    const asItsOwn = async () => {
+      const own = await newOrKnown(item.name);
+      return own && giving(own);
+    };
+    const choices = el(
+      ".bar",
+      button("Find or create another", findEntity, { key: "/" }),
+      el("label.check", wholeName, el("kbd", "e"), `Also everything else named ${item.name}`),
+    );
+    const others = el(
+      ".bar",
+      extra("facilitator", extras.facilitator),
+      extra("location", location),
+      button(SCOPES[scope] ?? "No scope", nextScope, { key: "o", title: "Change the scope" }),
+    );
+    const covered =
+      reach && (whole_name ? reached(reach.name, ", and later ones with this name") : reached(reach.signature, ""));
     show(
+      [facts, section("Merchant", cards, choices), section("Facilitator, location and scope", others), covered],
       [
-        facts,
-        section(
-          "Entity",
-          cards,
-          el(
-            ".bar",
-            button("Find or create another", findEntity, { key: "/" }),
-            el("label.check", wholeName, el("kbd", "e"), `Also everything else named ${item.name}`),
-          ),
-        ),
-        section(
-          "Facilitator, location and scope",
-          el(
-            ".bar",
-            extra("facilitator", extras.facilitator),
-            extra("location", location),
-            button(SCOPES[scope] ?? "No scope", nextScope, { key: "o", title: "Change the scope" }),
-          ),
-        ),
-      ],
-      [
-        answer(`Accept as ${name}`, "a", {
-          ...entity,
-          ...(id ? { entity_id: id } : { name }),
+        answer(candidate.isNobody ? "Accept: no merchant" : `Accept as ${candidate.name}`, "a", {
+          ...giving(candidate),
           location_id: location?.id,
         }),
-        item.is_found
-          ? answer("Reject: an entity of its own", "r", { ...entity, name: item.name })
-          : answer("Reject: no entity", "r", decide),
+        isProposed && !item.is_found
+          ? answer("Reject: no merchant", "r", ruling)
+          : answer("Reject: its own merchant", "r", asItsOwn),
       ],
     );
   }
 
   candidates.forEach(addCard);
-  for (const kind in extras) {
+  const loading = Object.keys(extras).map(async (kind) => {
     const id = item[`${kind}_id`];
-    if (!id) continue;
-    const proposed = (extras[kind] = { id, isProposed: true });
-    get(`profiles/${id}`).then((profile) => Object.assign(proposed, profile) && cards.isConnected && draw());
-  }
+    if (id) Object.assign((extras[kind] = { id, isProposed: true }), await get(`profiles/${id}`));
+  });
+  draw();
+  [reach] = await Promise.all([get("review/reach", { name_id: item.name_id, signature: item.signature }), ...loading]);
   draw();
 }

@@ -4,154 +4,155 @@ import { QUESTIONS } from "./questions.js";
 import { get, save } from "./server.js";
 import { button, count, el, fill, joined, latest, money, select, tag } from "./ui.js";
 
-const KINDS = { signature: "Signatures", merge: "Merges", place: "Places" };
-const REFRESH_AFTER_MS = 2000;
-const wanted = { kind: null, order: "money", currency: null };
+const KINDS = { signature: "Charges", merge: "Merges", place: "Places" };
+const PAGE = 50;
+// Nobody has read an item that appeared this recently. The second half of a double click must not answer it.
+const READING_MS = 400;
+const wanted = { kind: null, q: "", order: "money", currency: null, offset: 0 };
 const skipped = new Set();
-const decidedKeys = new Map();
+const answeredKeys = new Map();
 let openKey;
 
-/** Open the item that an undone change had decided. */
-export const reopen = (number) => (openKey = decidedKeys.get(number) ?? openKey);
+/** Open the item that an undone ruling had answered. */
+export const reopen = (number) => (openKey = answeredKeys.get(number) ?? openKey);
 
 export async function showQueue(view) {
-  const [filters, list, panel] = [el(".filters"), el(".list"), el("section.panel")];
-  const decided = new Map(); // by key, the change's number: a reply from before that still lists the item
-  let queue, timer;
-  fill(view, el("aside", filters, list), panel);
+  const [tabs, orders, list, pager, panel] = [el(".tabs"), el("div"), el(".list"), el(".pager"), el("section.panel")];
+  const label = "Search the queue";
+  const search = el("input", { type: "search", value: wanted.q, placeholder: label, ariaLabel: label, maxLength: 500 });
+  search.oninput = () => want({ q: search.value });
+  search.onkeydown = ({ key }) => key === "Enter" && search.blur();
+  fill(view, el("aside", el(".filters", tabs, el(".pair", search, orders)), list, pager), panel);
+  let queue;
 
-  // What is open stays as and where the person saw it, so that a change by someone else shows as a conflict.
   const load = latest(
-    async (keepsOpen) => [await get("review/queue", { ...wanted, limit: Math.min(50 + skipped.size, 200) }), keepsOpen],
-    ([fresh, keepsOpen]) => {
+    async (keys) => [await get("review/queue", { ...wanted, limit: PAGE }), keys],
+    ([fresh, keys]) => {
       if (!view.isConnected) return;
-      const open = keepsOpen && queue.items.find(({ key }) => key === openKey);
-      const items = fresh.items
-        .filter(({ key }) => !(decided.get(key) > fresh.seen.change))
-        .map((item) => (item.key === open?.key ? open : { ...item, seen: fresh.seen }));
-      items.sort((one, other) => skipped.has(one.key) - skipped.has(other.key));
-      if (open && !items.includes(open)) {
-        const earlier = new Set(queue.items.slice(0, queue.items.indexOf(open)).map(({ key }) => key));
-        items.splice(items.findLastIndex(({ key }) => earlier.has(key)) + 1, 0, open);
-      }
-      queue = { ...fresh, items };
-      if (open) drawList();
-      else openItem(queue.items.find(({ key }) => key === openKey) ?? queue.items[0]);
+      if (!fresh.items.length && wanted.offset) return want({ offset: Math.max(wanted.offset - PAGE, 0) });
+      queue = fresh;
+      queue.items.sort((one, other) => skipped.has(one.key) - skipped.has(other.key));
+      const kept = keys.map((key) => queue.items.find((item) => item.key === key)).find(Boolean);
+      openItem(kept ?? queue.items[0]);
     },
   );
 
-  function want(change) {
-    Object.assign(wanted, change);
-    return reload(null);
+  /** Open the first of these items that is still in the queue. Meanwhile there is none to answer. */
+  function reload(keys = []) {
+    panel.inert = true;
+    return load(keys);
   }
 
-  /** Nothing is open meanwhile, so that no key decides an item that is about to be replaced. */
-  function reload(key) {
-    clearTimeout(timer);
-    openKey = key;
-    drawList();
-    fill(panel);
-    return load();
+  function want(change) {
+    Object.assign(wanted, { offset: 0 }, change);
+    return reload();
   }
 
   function drawList() {
-    const { counts, currencies, currency, items } = queue;
-    const total = Object.values(counts).reduce((sum, number) => sum + number);
-    const tabs = [[null, "All"], ...Object.entries(KINDS)].map(([kind, label]) => {
-      const text = [label, el("span.soft", (counts[kind] ?? total).toLocaleString())];
+    const { counts, total, currencies, currency, items } = queue;
+    const all = Object.values(counts).reduce((sum, number) => sum + number);
+    const kinds = [[null, "All"], ...Object.entries(KINDS)].map(([kind, label]) => {
+      const text = [label, el("span.soft", (counts[kind] ?? all).toLocaleString())];
       return button(text, () => want({ kind }), { current: kind === wanted.kind });
     });
-    const orders = currencies.map((code) => [`money:${code}`, `Most money ${code ? `in ${code}` : "of no currency"}`]);
-    orders.push(["transactions:", "Most transactions"]);
-    const order = select("Order", orders, `${wanted.order}:${wanted.order === "money" ? currency : ""}`, (value) => {
+    const choices = currencies.map((code) => [`money:${code}`, code ? `By money in ${code}` : "By money"]);
+    choices.push(["transactions:", "By transactions"]);
+    const order = select("Order", choices, `${wanted.order}:${wanted.order === "money" ? currency : ""}`, (value) => {
       const [order, currency] = value.split(":");
       return want({ order, currency: order === "money" ? currency : null });
     });
-    fill(filters, el(".tabs", tabs), order);
+    const { offset } = wanted;
+    const [first, last] = [offset + 1, offset + items.length].map((number) => number.toLocaleString());
+    fill(tabs, kinds);
+    fill(orders, order);
     fill(list, items.map(row));
+    fill(
+      pager,
+      total > PAGE && [
+        button("Previous", () => want({ offset: offset - PAGE }), { disabled: !offset }),
+        el("span.soft", `${first} to ${last} of ${total.toLocaleString()}`),
+        button("Next", () => want({ offset: offset + PAGE }), { disabled: offset + PAGE >= total }),
+      ],
+    );
   }
 
   function row(item) {
-    const [code, amount] =
-      Object.entries(item.money).find(([code]) => code === queue.currency) ?? Object.entries(item.money)[0] ?? [];
-    const stake = item.transactions && count(item.transactions, "transaction");
+    const amounts = Object.entries(item.money);
+    const [code, amount] = amounts.find(([code]) => code === queue.currency) ?? amounts[0] ?? [];
     return el(
       "button.row",
-      { current: item.key === openKey, onclick: () => openItem(item) },
+      { current: item.key === openKey, onclick: () => panel.inert || openItem(item) },
       el(".line", el("b", item.title), amount && el("span.number", money(amount, code))),
       el(
         ".line",
         el("span.soft", QUESTIONS[item.question].hint(item)),
         skipped.has(item.key) && tag("skipped"),
-        stake && el("span.soft.number", stake),
+        item.transactions && el("span.soft.number", count(item.transactions, "transaction")),
       ),
     );
   }
 
   function openItem(item) {
     openKey = item?.key;
+    panel.inert = false;
     drawList();
-    list.querySelector("[aria-current]")?.scrollIntoView({ block: "nearest" });
-    if (!item)
+    const current = list.querySelector("[aria-current]");
+    if (current)
+      list.scrollTop = Math.min(Math.max(list.scrollTop, bottomOf(current) - list.clientHeight), current.offsetTop);
+    if (!item) {
+      const nothing = el("h1", wanted.q ? "Nothing fits this search" : "Nothing to review");
       return fill(
         panel,
         el(
           ".empty",
-          el("h1", "Nothing to review"),
-          button("Look again", () => reload(null)),
+          nothing,
+          button("Look again", () => reload()),
         ),
       );
+    }
     const amounts = Object.entries(item.money).map(([code, amount]) => money(amount, code));
     const stake = joined(item.transactions && count(item.transactions, "transaction"), ...amounts);
-    const [body, actions] = [el(".body"), el("footer")];
+    const [body, answers] = [el(".body"), el("fieldset", { disabled: true })];
     const { ask, draw } = QUESTIONS[item.question];
-    const answer = (label, key, change) =>
-      button(label, () => decide(item, change), { key, className: `verdict ${key}` });
-    const show = (parts, answers) => {
-      fill(body, parts);
-      fill(
-        actions,
-        answers,
-        button("Skip", () => skip(item), { key: "s" }),
-      );
-    };
+    const head = el(".head", el(".line", el("span.soft", ask), el("span.soft", stake)), el("h1", item.title));
     fill(
       panel,
-      el(".head", el(".line", el("span.soft", ask), el("span.soft", stake)), el("h1", item.title)),
+      head,
       body,
-      actions,
+      el(
+        "footer",
+        answers,
+        button("Skip", () => skip(item), { key: "s" }),
+      ),
     );
-    draw(item, { show, answer });
+    const { seen } = queue;
+    const answer = (label, key, change) =>
+      button(label, () => rule(item, change, seen), { key, className: `answer ${key}` });
+    const show = (parts, buttons) => (fill(body, parts), fill(answers, buttons));
+    const read = new Promise((done) => setTimeout(done, READING_MS));
+    Promise.all([draw(item, { show, answer }), read]).then(() => (answers.disabled = false));
   }
 
-  /** Take it out of the list, and give the one to open next. */
-  function leave(item) {
-    const at = queue.items.findIndex(({ key }) => key === item.key);
-    queue.items = queue.items.filter(({ key }) => key !== item.key);
-    return queue.items[at] ?? queue.items[0];
-  }
+  const keysAfter = (item) => queue.items.slice(queue.items.indexOf(item) + 1).map(({ key }) => key);
 
   function skip(item) {
-    const next = leave(item);
+    const at = queue.items.indexOf(item);
     skipped.add(item.key);
-    queue.items.push(item);
-    openItem(next ?? item);
+    queue.items.push(...queue.items.splice(at, 1));
+    openItem(queue.items[at] === item ? queue.items[0] : queue.items[at]);
   }
 
-  async function decide(item, change) {
-    const saved = await save(change, item.seen);
+  /** One ruling can settle other items too, so the queue is read again before the next is shown. */
+  async function rule(item, change, seen) {
+    const next = keysAfter(item);
+    const given = await (typeof change === "function" ? change() : change);
+    const saved = given && (await save(given, seen));
     if (!saved) return;
-    decidedKeys.set(saved.number, item.key);
-    if (!view.isConnected) return;
-    decided.set(item.key, saved.number);
-    if (queue.seen.change < saved.number) queue.counts[item.kind]--;
-    const [next, isStillOpen] = [leave(item), openKey === item.key];
-    if (isStillOpen && (!next || change.whole_name)) return reload(next?.key);
-    if (isStillOpen) openItem(next);
-    else drawList();
-    clearTimeout(timer);
-    timer = setTimeout(() => view.isConnected && load(true), queue.items.length < 10 ? 300 : REFRESH_AFTER_MS);
+    answeredKeys.set(saved.number, item.key);
+    if (view.isConnected) await reload(openKey === item.key ? next : [openKey]);
   }
 
-  await load();
+  await load([openKey]);
 }
+
+const bottomOf = (node) => node.offsetTop + node.offsetHeight;

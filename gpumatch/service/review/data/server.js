@@ -3,15 +3,17 @@
 import { $, notify } from "./ui.js";
 
 export class Conflict extends Error {}
-let undoable = [];
+let undoable = []; // this person's rulings, each with its number and summary
 let saving, signingIn;
 
 /** Calls that are refused together wait for one answer. */
-export const signIn = (needsToken) => (signingIn ??= ask(needsToken).finally(() => (signingIn = null)));
+export const signIn = (needsToken, problem = "") =>
+  (signingIn ??= ask(needsToken, problem).finally(() => (signingIn = null)));
 
-async function ask(needsToken) {
+async function ask(needsToken, problem) {
   const dialog = $("#sign-in");
   const { who, token } = $("form", dialog).elements;
+  $("[role=alert]", dialog).textContent = problem;
   who.value = localStorage.who ?? "";
   if (needsToken) token.parentNode.hidden = false;
   dialog.showModal();
@@ -31,23 +33,22 @@ async function call(path, options) {
     throw new Error("The service does not answer.");
   });
   if (response.status === 401) {
-    if (token === sessionStorage.token) {
-      if (token) notify("That is not the review token.", "problem");
-      await signIn(true);
-    }
+    if (token === sessionStorage.token) await signIn(true, token && "That is not the review token.");
     return call(path, options);
   }
   const reply = await response.json().catch(() => ({ detail: `The service answered ${response.status}.` }));
-  if (!response.ok) throw new (response.status === 409 ? Conflict : Error)(reply.detail);
+  if (!response.ok) throw new (response.status === 409 ? Conflict : Error)(sentence(reply.detail));
   return reply;
 }
+
+const sentence = (text) => text[0].toUpperCase() + text.slice(1);
 
 export function get(path, query = {}) {
   return call(`${path}?${new URLSearchParams(Object.entries(query).filter(([, value]) => value != null))}`);
 }
 
 /** `seen` says what the person was looking at. A second change while one is on its way is dropped. */
-export async function save(change, seen = { change: 0, ruling: 0 }) {
+export async function save(change, seen = { ruling: 0 }) {
   if (saving) return null;
   const body = JSON.stringify({ who: localStorage.who, seen, change });
   $("#undo").disabled = false;
@@ -55,7 +56,7 @@ export async function save(change, seen = { change: 0, ruling: 0 }) {
   try {
     const reply = await saving;
     notify(reply.summary);
-    if (reply.can_undo) undoable.push(reply.number);
+    if (reply.can_undo) undoable.push(reply);
     forget(change);
     return reply;
   } catch (error) {
@@ -64,16 +65,17 @@ export async function save(change, seen = { change: 0, ruling: 0 }) {
   } finally {
     saving = null;
     $("#undo").disabled = !undoable.length;
+    $("#undo").title = undoable.length ? `Undo: ${undoable.at(-1).summary}` : "";
   }
 }
 
 function forget({ action, number }) {
-  if (action === "undo") undoable = undoable.filter((other) => other !== number);
+  if (action === "undo") undoable = undoable.filter((other) => other.number !== number);
 }
 
-/** Gives the number of the change that it undid. That may be one that was still on its way. */
+/** Resolve to the number of the ruling that was undone. That may be one that was still on its way. */
 export async function undoLast() {
   await saving;
-  const number = undoable.at(-1);
+  const number = undoable.at(-1)?.number;
   return number && (await save({ action: "undo", number })) && number;
 }

@@ -1,5 +1,7 @@
 // Parts that every view uses. Text only ever reaches the page through `el` and `fill`, as text nodes.
 
+const MOST_PROFILES = 1000;
+
 export const $ = (selector, within = document) => within.querySelector(selector);
 
 /** el("p.soft", {title}, "text", child). A `key` makes it a keyboard shortcut. False children are left out. */
@@ -23,6 +25,10 @@ export function fill(node, ...children) {
 
 export const button = (label, onclick, options) => el("button", { type: "button", onclick, ...options }, label);
 export const tag = (text, kind = text) => el(`span.tag.${kind}`, text);
+export const section = (title, ...parts) => el("section", el("h2", title), parts);
+export const percent = (share) => `${Math.round(100 * share)}%`;
+/** Ignore the second click of a double click, which may land on what has moved under the pointer. */
+export const once = (onclick) => (event) => event.detail < 2 && onclick();
 export const joined = (...parts) => parts.filter(Boolean).join(" · ");
 export const count = (number, noun) => `${number.toLocaleString()} ${noun}${number === 1 ? "" : "s"}`;
 export const link = (profile) => el("a", { href: `#profiles/${profile.id}` }, profile.name);
@@ -62,8 +68,18 @@ export function latest(ask, show) {
   };
 }
 
-export function profileRow(profile, options) {
-  const badges = [profile.is_temporary && tag("temporary"), tag(profile.kind)];
-  const lines = [el(".line", el("b", profile.name), badges), el(".soft", detailsOf(profile) || profile.id)];
-  return el("button.row", options, lines);
+/** Return the rows for a search's reply, and a button for more if there are. `options` gives each row's. */
+export function profileRows({ profiles, total }, options, search, except) {
+  const rows = profiles
+    .filter(({ id }) => id !== except)
+    .map((profile) => {
+      const badges = [profile.is_temporary && tag("temporary"), profile.kind !== "entity" && tag(profile.kind)];
+      const use = profile.transactions && el("span.soft.number", count(profile.transactions, "transaction"));
+      const details = el("span.soft", detailsOf(profile) || profile.id);
+      return el("button.row", options(profile), el(".line", el("b", profile.name), badges), el(".line", details, use));
+    });
+  const rest = total - profiles.length;
+  const showMore = () => search(Math.min(5 * profiles.length, MOST_PROFILES));
+  const more = button(`${rest.toLocaleString()} more`, showMore, { disabled: profiles.length >= MOST_PROFILES });
+  return [rows.length ? rows : el("p.soft", "Nothing has a name like this."), rest > 0 && el("p", more)];
 }
