@@ -41,6 +41,11 @@ class RunRules:
         waiting = [replace(Rule(*json.loads(text)), where=where) for text, where in held.items() if text not in written]
         if given or waiting:
             context = _context(connection, self.rulings, [*waiting, *given])
+            ids = context["merchant_id"].drop_null().unique()  # a rule may mention one by a name that was completed
+            names = stored.merchant_names(connection, ids, merchants)
+            self.rulings.found_names |= dict(
+                zip(ids.filter(names.is_valid()).to_pylist(), names.drop_null().to_pylist(), strict=True)
+            )
             answers = runner.map(_with_context, answers, Parts(range(len(answers))), context)
         plan = Plan(runner, answers, self.rulings, given, waiting)
         self.unmatched = plan.unmatched

@@ -24,7 +24,7 @@ def bridges(connection: sa.Connection, answers: pa.Table) -> pa.Table:
     would_join = pc.greater_equal(answers["rival_probability"], JOIN)
     torn = answers.filter(pc.and_(would_join, pc.equal(answers["stage"], "fuzzy")))
     for column in ("merchant_id", "rival_id"):
-        torn = torn.filter(stored.merchant_names(connection, torn[column]).is_valid())
+        torn = torn.filter(stored.any_names(connection, torn[column]).is_valid())
     return _as_proposals(torn["rival_id"], torn["merchant_id"], torn["rival_probability"], BRIDGE, torn["descriptor"])
 
 

@@ -123,10 +123,22 @@ def merchant_names(connection: sa.Connection, ids: Any, pending: pa.Table = NO_M
     return look_up(pa.concat_tables([pending, merchants]), "merchant_id", ids)["merchant_name"]
 
 
+def any_names(connection: sa.Connection, ids: Any, pending: pa.Table = NO_MERCHANTS) -> pa.ChunkedArray:
+    """Return what `merchant_names` does, or else the name under which a person has created the merchant."""
+    names, entry = merchant_names(connection, ids, pending), tables.rulings.c
+    if names.null_count == ids.null_count:
+        return names
+    is_wanted = bulk.among(connection, entry.merchant_id, ids.filter(names.is_null()).drop_null().unique())
+    query = sa.select(entry.merchant_id, entry.text).where(
+        is_wanted, entry.action == "create", entry.undone_at.is_(None)
+    )
+    return pc.coalesce(names, look_up(bulk.read(connection, query), "merchant_id", ids)["text"])
+
+
 def with_names(connection: sa.Connection, answers: pa.Table, pending: pa.Table = NO_MERCHANTS) -> pa.Table:
     """Add the merchants' and rivals' names to answers. A brand can be a rival without ever having been seen."""
     ids = pa.chunked_array([*answers["merchant_id"].chunks, *answers["rival_id"].chunks], STRING)
-    names = merchant_names(connection, ids, pending)
+    names = any_names(connection, ids, pending)
     merchant, rival = names[: len(answers)], pc.coalesce(names[len(answers) :], answers["rival_name"])
     has_rival = rival.is_valid()
     return as_answers(

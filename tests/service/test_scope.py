@@ -77,7 +77,7 @@ def test_the_shipped_model_and_retraining(tmp_path):
                 descriptor,
                 decide(enricher.enrichment.catalog, "create", descriptor),
             )
-    assert "302 reviews" in CliRunner().invoke(gpumatch, retrain).output
+    assert "303 reviews" in CliRunner().invoke(gpumatch, retrain).output
     with Enricher(tmp_path / "other.db", scope_model=tmp_path / "model") as enricher:
         enricher.enrich("NETFLIX.COM")
         assert scopes(enricher) == {"NETFLIX.COM": "chain"}
