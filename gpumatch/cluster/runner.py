@@ -15,7 +15,7 @@ from typing import Any
 from distributed import Future, KilledWorker, as_completed
 
 from gpumatch.cluster.held import Held, on_host
-from gpumatch.compute.device import CPU, Advance, ignore_progress
+from gpumatch.compute.device import CPU, Advance, Device, ignore_progress
 from gpumatch.compute.partitions import Parts, Rows, Runner, Stored, Value, concatenate, loaded, per_partition
 from gpumatch.errors import DeviceError
 
@@ -41,6 +41,10 @@ class ClusterRunner(Runner):
     @cached_property
     def threads(self) -> int:
         return max(sum(self.client.nthreads().values()), 1)
+
+    @property
+    def device_here(self) -> Device:
+        return CPU
 
     @property
     def gpus(self) -> int:

@@ -77,6 +77,11 @@ class Runner:
         return thread_count()
 
     @property
+    def device_here(self) -> Device:
+        """The device for work that this process does itself, even when there is a cluster."""
+        return self.device
+
+    @property
     def gpus(self) -> int:
         """How many GPUs share the partitions, if the device is one."""
         return 1

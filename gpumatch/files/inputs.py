@@ -19,7 +19,7 @@ from gpumatch.files.json_lines import json_lines_piece
 from gpumatch.files.locations import STANDARD_STREAM, InputFile, locate, reading
 from gpumatch.files.options import ReadOptions
 from gpumatch.files.piece import Piece
-from gpumatch.files.text import text_piece
+from gpumatch.files.text import text_pieces
 
 
 class Inputs:
@@ -113,7 +113,7 @@ def _pieces(location: InputFile, options: ReadOptions) -> list[Piece]:
             case Format.JSON_LINES:
                 return [json_lines_piece(location, options)]
             case _:
-                return [text_piece(location, format_, options)]
+                return text_pieces(location, format_, options)
 
 
 def _with_partition(piece: Piece) -> pa.Schema:

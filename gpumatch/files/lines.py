@@ -124,9 +124,14 @@ def _are_rows(lines: list[str], block: str, dialect: Dialect) -> bool:
 
 
 @contextmanager
-def open_lines(location: InputFile, encoding: str, skip: int = 0) -> Iterator[Lines]:
-    with io.TextIOWrapper(location.stream(), encoding, errors="surrogateescape", newline="") as text:
+def open_lines(
+    location: InputFile, encoding: str, skip: int = 0, start: int = 0, stop: int | None = None, first_line: int = 1
+) -> Iterator[Lines]:
+    """Open a file after its first `skip` lines. With `stop`, only those bytes of an uncompressed file are read."""
+    stream = location.stream() if stop is None else location.open().get_stream(start, stop - start)
+    with io.TextIOWrapper(stream, encoding, errors="surrogateescape", newline="") as text:
         lines = Lines(location.name, text)
+        lines.number = first_line
         while lines.number <= skip and lines.read():
             pass
         yield lines

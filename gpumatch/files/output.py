@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import dataclass
+from pathlib import Path
 
 import pyarrow as pa
 
@@ -21,6 +22,8 @@ DRAFT = re.compile(r"\.gpumatch-\w+\.partial")
 class Output(ABC):
     name: str
     is_partitioned = False
+    parquet_draft: str | None = None
+    """For one local Parquet file, where a writer of its own, such as cuDF, may write it in place of `write`."""
 
     @abstractmethod
     def write(self, table: pa.Table) -> None:
@@ -75,15 +78,18 @@ def open_stream(name: str, sink: pa.NativeFile, writer: Writer) -> Iterator[Outp
 
 @contextmanager
 def open_file(name: str, target: str, writer: Writer, compression: str | None = None) -> Iterator[Output]:
-    with replacing(name, target, compression) as sink, open_stream(name, sink, writer) as output:
+    draft = draft_name()
+    with replacing(name, target, compression, draft) as sink, open_stream(name, sink, writer) as output:
+        if writer is parquet_writer and not is_url(target):
+            output.parquet_draft = str(Path(target).with_name(draft))
         yield output
 
 
 @contextmanager
-def replacing(name: str, target: str, compression: str | None = None) -> Iterator[pa.NativeFile]:
+def replacing(name: str, target: str, compression: str | None = None, draft: str = "") -> Iterator[pa.NativeFile]:
     """Open a stream to a hidden file, which takes the target's place if all goes well."""
     filesystem, path = filesystem_of(target)
-    draft = f"{path.rpartition('/')[0]}/{draft_name()}"
+    draft = f"{path.rpartition('/')[0]}/{draft or draft_name()}"
     with writing(name):
         sink = filesystem.open_output_stream(draft, compression=compression)
     try:

@@ -30,6 +30,8 @@ class Piece(ABC):
     row_count: int | None = None
     totals: Totals | None = None
     """How to know total rows, in the formats that people lay out by hand."""
+    ends_file: bool = True
+    """Whether its last row may be the file's total."""
     schema: pa.Schema = None
     """The schema of all the inputs together."""
     sources: dict[str, str] = field(default_factory=dict)
@@ -55,8 +57,8 @@ class Piece(ABC):
             _refuse_long_names(names, column)
             if self.totals and column in self.sources:
                 names = self.totals.blank_out(names, stored, self.sources[column])
-                last = last_if_labelled(names) if following is None else None
-                whole_file = (rows for rows, _ in self._stored(None))
+                last = last_if_labelled(names) if following is None and self.ends_file else None
+                whole_file = (rows for rows, _ in self._whole_file()._stored(None))
                 if last is not None and self.totals.ends_with_sum(whole_file, self.sources[column]):
                     names = pc.if_else(np.arange(len(names)) == last, None, names)
             yield self._conformed(stored, columns), names
@@ -75,6 +77,10 @@ class Piece(ABC):
     @abstractmethod
     def _read(self, columns: list[str]) -> Iterator[NumberedRows]:
         """Yield the rows as the file has them, with at least these of its columns."""
+
+    def _whole_file(self) -> "Piece":
+        """Return all the rows that a total at the end of this piece may sum."""
+        return self
 
     def _stored(self, columns: Sequence[str] | None) -> Iterator[NumberedRows]:
         wanted = {self.sources.get(name) for name in (self.schema.names if columns is None else columns)}

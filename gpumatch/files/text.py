@@ -3,7 +3,8 @@
 import logging
 import re
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, replace
 from itertools import islice
 
 import pyarrow as pa
@@ -16,6 +17,7 @@ from gpumatch.files.lines import Lines, as_stream, open_lines
 from gpumatch.files.locations import InputFile
 from gpumatch.files.options import ReadOptions
 from gpumatch.files.piece import NumberedRows, Piece
+from gpumatch.files.spans import ByteSpan, spans_of
 from gpumatch.files.totals import Totals
 
 logger = logging.getLogger(__name__)
@@ -31,12 +33,14 @@ class TextPiece(Piece):
     layout: Layout
     kinds: list[set[str]]
     """What each column's cells are in the first regular rows."""
+    span: ByteSpan | None = None
+    """The part of a large file that this piece is."""
     has_warned: bool = False
     unit = "line"
 
     def _read(self, columns: list[str]) -> Iterator[NumberedRows]:
         # Every column is parsed, so that a broken row stops the first pass and not the last.
-        with open_lines(self.location, self.layout.encoding, self.layout.skip_lines) as text:
+        with self._open() as text:
             for first, block in text.blocks():
                 rows = self._checked_rows(text, first, block)
                 if (table := self._regular_table(block)) is not None:
@@ -44,6 +48,13 @@ class TextPiece(Piece):
                     continue
                 while batch := dict(islice(rows, PADDED_BATCH_CELLS // len(self.file_schema))):
                     yield _padded_table(batch.values(), self.file_schema), batch.keys()
+
+    def _open(self) -> AbstractContextManager[Lines]:
+        where = {} if self.span is None else vars(self.span)
+        return open_lines(self.location, self.layout.encoding, self.layout.skip_lines, **where)
+
+    def _whole_file(self) -> Piece:
+        return replace(self, span=None)
 
     def _regular_table(self, block: str) -> pa.Table | None:
         from pyarrow import csv
@@ -105,13 +116,16 @@ def _kind(cell: str) -> str:
     return "text after a space" if cell.startswith(" ") else "text"  # as INC is in ACME, INC
 
 
-def text_piece(location: InputFile, format_: Format | None, options: ReadOptions) -> Piece:
+def text_pieces(location: InputFile, format_: Format | None, options: ReadOptions) -> list[Piece]:
+    """Return a text file as one piece or, if it is large, as several."""
     layout, head = sniff(location, format_, options)
     schema = pa.schema([(name, pa.string()) for name in layout.columns])
     totals = Totals.learn(_padded_table(head, schema)) if head and len(schema) > 1 else None
     regular = [row for row in head if len(row) == len(schema)]
     kinds = [{_kind(row[at]) for row in regular if row[at].strip()} for at in range(len(schema))]
-    return TextPiece(location=location, file_schema=schema, layout=layout, kinds=kinds, totals=totals)
+    whole = TextPiece(location=location, file_schema=schema, layout=layout, kinds=kinds, totals=totals)
+    spans = spans_of(location, layout)
+    return [replace(whole, span=span, ends_file=span is spans[-1]) for span in spans] or [whole]
 
 
 def _padded_table(rows: Collection[Row], schema: pa.Schema) -> pa.Table:

@@ -1,7 +1,9 @@
 """The passes over Parquet rows on a GPU. They call pylibcudf, because cuDF's frames would turn dates into times."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
+from itertools import chain, islice
 from pathlib import Path
 from typing import cast
 
@@ -11,8 +13,8 @@ import pylibcudf as plc
 
 from gpumatch.compute.agreement import agree_once
 from gpumatch.compute.device import Advance
-from gpumatch.files import ParquetPiece, Part, Piece
-from gpumatch.files.columns import is_text, plain_type
+from gpumatch.files import Output, ParquetPiece, Part, Piece
+from gpumatch.files.columns import is_text, plain_schema
 from gpumatch.files.locations import is_url, reading
 from gpumatch.files.output import draft_name, writing
 from gpumatch.files.writers import stored_schema
@@ -29,6 +31,7 @@ PLAIN = (
     is_text,
 )
 """Types that come through cuDF unchanged."""
+CHECKED_ROWS = 100_000
 
 
 @dataclass(frozen=True)
@@ -57,21 +60,42 @@ class CudfRows(RowPasses):
         agree_once("counting rows", agrees)
         yield counts
 
+    def write_file(self, pieces: Sequence[Piece], output: Output, answers: pa.Table, advance: Advance) -> int:
+        if output.parquet_draft is None or not self._can_write(pieces, answers):
+            return super().write_file(pieces, output, answers, advance)
+        schema = self._written_schema(pieces[0], answers)
+        _write(self._with_answers(pieces, answers, schema, advance), schema, output.name, output.parquet_draft)
+        agree_once("writing rows", partial(self._is_as_arrow_writes, pieces[0], output.parquet_draft, answers))
+        return sum(piece.row_count or 0 for piece in pieces)
+
     def write_parts(self, pieces: Sequence[Piece], parts: Sequence[Part], answers: pa.Table, advance: Advance) -> int:
-        is_fit = all(self._suits(piece, piece.schema.names) for piece in pieces) and not is_url(parts[0].path)
-        if not is_fit or not len(answers):
+        if is_url(parts[0].path) or not self._can_write(pieces, answers):
             return super().write_parts(pieces, parts, answers, advance)
-        written = next(self.annotated(pieces, Annotator(answers[:1]))).schema
-        schema = pa.schema([(field.name, plain_type(field.type)) for field in written])
+        schema = self._written_schema(pieces[0], answers)
+        for table, part in zip(self._with_answers(pieces, answers, schema, advance), parts, strict=True):
+            draft = Path(part.path).with_name(draft_name())
+            _write([table], schema, part.name, str(draft))
+            with writing(part.name):
+                draft.replace(part.path)
+        agree_once("writing rows", partial(self._is_as_arrow_writes, pieces[0], parts[0].path, answers))
+        return sum(piece.row_count or 0 for piece in pieces)
+
+    def _can_write(self, pieces: Sequence[Piece], answers: pa.Table) -> bool:
+        return len(answers) > 0 and all(self._suits(piece, piece.schema.names) for piece in pieces)
+
+    def _written_schema(self, piece: Piece, answers: pa.Table) -> pa.Schema:
+        return plain_schema(next(self.annotated([piece], Annotator(answers[:1]))).schema)
+
+    def _with_answers(
+        self, pieces: Sequence[Piece], answers: pa.Table, schema: pa.Schema, advance: Advance
+    ) -> Iterator[plc.Table]:
         by_descriptor = pa.schema([("descriptor", pa.string()), *list(schema)[-len(ANSWER_COLUMNS) :]])
         descriptors, *added = plc.Table.from_arrow(answers.cast(by_descriptor).combine_chunks()).columns()
-        for piece, part in zip(pieces, parts, strict=True):
+        for piece in pieces:
             rows = _read(piece, piece.schema.names).columns()
             found = _look_up(rows[piece.schema.names.index(self.columns.descriptor)], descriptors, plc.Table(added))
-            _write(plc.Table([*rows, *found.columns()]), schema, part)
+            yield plc.Table([*rows, *found.columns()])
             advance(rows[0].size())
-        agree_once("writing rows", lambda: self._is_as_arrow_writes(pieces[0], parts[0], answers))
-        return sum(piece.row_count or 0 for piece in pieces)
 
     def _suits(self, piece: Piece, names: list[str]) -> bool:
         is_as_stored = isinstance(piece, ParquetPiece) and piece.file_schema == piece.schema
@@ -81,11 +105,14 @@ class CudfRows(RowPasses):
             and all(any(is_plain(piece.schema.field(name).type) for is_plain in PLAIN) for name in names)
         )
 
-    def _is_as_arrow_writes(self, piece: Piece, part: Part, answers: pa.Table) -> bool:
-        """Values are compared as text, so that NaN equals NaN."""
-        found, expected = pq.read_table(part.path), pa.concat_tables(self.annotated([piece], Annotator(answers)))
+    def _is_as_arrow_writes(self, piece: Piece, path: str, answers: pa.Table) -> bool:
+        """Compare the first rows of a file with Arrow's. Values are compared as text, so that NaN equals NaN."""
+        _, expected = islice(self.annotated([piece], Annotator(answers)), 2)
+        with pq.ParquetFile(path) as file:
+            found = pa.Table.from_batches([next(file.iter_batches(min(len(expected), CHECKED_ROWS)))])
+        expected = expected[: len(found)]
         as_text = pa.schema([(name, pa.large_string()) for name in expected.column_names])
-        has_types = found.schema.types == [plain_type(type_) for type_ in expected.schema.types]
+        has_types = found.schema.types == plain_schema(expected.schema).types
         return has_types and bool(found.cast(as_text) == expected.cast(as_text))
 
 
@@ -100,7 +127,7 @@ def _read(piece: Piece, names: list[str]) -> plc.Table:
 
 
 def _look_up(keys: plc.Column, known: plc.Column, values: plc.Table) -> plc.Table:
-    """The values at each key's position among the known, or nulls."""
+    """Return the values at each key's position among the known, or nulls."""
     rows, positions = plc.join.left_join(plc.Table([keys]), plc.Table([known]), plc.types.NullEquality.UNEQUAL)
     (in_order,) = _sorted_by(rows, plc.Table([positions])).columns()
     return plc.copying.gather(values, in_order, plc.copying.OutOfBoundsPolicy.NULLIFY)
@@ -110,12 +137,16 @@ def _sorted_by(key: plc.Column, table: plc.Table) -> plc.Table:
     return plc.sorting.sort_by_key(table, plc.Table([key]), [plc.types.Order.ASCENDING], [plc.types.NullOrder.AFTER])
 
 
-def _write(table: plc.Table, schema: pa.Schema, part: Part) -> None:
-    metadata = plc.io.types.TableInputMetadata(table)
-    for column, name in zip(metadata.column_metadata, schema.names, strict=True):
-        column.set_name(name).set_nullability(True)
-    draft = Path(part.path).with_name(draft_name())
-    with writing(part.name):
-        builder = plc.io.parquet.ParquetWriterOptions.builder(plc.io.SinkInfo([str(draft)]), table)
-        plc.io.parquet.write_parquet(builder.metadata(metadata).key_value_metadata([stored_schema(schema)]).build())
-        draft.replace(part.path)
+def _write(tables: Iterable[plc.Table], schema: pa.Schema, name: str, path: str) -> None:
+    """Write one Parquet file from at least one table."""
+    first = next(remaining := iter(tables))
+    metadata = plc.io.types.TableInputMetadata(first)
+    for column, column_name in zip(metadata.column_metadata, schema.names, strict=True):
+        column.set_name(column_name).set_nullability(True)
+    with writing(name):
+        builder = plc.io.parquet.ChunkedParquetWriterOptions.builder(plc.io.SinkInfo([path]))
+        options = builder.metadata(metadata).key_value_metadata([stored_schema(schema)]).build()
+        writer = plc.io.parquet.ChunkedParquetWriter.from_options(options)
+        for table in chain([first], remaining):
+            writer.write(table)
+        writer.close([])

@@ -71,6 +71,10 @@ class RowPasses:
         each = in_threads if thread_count() > 2 else map  # the writer is the slowest step, and needs a core to itself
         yield from each(annotate, batches)
 
+    def write_file(self, pieces: Sequence[Piece], output: Output, answers: pa.Table, advance: Advance) -> int:
+        """Add the pieces' rows to one file, with their answers. Return the number of rows."""
+        return write_tables(output, self.annotated(pieces, Annotator(answers)), advance)
+
     def write_parts(self, pieces: Sequence[Piece], parts: Sequence[Part], answers: pa.Table, advance: Advance) -> int:
         """Write a part for each piece, so that the files do not depend on the workers. Return the number of rows."""
         annotator = Annotator(answers)

@@ -6,12 +6,12 @@ from typing import Any
 
 import pyarrow as pa
 
-from gpumatch.compute.device import Advance, Device
+from gpumatch.compute.device import CPU, Advance, Device
 from gpumatch.compute.partitions import Parts, Runner, by_text
 from gpumatch.files import Inputs, Output, Piece
 from gpumatch.jobs.resolving import Resolver
-from gpumatch.jobs.rows import InputColumns, RowPasses, write_tables
-from gpumatch.merchants.rows.annotating import Annotator, answer_columns
+from gpumatch.jobs.rows import InputColumns, RowPasses
+from gpumatch.merchants.rows.annotating import answer_columns
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,7 @@ class Summary:
 def standardize_files(
     runner: Runner, inputs: Inputs, columns: InputColumns, output: Output, resolve: Resolver
 ) -> Summary:
+    """Write every row of the inputs with its descriptor's answer, and return what was counted."""
     per_row = 1 / inputs.row_count if inputs.row_count else 0
 
     def count() -> Parts[pa.Table]:
@@ -45,9 +46,10 @@ def standardize_files(
             )
             rows = sum(runner.fetch(written))
         else:
-            advance = runner.advance_here(per_row)
+            # A cluster's client writes the file, a share at a time, and may have no GPU.
+            passes = _rows_on(runner.device_here if len(shares) == 1 else CPU, columns)
             rows = sum(
-                write_tables(output, RowPasses(columns).annotated(pieces, Annotator(found)), advance)
+                passes.write_file(pieces, output, found, runner.advance_here(per_row))
                 for pieces, found in zip(runner.stream(shares), runner.stream(answers), strict=True)
             )
     return Summary(rows, descriptors, merchants)
@@ -62,7 +64,7 @@ def _write_parts(device: Device, columns: InputColumns, *arguments: Any) -> int:
 
 
 def _rows_on(device: Device, columns: InputColumns) -> RowPasses:
-    """Asked where the work is done, since a cluster's client may have no cuDF."""
+    """Return the passes that suit a device. Call it where the work is done, since a client may have no cuDF."""
     if device.has("cudf"):
         from gpumatch.jobs.cudf_rows import CudfRows
 

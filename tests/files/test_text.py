@@ -1,6 +1,7 @@
 import csv
 import gzip
 import io
+import random
 import subprocess
 import sys
 from pathlib import Path
@@ -259,3 +260,28 @@ with open_inputs(sys.argv[1:]) as inputs:
 """
     path = save("id,name\n" + "1,CAFÉ NERO 123456\n" * 1_000_000, encoding="utf-16")
     assert subprocess.run([sys.executable, "-c", script, path.as_uri()], timeout=60, cwd=ROOT).returncode == 3
+
+
+@pytest.mark.parametrize("quoting", [csv.QUOTE_MINIMAL, csv.QUOTE_ALL])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "cp1252", "utf-16"])
+def test_a_large_file_is_cut_only_between_rows(save, read, read_names, monkeypatch, quoting, encoding):
+    names = ["CAFÉ", 'THE "BAR"', "A\nB", '\n"\n"x', ",", "ACME, INC", "Total", "one\ntwo\nthree", "SHOP"]
+    rows = [["02.01.2024", name, "2.00", "7"] for name in random.Random(0).choices(names, k=400)]
+    path = save(as_csv([["Card statement"], HEADER, *ROWS[2:] * 30, *rows], quoting=quoting), encoding=encoding)
+
+    def seen():
+        with open_inputs([path]) as inputs:
+            return len(inputs.pieces), [place for piece in inputs.pieces for place in piece.places()]
+
+    (_, places), cells, descriptors = seen(), read(path), read_names(path)
+    monkeypatch.setattr("gpumatch.files.spans.SPAN_BYTES", 97)
+    assert (seen()[1], read(path), read_names(path)) == (places, cells, descriptors)
+    assert (seen()[0] > 50) == (encoding != "utf-16")
+
+
+def test_a_total_sums_every_piece_and_an_error_names_its_line(save, read, read_names, monkeypatch):
+    monkeypatch.setattr("gpumatch.files.spans.SPAN_BYTES", 200)
+    text = as_csv([HEADER, *[["02.01.2024", "SHOP", "2.50", "7"]] * 100])
+    assert read_names(save(text + "31.01.2024,Total,250.00,7\r\n")) == ["SHOP"] * 100 + [None]
+    with pytest.raises(InputError, match="line 102 has 6 cells"):
+        read(save(text + "1,2,3,4,5,6\r\n"))

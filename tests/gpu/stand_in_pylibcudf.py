@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from tests.gpu.stand_ins import OnDevice
+from tests.gpu.stand_ins import USAGE, OnDevice, device_work
 
 TypeId = Space(STRING=pa.string(), INT32=pa.int32())
 Scalar = Space(from_py=str)
@@ -28,6 +28,7 @@ class Column:
         return column
 
     @classmethod
+    @device_work
     def from_cuda_array_interface(cls, array):
         assert array.held.flags.c_contiguous
         return cls.of(pa.array(array.held))
@@ -42,11 +43,13 @@ class Column:
         assert len(self.array), "an empty column has no offsets"
         return Column.of(pa.Array.from_buffers(pa.int32(), len(self.array) + 1, [None, self.array.buffers()[1]]))
 
+    @device_work
     def data(self):
         array = self.array.cast(pa.uint8()) if self.array.type == pa.bool_() else self.array
         return OnDevice(np.frombuffer(array.buffers()[-1], np.uint8))
 
     def to_arrow(self):
+        USAGE.copy_to_host(self.array.nbytes)
         return self.array
 
 
@@ -58,6 +61,7 @@ class Table(list):
     def columns(self):
         return tuple(self)
 
+    @device_work
     def each(self, change):
         return Table(Column.of(change(column.array)) for column in self)
 
@@ -72,8 +76,14 @@ class Options:
         return lambda *value: self.noted.update({name: value[0] if value else None}) or self
 
 
+@device_work
 def _replace(column, pattern, replacement):
     return Column.of(pc.replace_substring_regex(column.array, pattern, replacement))
+
+
+@device_work
+def _contains(column, pattern):
+    return Column.of(pc.match_substring_regex(column.array, pattern))
 
 
 def _replace_with_backrefs(column, pattern, replacement):
@@ -103,19 +113,28 @@ def _read_parquet(options):
     return Space(tbl=narrow)
 
 
-def _write_parquet(options):
-    [path], columns = options.given
-    names = [column.noted["set_name"] for column in options.noted["metadata"].column_metadata]
-    table = pa.table([column.array for column in columns], names)
-    with pq.ParquetWriter(path, table.schema, store_schema=False) as writer:
-        writer.add_key_value_metadata(*options.noted["key_value_metadata"])
-        writer.write_table(table)
+class ChunkedParquetWriter:
+    def __init__(self, options):
+        self.options, self.tables = options, []
+
+    def write(self, columns):
+        names = [column.noted["set_name"] for column in self.options.noted["metadata"].column_metadata]
+        self.tables.append(pa.table([column.array for column in columns], names))
+
+    def close(self, _):
+        ([path],), table = self.options.given, pa.concat_tables(self.tables)
+        with pq.ParquetWriter(path, table.schema, store_schema=False) as writer:
+            writer.add_key_value_metadata(
+                *self.options.noted["key_value_metadata"],
+            )
+            writer.add_key_value_metadata({"writer": "the stand-in"})
+            writer.write_table(table)
 
 
 strings = Space(
     regex_flags=Space(RegexFlags=Space(DEFAULT=0)),
     regex_program=Space(RegexProgram=Space(create=lambda pattern, _: pattern)),
-    contains=Space(contains_re=lambda column, pattern: Column.of(pc.match_substring_regex(column.array, pattern))),
+    contains=Space(contains_re=_contains),
     replace_re=Space(replace_re=_replace, replace_with_backrefs=_replace_with_backrefs),
 )
 stream_compaction = Space(apply_retention_mask=lambda table, mask: table.each(lambda array: array.filter(mask.array)))
@@ -139,8 +158,8 @@ io = Space(
     types=Space(TableInputMetadata=lambda table: Space(column_metadata=[Options() for _ in table])),
     parquet=Space(
         ParquetReaderOptions=Space(builder=Options),
-        ParquetWriterOptions=Space(builder=Options),
+        ChunkedParquetWriterOptions=Space(builder=Options),
         read_parquet=_read_parquet,
-        write_parquet=_write_parquet,
+        ChunkedParquetWriter=Space(from_options=ChunkedParquetWriter),
     ),
 )

@@ -1,5 +1,6 @@
 """Every GPU path against the CPU: on a GPU where there is one, and on stand-ins, which check only our own side."""
 
+import shutil
 from dataclasses import replace
 
 import numpy as np
@@ -116,10 +117,19 @@ def test_a_pattern_that_cudf_reads_differently_stops_the_run(stand_in, monkeypat
         strings_on(Text.of(pa.array(["A", "a"]), stand_in)).contains("^A")
 
 
-def test_rows_that_cudf_writes_differently_leave_no_output(stand_in, cards, tmp_path, monkeypatch):
+def test_cudf_writes_one_file_from_several_pieces(stand_in, cards, tmp_path):
+    for number in range(2):
+        shutil.copy(cards / f"{number}.parquet", tmp_path)
+    found = standardize(Runner(stand_in), tmp_path / "[01].parquet", tmp_path / "out.parquet")
+    assert pq.read_metadata(tmp_path / "out.parquet").metadata[b"writer"] == b"the stand-in"
+    assert found == standardize(Runner(), cards, tmp_path / "cpu.parquet")
+
+
+@pytest.mark.parametrize("target", ["out.parquet", "out/"])
+def test_rows_that_cudf_writes_differently_leave_no_output(stand_in, cards, tmp_path, monkeypatch, target):
     monkeypatch.setattr(stand_in_pylibcudf.sorting, "sort_by_key", lambda table, *_: table)
     with pytest.raises(DeviceError, match="disagree on writing rows"):
-        standardize(Runner(stand_in), cards / "0.parquet", f"{tmp_path}/out/")
+        standardize(Runner(stand_in), cards / "0.parquet", f"{tmp_path}/{target}")
     assert not list(tmp_path.iterdir())
 
 
