@@ -179,6 +179,12 @@ def main_website(name: str, websites: list[str]) -> str:
     return min(websites, key=rank, default="")
 
 
+def logo_in(facts: dict[str, Any]) -> str:
+    """Return the address of the logo among NSI's facts about a brand, or the empty string."""
+    logos = facts.get("logos", {})
+    return quote(logos.get("wikidata") or logos.get("facebook", ""), safe=":/?&=%(),")
+
+
 def read_nsi(package: Path) -> list[Brand]:
     brands: dict[tuple[str, str], Brand] = {}
     for category, entry, is_generic in consumer_entries(package):
@@ -206,9 +212,8 @@ def read_nsi(package: Path) -> list[Brand]:
     facts = load(package, "wikidata/wikidata.json")
     for brand in brands.values():
         known = facts.get(brand.wikidata, {})
-        logos = known.get("logos", {})
         brand.website = main_website(brand.name, known.get("officialWebsites", []))
-        brand.logo = quote(logos.get("wikidata") or logos.get("facebook", ""), safe=":/?&=%(),")
+        brand.logo = logo_in(known)
     return [brands[key] for key in sorted(brands)]
 
 

@@ -18,6 +18,8 @@ class AliasTraits(NamedTuple):
     word_count: Array
     is_curated: Array
     """It is from a user's list or the curated table, and not from the Name Suggestion Index."""
+    is_foreign: Array
+    """Its brand does not trade where the corpus is from."""
     is_coined: Array
     """It has a word that is in no list: STARBUCKS."""
     is_personal: Array
@@ -26,6 +28,8 @@ class AliasTraits(NamedTuple):
     """It only says what a business does: TRACTOR SUPPLY."""
     has_branches: Array
     """Its brand's outlets are named after where they are."""
+    is_chain: Array
+    """Whatever follows it is a branch's name, unless that names another trade."""
     is_outlet: Array
     """Its brand has counters inside other businesses."""
 

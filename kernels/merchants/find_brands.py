@@ -42,6 +42,7 @@ class BrandEvidence(NamedTuple):
     """All that the merchant sent, from which the name was cut."""
     is_merchant: Array
     is_cut: Array
+    is_person: Array
     chains: IndexBuffers
     english: IndexBuffers
     bands: Array
@@ -98,13 +99,11 @@ def find_in_name(row: int, evidence: BrandEvidence, known: BrandBuffers) -> tupl
             if is_whole:
                 alias = find_key(known.aliases, names.data, names.bounds[start], names.bounds[stop])
             else:
-                alias = find_cut_short(names, meanings, start, stop, known) if is_cut else -1
+                alias = find_cut_short(names, meanings, start, stop, start == name_start, known) if is_cut else -1
             if alias < 0:
                 continue
-            key_start, key_stop = known.aliases.offsets[alias], known.aliases.offsets[alias + 1]
-            is_chain = find_key(evidence.chains, known.aliases.data, key_start, key_stop) >= 0
             run = AliasRun(alias, name_start, start, stop, name_stop)
-            match = judge_run(run, names.bounds, meanings, known, is_chain, is_cut)
+            match = judge_run(run, names.bounds, meanings, known, is_cut, evidence.is_person[row])
             if not is_whole:
                 match = SPELLING if match < POSSIBLE else NO_MATCH
             rank = rank_of(known, alias, match, start - name_start)
@@ -112,12 +111,15 @@ def find_in_name(row: int, evidence: BrandEvidence, known: BrandBuffers) -> tupl
                 best, best_match, best_rank = alias, match, rank
     if best_match >= SPELLING and (meanings.is_coined[name_start] or meanings.has_digit[name_start]):
         alias = find_misspelt(row, evidence, known)
-        if alias >= 0 and rank_of(known, alias, SPELLING, 0) < best_rank:
+        # CINESTARZ in Toronto is not Germany's CineStar.
+        if alias >= 0 and not known.traits.is_foreign[alias] and rank_of(known, alias, SPELLING, 0) < best_rank:
             return alias, SPELLING
     return best, best_match
 
 
-def find_cut_short(names: WordBuffers, meanings: WordMeanings, start: int, stop: int, known: BrandBuffers) -> int:
+def find_cut_short(
+    names: WordBuffers, meanings: WordMeanings, start: int, stop: int, is_first: bool, known: BrandBuffers
+) -> int:
     """Return the alias that the closing words of a cut name are most of, or -1: NO FRIL."""
     last = stop - 1
     # BRITISH AIR: a name that ends in a common word is taken to be whole.
@@ -128,6 +130,9 @@ def find_cut_short(names: WordBuffers, meanings: WordMeanings, start: int, stop:
         return -1
     entry = find_key(known.variants.spellings, names.data, names.bounds[start], names.bounds[stop])
     alias: int = known.variants.cut_short[entry]
+    # LADY ACCESSORI: after other words, the start of a single word is more often that of an ordinary one.
+    if alias >= 0 and start == last and not is_first and not known.traits.is_chain[alias]:
+        return alias if names.bounds[stop] - names.bounds[start] == size_of(known, alias) - 1 else -1
     return alias
 
 

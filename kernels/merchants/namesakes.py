@@ -33,46 +33,73 @@ class AliasRun(NamedTuple):
 
 
 def judge_run(
-    run: AliasRun, bounds: Array, meanings: WordMeanings, known: BrandBuffers, is_chain: bool, is_cut: bool
+    run: AliasRun, bounds: Array, meanings: WordMeanings, known: BrandBuffers, is_cut: bool, is_person: bool
 ) -> int:
-    """Return the kind of match that a run is. `is_chain` says that the corpus has many branches of the alias."""
+    """Return the kind of match that a run of words is, in a name that may be cut or may look like a person's."""
     alias, name_start, start, stop, name_stop = run
     traits, starts_name = known.traits, start == name_start
-    reach, is_long = traits.reach[alias], traits.word_count[alias] > 1
-    rest_fits, has_other_trade, is_namesake = read_rest(run, meanings, known, is_chain)
+    reach, is_coined, is_long = traits.reach[alias], traits.is_coined[alias], traits.word_count[alias] > 1
+    is_initials = is_long and size_of(known, alias) == traits.word_count[alias]
+    is_glued = is_long and stop == start + 1
+    rest_fits, has_other_trade, is_namesake = read_rest(run, meanings, known)
 
     # MCDONALDS PLUMBING: the brand keeps out of that trade.
     if is_namesake:
         return NO_MATCH
+    # KOHLS, MARTIN PAUL: many brands are surnames.
+    if is_person and stop < name_stop and meanings.is_person[stop] and not is_long and reach < ANYWHERE:
+        return NO_MATCH
     # M S D C: the initials go on, so they are not M&S.
-    is_initials = is_long and size_of(known, alias) == traits.word_count[alias]
     if is_initials and stop < name_stop and is_letter(bounds, meanings, stop):
         return NO_MATCH
-    # ATL MED CTR STARBUCKS, AMZN MKTP US: the table says that nobody else writes this there.
-    if reach == ANYWHERE or (reach == LEADING and starts_name):
+    # SMART IT: an ordinary word is not S-Mart. The curated brands' glued forms, such as PAYLESS, are meant.
+    if is_glued and meanings.band[start] < NOT_ENGLISH and not traits.is_curated[alias]:
+        return NO_MATCH
+    # ATL MED CTR STARBUCKS: the table says that nobody else writes this.
+    if reach == ANYWHERE:
         return CERTAIN
     if not starts_name:
         # BRIGHTWHEEL & MOBIL: a cut name may end in the start of a longer word.
-        may_be_fragment = is_cut and stop == name_stop and size_of(known, alias) < SHORTEST_WHOLE and not is_chain
-        if may_be_fragment or not traits.is_curated[alias]:
+        may_be_fragment = is_cut and stop == name_stop and size_of(known, alias) < SHORTEST_WHOLE
+        if may_be_fragment and not traits.is_chain[alias]:
             return NO_MATCH
-        return judge_within(run, bounds, meanings, known, is_chain, rest_fits, has_other_trade)
+        # VANHOF & BLOKKER in Toronto: only a brand that is well known here is likelier than a namesake.
+        if traits.is_foreign[alias] or not traits.is_curated[alias]:
+            return NO_MATCH
+        return judge_within(run, bounds, meanings, known, rest_fits, has_other_trade)
+    # AMZN MKTP US: the table says that nobody else starts with this.
+    if reach == LEADING:
+        return CERTAIN
     # SHELL: it is the whole name.
     if stop == name_stop:
         return CERTAIN
+    # HM PRISON, DR KENDALL: two letters without their & stand for too many things.
+    if is_initials and is_glued and not (rest_fits and traits.is_curated[alias]):
+        return NO_MATCH
     # SHELL FUEL 0417: the rest is a place, a number, filler or the brand's own trade.
-    if rest_fits and (traits.is_curated[alias] or traits.is_coined[alias] or is_long):
+    if rest_fits and (traits.is_curated[alias] or is_coined or is_long):
         return BRANCH
-    # SHELL AQUEDUCT: the corpus has many such branches and few namesakes.
-    if is_chain and not has_other_trade:
+    # SHELL AQUEDUCT: the brand has more branches than any list has places.
+    if traits.is_chain[alias] and not has_other_trade:
         return BRANCH
-    # SONIC FOUNDRY: one ordinary word before another trade is chance. Other cases are left to fuzzy matching.
-    return POSSIBLE if traits.is_coined[alias] or is_long or not has_other_trade else NO_MATCH
+    if is_coined or is_long:
+        return POSSIBLE
+    # SONIC FOUNDRY, TARGET SPECIALTY PRODUCTS: one ordinary word before another trade, or before a phrase, is chance.
+    return NO_MATCH if has_other_trade or count_ordinary_words(meanings, stop, name_stop) > 1 else POSSIBLE
 
 
-def read_rest(run: AliasRun, meanings: WordMeanings, known: BrandBuffers, is_chain: bool) -> tuple[bool, bool, bool]:
+def count_ordinary_words(meanings: WordMeanings, start: int, stop: int) -> int:
+    """Return how many of some words are English, or short for English, and name no place."""
+    count = 0
+    for word in range(start, stop):
+        count += meanings.band[word] < NOT_ENGLISH and not meanings.is_place[word]
+    return count
+
+
+def read_rest(run: AliasRun, meanings: WordMeanings, known: BrandBuffers) -> tuple[bool, bool, bool]:
     """Tell whether the words after an alias fit its brand, name another trade, and name one that it keeps out of."""
     alias, _, _, stop, name_stop = run
+    is_chain = known.traits.is_chain[alias]
     rest_fits, has_other_trade, is_namesake = True, False, False
     for word in range(stop, name_stop):
         trade = meanings.trade[word]
@@ -102,7 +129,6 @@ def judge_within(
     bounds: Array,
     meanings: WordMeanings,
     known: BrandBuffers,
-    is_chain: bool,
     rest_fits: bool,
     has_other_trade: bool,
 ) -> int:
@@ -110,6 +136,7 @@ def judge_within(
     alias, name_start, start, stop, _ = run
     traits = known.traits
     is_coined, is_long, may_lead = traits.is_coined[alias], traits.word_count[alias] > 1, traits.reach[alias] > ALONE
+    is_chain = traits.is_chain[alias]
     after_codes, after_whose, after_incidentals, after_trade = True, True, True, False
     for word in range(name_start, start):
         size, is_person = bounds[word + 1] - bounds[word], meanings.is_person[word]
@@ -122,8 +149,12 @@ def judge_within(
     # FAWCETT TRACTOR SUPPLY only says what it sells.
     if traits.is_descriptive[alias] and not after_incidentals:
         return NO_MATCH
-    # I R M S and MALVERN LINK T/O spell a brand by chance.
-    if is_letter(bounds, meanings, stop - 1):
+    # I R M S, MALVERN LINK T/O and M A C HOTELS spell a brand by chance.
+    continues_initials = is_letter(bounds, meanings, start - 1) and is_letter(bounds, meanings, start)
+    if continues_initials or is_letter(bounds, meanings, stop - 1):
+        return NO_MATCH
+    # HALVORSEN BODY SHOP, HR ONE STOP, KING MIDAS: what is not sure even at the start of a name is less so inside one.
+    if not may_lead and not is_chain and not (is_coined and is_long):
         return NO_MATCH
     # DD BRITISH GAS: a bank's code, or a word such as ONLINE, can come before any brand.
     if after_codes and rest_fits and (is_long or may_lead):

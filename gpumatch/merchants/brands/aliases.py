@@ -8,13 +8,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gpumatch.compute.arrays import best_in_group, take_or, to_numpy
-from gpumatch.compute.arrow import matches
+from gpumatch.compute.arrow import matches, with_columns
 from gpumatch.compute.device import CPU, Device
 from gpumatch.compute.string_index import StringIndex
-from gpumatch.compute.text import Text, as_strings
+from gpumatch.compute.text import STRING, Text, as_strings
 from gpumatch.compute.words import Words
 from gpumatch.merchants.brands.known import Aliases, BrandColumns, KnownBrands
 from gpumatch.merchants.brands.table import BrandSource, MerchantList, Reach, load_brands
+from gpumatch.merchants.words.compared import match_words
 from gpumatch.merchants.words.data_files import DataFiles, loaded_once
 from gpumatch.merchants.words.lexicon import Lexicon
 from gpumatch_kernels.merchants.brands import AliasTraits, BrandTrades
@@ -83,6 +84,7 @@ class Brands:
         spellings = to_numpy(as_strings(aliases["key"]).dictionary_encode().indices)
         has_product = to_numpy(aliases["product"].is_valid())
         costs = (source > BrandSource.USER, ~is_local & bool(self.countries), source, -reach, ~has_product)
+        aliases = with_columns(aliases, is_foreign=~is_local & bool(self.countries))
         return aliases.take(candidates[best_in_group(spellings[candidates], *(cost[candidates] for cost in costs))])
 
     @cached_property
@@ -112,8 +114,14 @@ class Brands:
             "is_curated": columns["source"] < BrandSource.INDEX,
             "has_branches": self.is_in_trade(brand, BRANCHES),
             "is_outlet": (reach == Reach.ANYWHERE) & self.is_in_trade(brand, "cafe"),
-            "may_run_on": (reach > Reach.ALONE) & (columns["is_coined"] | (columns["word_count"] > 1)),
+            "is_chain": (StringIndex(self._chains()).find(self._keys) >= 0) & (columns["source"] < BrandSource.INDEX),
         }
+
+    def _chains(self) -> Text:
+        """Return the keys of the listed chains that count in the corpus's countries."""
+        lines = self.files.rows("chains.txt", 2)
+        counted = [chain for chain, where in lines if not where or set(where.split("|")) & set(self.countries)]
+        return Words.of(match_words(Text.of(pa.array(counted, STRING)))).joined
 
     @cached_property
     def users_aliases(self) -> Array:

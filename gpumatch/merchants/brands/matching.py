@@ -59,6 +59,7 @@ def match_brands(
         texts.buffers,
         is_merchant,
         is_cut,
+        parts.is_person,
         chains.buffers,
         lists.words,
         lists.band,

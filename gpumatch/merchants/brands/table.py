@@ -14,7 +14,7 @@ from gpumatch.compute.folding import compact
 from gpumatch.compute.partitions import concatenate
 from gpumatch.compute.text import STRING, Text, as_strings
 from gpumatch.compute.words import Words
-from gpumatch.merchants.reading.parse import match_words
+from gpumatch.merchants.words.compared import match_words
 from gpumatch.merchants.words.data_files import SHIPPED, DataFiles, loaded_once
 from gpumatch.merchants.words.lexicon import Lexicon, Meanings
 from gpumatch_kernels.primitives import Array
@@ -85,11 +85,11 @@ def load_brands(own: MerchantList, files: DataFiles) -> tuple[pa.Table, pa.Table
         ]
     )
     aliases = aliases.filter(pc.not_equal(aliases["words"], EMPTY))
-    words = match_words(as_strings(aliases["words"]))
+    words = match_words(Text.of(aliases["words"])).to_arrow()
     # A web address keeps the AND that is dropped from words.
     has_and = matches(aliases["words"], "(?i) (and|&) ")
     glued = pc.replace_substring(as_strings(aliases["words"].filter(has_and)), "&", "AND")
-    words = pa.concat_arrays([words, match_words(Text.of(glued).translate(compact).to_arrow())])
+    words = pa.concat_arrays([words, match_words(Text.of(glued).translate(compact)).to_arrow()])
     aliases = with_columns(concatenate([aliases, aliases.filter(has_and)]), words=words)
     return with_columns(table, source=sources), _describe(aliases.filter(pc.not_equal(words, EMPTY)), files)
 

@@ -1,9 +1,10 @@
-"""One-word names that a corpus shows to be chains, so that their branches are theirs wherever the word stands."""
+"""Invented names that a corpus shows to be chains, so that a name which ends in one is its branch."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
+from gpumatch.compute.arrays import lengths_of, offsets_of
 from gpumatch.compute.partitions import Parts, Runner, total_by
 from gpumatch.compute.records import Columns
 from gpumatch.compute.string_index import hash_strings
@@ -12,11 +13,11 @@ from gpumatch.compute.words import Words
 from gpumatch.merchants.reading.record import Reading
 from gpumatch.merchants.settings import Settings
 from gpumatch.merchants.words.lexicon import Lexicon
-from gpumatch_kernels.merchants.chains import COMES_LATER, STANDS_ALONE, STARTS_BRANCH, STARTS_NAMESAKE, sort_uses
 from gpumatch_kernels.primitives import Array
 
 MOST_CHAINS = 50_000
 FEWEST_OUTLETS = 4
+SHORTEST_CHAIN = 6
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,10 +25,10 @@ class ChainCounts(Columns):
     """In how many descriptors each word is used in each way."""
 
     word: Text
-    as_brand: Array
     alone: Array
-    branches: Array
-    namesakes: Array
+    """It is the whole name, but for places, numbers and filler."""
+    starting: Array
+    """It starts a longer name."""
     later: Array
 
 
@@ -40,22 +41,25 @@ def learn_chains(runner: Runner, parts: Parts[Reading], settings: Settings) -> t
 
 
 def _count_uses(parts: Reading, settings: Settings) -> ChainCounts:
+    """Count the uses of each invented word that is no brand."""
     device, words = parts.device, Words.of(parts.words)
-    uses, is_brand = device.xp.empty(len(words.text), np.int8), device.xp.empty(len(words.text), bool)
-    meanings, known = Lexicon.of(settings.files).meanings(words), settings.brands().on(device)
-    device.launch(sort_uses, len(words), words.buffers, meanings, known.buffers, uses, is_brand)
-    counted = np.flatnonzero(uses)
-    counts = (uses[counted] == use for use in (STANDS_ALONE, STARTS_BRANCH, STARTS_NAMESAKE, COMES_LATER))
-    return total_by(ChainCounts(words.text.take(counted), is_brand[counted], *counts, device=device), "word")
+    meanings = Lexicon.of(settings.files).meanings(words)
+    invented = np.flatnonzero(meanings.is_coined & (words.text.sizes() >= SHORTEST_CHAIN))
+    names = words.owners[invented]
+    is_first = invented == words.offsets[names]
+    telling_words = lengths_of(offsets_of(~meanings.is_incidental)[words.offsets])
+    is_alone = is_first & (telling_words[names] == 1)
+    counts = ChainCounts(words.text.take(invented), is_alone, is_first & ~is_alone, ~is_first, device=device)
+    counts = total_by(counts, "word")
+    return counts.take(np.flatnonzero(settings.brands().on(device).index.find(counts.word) < 0))
 
 
 def _largest_chains(counts: ChainCounts) -> ChainCounts:
-    """Keep a brand if few who start with its name are namesakes, and another word if it mostly stands alone."""
-    alone, branches, namesakes, later = counts.alone, counts.branches, counts.namesakes, counts.later
-    is_brand_chain = (branches > FEWEST_OUTLETS) & (branches >= 5 * namesakes)
-    stands_alone = (alone >= FEWEST_OUTLETS) & (alone >= branches + namesakes) & (alone >= 2 * later) & (later > 0)
-    chains = counts.take(np.flatnonzero(np.where(counts.as_brand > 0, is_brand_chain, stands_alone)))
+    """Keep the words that mostly stand alone or with a place, and sometimes come later in a name."""
+    alone, later = counts.alone, counts.later
+    is_chain = (alone >= FEWEST_OUTLETS) & (alone >= counts.starting) & (alone >= 2 * later) & (later > 0)
+    chains = counts.take(np.flatnonzero(is_chain))
     if len(chains) <= MOST_CHAINS:
         return chains
     by_hash = chains.take(np.argsort(hash_strings(chains.word)))  # so that ties do not depend on the partitions
-    return by_hash.take(np.argsort(-(by_hash.as_brand + by_hash.alone), kind="stable")[:MOST_CHAINS])
+    return by_hash.take(np.argsort(-by_hash.alone, kind="stable")[:MOST_CHAINS])
