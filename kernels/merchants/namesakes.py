@@ -99,7 +99,6 @@ def count_ordinary_words(meanings: WordMeanings, start: int, stop: int) -> int:
 def read_rest(run: AliasRun, meanings: WordMeanings, known: BrandBuffers) -> tuple[bool, bool, bool]:
     """Tell whether the words after an alias fit its brand, name another trade, and name one that it keeps out of."""
     alias, _, _, stop, name_stop = run
-    is_chain = known.traits.is_chain[alias]
     rest_fits, has_other_trade, is_namesake = True, False, False
     for word in range(stop, name_stop):
         trade = meanings.trade[word]
@@ -113,12 +112,11 @@ def read_rest(run: AliasRun, meanings: WordMeanings, known: BrandBuffers) -> tup
         has_other_trade |= trade >= 0
         if word - stop >= 3:
             continue
-        is_last = word == name_stop - 1
         # MCDONALDS LAW OFFICE: the trade ends the name, or nearly.
-        if known.trades.is_independent[trade] and (is_last or (word == name_stop - 2 and not is_chain)):
+        if known.trades.is_independent[trade] and word >= name_stop - 2:
             is_namesake = True
         # SAFEWAY DRIVING SCHOOL, but not STARBUCKS UNIVERSITY: only some outlets are named after a venue.
-        if known.trades.is_venue[trade] and is_last and known.traits.reach[alias] < ANYWHERE and not is_chain:
+        if known.trades.is_venue[trade] and word == name_stop - 1 and known.traits.reach[alias] < ANYWHERE:
             is_namesake = True
     # TESCO CHURCH STRETTON: a trade's word before a place is part of that place.
     return rest_fits, has_other_trade, is_namesake and not meanings.is_place[name_stop - 1]
