@@ -10,18 +10,18 @@ from typing import NamedTuple
 import numpy as np
 from sklearn.ensemble import HistGradientBoostingClassifier
 
-from gpumatch.compute.device import CPU
 from gpumatch.compute.partitions import Parts, Runner
+from gpumatch.compute.text import Text
 from gpumatch.compute.trees import Trees
 from gpumatch.merchants.brands.table import MerchantList
 from gpumatch.merchants.grouping.candidates import propose
-from gpumatch.merchants.grouping.evidence import Columns, Evidence
-from gpumatch.merchants.grouping.names import Names
-from gpumatch.merchants.grouping.word_use import WordUse
-from gpumatch.merchants.keys import keyed_table
+from gpumatch.merchants.grouping.facts import describe
+from gpumatch.merchants.grouping.scoring import evidence_on
+from gpumatch.merchants.keys import Keyed
 from gpumatch.merchants.pipeline import prepare
 from gpumatch.merchants.rows.counting import Descriptors, as_counts, count_descriptors
 from gpumatch.merchants.settings import Settings
+from gpumatch_kernels.grouping.columns import FEATURES
 from gpumatch_kernels.primitives import Array
 from scripts.labelled_cards import CORPORA, Corpus, Label, load
 
@@ -49,7 +49,6 @@ RISING = (
     "shared_share",
     "jaro_winkler",
     "ratio_in_full",
-    "token_set_in_full",
     "share_in_order",
     "same_mcc",
     "same_trade",
@@ -57,7 +56,7 @@ RISING = (
     "stem_coined",
 )
 FALLING = (
-    "family_has_several_trades",
+    "stem_family_has_several_trades",
     "both_rest_telling",
     "left_over_in_full",
     "foreign_trade",
@@ -66,43 +65,58 @@ FALLING = (
 )
 
 
-def examples(corpus: Corpus, sample: Sample, seed: int) -> tuple[Columns, Array, Array]:
-    """The evidence on a sample's candidate pairs, the chance that each is one merchant, and their weights."""
+class Examples(NamedTuple):
+    """Each array has a value or a row for each candidate pair."""
+
+    evidence: Array
+    chances: Array
+    """The chance that the pair is one merchant."""
+    weights: Array
+
+
+def examples(corpus: Corpus, sample: Sample, seed: int) -> Examples:
+    """Return the candidate pairs of a sample of a corpus, without those that the benchmark judges on."""
     codes = corpus.rows["mcc"] if sample.with_mcc and "mcc" in corpus.rows.column_names else None
     counts = count_descriptors([as_counts(corpus.rows["descriptor"], codes=codes)]).sort_by("descriptor")
     counts = counts.filter(np.random.default_rng(seed).random(len(counts)) < sample.share)
     runner, settings = Runner(), Settings(own=MerchantList(alone=not sample.with_brands))
     prepared = prepare(runner, Parts([Descriptors.from_counts(counts)]), settings)
-    names, keyed = Names(runner.gather(prepared.names)), keyed_table(runner.gather(prepared.keyed))
+    use = prepared.use if sample.with_word_use else prepared.use.take(np.arange(0))
+    names = describe(runner.gather(prepared.names), settings, prepared.traits, use)
+    labels = labels_of(names.rows.key, runner.gather(prepared.keyed), corpus)
 
+    joiners, anchors = propose(names)
+    is_usable = np.array([label is not None for label in labels])
+    usable = is_usable[joiners] & is_usable[anchors]
+    joiners, anchors, known = joiners[usable], anchors[usable], [label or Label() for label in labels]
+    chances = np.array([known[x].chance_of_same(known[y]) for x, y in zip(joiners, anchors, strict=True)])
+    # A corner shop counts as much as a chain, so a chain's many pairs share their weight.
+    _, merchant, pairs = np.unique([known[y].merchant for y in anchors], return_inverse=True, return_counts=True)
+    weights = np.where(chances == 1, np.minimum(1, (6 / pairs[merchant]) ** 0.5), 1)
+    return Examples(evidence_on(names, joiners, anchors)[0].reshape(-1, len(FEATURES)), chances, weights)
+
+
+def labels_of(keys: Text, keyed: Keyed, corpus: Corpus) -> list[Label | None]:
+    """Return the label of each key, or None if no descriptor has it or one that has it is held out."""
     of_key: dict[str, Label] = {}
     held_out = set()
-    for descriptor, key in zip(keyed["descriptor"].to_pylist(), keyed["key"].to_pylist(), strict=True):
+    descriptors = keyed.descriptors.descriptor.to_arrow().to_pylist()
+    for descriptor, key in zip(descriptors, keyed.key.to_arrow().to_pylist(), strict=True):
         if not of_key.setdefault(key, Label()).merchant:
             of_key[key] = corpus.labels.get(descriptor, of_key[key])
         if descriptor in corpus.held_out:
             held_out.add(key)
-    is_usable = np.array([key in of_key and key not in held_out for key in names["key"]])
-    labels = [of_key.get(key, Label()) for key in names["key"]]
-
-    joiners, anchors = propose(names, CPU)
-    usable = is_usable[joiners] & is_usable[anchors]
-    joiners, anchors = joiners[usable], anchors[usable]
-    chances = np.array([labels[x].chance_of_same(labels[y]) for x, y in zip(joiners, anchors, strict=True)])
-    # A corner shop counts as much as a chain, so a chain's many pairs share their weight.
-    _, merchant, pairs = np.unique([labels[y].merchant for y in anchors], return_inverse=True, return_counts=True)
-    weights = np.where(chances == 1, np.minimum(1, (6 / pairs[merchant]) ** 0.5), 1)
-    use = prepared.use if sample.with_word_use else WordUse(prepared.use.table[:0])
-    evidence = Evidence(names, use, settings.brands(prepared.traits.countries))
-    return evidence.about(joiners, anchors), chances, weights
+    return [None if key in held_out else of_key.get(key) for key in keys.to_arrow().to_pylist()]
 
 
-def fit(corpora: list[Corpus]) -> Trees:
-    drawn = [examples(corpus, sample, seed) for corpus in corpora for seed, sample in enumerate(SAMPLES)]
-    evidence, chances, weights = zip(*drawn, strict=True)
-    names = list(evidence[0])
-    table = np.column_stack([np.concatenate([part[name] for part in evidence]).astype(np.float32) for name in names])
-    chance, weight = np.concatenate(chances), np.concatenate(weights)
+def draw(corpus: Corpus) -> list[Examples]:
+    """Return the examples of each of the SAMPLES of a corpus."""
+    return [examples(corpus, sample, seed) for seed, sample in enumerate(SAMPLES)]
+
+
+def fit(drawn: list[Examples]) -> Trees:
+    """Return a classifier that is fitted on some examples."""
+    table, chance, weight = map(np.concatenate, zip(*drawn, strict=True))
     model = HistGradientBoostingClassifier(
         max_iter=250,
         learning_rate=0.07,
@@ -110,18 +124,18 @@ def fit(corpora: list[Corpus]) -> Trees:
         min_samples_leaf=80,
         l2_regularization=20,
         max_features=0.3,
-        monotonic_cst=[(name in RISING) - (name in FALLING) for name in names],
+        monotonic_cst=[(name in RISING) - (name in FALLING) for name in FEATURES],
         early_stopping=False,
         random_state=0,
     )
     # A doubtful pair stands on both sides, in proportion.
     same, apart = np.flatnonzero(chance > 0), np.flatnonzero(chance < 1)
     model.fit(
-        table[np.concatenate([same, apart])],
+        table[np.concatenate([same, apart])].round(2),  # few distinct values are far quicker to bin
         np.arange(len(same) + len(apart)) < len(same),
         sample_weight=np.concatenate([(weight * chance)[same], (weight * (1 - chance))[apart]]),
     )
-    return Trees.from_sklearn(model, names)
+    return Trees.from_sklearn(model, FEATURES)
 
 
 if __name__ == "__main__":
@@ -130,4 +144,5 @@ if __name__ == "__main__":
     parser.add_argument("--without", choices=CORPORA)
     parser.add_argument("-o", "--output", type=Path, default=Settings().model)
     options = parser.parse_args()
-    fit([load(options.cards, name) for name in CORPORA if name != options.without]).save(options.output)
+    corpora = [load(options.cards, name) for name in CORPORA if name != options.without]
+    fit([drawn for corpus in corpora for drawn in draw(corpus)]).save(options.output)

@@ -1,5 +1,7 @@
 """The names that new ones are matched against. Each run adds a row for each key that its new descriptors spell."""
 
+from typing import Any
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -8,94 +10,104 @@ import sqlalchemy as sa
 from gpumatch.catalog import bulk, stored, tables
 from gpumatch.compute.arrays import take_or, to_numpy
 from gpumatch.compute.string_index import hash_strings
-from gpumatch.compute.text import STRING
+from gpumatch.compute.text import STRING, Text
 from gpumatch.compute.words import Words
-from gpumatch.merchants.answers.ids import ids_of_keys
-from gpumatch.merchants.brands.aliases import Brands
-from gpumatch.merchants.grouping.names import BLOCK, SPELLINGS, by_block
-from gpumatch.merchants.reading.parse import match_words
+from gpumatch.merchants.answers.ids import key_ids
+from gpumatch.merchants.brands.known import KnownBrands
+from gpumatch.merchants.grouping.names import Names, new_names, prefix_hashes
+from gpumatch.merchants.rows.counting import NO_MCC
+from gpumatch.merchants.words.compared import match_words
+from gpumatch_kernels.grouping.candidates import REACH
+from gpumatch_kernels.grouping.spellings import PREFIX
 
 START = 100
-NEARBY = 200
+"""How many characters of a key the catalog indexes."""
+NEARBY = REACH
 """How many names on each side of its own, in sorted order, one descriptor is matched against."""
-_SPELLED = [column for column in SPELLINGS.names if column in tables.names.c]
-_NAMES = tables.finished(tables.names, *_SPELLED, "merchant_id", "is_brand", "confidence")
+_TEXTS, _CODES = ("key", "name", "words"), ("mcc_low", "mcc_high")
+_FIGURES = ("descriptors", "has_number", "has_facilitator", "is_domain", "is_cut")
+_NAMES = tables.finished(tables.names, *_TEXTS, *_FIGURES, *_CODES, "merchant_id", "is_brand", "confidence")
 
 
-def in_blocks(connection: sa.Connection, names: pa.Table) -> pa.Table:
-    """Every stored row that the names could be compared with."""
-    return bulk.read(connection, _NAMES.where(bulk.among(connection, tables.names.c.block, np.unique(by_block(names)))))
+def in_blocks(connection: sa.Connection, keys: Text) -> pa.Table:
+    """Return every stored row that some keys could be compared with."""
+    return bulk.read(connection, _in_blocks(connection, keys))
 
 
-def nearby(connection: sa.Connection, names: pa.Table) -> pa.Table:
-    """Like `in_blocks`, but if those are large only each name's neighbours, and the names that it starts with."""
-    block = tables.names.c.block
-    in_all = sa.select(block).where(bulk.among(connection, block, np.unique(by_block(names))))
-    if connection.scalar(in_all.offset(2 * NEARBY * len(names)).limit(1)) is None:
-        return in_blocks(connection, names)
+def nearby(connection: sa.Connection, keys: Text) -> pa.Table:
+    """Return `in_blocks` or, if those are large, each key's neighbours and the names that it starts with."""
+    most = 2 * NEARBY * len(keys)
+    if len(rows := bulk.read(connection, _in_blocks(connection, keys).limit(most + 1))) <= most:
+        return rows
     start, found = tables.names.c.start, []
-    for key, own in zip(_starts(names["key"]).to_pylist(), by_block(names).tolist(), strict=True):
-        rows = _NAMES.where(block == own)
+    for key, block in zip(_starts(keys.to_arrow()).to_pylist(), prefix_hashes(keys).tolist(), strict=True):
+        rows = _NAMES.where(tables.names.c.block == block)
         before = bulk.read(connection, rows.where(start < key).order_by(start.desc()).limit(NEARBY))
         found += [before, bulk.read(connection, rows.where(start >= key).order_by(start).limit(NEARBY))]
         if len(before) == NEARBY:
-            found.append(bulk.read(connection, rows.where(start.in_([key[:end] for end in range(BLOCK, len(key))]))))
+            found.append(bulk.read(connection, rows.where(start.in_([key[:end] for end in range(PREFIX, len(key))]))))
     rows = pa.concat_tables(found)
     once = pc.binary_join_element_wise(rows["revision"].cast(STRING), rows["key"], pa.scalar(" ", STRING))
     return stored.distinct(rows.append_column("once", once), "once").drop_columns("once")
 
 
-def as_spellings(connection: sa.Connection, rows: pa.Table, brands: Brands) -> pa.Table:
-    """Stored rows as SPELLINGS, with a `confidence`. A name that a ruling has moved draws new variants after it."""
-    first = stored.look_up(stored.earliest(rows, "key"), "key", rows["key"])
-    moved = pc.if_else(first["is_brand"], None, _moved_to(connection, rows["key"]))
-    ids = pc.coalesce(moved, first["merchant_id"])
-    brand = take_or(brands.column("brand"), brands.index.find(rows["key"]), -1)
-    columns = {column: rows[column] for column in _SPELLED} | {
-        "brand": np.where(to_numpy(rows["is_brand"]), brand, -1),
-        "known_id": ids,
-    }
-    spellings = pa.table(columns).select(SPELLINGS.names).cast(SPELLINGS)
-    return spellings.append_column("confidence", pc.if_else(moved.is_valid(), 1.0, first["confidence"]))
+def as_names(connection: sa.Connection, rows: pa.Table, firsts: pa.Table, known: KnownBrands) -> Names:
+    """Return stored rows as names on the host, each under the merchant of its key's first row, which is in `firsts`.
+
+    A name that a ruling has moved draws new variants after it.
+    """
+    key, name, words = (Text.of(rows[column]) for column in _TEXTS)
+    first = stored.look_up(firsts, "key", key)
+    ids = first["merchant_id"]
+    if (moved := _moved_to(connection, key)) is not None:
+        ids = pc.if_else(first["is_brand"], ids, pc.coalesce(moved, ids))
+    brand = np.where(to_numpy(rows["is_brand"]), take_or(known.aliases.brand, known.index.find(key), -1), -1)
+    figures = [to_numpy(rows[column]) for column in _FIGURES]
+    codes = [to_numpy(rows[column].fill_null(NO_MCC)).astype(np.int32) for column in _CODES]
+    return new_names(key, name, words, [*figures, *codes, brand], Text.of(ids))
 
 
-def _moved_to(connection: sa.Connection, keys: pa.ChunkedArray) -> pa.ChunkedArray:
-    ruling, digests = tables.rulings.c, hash_strings(ids_of_keys(keys))
-    query = sa.select(ruling.digest, ruling.merchant_id).where(ruling.action == "name", ruling.undone_at.is_(None))
-    if len(digests) < bulk.ROWS_AT_ONCE:
-        query = query.where(bulk.among(connection, ruling.digest, digests))
-    moves = bulk.read(connection, query.order_by(ruling.id.desc()))
-    return moves["merchant_id"].take(pc.index_in(digests, moves["digest"].combine_chunks()))
-
-
-def as_rows(names: pa.Table, answers: pa.Table) -> pa.Table:
-    """What to store of new descriptors' names. The answers have their `key`."""
-    by_key = stored.look_up(answers.select(["key", "merchant_id", "confidence"]), "key", names["key"])
-    columns = {column: names[column] for column in _SPELLED} | {
-        "block": by_block(names),
-        "start": _starts(names["key"]),
-        "is_brand": pc.greater_equal(names["brand"], 0),
+def as_rows(names: Names, answers: pa.Table) -> pa.Table:
+    """Return what to store of some names on the host. The answers have a `key`, its merchant and `join_probability`."""
+    by_key = stored.look_up(answers.select(["key", "merchant_id", "join_probability"]), "key", names.key)
+    columns = {column: getattr(names, column).to_arrow() for column in _TEXTS}
+    columns |= {column: getattr(names, column) for column in _FIGURES}
+    columns |= {column: pa.array(codes := getattr(names, column), mask=codes == NO_MCC) for column in _CODES}
+    columns |= {
+        "block": prefix_hashes(names.key),
+        "start": _starts(columns["key"]),
+        "is_brand": names.brand >= 0,
         "merchant_id": by_key["merchant_id"],
-        "confidence": pc.if_else(pc.greater_equal(names["brand"], 0), 1.0, by_key["confidence"]),
+        "confidence": by_key["join_probability"],
     }
-    return pa.table(columns).filter(by_key["merchant_id"].is_valid())
+    rows = pa.table(columns)
+    return rows.filter(by_key["merchant_id"].is_valid()) if by_key["merchant_id"].null_count else rows
 
 
 def of_merchants(merchants: pa.Table) -> pa.Table:
-    """Rows by which descriptors find the merchants that people have made."""
-    words = match_words(merchants["merchant_name"].combine_chunks())
-    spelled = {
-        "key": Words.of(words).joined.to_arrow(),
-        "name": pc.utf8_upper(merchants["merchant_name"]),
-        "words": words,
-    }
-    blank = {field.name: False for field in SPELLINGS if field.type == pa.bool_()} | {"descriptors": 0, "brand": -1}
-    names = pa.Table.from_pylist([blank | row for row in pa.table(spelled).to_pylist()], SPELLINGS)
-    answers = pa.table(
-        {"key": names["key"], "merchant_id": merchants["merchant_id"], "confidence": np.ones(len(names))}
-    )
-    return as_rows(names.filter(pc.not_equal(names["key"], "")), answers)
+    """Return the rows by which descriptors find the merchants that people have made."""
+    name, count = Text.of(pc.utf8_upper(merchants["merchant_name"])), len(merchants)
+    words, never, no_code = match_words(name), np.zeros(count, bool), np.full(count, NO_MCC, np.int32)
+    figures = [np.zeros(count, np.int64), never, never, never, never, no_code, no_code, np.full(count, -1)]
+    names = new_names(Words.of(words).joined, name, words, figures)
+    answers = {"key": names.key.to_arrow(), "merchant_id": merchants["merchant_id"], "join_probability": np.ones(count)}
+    return as_rows(names.take(np.flatnonzero(names.key.sizes())), pa.table(answers))
 
 
-def _starts(keys: pa.ChunkedArray) -> pa.ChunkedArray:
+def _in_blocks(connection: sa.Connection, keys: Text) -> sa.Select[Any]:
+    return _NAMES.where(bulk.among(connection, tables.names.c.block, np.unique(prefix_hashes(keys))))
+
+
+def _moved_to(connection: sa.Connection, keys: Text) -> pa.ChunkedArray | None:
+    """Return the merchant that a ruling has moved each key to, or None if no key has been moved."""
+    ruling, digests = tables.rulings.c, hash_strings(key_ids(keys))
+    query = sa.select(ruling.digest, ruling.merchant_id).where(ruling.action == "name", ruling.undone_at.is_(None))
+    if len(digests) < bulk.ROWS_AT_ONCE:
+        query = query.where(bulk.among(connection, ruling.digest, digests))
+    if not len(moves := bulk.read(connection, query.order_by(ruling.id.desc()))):
+        return None
+    return moves["merchant_id"].take(pc.index_in(digests, moves["digest"].combine_chunks()))
+
+
+def _starts(keys: pa.Array) -> pa.Array:
     return pc.utf8_slice_codeunits(keys, 0, START)

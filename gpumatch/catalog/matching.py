@@ -9,69 +9,86 @@ import pyarrow.compute as pc
 import sqlalchemy as sa
 
 from gpumatch.catalog import known_names, proposals, staging, stored
-from gpumatch.compute.partitions import Parts, Runner, concatenate
+from gpumatch.compute.arrow import with_columns
+from gpumatch.compute.device import CPU
+from gpumatch.compute.partitions import Parts, Runner, by_text, split
+from gpumatch.compute.text import Text
 from gpumatch.merchants.answers.merchants import UNKNOWN
-from gpumatch.merchants.grouping.names import SPELLINGS, one_per_key
+from gpumatch.merchants.answers.table import answer_table
+from gpumatch.merchants.grouping.blocks import into_blocks, out_of_blocks
+from gpumatch.merchants.grouping.names import Names
 from gpumatch.merchants.pipeline import Prepared, decide
+from gpumatch.merchants.rows.counting import DESCRIPTORS_PER_PARTITION
 from gpumatch.merchants.settings import Settings
 
-NameReader = Callable[[sa.Connection, pa.Table], pa.Table]
+NameReader = Callable[[sa.Connection, Text], pa.Table]
 
 
 @dataclass(frozen=True)
 class Matched:
+    """The answers of some new descriptors, and the rows that they add to the catalog."""
+
     answers: pa.Table
     names: pa.Table
-    """To store."""
+    """The rows for the catalog's table of names."""
     merchants: pa.Table
-    """Those that are new, as `stored.MERCHANTS`."""
+    """The merchants that are new, as `stored.MERCHANTS`."""
     offers: pa.Table
-    """Likewise, what known merchants would be called if their names were chosen now."""
+    """In the same form, what known merchants would be called if their names were chosen now."""
     proposals: pa.Table
 
     @staticmethod
     def nothing() -> "Matched":
-        answers = stored.NO_ANSWERS
-        names = known_names.as_rows(SPELLINGS.empty_table(), answers.append_column("key", answers["words"]))
+        """Return the result of matching no descriptors."""
+        answers, names = stored.NO_ANSWERS, known_names.of_merchants(stored.NO_MERCHANTS)
         return Matched(answers, names, stored.NO_MERCHANTS, stored.NO_MERCHANTS, proposals.PROPOSALS.empty_table())
 
     @cached_property
     def kept(self) -> pa.Table:
-        """A descriptor that is on no list of the user's is tried again next time."""
+        """The answers to store. A descriptor that is on no list of the user's is tried again next time."""
         return self.answers.filter(pc.not_equal(self.answers["stage"], UNKNOWN))
 
     def additions(self) -> staging.Additions:
+        """Return the rows to add to each of the catalog's tables."""
         return staging.additions(self.kept, self.names, self.merchants, self.proposals)
 
 
 def with_known_names(
     runner: Runner, connection: sa.Connection, corpus: Prepared, settings: Settings, read: NameReader
-) -> tuple[Prepared, pa.Table]:
-    """The corpus with the known names that `read` finds, and how sure the catalog is of each one's merchant."""
-    brands = settings.brands(corpus.traits.countries)
-    known = [known_names.as_spellings(connection, read(connection, new), brands) for new in runner.stream(corpus.names)]
-    names = runner.map(_together, corpus.names, Parts(known))
-    return replace(corpus, names=names), concatenate([table.select(["key", "confidence"]) for table in known])
+) -> tuple[Prepared, Names, pa.Table]:
+    """Return the corpus with the known names that `read` finds, its own names, and each known key's first row."""
+    new = out_of_blocks(runner.gather(corpus.names).to(CPU))
+    if not len(rows := read(connection, new.key)):
+        return corpus, new, rows
+    firsts, brands = stored.earliest(rows, "key"), settings.brands(corpus.traits.countries).on(CPU)
+    together = Names.concatenate([new, known_names.as_names(connection, rows, firsts, brands)])
+    width = runner.width_for(len(together), DESCRIPTORS_PER_PARTITION)
+    parts = runner.map(Names.to, Parts(split(together, by_text("key"), width)), runner.device)
+    return replace(corpus, names=into_blocks(runner, parts, len(together))), new, firsts
 
 
 def match(runner: Runner, connection: sa.Connection, corpus: Prepared, settings: Settings, read: NameReader) -> Matched:
+    """Return the answers of a corpus's descriptors among the names that the catalog knows, and what to store."""
     with runner.stage("catalog"):
-        together, sureness = with_known_names(runner, connection, corpus, settings, read)
-    decided = runner.gather(decide(runner, together, settings))
+        together, new, firsts = with_known_names(runner, connection, corpus, settings, read)
+    decided = runner.gather(runner.map(answer_table, decide(runner, together, settings)))
     with runner.stage("catalog"):
-        # A name that joined its merchant with a doubt is no surer for having been stored.
-        limit = stored.look_up(sureness, "key", decided["key"])["confidence"]
-        confidence = pc.min_element_wise(decided["confidence"], limit)
-        doubt = decided["rival_probability"].fill_null(0)
-        answers = stored.as_answers(decided, confidence=confidence, rival_probability=doubt)
+        if len(firsts):
+            decided = _as_first_stored(decided, firsts)
+        answers = stored.as_answers(decided)
         named = answers.select(["merchant_id", "merchant_name"]).drop_null()
         named = named.append_column("former_name", stored.merchant_names(connection, named["merchant_id"]))
-        is_new = named["former_name"].is_null()
-        merchants = stored.distinct(named.filter(is_new), "merchant_id")
+        merchants = stored.distinct(named.filter(named["former_name"].is_null()), "merchant_id")
         answers = stored.with_names(connection, answers, merchants)
-        names = known_names.as_rows(runner.gather(corpus.names), answers.append_column("key", decided["key"]))
+        names = known_names.as_rows(new, decided)
         return Matched(answers, names, merchants, named.drop_null(), proposals.bridges(connection, answers))
 
 
-def _together(new: pa.Table, known: pa.Table) -> pa.Table:
-    return one_per_key(concatenate([new, known.drop_columns("confidence")])) if len(known) else new
+def _as_first_stored(decided: pa.Table, firsts: pa.Table) -> pa.Table:
+    """Give each known key its stored merchant, which a ruling moves only while it stands, and its stored doubt."""
+    first = stored.look_up(firsts.select(["key", "merchant_id", "confidence"]), "key", decided["key"])
+    return with_columns(
+        decided,
+        merchant_id=pc.coalesce(first["merchant_id"], decided["merchant_id"]),
+        confidence=pc.min_element_wise(decided["confidence"], pc.round(first["confidence"], 3)),
+    )

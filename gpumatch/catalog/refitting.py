@@ -10,8 +10,10 @@ from gpumatch.catalog import known_names, proposals, stored, tables
 from gpumatch.catalog.matching import Matched, match
 from gpumatch.catalog.weights import GROWTH, Weights, fingerprint_of, load_weights
 from gpumatch.compute.partitions import Parts, Runner, by_text, concatenate, split
+from gpumatch.merchants.answers.table import answer_table
+from gpumatch.merchants.grouping.blocks import collapse
 from gpumatch.merchants.keys import Keyed
-from gpumatch.merchants.pipeline import Prepared, collapse, decide, prepare, prepare_as_before
+from gpumatch.merchants.pipeline import Prepared, decide, prepare, prepare_as_before
 from gpumatch.merchants.rows.counting import COUNTS, DESCRIPTORS_PER_PARTITION, Descriptors
 from gpumatch.merchants.settings import Settings
 
@@ -21,7 +23,7 @@ _COMPARED = ["descriptor", "merchant_id", "merchant_name", "confidence"]
 def match_batch(
     runner: Runner, connection: sa.Connection, new: pa.Table, settings: Settings
 ) -> tuple[Matched, Weights | None]:
-    """The new descriptors' answers, and new weights if it was time to refit."""
+    """Return the new descriptors' answers, and new weights if it was time to refit."""
     weights, fingerprint, runs = load_weights(connection), fingerprint_of(settings), tables.runs.c
     held = int(connection.scalar(sa.select(sa.func.sum(runs.descriptors)).where(runs.revision > 0)) or 0)
     total = held + len(new)
@@ -40,11 +42,13 @@ def match_batch(
     keyed = runner.map(_counted, everything.keyed)
     corpus = Prepared(keyed, collapse(runner, keyed, settings, weights.traits), weights.traits, weights.use)
     matched = match(runner, connection, corpus, settings, known_names.in_blocks)
-    fresh = runner.gather(runner.map(pa.Table.select, decide(runner, everything, settings), _COMPARED))
+    from_scratch = runner.map(answer_table, decide(runner, everything, settings))
+    fresh = runner.gather(runner.map(pa.Table.select, from_scratch, _COMPARED))
     return _with_hindsight(matched, old, fresh), weights
 
 
 def in_parts(runner: Runner, rows: pa.Table) -> Parts[pa.Table]:
+    """Return a table's rows in partitions by their descriptor."""
     return Parts(split(rows, by_text("descriptor"), runner.width_for(len(rows), DESCRIPTORS_PER_PARTITION)))
 
 
@@ -53,12 +57,12 @@ def _as_descriptors(runner: Runner, counts: pa.Table) -> Parts[Descriptors]:
 
 
 def _counted(keyed: Keyed) -> Keyed:
-    """The new ones: those that were read from the catalog have no rows."""
+    """Return the new descriptors. Those that were read from the catalog have no rows."""
     return keyed.take(np.flatnonzero(keyed.descriptors.rows))
 
 
 def _with_hindsight(matched: Matched, old: pa.Table, fresh: pa.Table) -> Matched:
-    """Adds the merges and names that a run from scratch over every descriptor, `fresh`, speaks for."""
+    """Add the merges and names that a run from scratch over every descriptor, `fresh`, speaks for."""
     old = old.filter(old["merchant_id"].is_valid())
     fresh_names = stored.look_up(fresh, "descriptor", old["descriptor"])["merchant_name"]
     offers = pa.table([old["merchant_id"], fresh_names, old["merchant_name"]], schema=stored.MERCHANTS)

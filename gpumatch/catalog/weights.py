@@ -24,16 +24,19 @@ NO_WORDS = pa.schema({"word": STRING, "follows": pa.int64(), "extends": pa.int64
 
 @dataclass(frozen=True)
 class Weights:
+    """What so many descriptors showed of their corpus."""
+
     traits: CorpusTraits = field(default_factory=CorpusTraits)
-    use: WordUse = field(default_factory=lambda: WordUse(NO_WORDS))
+    use: WordUse = field(default_factory=lambda: WordUse.from_arrow(NO_WORDS))
     descriptors: int = 0
     fingerprint: str = ""
-    """Of the brands, word lists and model that they were fitted with."""
+    """A digest of the brands, word lists and model that they were fitted with."""
 
     def as_row(self) -> dict[str, Any]:
-        sink = pa.BufferOutputStream()
-        with pa.ipc.new_stream(sink, self.use.table.schema) as writer:
-            writer.write_table(self.use.table)
+        """Return the weights as a row of the catalog's table."""
+        sink, use = pa.BufferOutputStream(), self.use.to_arrow()
+        with pa.ipc.new_stream(sink, use.schema) as writer:
+            writer.write_table(use)
         return {
             "customs": json.dumps(asdict(self.traits)),
             "word_use": sink.getvalue().to_pybytes(),
@@ -43,21 +46,24 @@ class Weights:
 
 
 def last_fit(connection: sa.Connection) -> int | None:
-    """The run whose weights are in use."""
+    """Return the run whose weights are in use."""
     query = tables.finished(tables.weights, "run_id").order_by(tables.runs.c.revision.desc()).limit(1)
     run_id: int | None = connection.scalar(query)
     return run_id
 
 
 def load_weights(connection: sa.Connection) -> Weights:
+    """Return the weights in use, or those of an empty catalog."""
     row = connection.execute(tables.weights.select().where(tables.weights.c.run_id == last_fit(connection))).first()
     if row is None:
         return Weights()
     traits = CorpusTraits(**{name: _as_tuples(value) for name, value in json.loads(row.customs).items()})
-    return Weights(traits, WordUse(pa.ipc.open_stream(row.word_use).read_all()), row.descriptors, row.fingerprint)
+    use = WordUse.from_arrow(pa.ipc.open_stream(row.word_use).read_all())
+    return Weights(traits, use, row.descriptors, row.fingerprint)
 
 
 def fingerprint_of(settings: Settings) -> str:
+    """Return a digest of the brands, word lists and model of a run."""
     given = [text for _, text in settings.files.added], settings.own
     return hashlib.sha256(_digest_of_data(settings.model) + repr(given).encode()).hexdigest()
 

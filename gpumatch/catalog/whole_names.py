@@ -12,7 +12,7 @@ from gpumatch.compute.text import STRING, Text
 from gpumatch.compute.words import Words
 from gpumatch.merchants.answers.ids import ids_of_named
 from gpumatch.merchants.rules.log import SEPARATIONS, Rulings
-from gpumatch.merchants.words.lexicon import Lexicon, Meanings
+from gpumatch.merchants.words.lexicon import Lexicon
 from gpumatch_kernels.merchants.lexicon import NOT_ENGLISH
 from gpumatch_kernels.primitives import Array
 
@@ -21,7 +21,7 @@ SHORTEST_CUT = 11
 
 
 def completed(offers: pa.Table, rulings: Rulings, lexicon: Lexicon) -> pa.Table:
-    """Of rows of `stored.MERCHANTS`, those that finish the last word of the former name. The longest counts.
+    """Return each merchant's longest offer that finishes the last word of its name, as `stored.MERCHANTS`.
 
     A brand keeps its name, and so does a merchant that a person has named or told from another.
     """
@@ -47,10 +47,10 @@ def _goes_on(former: pa.Array, whole: pa.Array) -> Array:
 
 
 def _mends_last_word(former: pa.Array, whole: pa.Array, lexicon: Lexicon) -> Array:
-    """It grows, but not from an English word into none: COLLEGEGEN has a suffix glued on."""
+    """Mark the names whose last word grows, but not from an English word into none, as in COLLEGEGEN."""
     before, after = Words.of(former), Words.of(whole)
     last, same = before.offsets[1:] - 1, after.offsets[:-1] + before.counts - 1
-    was_word = Meanings(before, lexicon).band[last] != NOT_ENGLISH
-    is_word = Meanings(after, lexicon).band[same] != NOT_ENGLISH
+    was_word = lexicon.meanings(before).band[last] != NOT_ENGLISH
+    is_word = lexicon.meanings(after).band[same] != NOT_ENGLISH
     mends: Array = (after.text.sizes()[same] > before.text.sizes()[last]) & (is_word | ~was_word)
     return mends

@@ -122,7 +122,7 @@ class Text:
     def translate(self, respell: Callable[[str], str]) -> "Text":
         """Respell each character. Runs of spaces become one, and those at the ends go."""
         device, xp = self.device, self.device.xp
-        table = _ascii_spellings(respell) if self.is_ascii() else _spellings(respell, self._code_points())
+        table = _ascii_spellings(respell) if self.is_ascii() else _spellings(respell, self.code_points())
         arguments = (self.offsets, self.data, *map(xp.asarray, table))
         offsets = xp.zeros(len(self) + 1, np.int64)
         device.launch(translate, len(self), *arguments, offsets, xp.empty(0, np.uint8))
@@ -131,8 +131,8 @@ class Text:
         device.launch(translate, len(self), *arguments, offsets, data)
         return Text(offsets, data, device)
 
-    def _code_points(self) -> list[int]:
-        """Those of ASCII, and the others that occur."""
+    def code_points(self) -> list[int]:
+        """Return the code points of ASCII, and the others that occur, in order."""
         present = self.device.xp.zeros(CODE_POINTS if self.data.max() >= STARTS_FOUR_BYTES else 1 << 16, bool)
         present[:ASCII] = True
         self.device.launch(mark_characters, len(self), self.offsets, self.data, present)

@@ -10,20 +10,24 @@ import pyarrow.compute as pc
 
 from gpumatch.compute.arrays import to_numpy
 from gpumatch.compute.columns import to_arrow
-from gpumatch.compute.device import Device
+from gpumatch.compute.device import CPU
 from gpumatch.compute.partitions import Parts, Runner
+from gpumatch.compute.trees import Trees
 from gpumatch.errors import InputError
 from gpumatch.files import Inputs
 from gpumatch.jobs.resolving import Resolution
 from gpumatch.jobs.rows import InputColumns, RowPasses
+from gpumatch.merchants.answers.table import answer_table
 from gpumatch.merchants.brands.matching import Match
 from gpumatch.merchants.corpus.traits import CorpusTraits
 from gpumatch.merchants.enrichment.details import add_details, read_places
 from gpumatch.merchants.grouping.candidates import propose
-from gpumatch.merchants.grouping.contradictions import contradictions
-from gpumatch.merchants.grouping.groups import JOIN, Judge
+from gpumatch.merchants.grouping.facts import describe
+from gpumatch.merchants.grouping.groups import JOIN
+from gpumatch.merchants.grouping.names import COPY, Names
+from gpumatch.merchants.grouping.scoring import evidence_on, reasons_in, score_pairs
 from gpumatch.merchants.grouping.word_use import WordUse
-from gpumatch.merchants.keys import keyed_table
+from gpumatch.merchants.keys import Keyed
 from gpumatch.merchants.pipeline import Prepared, decide, prepare
 from gpumatch.merchants.reading.cleanup import FIELDS
 from gpumatch.merchants.reading.features import Features
@@ -53,7 +57,7 @@ def explain_descriptor(
     corpus, answers = _decide(runner, resolution, Parts([count_descriptors(counts)]), descriptor)
     answers = runner.map(read_places, answers, resolution.settings, corpus.traits.prefixes, runner.device)
     answers = add_details(runner, answers, resolution.settings)
-    keyed, answer = (_row_of(runner, tables, descriptor) for tables in (runner.map(keyed_table, corpus.keyed), answers))
+    keyed, answer = (_row_of(runner, tables, descriptor) for tables in (runner.map(_keys_of, corpus.keyed), answers))
     settings = resolution.settings
     (parts,) = Parser.of(settings.files, corpus.traits.prefixes).parse(asked, runner.device, True).to_pylist()
     candidates = _candidates(runner, corpus, settings, keyed["key"]) if keyed["key"] else []
@@ -78,7 +82,7 @@ def _decide(
     settings, rules = resolution.settings, resolution.rules
     if resolution.catalog is None:
         corpus = prepare(runner, distinct_descriptors(runner, counts), settings)
-        return corpus, apply_rules(runner, decide(runner, corpus, settings), rules)[0]
+        return corpus, apply_rules(runner, runner.map(answer_table, decide(runner, corpus, settings)), rules)[0]
 
     from gpumatch.catalog.database import open_catalog
     from gpumatch.catalog.live import LiveMatcher
@@ -87,6 +91,12 @@ def _decide(
     with open_catalog(resolution.catalog, "refuse") as catalog:
         answers = CatalogRun(catalog, settings, rules, dry_run=True).resolve(runner, counts)
         return LiveMatcher(catalog, settings).corpus([descriptor]), answers
+
+
+def _keys_of(keyed: Keyed) -> pa.Table:
+    here = keyed.to(CPU)
+    texts = {"descriptor": here.descriptors.descriptor.to_arrow(), "key": here.key.to_arrow()}
+    return pa.table(texts | {"alias": here.alias, "match": here.match})
 
 
 def _row_of(runner: Runner, tables: Parts[pa.Table], descriptor: str) -> dict[str, Any]:
@@ -113,33 +123,28 @@ def _brand(keyed: dict[str, Any], settings: Settings, traits: CorpusTraits) -> d
 
 
 def _candidates(runner: Runner, corpus: Prepared, settings: Settings, key: str) -> list[dict[str, Any]]:
-    found = runner.fetch(
-        runner.map(_compared_with, corpus.names, key, settings, corpus.traits, corpus.use, runner.device)
-    )
+    found = runner.fetch(runner.map(_compared_with, corpus.names, key, settings, corpus.traits, corpus.use))
     candidates = [candidate for part in found for candidate in part]
     return sorted(candidates, key=lambda candidate: (-candidate["probability"], candidate["name"]))[:CANDIDATES_SHOWN]
 
 
 def _compared_with(
-    table: pa.Table, key: str, settings: Settings, traits: CorpusTraits, use: WordUse, device: Device
+    names: Names, key: str, settings: Settings, traits: CorpusTraits, use: WordUse
 ) -> list[dict[str, Any]]:
-    is_own = to_numpy(pc.equal(table["key"], key))
+    keys, on_host = names.key.to_arrow(), names.device.to_host
+    is_own = names.device.xp.asarray(to_numpy(pc.equal(keys, key)) & (on_host(names.copy) != COPY))
     if not is_own.any():
         return []
-    judge = Judge.of(table, settings, traits, use)
-    joiners, anchors = propose(judge.evidence.names, device)
+    described = describe(names, settings, traits, use)
+    joiners, anchors = propose(described)
     involved = is_own[joiners] | is_own[anchors]
     joiners, anchors = joiners[involved], anchors[involved]
-    reasons = contradictions(judge.evidence.about(joiners, anchors))
-    others = table["name"].take(np.where(is_own[joiners], anchors, joiners)).to_pylist()
+    others = names.name.take(np.where(is_own[joiners], anchors, joiners)).to_arrow().to_pylist()
+    probabilities = score_pairs(described, Trees.load(settings.model), joiners, anchors)
+    figures = probabilities, is_own[joiners], evidence_on(described, joiners, anchors)[1]
     return [
-        {
-            "name": others[at],
-            "probability": round(float(probability), 3),
-            "is_anchor": bool(is_own[joiners[at]]),
-            "against": [reason for reason, holds in reasons.items() if holds[at]],
-        }
-        for at, probability in enumerate(judge.score(joiners, anchors).probabilities)
+        {"name": name, "probability": round(probability, 3), "is_anchor": is_anchor, "against": reasons_in(reasons)}
+        for name, probability, is_anchor, reasons in zip(others, *(on_host(f).tolist() for f in figures), strict=True)
     ]
 
 

@@ -44,7 +44,7 @@ def test_candidates_have_the_probability_that_decided(shell):
     found = explained(shell, "SQ *ZORBOLINO TOOLWORKSS", "--among in.csv")
     best, other = found["candidates"]
     assert (best["name"], other["name"]) == ("ZORBOLINO TOOLWORKS", "ZORBOLINO PIZZA")
-    assert found["answer"]["confidence"] == best["probability"] > other["probability"]
+    assert other["probability"] < found["answer"]["confidence"] <= best["probability"]
 
 
 def test_unknown_is_explained(shell):

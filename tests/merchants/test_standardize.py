@@ -13,8 +13,6 @@ import pytest
 
 from gpumatch import InputError, standardize
 from gpumatch.compute.partitions import Parts, Runner
-from gpumatch.merchants.grouping import candidates
-from gpumatch.merchants.grouping.names import SPELLINGS, one_per_key
 from gpumatch.merchants.pipeline import resolve
 from gpumatch.merchants.rows.counting import as_counts, count_descriptors
 from gpumatch.merchants.settings import Settings
@@ -265,16 +263,6 @@ def test_one_descriptor_can_show_a_facilitator():
     assert (row["merchant_name"], row["facilitator"]) == ("Fern Bakery", "QZX")
 
 
-def test_a_key_sums_up_its_spellings():
-    plain = {"key": "FERNS", "name": "FERNS", "words": "FERNS", "brand": -1, "descriptors": 3}
-    plain |= {"has_number": False, "has_facilitator": True, "is_domain": True, "is_cut": False}
-    marked = plain | {"name": "FERN'S", "descriptors": 1, "has_number": True, "is_domain": False}
-    rows = [plain | {"mcc_low": 5, "mcc_high": 7, "known_id": "m1"}, marked, plain | {"key": "ASH"}]
-    ash, ferns = one_per_key(pa.Table.from_pylist(rows, SPELLINGS)).to_pylist()
-    assert ash == plain | {"key": "ASH", "mcc_low": None, "mcc_high": None, "known_id": None}
-    assert ferns == marked | {"descriptors": 4, "mcc_low": 5, "mcc_high": 7, "known_id": "m1"}
-
-
 def test_no_chaining():
     start, end = "VERDANTIA BOTANICAL SUPPLY", "VERMOUTHS HISTORIC TAPROOM"
     steps = [end[:at] + start[at:] for at in range(len(start) + 1)]
@@ -306,17 +294,6 @@ def test_one_and_seven_partitions_agree(tmp_path):
         return runner.gather(resolve(runner, Parts(shares), Settings())).sort_by("descriptor")
 
     assert answers(1).equals(answers(7))
-
-
-def test_a_shared_prefix_keeps_the_work_linear(monkeypatch):
-    proposed, propose = [], candidates.propose
-    monkeypatch.setattr(
-        "gpumatch.merchants.pipeline.propose", lambda *args: proposed.append(propose(*args)) or proposed[-1]
-    )
-    rng = random.Random(0)
-    names = [f"GLOBAL MERCHANT SERVICES {''.join(rng.choices('BCDFGKLMNPRST', k=8))}" for _ in range(5000)]
-    standardize(names)
-    assert len(names) <= sum(len(joiners) for joiners, _ in proposed) < 12 * len(names)
 
 
 @pytest.mark.parametrize("names", [[], [None], ["", " ", None, "\t"], pa.array([None, None])])

@@ -1,80 +1,122 @@
 """Each name's merchant, and then each descriptor's."""
 
-import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
+from dataclasses import dataclass
+from functools import lru_cache
 
-from gpumatch.compute.arrays import take_or, to_numpy
-from gpumatch.compute.arrow import FALSE, NULL, columns_of, equal, take_or_null, with_columns
-from gpumatch.compute.string_index import StringIndex
-from gpumatch.compute.text import STRING, as_strings
+import numpy as np
+
+from gpumatch.compute.arrays import take_or
+from gpumatch.compute.records import Columns
+from gpumatch.compute.string_index import StringIndex, hash_strings
+from gpumatch.compute.text import Text
 from gpumatch.merchants.answers.display import display_names
-from gpumatch.merchants.answers.ids import ids_of_keys, ids_of_named
-from gpumatch.merchants.brands.aliases import Brands
-from gpumatch.merchants.brands.matching import Match
+from gpumatch.merchants.answers.ids import key_ids, named_ids
+from gpumatch.merchants.brands.known import KnownBrands
+from gpumatch.merchants.grouping.facts import DescribedNames
 from gpumatch.merchants.grouping.groups import Groups
-from gpumatch.merchants.grouping.names import Names
+from gpumatch.merchants.grouping.names import COPY
+from gpumatch.merchants.keys import Keyed
+from gpumatch_kernels.answers.sureness import CONFIRMED
 from gpumatch_kernels.primitives import Array
 
 UNKNOWN = "unknown"
-STAGES = pa.array(["cleanup", "brand", "fuzzy", "catalog", UNKNOWN], STRING)
-
-SURENESS = {Match.CERTAIN: 0.995, Match.BRANCH: 0.98, Match.WITHIN: 0.93, Match.SPELLING: 0.95, Match.CHAIN: 0.9}
-"""How often each kind of brand match is right."""
-CLEANUP_SURENESS = 0.99
-_SURENESS_OF_MATCH = np.array([SURENESS.get(kind, 1) for kind in Match])
+STAGES = ("cleanup", "brand", "fuzzy", "catalog", UNKNOWN)
+BY_CLEANUP, BY_BRAND, BY_LIKENESS, BY_CATALOG, UNLISTED = range(len(STAGES))
 
 
-def merchants_of_names(names: Names, groups: Groups, brands: Brands) -> pa.Table:
-    """One row per key. The `rival` is the merchant that it came nearest to joining instead."""
-    centres, displayed = display_names(names, groups.centres, brands)
-    ids = ids_of_keys(as_strings(names.table["key"]).take(centres))
-    if names.is_fixed.any():
-        brand_names = take_or_null(as_strings(brands.table["name"]), names["brand"][centres])
-        ids = pc.if_else(brand_names.is_valid(), ids_of_named(brand_names), ids)
-        ids = pc.coalesce(as_strings(names.table["known_id"]).take(centres), ids)
-        displayed = pc.coalesce(brand_names, displayed)
-    if brands.own.alone:
-        is_listed = names.is_fixed[centres]
-        ids, displayed = pc.if_else(is_listed, ids, None), pc.if_else(is_listed, displayed, UNKNOWN)
+@dataclass(frozen=True, eq=False)
+class Decided(Columns):
+    """The merchants of some keys or descriptors. The rival is the one that each came nearest to joining instead."""
 
-    group = centres.searchsorted(groups.centres)
-    own_ids, rivals = ids.take(group), np.where(groups.rivals < 0, group, centres.searchsorted(groups.rivals))
-    is_other = to_numpy(pc.coalesce(pc.not_equal(ids.take(rivals), own_ids), FALSE))  # a brand has a centre per alias
-    rival, rival_probabilities = pa.array(rivals, mask=~is_other), groups.rival_probabilities * is_other
-    is_member = groups.centres != np.arange(len(names))
-    stage = np.select([to_numpy(ids.is_null())[group], is_member, names.is_known, names["brand"] >= 0], [4, 2, 3, 1], 0)
-    return pa.table(
-        {
-            "key": names.table["key"],
-            "merchant_id": own_ids,
-            "merchant_name": displayed.take(group),
-            "confidence": np.where(is_member, groups.probabilities, _sureness_alone(rival_probabilities)),
-            "stage": STAGES.take(stage),
-            "rival_id": ids.take(rival),
-            "rival_name": displayed.take(rival),
-            "rival_probability": rival_probabilities,
-        }
+    merchant_id: Text
+    """It is empty for what is no merchant, and for what a user's list lacks when only that list counts."""
+    merchant_name: Text
+    confidence: Array
+    join_probability: Array
+    """The chance that the key is in the right group, whatever its name and however it was read."""
+    stage: Array
+    """A position in STAGES."""
+    rival_id: Text
+    rival_name: Text
+    rival_probability: Array
+
+
+@dataclass(frozen=True, eq=False)
+class DecidedKeys(Columns):
+    """Keys with their merchants."""
+
+    key: Text
+    decided: Decided
+
+
+@dataclass(frozen=True, eq=False)
+class Answers(Columns):
+    """Descriptors with their parts and their merchants."""
+
+    keyed: Keyed
+    decided: Decided
+    facilitator: Text
+    """It is empty for what is no merchant, and where the facilitator is the merchant."""
+
+
+def merchants_of_names(names: DescribedNames, groups: Groups, is_list_only: bool) -> DecidedKeys:
+    """Return the merchant of each key. With `is_list_only`, only brands and known names are merchants."""
+    rows, device = names.rows, names.rows.device
+    is_centre = groups.centres == device.xp.arange(len(names))
+    centres, numbers = np.flatnonzero(is_centre), is_centre.cumsum() - 1
+    own, rival = numbers[groups.centres], numbers[groups.rivals]
+    (shown, sureness), ids = display_names(names, own, centres), key_ids(rows.key.take(centres))
+
+    brand, is_known = rows.brand[centres], rows.known_id.sizes() > 0
+    if (is_brand := brand >= 0).any():
+        ids = _brand_ids(names.known).take(brand).where(is_brand, ids)
+        shown = names.known.brands.name.take(brand).where(is_brand, shown)
+    if is_known.any():
+        ids = rows.known_id.take(centres).where(is_known[centres], ids)
+    stage = np.where(is_known, BY_CATALOG, np.where(rows.brand >= 0, BY_BRAND, BY_CLEANUP))
+    stage = np.where(is_centre, stage, BY_LIKENESS)
+
+    hashes = hash_strings(ids)
+    has_rival, merchant = hashes[own] != hashes[rival], own  # a brand has a centre for each of its aliases
+    if is_list_only:
+        is_listed = is_brand | is_known[centres]
+        merchant, stage = np.where(is_listed[own], own, -1), np.where(is_listed[own], stage, UNLISTED)
+        has_rival &= is_listed[rival]
+    rival, doubt = np.where(has_rival, rival, -1), groups.rival_probabilities * has_rival
+    # A name with one near miss often has more, so the odds that it belongs elsewhere are twice its rival's.
+    joined = np.where(is_centre, (1 - doubt) / (1 + doubt), groups.probabilities)
+
+    merchants, rivals = (ids.take(merchant), shown.take(merchant)), (ids.take(rival), shown.take(rival))
+    of_keys = Decided(*merchants, joined * sureness[own], joined, stage, *rivals, doubt, device=device)
+    decided = DecidedKeys(rows.key, of_keys, device=device)
+    is_copy = rows.copy == COPY
+    return decided.take(np.flatnonzero(~is_copy)) if is_copy.any() else decided
+
+
+def merchants_of_descriptors(keyed: Keyed, keys: DecidedKeys) -> Answers:
+    """Return each descriptor with its key's merchant, and a confidence that covers its reading too."""
+    device, found, of_key = keyed.device, StringIndex(keys.key).find(keyed.key), keys.decided
+    names = of_key.merchant_name.take(found)
+    of_name = np.minimum(keyed.sureness, take_or(of_key.confidence, found, CONFIRMED))
+    confidence = np.where(keyed.brand >= 0, keyed.sureness, of_name) * keyed.parts.probability
+    decided = Decided(
+        of_key.merchant_id.take(found),
+        names,
+        np.rint(1000 * confidence) / 1000,
+        take_or(of_key.join_probability, found, 1),
+        take_or(of_key.stage, found, BY_CLEANUP),
+        of_key.rival_id.take(found),
+        of_key.rival_name.take(found),
+        take_or(of_key.rival_probability, found, 0),
+        device=device,
     )
+    facilitator = keyed.parts.facilitator
+    if len(facilitator.data):
+        is_another = (found >= 0) & (hash_strings(facilitator) != hash_strings(names))
+        facilitator = facilitator.take(np.where(is_another, device.xp.arange(len(keyed)), -1))
+    return Answers(keyed, decided, facilitator, device=device)
 
 
-def _sureness_alone(rival_probabilities: Array) -> Array:
-    """A name with one near miss often has more, so the odds that it belongs elsewhere are twice its rival's."""
-    sureness: Array = np.minimum((1 - rival_probabilities) / (1 + rival_probabilities), CLEANUP_SURENESS)
-    return sureness
-
-
-def merchants_of_descriptors(keyed: pa.Table, by_key: pa.Table) -> pa.Table:
-    """The keyed, each with its key's merchant."""
-    has_key = to_numpy(keyed["key"].is_valid())
-    row, match = np.where(has_key, StringIndex(by_key["key"]).find(keyed["key"]), -1), to_numpy(keyed["match"])
-    found = take_or_null(by_key.drop_columns("key"), row)
-    sureness, of_name = _SURENESS_OF_MATCH[match], take_or(to_numpy(by_key["confidence"]), row, CLEANUP_SURENESS)
-    has_facilitator = has_key & ~equal(keyed["facilitator"], found["merchant_name"])
-    columns = {
-        "confidence": np.where(match < Match.POSSIBLE, sureness, np.minimum(sureness, of_name)).round(3),
-        "stage": pc.coalesce(found["stage"], STAGES[0]),
-        "merchant_type": keyed["merchant_type"].cast(STRING),
-        "facilitator": pc.if_else(has_facilitator, keyed["facilitator"], NULL),
-    }
-    return with_columns(keyed, **columns_of(found) | columns)
+@lru_cache(8)
+def _brand_ids(known: KnownBrands) -> Text:
+    return named_ids(known.brands.name)

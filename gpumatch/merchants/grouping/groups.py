@@ -1,127 +1,106 @@
-"""Stage 3: which names are one merchant. Every member is close to the name at its group's centre."""
+"""Which names are one merchant. Every member of a group is close to the name at its centre."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
-import pyarrow as pa
 
-from gpumatch.compute.arrays import best_in_group
+from gpumatch.compute.arrays import best_in_group, group_sums
 from gpumatch.compute.trees import Trees
-from gpumatch.merchants.corpus.traits import CorpusTraits
-from gpumatch.merchants.grouping.contradictions import contradictions
-from gpumatch.merchants.grouping.evidence import Evidence
-from gpumatch.merchants.grouping.names import Names
-from gpumatch.merchants.grouping.word_use import WordUse
-from gpumatch.merchants.settings import Settings
+from gpumatch.merchants.grouping.candidates import propose
+from gpumatch.merchants.grouping.facts import DescribedNames
+from gpumatch.merchants.grouping.scoring import score_pairs
+from gpumatch_kernels.grouping.facts import IS_FIXED, ROW_MASK
 from gpumatch_kernels.primitives import Array
 
 JOIN = 0.65
 """Above even odds, because a wrong merge is worse than a missed one."""
 STAY = 0.3
 """A name that came in through a neighbour must be at least this likely to be the centre's merchant too."""
-CONTRADICTED = 0.1
-"""The share of its probability that a pair keeps when something tells against it outright."""
-PAIRS_AT_ONCE = 1 << 15
+STEPS = 1 << 24
+"""Probabilities are summed as whole numbers of so many steps, so that the order of a sum does not matter."""
 
 
-@dataclass(frozen=True)
-class Links:
-    """Scored pairs of a name and one of lower rank."""
+class Links(NamedTuple):
+    """Scored pairs of a name and one of lower rank, in order."""
 
     joiners: Array
     anchors: Array
     probabilities: Array
 
 
-@dataclass(frozen=True)
-class Judge:
-    """Says how likely pairs of one partition's names are to be one merchant."""
-
-    evidence: Evidence
-    model: Trees
-
-    @staticmethod
-    def of(names: pa.Table, settings: Settings, traits: CorpusTraits, use: WordUse) -> "Judge":
-        evidence = Evidence(Names(names, settings.files), use, settings.brands(traits.countries))
-        return Judge(evidence, Trees.load(settings.model))
-
-    def score(self, joiners: Array, anchors: Array) -> Links:
-        probabilities = np.empty(len(joiners))
-        for start in range(0, len(joiners), PAIRS_AT_ONCE):
-            batch = slice(start, start + PAIRS_AT_ONCE)
-            columns = self.evidence.about(joiners[batch], anchors[batch])
-            is_contradicted = np.any(list(contradictions(columns).values()), axis=0)
-            probabilities[batch] = self.model.predict(columns) * np.where(is_contradicted, CONTRADICTED, 1)
-        return Links(joiners, anchors, probabilities)
-
-
-@dataclass(frozen=True)
-class Groups:
-    """For each name."""
+class Groups(NamedTuple):
+    """Each array has a value for each name."""
 
     centres: Array
     probabilities: Array
-    """Of the link that it joined by. 1 for a centre."""
+    """The probability of the link that it joined by, or 1 for a centre."""
     rivals: Array
-    """The likeliest other centre, or -1."""
+    """The likeliest other centre, or its own if there is none."""
     rival_probabilities: Array
 
 
-def group(links: Links, judge: Judge) -> Groups:
-    """First names join names, and then groups join groups."""
-    names = judge.evidence.names
-    centres, probabilities = np.arange(len(names)), np.ones(len(names))
-    for round_ in range(2):
-        offers = _between_groups(links, centres, names) if round_ else links
-        (good,) = (offers.probabilities >= JOIN).nonzero()
+def group(names: DescribedNames, model: Trees) -> Groups:
+    """Return each name's group. First names join names, and then groups join groups."""
+    xp, (joiners, anchors) = names.rows.device.xp, propose(names)
+    links = Links(joiners, anchors, score_pairs(names, model, joiners, anchors))
+    everyone = xp.arange(len(names))
+    centres, probabilities, offers = everyone, xp.ones(len(names)), links
+    for is_last_round in (False, True):
+        good = np.flatnonzero(offers.probabilities >= JOIN)
         if not len(good):
             break
         best = good[best_in_group(offers.joiners[good], -offers.probabilities[good])]
-        parents = centres.copy()
-        parents[offers.joiners[best]] = offers.anchors[best]
-        probabilities[offers.joiners[best]] = offers.probabilities[best]
-        centres = _settle(parents, links, judge)
-    probabilities[centres == np.arange(len(centres))] = 1
-    return Groups(centres, probabilities, *_rivals(links, centres))
+        parents, joined = centres.copy(), offers.joiners[best]
+        parents[joined], probabilities[joined] = offers.anchors[best], offers.probabilities[best]
+        centres = _settle(parents, links, names, model)
+        across = np.flatnonzero(centres[links.joiners] != centres[links.anchors])
+        apart = Links(*(column[across] for column in links))
+        if is_last_round or not len(across):
+            break
+        offers = _between_groups(apart, centres, names)
+    probabilities[centres == everyone] = 1
+    return Groups(centres, probabilities, *_rivals(links if centres is everyone else apart, centres))
 
 
-def _settle(parents: Array, links: Links, judge: Judge) -> Array:
-    """A generation at a time, each name takes its parent's centre if it is close to that too, or becomes one."""
+def _settle(parents: Array, links: Links, names: DescribedNames, model: Trees) -> Array:
+    """Return each name's centre: that of its parent if it is close to that too, or else itself."""
     centres, is_settled = parents.copy(), parents[parents] == parents
-    while len(ready := np.flatnonzero(~is_settled & is_settled[parents])):
+    waiting = np.flatnonzero(~is_settled)
+    while len(waiting):  # a generation at a time
+        is_ready = is_settled[parents[waiting]]
+        ready, waiting = waiting[is_ready], waiting[~is_ready]
         centres[ready] = centres[parents[ready]]
         indirect = ready[centres[ready] != parents[ready]]
-        strays = indirect[_probabilities(indirect, centres[indirect], links, judge) < STAY]
-        centres[strays] = strays
-        is_settled[ready] = True
+        strays = indirect[_probabilities(indirect, centres[indirect], links, names, model) < STAY]
+        centres[strays], is_settled[ready] = strays, True
     return centres
 
 
-def _probabilities(joiners: Array, anchors: Array, links: Links, judge: Judge) -> Array:
-    """Only the pairs that are not among the links, which are in order, are scored."""
+def _probabilities(joiners: Array, anchors: Array, links: Links, names: DescribedNames, model: Trees) -> Array:
+    """Return the probability of each pair. Only those that are not among the links are scored."""
     scored, asked = links.joiners << 32 | links.anchors, joiners << 32 | anchors
-    nearest = np.minimum(scored.searchsorted(asked), len(scored) - 1)
+    nearest = np.minimum(np.searchsorted(scored, asked), len(scored) - 1)
     probabilities: Array = links.probabilities[nearest]
-    is_new = scored[nearest] != asked
-    probabilities[is_new] = judge.score(joiners[is_new], anchors[is_new]).probabilities
+    new = np.flatnonzero(scored[nearest] != asked)
+    probabilities[new] = score_pairs(names, model, joiners[new], anchors[new])
     return probabilities
 
 
-def _between_groups(links: Links, centres: Array, names: Names) -> Links:
-    """Links from centre to centre, each the mean of those between their groups."""
-    joiners, anchors = names.as_joiners_and_anchors(centres[links.joiners], centres[links.anchors])
-    across = (joiners != anchors) & ~names.is_fixed[joiners]
-    pairs, pair, counts = np.unique((joiners << 32 | anchors)[across], return_inverse=True, return_counts=True)
-    means = np.bincount(pair, links.probabilities[across], len(pairs)) / counts
-    return Links(pairs >> 32, pairs & 0xFFFFFFFF, means)
+def _between_groups(links: Links, centres: Array, names: DescribedNames) -> Links:
+    """Return links from centre to centre, each the mean of the links between their groups."""
+    facts = names.buffers.of_name
+    ranks = facts.rank[centres[links.joiners]], facts.rank[centres[links.anchors]]
+    joiners, anchors = np.maximum(*ranks) & ROW_MASK, np.minimum(*ranks) & ROW_MASK
+    free = np.flatnonzero(facts.flags[joiners] & IS_FIXED == 0)
+    pairs, pair, counts = np.unique((joiners << 32 | anchors)[free], return_inverse=True, return_counts=True)
+    sums = group_sums(pair, (links.probabilities[free] * STEPS).astype(np.int64), len(pairs))
+    return Links(pairs >> 32, pairs & ROW_MASK, sums / (counts * STEPS))
 
 
 def _rivals(links: Links, centres: Array) -> tuple[Array, Array]:
-    across = np.flatnonzero(centres[links.joiners] != centres[links.anchors])
-    best = across[best_in_group(links.joiners[across], -links.probabilities[across])]
-    rivals, probabilities = np.full(len(centres), -1), np.zeros(len(centres))
-    rivals[links.joiners[best]], probabilities[links.joiners[best]] = (
-        centres[links.anchors[best]],
-        links.probabilities[best],
-    )
+    """Return for each name the centre at the other end of its best link to another group, and its probability."""
+    best = best_in_group(links.joiners, -links.probabilities)
+    rivals, probabilities = centres.copy(), np.zeros(len(centres), like=centres)
+    rivals[links.joiners[best]] = centres[links.anchors[best]]
+    probabilities[links.joiners[best]] = links.probabilities[best]
     return rivals, probabilities

@@ -1,182 +1,150 @@
-"""The distinct cleaned names that fuzzy matching groups, one row each, sorted."""
+"""The names that descriptors spell, and merging them into one row for each key."""
 
-from dataclasses import dataclass, field
-from functools import cached_property
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
-from gpumatch.compute.arrays import best_in_group, to_numpy
-from gpumatch.compute.arrow import distinct, matches
-from gpumatch.compute.string_index import hash_bytes, hash_strings
-from gpumatch.compute.text import STRING, Text, as_strings
-from gpumatch.compute.words import Words, join_words
-from gpumatch.merchants.reading.parse import match_words
-from gpumatch.merchants.words.data_files import DataFiles
-from gpumatch.merchants.words.lexicon import Lexicon, Meanings
+from gpumatch.compute.arrays import best_in_group, group_maximums, group_minimums, group_sums
+from gpumatch.compute.records import Columns
+from gpumatch.compute.sorting import string_order
+from gpumatch.compute.string_index import hash_strings
+from gpumatch.compute.text import Text
+from gpumatch.merchants.corpus.traits import CorpusTraits
+from gpumatch.merchants.keys import Keyed
+from gpumatch.merchants.rows.counting import ABOVE_EVERY_MCC, NO_MCC
+from gpumatch.merchants.settings import Settings
+from gpumatch_kernels.grouping.spellings import hash_prefixes, rate_spellings
+from gpumatch_kernels.merchants.brands import POSSIBLE
 from gpumatch_kernels.primitives import Array
 
-BLOCK = 3
-"""Only names that start with the same few characters are compared, and those always share a partition."""
-ASIDE = r"( -|- | ?[(@,:|]| /|/[^/]{3})"
-
-_ATTRIBUTES = {
-    "descriptors": (pa.int64(), np.add),
-    "has_number": (pa.bool_(), np.fmax),
-    "has_facilitator": (pa.bool_(), np.fmin),
-    "is_domain": (pa.bool_(), np.fmin),
-    "is_cut": (pa.bool_(), np.fmin),
-    "mcc_low": (pa.int32(), np.fmin),
-    "mcc_high": (pa.int32(), np.fmax),
-    "brand": (pa.int64(), np.fmax),
-}
-"""The type of each, and how two rows' values are merged."""
-_SPELLING = ["key", "name", "words"]
-_TYPES = {column: type_ for column, (type_, _) in _ATTRIBUTES.items()}
-SPELLINGS = pa.schema(dict.fromkeys(_SPELLING, STRING) | _TYPES | {"known_id": STRING})
-"""A way to spell a key, and what its descriptors were like. A name with a `known_id` keeps that merchant."""
-_BEFORE_ANY_LETTER = pa.scalar("\0", STRING)
+IN_ONE_BLOCK, ORIGINAL, COPY = range(3)
+"""A name that starts the names of several blocks is in each of them, and only the original is given an answer."""
 
 
-def blocks_of(keys: pa.Array) -> Array:
-    return hash_strings(pc.utf8_slice_codeunits(keys, 0, BLOCK))
+@dataclass(frozen=True, eq=False)
+class Names(Columns):
+    """Ways to spell some keys, and what their descriptors were like."""
+
+    key: Text
+    name: Text
+    words: Text
+    descriptors: Array
+    has_number: Array
+    """Whether any of the descriptors has one. The three flags that follow hold for all of them."""
+    has_facilitator: Array
+    is_domain: Array
+    is_cut: Array
+    mcc_low: Array
+    mcc_high: Array
+    brand: Array
+    """The brand whose alias it is, or -1."""
+    known_id: Text
+    """The merchant that a catalog holds it under, which it keeps."""
+    block: Array
+    """A hash that the names which may be compared have in common."""
+    copy: Array
+    """IN_ONE_BLOCK, ORIGINAL or COPY, as an int8."""
 
 
-def by_block(spellings: pa.Table) -> Array:
-    return blocks_of(as_strings(spellings["key"]))
+def prefix_hashes(keys: Text) -> Array:
+    """Return a hash of the first few characters of each key."""
+    hashes: Array = keys.device.xp.empty(len(keys), np.int64)
+    keys.device.launch(hash_prefixes, len(keys), keys.buffers, hashes, grain=1 << 15)
+    return hashes
 
 
-def merge_spellings(spellings: pa.Table) -> pa.Table:
-    """One row for each."""
-    rows, spelling = distinct(_as_one_text(spellings))
-    return _merged(spellings, spelling, rows)
+def new_names(key: Text, name: Text, words: Text, figures: Sequence[Array], known_id: Text | None = None) -> Names:
+    """Return names in the blocks of their first characters. The figures are the columns `descriptors` to `brand`."""
+    device, xp = key.device, key.device.xp
+    if known_id is None:
+        known_id = Text(xp.zeros(len(key) + 1, np.int64), xp.empty(0, np.uint8), device)
+    columns: list[Any] = [key, name, words, *figures, known_id, prefix_hashes(key), xp.zeros(len(key), np.int8)]
+    return Names(*columns, device=device)
 
 
-def one_per_key(spellings: pa.Table) -> pa.Table:
-    """Each key takes the spelling that says most: in whole words, with its accents and marks, and the commonest."""
-    texts = _as_one_text(spellings)
-    rows, spelling = distinct(texts)
-    order = to_numpy(pc.sort_indices(texts.take(rows)))
-    rows, descriptors = rows[order], np.bincount(spelling, to_numpy(spellings["descriptors"]))[order]
-    key, name, words = (as_strings(spellings[column]).take(rows) for column in _SPELLING)
-    keys = np.empty(len(rows), np.int64)
-    keys[order] = sorted_keys = to_numpy(key.dictionary_encode().indices)
-    is_glued, is_plain, is_unmarked = ~matches(words, " "), to_numpy(pc.string_is_ascii(name)), ~matches(name, "['&]")
-    is_abbreviated = Text.of(name).sizes() < Text.of(words).sizes()
-    best = best_in_group(sorted_keys, is_glued, is_abbreviated, is_plain, is_unmarked, -descriptors)
-    return _merged(spellings, keys[spelling], rows[best])
+def names_in(keyed: Keyed, settings: Settings, traits: CorpusTraits) -> Names:
+    """Return each spelling of some descriptors' names, and of the brands that they name or possibly name."""
+    parts, counts, xp = keyed.parts, keyed.descriptors, keyed.device.xp
+    known = settings.brands(traits.countries).on(keyed.device)
+    own = np.flatnonzero((keyed.key.sizes() > 0) & (keyed.brand < 0))
+    texts = keyed.key.take(own), parts.name.take(own), parts.words.take(own)
+    figures = (parts.has_number, parts.has_facilitator, parts.is_domain, keyed.is_cut, counts.mcc_low, counts.mcc_high)
+    names = new_names(*texts, [xp.ones(len(own), np.int64), *(figure[own] for figure in (*figures, keyed.brand))])
+
+    aliases = np.concatenate([keyed.alias[keyed.match <= POSSIBLE], known.users_aliases])
+    if not len(aliases):
+        return merge_spellings(names)
+    aliases, named = np.unique(aliases), np.flatnonzero(keyed.brand >= 0)
+    groups, never = np.searchsorted(aliases, keyed.alias[named]), xp.zeros(len(aliases), bool)
+    uses = _count(groups, len(aliases)), _count(groups[parts.has_number[named]], len(aliases)) > 0
+    codes = _mcc_range(groups, counts.mcc_low[named], counts.mcc_high[named], len(aliases))
+    key, words, brand = known.aliases.key.take(aliases), known.aliases.words.take(aliases), known.aliases.brand[aliases]
+    of_brands = new_names(key, words, words, [*uses, never, never, never, *codes, brand])
+    return Names.concatenate([merge_spellings(names), of_brands]) if len(own) else of_brands
 
 
-def _as_one_text(spellings: pa.Table) -> pa.Array:
-    """It sorts as the key, name and words do."""
-    return as_strings(pc.binary_join_element_wise(*(spellings[column] for column in _SPELLING), _BEFORE_ANY_LETTER))
+def merge_spellings(names: Names) -> Names:
+    """Return one row for each spelling in each block."""
+    if len(names) < 2:
+        return names
+    distinct, groups = names.device.factorize(_spelling_hashes(names) ^ names.block)
+    return names if len(distinct) == len(names) else _merged(names, groups, best_in_group(groups))
 
 
-def _merged(spellings: pa.Table, groups: Array, spokesmen: Array) -> pa.Table:
-    """A row for each group, in order, with the spelling of its spokesman."""
-    (others,) = (spokesmen[groups] != np.arange(len(groups))).nonzero()
-    if not len(others):
-        return spellings.take(spokesmen).combine_chunks()
-    columns = spellings.select(_SPELLING).take(spokesmen).columns
-    for column, (type_, merge) in _ATTRIBUTES.items():
-        values = to_numpy(spellings[column]).astype(np.float64)  # a null is NaN, which fmin and fmax pass over
-        merge.at(merged := values[spokesmen], groups[others], values[others])
-        columns.append(pa.array(merged, type_, from_pandas=True))
-    (known,) = to_numpy(spellings["known_id"].is_valid()).nonzero()
-    known_in_group = spokesmen.copy()
-    known_in_group[groups[known]] = known
-    return pa.table([*columns, spellings["known_id"].take(known_in_group)], schema=SPELLINGS).combine_chunks()
+def one_per_key(names: Names) -> Names:
+    """Return a row for each key in each block, sorted by block and key, under the spelling that says most."""
+    if len(names) < 2:
+        return names
+    order, is_new = string_order(names.key, names.block)
+    if is_new.all():
+        return names.take(order)
+    device, xp = names.device, names.device.xp
+    keys, costs, hashes = xp.empty(len(names), np.int64), xp.empty(len(names), np.int64), _spelling_hashes(names)
+    keys[order] = is_new.cumsum() - 1
+    distinct, spellings = device.factorize(hashes ^ names.block)
+    uses = group_sums(spellings, names.descriptors, len(distinct))[spellings]
+    device.launch(rate_spellings, len(names), names.name.buffers, names.words.buffers, uses, hashes, costs)
+    return _merged(names, keys, best_in_group(keys, costs))
 
 
-@dataclass(frozen=True)
-class Names:
-    table: pa.Table
-    files: DataFiles = field(default_factory=DataFiles)
-    _columns: dict[str, Array] = field(default_factory=dict, init=False, repr=False)
+def _spelling_hashes(names: Names) -> Array:
+    hashes: Array = hash_strings(names.name, seed=1) ^ hash_strings(names.words, seed=2)
+    return hashes
 
-    def __len__(self) -> int:
-        return len(self.table)
 
-    def __getitem__(self, column: str) -> Array:
-        if column not in self._columns:
-            self._columns[column] = to_numpy(self.table[column])
-        return self._columns[column]
+def _count(groups: Array, count: int) -> Array:
+    return group_sums(groups, np.ones_like(groups), count)
 
-    @property
-    def lexicon(self) -> Lexicon:
-        return Lexicon.of(self.files)
 
-    @cached_property
-    def words(self) -> Words:
-        return Words.of(self.table["words"])
+def _mcc_range(groups: Array, lows: Array, highs: Array, count: int) -> tuple[Array, Array]:
+    highest = group_maximums(groups, highs, count, NO_MCC)
+    has_code = np.flatnonzero(lows != NO_MCC)
+    return np.minimum(group_minimums(groups[has_code], lows[has_code], count, ABOVE_EVERY_MCC), highest), highest
 
-    @cached_property
-    def meanings(self) -> Meanings:
-        return Meanings(self.words, self.lexicon)
 
-    @cached_property
-    def keys(self) -> Text:
-        return self.words.joined
+def _merged(names: Names, groups: Array, chosen: Array) -> Names:
+    """Return the chosen row of each group, with the figures of the whole group."""
+    count, known = len(chosen), np.flatnonzero(names.known_id.sizes())
 
-    @cached_property
-    def in_full(self) -> pa.Array:
-        """With abbreviations spelled out."""
-        expansion = self.meanings.expansion
-        if not (is_short := expansion >= 0).any():
-            return as_strings(self.table["words"])
-        expansions = self.lexicon.expansions.take(expansion[is_short])
-        spelled = pc.replace_with_mask(self.words.text.to_arrow(), pa.array(is_short), expansions)
-        return join_words(self.words.offsets, spelled)
+    def holds_for_any(marks: Array) -> Array:
+        holds: Array = names.device.xp.zeros(count, bool)
+        holds[groups[marks]] = True
+        return holds
 
-    @cached_property
-    def keys_in_full(self) -> Text:
-        return Text.of(pc.replace_substring(pc.replace_substring(self.in_full, " ", ""), "AND", ""))
-
-    @cached_property
-    def aside_at(self) -> Array:
-        """How much of each key comes before a dash, slash or bracket that sets the rest off."""
-        spelled, sizes = as_strings(self.table["name"]), self.keys.sizes()
-        if (has_aside := matches(spelled, ASIDE)).any():
-            before = pc.replace_substring_regex(spelled.filter(has_aside), f"{ASIDE}.*", "")
-            sizes[has_aside] = Words.of(match_words(before)).joined.sizes()
-        return sizes
-
-    @cached_property
-    def blocks(self) -> Array:
-        return blocks_of(as_strings(self.table["key"]))
-
-    @cached_property
-    def is_known(self) -> Array:
-        return to_numpy(self.table["known_id"].is_valid())
-
-    @cached_property
-    def is_fixed(self) -> Array:
-        """Others may join it, but it joins none."""
-        is_fixed: Array = self.is_known | (self["brand"] >= 0)
-        return is_fixed
-
-    @cached_property
-    def rank(self) -> Array:
-        """A name can only join one of lower rank: a fixed one, then whole, much used, and short."""
-        variants = np.log2(np.maximum(self["descriptors"], 1)).astype(np.int64) // 2
-        order = np.lexsort((self.keys.sizes(), -variants, self["is_cut"] & self["has_facilitator"], ~self.is_fixed))
-        rank = np.empty(len(order), np.int64)
-        rank[order] = np.arange(len(order))
-        return rank
-
-    def as_joiners_and_anchors(self, left: Array, right: Array) -> tuple[Array, Array]:
-        """Each pair with the name of lower rank second."""
-        swap = self.rank[left] < self.rank[right]
-        return np.where(swap, right, left), np.where(swap, left, right)
-
-    @cached_property
-    def stems(self) -> Array:
-        """For each word, a number for its name up to and including it. Names that start alike share these.
-
-        They count up from 0 in order of first use.
-        """
-        words = self.words
-        starts = self.keys.offsets[words.owners]
-        hashes = hash_bytes(words.text.data, starts, words.text.offsets[1:]) ^ (self.blocks[words.owners] >> 1)
-        return to_numpy(pa.array(hashes).dictionary_encode().indices)
+    with_id = chosen.copy()
+    with_id[groups[known]] = known  # a catalog gives all the rows of a key one id
+    mcc_low, mcc_high = _mcc_range(groups, names.mcc_low, names.mcc_high, count)
+    return replace(
+        names.take(chosen),
+        descriptors=group_sums(groups, names.descriptors, count),
+        has_number=holds_for_any(names.has_number),
+        has_facilitator=~holds_for_any(~names.has_facilitator),
+        is_domain=~holds_for_any(~names.is_domain),
+        is_cut=~holds_for_any(~names.is_cut),
+        mcc_low=mcc_low,
+        mcc_high=mcc_high,
+        brand=group_maximums(groups, names.brand, count, -1),
+        known_id=names.known_id.take(with_id),
+    )

@@ -4,49 +4,63 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-import pyarrow as pa
 
-from gpumatch.compute.arrays import take_or, to_numpy
-from gpumatch.compute.partitions import Parts, Runner
-from gpumatch.compute.string_index import StringIndex
+from gpumatch.compute.arrays import best_in_group, group_sums
+from gpumatch.compute.device import Device
+from gpumatch.compute.partitions import Parts, Runner, total_by
+from gpumatch.compute.records import Columns
+from gpumatch.compute.string_index import StringIndex, hash_strings
+from gpumatch.compute.text import Text
 from gpumatch.compute.words import Words
-from gpumatch.merchants.corpus.tallies import Tally, distinct_pairs
-from gpumatch.merchants.grouping.names import Names
-from gpumatch.merchants.words.spans import find_words
+from gpumatch.merchants.grouping.names import Names, prefix_hashes
+from gpumatch_kernels.grouping.facts import WordUseBuffers
 from gpumatch_kernels.primitives import Array
 
 MOST_WORDS = 300_000
+LONGEST_STEM = 64
 
 
 @dataclass(frozen=True, eq=False)
-class WordUse:
-    table: pa.Table
+class WordUse(Columns):
     """For each `word`, in how many blocks it `follows` another word, and in how many it `extends` a whole name."""
 
+    word: Text
+    follows: Array
+    extends: Array
+
+    def on(self, device: Device) -> WordUseBuffers:
+        """Return the counts as a kernel's argument."""
+        return device.take_from(self.device, self._buffers)  # type: ignore[no-any-return]
+
     @cached_property
-    def _index(self) -> StringIndex:
-        return StringIndex(self.table["word"])
-
-    def of(self, words: Words) -> tuple[Array, Array]:
-        found = find_words(self._index, words)
-        return take_or(to_numpy(self.table["follows"]), found, 1), take_or(to_numpy(self.table["extends"]), found, 0)
+    def _buffers(self) -> WordUseBuffers:
+        return WordUseBuffers(StringIndex(self.word).buffers, self.follows, self.extends)
 
 
-def learn_word_use(runner: Runner, names: Parts[pa.Table]) -> WordUse:
-    tally = Tally("word", _follows_several, ("follows",), MOST_WORDS)
-    return WordUse(tally.of(runner, runner.map(_count_words, names)))
+def learn_word_use(runner: Runner, names: Parts[Names]) -> WordUse:
+    """Return the counts of the words that follow another in more than one block."""
+    totals = runner.map(_count_words, names)
+    if len(totals) > 1:
+        totals = runner.map(_commonest, runner.total(totals, "word", len(totals)))
+    return _commonest(runner.gather(totals))
 
 
-def _count_words(table: pa.Table) -> pa.Table:
-    names = Names(table)
-    words = names.words
+def _count_words(names: Names) -> WordUse:
+    device, words = names.device, Words.of(names.words)
     later = np.flatnonzero(words.places > 0)
-    is_name = np.bincount(names.stems[words.offsets[1:] - 1], minlength=len(names.stems)) > 0
-    texts = words.text.to_arrow().take(later)
-    rows, extends = distinct_pairs(texts, names.blocks[words.owners[later]], is_name[names.stems[later - 1]])
-    counts = {"follows": np.ones(len(rows), np.int64), "extends": extends.astype(np.int64)}
-    return pa.table({"word": texts.take(rows), **counts})
+    owners, texts, keys = words.owners[later], words.text.take(later), words.joined
+    starts, prefixes = keys.offsets[owners], prefix_hashes(keys)
+    stem_sizes = words.text.offsets[later] - starts
+    whole = StringIndex(keys).find_spans(keys.data, starts, starts + stem_sizes * (stem_sizes <= LONGEST_STEM))
+    extends = (whole >= 0) & (prefixes[whole] == prefixes[owners])  # a shorter name may be in any partition
+
+    distinct, uses = device.factorize(hash_strings(texts, seed=1) ^ names.block[owners])
+    once = device.xp.ones(len(distinct), np.int64)
+    counts = WordUse(texts.take(best_in_group(uses)), once, group_sums(uses, extends, len(once)) > 0, device=device)
+    return total_by(counts, "word")
 
 
-def _follows_several(totals: pa.Table) -> Array:
-    return to_numpy(totals["follows"]) > 1
+def _commonest(use: WordUse) -> WordUse:
+    """Return the words that follow in most blocks, in an order that does not depend on the partitions."""
+    use = use.take(np.flatnonzero(use.follows > 1))
+    return use.take(np.lexsort(np.stack([hash_strings(use.word), -use.follows]))[:MOST_WORDS])

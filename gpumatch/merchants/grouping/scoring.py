@@ -1,0 +1,50 @@
+"""How likely two names are to be one merchant."""
+
+import numpy as np
+
+from gpumatch.compute.device import CPU
+from gpumatch.compute.partitions import GPU_PARTITION_SCALE
+from gpumatch.compute.trees import Trees
+from gpumatch.errors import InputError
+from gpumatch.merchants.grouping.facts import DescribedNames
+from gpumatch_kernels.grouping.columns import FEATURES, WIDTH
+from gpumatch_kernels.grouping.contradictions import BECAUSE, find_contradictions
+from gpumatch_kernels.grouping.evidence import describe_pairs
+from gpumatch_kernels.grouping.likeness import compare_letters
+from gpumatch_kernels.primitives import Array
+
+CONTRADICTED = 0.1
+"""The share of its probability that a pair keeps when something tells against it outright."""
+PAIRS_AT_ONCE = 1 << 15
+
+
+def evidence_on(names: DescribedNames, left: Array, right: Array) -> tuple[Array, Array]:
+    """Return a flat matrix with a row of FEATURES for each pair, and the bits of the reasons against each."""
+    device, xp, sizes = names.rows.device, names.rows.device.xp, names.keys.offsets
+    longer_by = sizes[left + 1] - sizes[left] - (sizes[right + 1] - sizes[right])
+    shorts = np.where(2 * longer_by + (left > right) > 0, right, left)
+    longs = left + right - shorts
+    matrix, reasons = xp.empty(len(left) * WIDTH, np.float32), xp.empty(len(left), np.int64)
+    device.launch(describe_pairs, len(left), names.buffers, names.families, names.known.trades, shorts, longs, matrix)
+    device.launch(compare_letters, len(left), names.keys.buffers, names.buffers.in_full, shorts, longs, matrix)
+    device.launch(find_contradictions, len(left), matrix, reasons, grain=1 << 14)
+    return matrix, reasons
+
+
+def score_pairs(names: DescribedNames, model: Trees, left: Array, right: Array) -> Array:
+    """Return the probability that each pair of names is one merchant."""
+    if model.names != FEATURES:
+        raise InputError("the merchant model was fitted on other evidence; fit it again with scripts.train_merchants")
+    device = names.rows.device
+    step = PAIRS_AT_ONCE * (1 if device.name == CPU.name else GPU_PARTITION_SCALE)
+    probabilities: Array = device.xp.empty(len(left), np.float64)
+    for start in range(0, len(left), step):
+        batch = slice(start, start + step)
+        matrix, reasons = evidence_on(names, left[batch], right[batch])
+        probabilities[batch] = model.score(matrix, device) * np.where(reasons > 0, CONTRADICTED, 1)
+    return probabilities
+
+
+def reasons_in(bits: int) -> list[str]:
+    """Return in words the reasons that `evidence_on` found against a pair."""
+    return [reason.replace("_", " ") for reason, bit in BECAUSE._asdict().items() if bits & bit]

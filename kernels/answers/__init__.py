@@ -1,0 +1,1 @@
+"""Kernels that choose and write the names that merchants are shown under."""

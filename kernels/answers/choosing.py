@@ -1,0 +1,170 @@
+"""Which of a group's names it is shown under, and how many of that name's words."""
+
+from typing import NamedTuple
+
+from gpumatch_kernels.distances import count_characters
+from gpumatch_kernels.grouping.evidence import first_word_past
+from gpumatch_kernels.grouping.facts import (
+    AFTER_AND,
+    COINED,
+    CONNECTIVE,
+    DIGIT,
+    FILLER,
+    HAS_FACILITATOR,
+    IS_CUT,
+    IS_DOMAIN,
+    PERSON,
+    REGION,
+    SET_OFF,
+    TOWN,
+    TRADE,
+    NameBuffers,
+    WordFacts,
+    count_kind,
+    key_span,
+)
+from gpumatch_kernels.grouping.spellings import PREFIX
+from gpumatch_kernels.merchants.compared import packed
+from gpumatch_kernels.merchants.lexicon import NOT_ENGLISH
+from gpumatch_kernels.primitives import Array
+from gpumatch_kernels.text import common_prefix
+from gpumatch_kernels.words import WordBuffers
+
+LONG_NAME = 22
+"""From here on a closing letter or two is a cut word, whatever the corpus's widths."""
+SHORTEST_GLUED = 8
+LONGEST_FILLER = len("INTERNATIONAL") - 1
+VOTERS = 32
+"""How many names of its group a name is compared with."""
+MOST_SUPPORT = (1 << 20) - 1
+SHOPS = tuple(int.from_bytes(word) for word in (b"SHOP", b"SHOPS", b"STORE", b"STORES", b"OUTLET"))
+
+
+class Members(NamedTuple):
+    """The names in order of group, and then of key. Group g has those from `offsets[g]` up to `offsets[g + 1]`."""
+
+    offsets: Array
+    names: Array
+    groups: Array
+    """The group of each."""
+
+
+def find_cores(first: int, last: int, names: NameBuffers, cores: Array) -> None:
+    """Kernel: find the word at which each name stops without its closing asides, places, filler and fragments."""
+    words, facts = names.words, names.of_word
+    for name in range(first, last):
+        start, stop = words.offsets[name], words.offsets[name + 1]
+        length = words.bounds[stop] - words.bounds[start] + stop - start - 1
+        may_be_cut = names.of_name.flags[name] & IS_CUT != 0 or length >= LONG_NAME
+        core = stop
+        for word in range(stop - 1, start, -1):
+            if facts.kinds[word] & SET_OFF and is_a_name(facts, start, word):
+                core = word
+        while core - 1 > start and is_a_name(facts, start, core - 1):
+            if not is_extra(words, facts, core - 1, may_be_cut and core == stop):
+                break
+            core -= 1
+        cores[name] = core
+
+
+def is_a_name(facts: WordFacts, start: int, stop: int) -> bool:
+    """Tell whether some first words could stand for a business: two or more, or one that is no everyday word."""
+    kinds, band = facts.kinds[start], facts.band[start]
+    is_rare = kinds & COINED != 0 or (band > 1 and kinds & PERSON != 0)
+    return bool(stop - start > 1 or is_rare or (band > 2 and kinds & (TOWN | REGION | TRADE | FILLER | DIGIT) == 0))
+
+
+def is_extra(words: WordBuffers, facts: WordFacts, word: int, may_be_cut: bool) -> bool:
+    """Tell whether the last word of a name can go."""
+    kinds, before, size = facts.kinds[word], facts.kinds[word - 1], words.bounds[word + 1] - words.bounds[word]
+    is_unknown = facts.band[word] == NOT_ENGLISH
+    if kinds & CONNECTIVE:
+        return True
+    if may_be_cut and (size < 3 or (is_unknown and size < 4 and not kinds & TRADE)):
+        return True
+    if before & CONNECTIVE or kinds & AFTER_AND:
+        return False
+    if packed(words.data, words.bounds[word], words.bounds[word + 1]) in SHOPS:
+        # A BOOK STORE or a BOW SHOP needs the word, but ZORBLAX STORE does not.
+        return bool(before & (TOWN | REGION | FILLER) != 0 or (before & COINED and word_size(words, word - 1) > 3))
+    is_place = (kinds & (TOWN | REGION) and is_unknown and not kinds & PERSON) or (kinds & REGION and size > 3)
+    return bool(is_place or (kinds & FILLER and size <= LONGEST_FILLER))
+
+
+def word_size(words: WordBuffers, word: int) -> int:
+    """Return a word's size in bytes."""
+    size: int = words.bounds[word + 1] - words.bounds[word]
+    return size
+
+
+def rate_names(first: int, last: int, names: NameBuffers, cores: Array, members: Members, costs: Array) -> None:
+    """Kernel: give the lowest cost to the member that is in whole words, and that most descriptors agree with."""
+    words, kinds, in_full = names.words, names.of_word.kinds, names.in_full
+    for member in range(first, last):
+        name, group = members.names[member], members.groups[member]
+        first_word, stop_word, flags = words.offsets[name], words.offsets[name + 1], names.of_name.flags[name]
+        start, stop = key_span(words, name)
+        size, core_size, count = stop - start, words.bounds[cores[name]] - start, stop_word - first_word
+        says_too_little = count_kind(kinds, first_word, stop_word, COINED | CONNECTIVE | TRADE) == 0
+        is_glued = count == 1 and size > 10 and flags & (IS_DOMAIN | HAS_FACILITATOR | IS_CUT) != 0
+        is_unfinished, support = False, 0
+
+        lowest = max(min(member - VOTERS // 2, members.offsets[group + 1] - VOTERS), members.offsets[group])
+        for voter in range(lowest, min(lowest + VOTERS, members.offsets[group + 1])):
+            other = members.names[voter]
+            other_start, other_stop = key_span(words, other)
+            other_word, other_count = words.offsets[other], words.offsets[other + 1] - words.offsets[other]
+            shared = common_prefix(words.data, start, stop, words.data, other_start, other_stop)
+            if shared >= min(core_size, words.bounds[cores[other]] - other_start):
+                support += names.of_name.descriptors[other]
+            # CROWNGAS, CROWN GAS
+            if other_count > 1 and kinds[first_word] & COINED:
+                spaced = max(words.bounds[other_word + 2] - other_start, SHORTEST_GLUED)
+                is_glued |= word_size(words, first_word) >= spaced
+            if shared == size < other_stop - other_start:
+                goes_on = words.bounds[cores[other]] - other_start > size
+                is_mid_word = words.bounds[first_word_past(words, other, size)] - other_start < size
+                is_unfinished |= goes_on and (flags & IS_CUT != 0 or says_too_little)
+                is_unfinished |= is_mid_word and other_count >= max(count, 2)
+
+        ends_in_fragment = flags & IS_CUT and core_size == size and names.of_word.band[stop_word - 1] == NOT_ENGLISH
+        is_abbreviated = in_full.stops[name] - in_full.starts[name] > size
+        flaws = 8 * is_glued + 4 * is_unfinished + (2 if ends_in_fragment else 0) + is_abbreviated
+        # Of two spellings that are used as much, the one with a typo has a word more that is in no list.
+        unlisted = min(count_kind(kinds, first_word, cores[name], COINED), 15)
+        costs[member] = (flaws << 20 | MOST_SUPPORT - min(support, MOST_SUPPORT)) << 4 | unlisted
+
+
+def agree_on_words(
+    first: int, last: int, names: NameBuffers, cores: Array, members: Members, shown: Array, stops: Array
+) -> None:
+    """Kernel: find the word at which each group's shown name stops.
+
+    That is its core's end, or where half of the group's names part from it: RONTEC HOOLEY, RONTEC PEMBURY.
+    """
+    words, kinds, in_full = names.words, names.of_word.kinds, names.in_full
+    for group in range(first, last):
+        name, parting, agreed = shown[group], 0, 0
+        start, stop = key_span(words, name)
+        for member in range(members.offsets[group], members.offsets[group + 1]):
+            other = members.names[member]
+            other_start, other_stop = key_span(words, other)
+            shared = common_prefix(words.data, start, stop, words.data, other_start, other_stop)
+            if shared == min(stop - start, other_stop - other_start):
+                continue
+            word = first_word_past(words, name, shared)
+            stem = words.bounds[word] - start
+            shared_in_full = common_prefix(
+                in_full.data,
+                in_full.starts[name],
+                in_full.stops[name],
+                in_full.data,
+                in_full.starts[other],
+                in_full.stops[other],
+            )
+            if stem > 2 and shared - stem < 2 and shared_in_full <= shared and not kinds[word - 1] & CONNECTIVE:
+                parting, agreed = parting + 1, max(agreed, word)
+        size = members.offsets[group + 1] - members.offsets[group]
+        stops[group] = min(agreed, cores[name]) if 2 * parting >= size else cores[name]
+        if count_characters(words.data, start, words.bounds[stops[group]]) < PREFIX:  # it could be another block's name
+            stops[group] = words.offsets[name + 1]

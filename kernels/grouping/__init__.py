@@ -1,0 +1,1 @@
+"""Kernels that decide which names are one merchant."""
