@@ -1,8 +1,9 @@
 """The tables behind `gpumatch report`. They need the `report` extra, which is imported at the first call.
 
 `data` is the output of `standardize`: a path, a list of paths, or an Arrow, pandas or Polars table. The keywords are
-the command's options: `amount`, `credit`, `currency`, `date`, `account`, `mcc` and `kind` name columns, and there
-are `date_format`, `purchases`, `in_currency`, `accounts`, `peers` and `reading`, a `gpumatch.files.ReadOptions`.
+the command's options: `column`, `amount`, `credit`, `currency`, `date`, `account`, `mcc` and `kind` name columns,
+and there are `date_format`, `purchases`, `in_currency`, `accounts`, `peers` and `reading`, which is a
+`gpumatch.files.ReadOptions`.
 """
 
 from __future__ import annotations
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
 
 
 def tables(data: Any, **options: Any) -> Insights:
-    """Every table of the report by name. Its `left_out` says what each missing section needs."""
+    """Return every table of the report by name. Its `left_out` says what each missing section needs."""
     from gpumatch.report.analysis import analyse
     from gpumatch.report.options import Options
     from gpumatch.report.source import open_source
@@ -38,13 +39,16 @@ def report(data: Any, output: str | os.PathLike[str], **options: Any) -> Insight
 
 
 def per_transaction(data: Any, **options: Any) -> pa.Table:
-    """The rows in order, with the account's `merchant_total`, `merchant_average`, `category_total` and
-    `category_average`, and the `amount_percentile` among all of the merchant's amounts."""
+    """Return the rows in order, each with figures on its account's spending.
+
+    These are `merchant_total`, `merchant_average`, `category_total` and `category_average`, and the `amount_percentile`
+    among all of the merchant's amounts.
+    """
     return _in_memory(data, options).with_figures()
 
 
 def subscriptions(data: Any, *, as_of: datetime.date | None = None, **options: Any) -> pa.Table:
-    """The subscriptions of a few accounts on the day `as_of`, by default the last in the data.
+    """Return the subscriptions of a few accounts on the day `as_of`, by default the last in the data.
 
     A few accounts cannot show a gap in the feed: `tables(data)["subscriptions"]` allows for those.
     """
@@ -52,7 +56,7 @@ def subscriptions(data: Any, *, as_of: datetime.date | None = None, **options: A
 
 
 def feed(data: Any, holder: object, /, **options: Any) -> pa.Table:
-    """One account's rows of `per_transaction`, newest first. `subscription` is the period of a recurring charge."""
+    """Return one account's rows of `per_transaction`, newest first. A recurring one has its `subscription` period."""
     return _in_memory(data, options).feed(holder)
 
 

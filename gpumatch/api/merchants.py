@@ -26,6 +26,7 @@ def standardize(
     changes: AnyPath | None = None,
     amounts: Any = None,
     currencies: Any = None,
+    purchases: str | None = None,
     device: str = "auto",
 ) -> Any:
     """Find the merchant behind each card descriptor, and return an answer for each row, in order.
@@ -42,11 +43,12 @@ def standardize(
     rules that matched nothing, and what changed in a catalog.
     """
     from gpumatch.errors import InputError
+    from gpumatch.exports.export import Choices, Export
+    from gpumatch.exports.sample import SAMPLE_ROWS, Sample, UnclearError
     from gpumatch.jobs import columns
     from gpumatch.jobs.frames import Frame, is_frame, runner_for
     from gpumatch.jobs.overview_files import OverviewFiles
     from gpumatch.jobs.resolving import Guidance, Resolution
-    from gpumatch.jobs.rows import MCC_COLUMNS
 
     rules = [rules] if isinstance(rules, str | os.PathLike) or is_frame(rules) else rules
     resolution = Resolution(Guidance(rules, merchant_list, list_only, words, catalog), dry_run)
@@ -55,10 +57,21 @@ def standardize(
         if not all(isinstance(name, str | int | None) for name in (mcc, amounts, currencies)):
             raise InputError("With a whole frame, mcc=, amounts= and currencies= take the names of its columns")
         frame = Frame(names, runner)
-        column, mcc = frame.name_column(column), frame.find_column(MCC_COLUMNS) if mcc is None else mcc
-        job = partial(columns.standardize_frame, frame, column, mcc, runner=runner)
-        spending = partial(columns.frame_spending, frame=frame, column=column, amounts=amounts, currencies=currencies)
+        named = {"column": column, "mcc": mcc, "amount": amounts, "currency": currencies}
+        choices = Choices(**{role: str(name) for role, name in named.items() if name is not None}, purchases=purchases)
+        export = Export(Sample(frame.head(SAMPLE_ROWS), "the frame"), choices)
+        job = partial(columns.standardize_frame, frame, export, runner=runner)
+        spending = partial(columns.frame_spending, frame=frame, export=export)
     else:
         job = partial(columns.standardize_column, names, mcc, runner=runner)
-        spending = partial(columns.column_spending, names=names, amounts=amounts, currencies=currencies)
-    return OverviewFiles(merchants, review, changes).beside(job, resolution, spending)
+        spending = partial(
+            columns.column_spending,
+            names=names,
+            amounts=amounts,
+            currencies=currencies,
+            purchases=Choices(purchases=purchases).purchases,
+        )
+    try:
+        return OverviewFiles(merchants, review, changes).beside(job, resolution, spending)
+    except UnclearError as error:
+        raise error.with_keywords() from None

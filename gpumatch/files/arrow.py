@@ -7,6 +7,7 @@ from itertools import accumulate, pairwise
 import pyarrow as pa
 
 from gpumatch.errors import InputError
+from gpumatch.files.columns import notes_of
 from gpumatch.files.locations import InputFile
 from gpumatch.files.piece import NumberedRows, Piece
 
@@ -19,13 +20,14 @@ READ_BUFFER_BYTES = 1 << 20
 class ParquetPiece(Piece):
     row_groups: list[int]
     rows_before: int
+    batch_rows: int | None = None
 
     def _read(self, columns: list[str]) -> Iterator[NumberedRows]:
         import pyarrow.parquet as pq
 
         with self.location.open() as source:
             file = pq.ParquetFile(source, pre_buffer=False, buffer_size=READ_BUFFER_BYTES)
-            batches = file.iter_batches(_batch_rows(self.file_schema), self.row_groups, columns)
+            batches = file.iter_batches(self.batch_rows or _batch_rows(self.file_schema), self.row_groups, columns)
             yield from _numbered(batches, self.rows_before)
 
 
@@ -84,4 +86,4 @@ def _batch_rows(schema: pa.Schema) -> int:
 def _checked(schema: pa.Schema, location: InputFile) -> pa.Schema:
     if repeated := [name for name in schema.names if len(schema.get_all_field_indices(name)) > 1]:
         raise InputError(f"{location.name} has two columns named {repeated[0]!r}")
-    return schema.remove_metadata()
+    return pa.schema(list(schema), notes_of(schema))

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -11,17 +12,21 @@ from gpumatch.errors import InputError
 
 # Headers of the column of names, best first. Two from the same line are a tie that the user must settle.
 NAME_HEADERS = (
-    "descriptor, raw descriptor, merchant descriptor, statement descriptor, transaction descriptor, card descriptor",
+    "unified descriptor, descriptor, raw descriptor, "
+    "merchant descriptor, statement descriptor, transaction descriptor, card descriptor",
     "merchant name, card acceptor name, supplier name, vendor name, payee name, counterparty name",
     "merchant, supplier, vendor, payee, counterparty, beneficiary, händler, commerçant, comercio, estabelecimento, "
     "empfänger, zahlungsempfänger, zahlungsempfänger in, auftraggeber empfänger, begünstigter zahlungspflichtiger, "
-    "name zahlungsbeteiligter",
+    "name zahlungsbeteiligter, beguenstigter zahlungspflichtiger, naam tegenpartij, counter party, partner name",
     "company name, business name, legal name, place name, store name, organization name, organisation name",
     "transaction description, original description, raw description, merchant description",
     "name, names, description, narrative, naam, nom, nombre, nome, libellé, beschreibung, omschrijving, "
-    "naam omschrijving, descripción, descrição, descrizione, concepto",
+    "naam omschrijving, descripción, descrição, descrizione, concepto, "
+    "histórico, beskrivning, beskrivelse",
     "company, business, details, transaction details, narration, particulars, buchungstext, verwendungszweck",
 )
+NOTES = b"gpumatch"
+"""The key of the metadata that passes from an input's schema to a Parquet or Arrow output."""
 _ID_OR_DATE = re.compile(r"(^|[\W_])(id|date)$", re.IGNORECASE)
 
 
@@ -42,12 +47,18 @@ class CellError(InputError):
             raise cls(column, values.filter(is_bad)[:1].cast(pa.string())[0].as_py(), problem)
 
 
+@lru_cache(maxsize=1 << 14)
 def key(header: str) -> str:
-    """What is left of a header without its case, accents, spaces and punctuation."""
+    """Return a header without its case, accents, spaces and punctuation."""
     return re.sub(r"[\W_]", "", unicodedata.normalize("NFKD", header).casefold()) or header.strip()
 
 
 _RANK_BY_KEY = {key(header): rank for rank, line in enumerate(NAME_HEADERS) for header in line.split(",")}
+
+
+def name_rank(header: str) -> int | None:
+    """Return the line of NAME_HEADERS that has a header."""
+    return _RANK_BY_KEY.get(key(header))
 
 
 def is_name_header(header: str, requested: str | None = None) -> bool:
@@ -55,7 +66,7 @@ def is_name_header(header: str, requested: str | None = None) -> bool:
 
 
 def find_column(columns: Sequence[str], candidates: Iterable[str]) -> str | None:
-    """The column for the first candidate that has one. An exact spelling wins over another case."""
+    """Return the column for the first candidate that has one. An exact spelling wins over another case."""
     for candidate in candidates:
         alike = [column for column in columns if key(column) == key(candidate)]
         if alike:
@@ -64,7 +75,7 @@ def find_column(columns: Sequence[str], candidates: Iterable[str]) -> str | None
 
 
 def name_column(schema: pa.Schema, requested: str | None, source: str) -> str:
-    """The requested column, or else the one that obviously holds the names."""
+    """Return the requested column, or else the one that obviously holds the names."""
     listed = ", ".join(map(repr, schema.names[:60])) + (", ..." if len(schema) > 60 else "")
     if requested is not None:
         if (column := find_column(schema.names, [requested])) is None:
@@ -84,18 +95,23 @@ def is_text(type_: pa.DataType) -> bool:
 
 
 def plain_type(type_: pa.DataType) -> pa.DataType:
-    """The type without the encodings that only say how values lie in memory."""
+    """Return the type without the encodings that only say how values lie in memory."""
     if pa.types.is_dictionary(type_):
         return plain_type(type_.value_type)
     return {pa.string_view(): pa.string(), pa.binary_view(): pa.binary()}.get(type_, type_)
 
 
 def plain_schema(schema: pa.Schema) -> pa.Schema:
-    return pa.schema([(field.name, plain_type(field.type)) for field in schema])
+    return pa.schema([(field.name, plain_type(field.type)) for field in schema], notes_of(schema))
+
+
+def notes_of(schema: pa.Schema) -> dict[bytes, bytes] | None:
+    """Return a schema's metadata without that of other libraries, which would not fit more columns."""
+    return {NOTES: schema.metadata[NOTES]} if NOTES in (schema.metadata or {}) else None
 
 
 def unify(schemas: Iterable[pa.Schema]) -> tuple[pa.Schema, list[dict[str, str]]]:
-    """One schema for several tables, and for each table its own name for each column that it has."""
+    """Return one schema for several tables, and for each table its own name for each column that it has."""
     types: dict[str, pa.DataType] = {}
     sources = []
     for schema in schemas:
@@ -111,7 +127,9 @@ def unify(schemas: Iterable[pa.Schema]) -> tuple[pa.Schema, list[dict[str, str]]
 
 
 def common_type(first: pa.DataType, second: pa.DataType) -> pa.DataType:
-    """A type that holds the values of both; text, if no other does."""
+    """Return a type that holds the values of both, which is text if no other does."""
+    if first == second:
+        return first
     try:
         schemas = [pa.schema([("column", type_)]) for type_ in (first, second)]
         return pa.unify_schemas(schemas, promote_options="permissive").field(0).type
@@ -122,7 +140,9 @@ def common_type(first: pa.DataType, second: pa.DataType) -> pa.DataType:
 def with_columns(rows: pa.Table, added: pa.Table) -> pa.Table:
     """Return the rows with columns added on the right."""
     names = names_beside(rows.column_names, added.column_names)
-    return pa.Table.from_arrays(rows.columns + added.columns, names=names + added.column_names)
+    return pa.Table.from_arrays(
+        rows.columns + added.columns, names=names + added.column_names, metadata=notes_of(rows.schema)
+    )
 
 
 def names_beside(columns: Sequence[str], added: Sequence[str]) -> list[str]:

@@ -88,7 +88,7 @@ class DateReader:
             likely_order = DAY_FIRST  # as in every country that writes dots
         if doubtful and len(orders) > 1 and not likely_order:
             raise CellError(name, doubtful, "is ambiguous; pass --date-format, such as %d/%m/%Y or %m/%d/%Y")
-        self._order = likely_order if likely_order in orders else orders[0]
+        self.order = likely_order if likely_order in orders else orders[0]
 
     def read(self, column: pa.ChunkedArray) -> pa.ChunkedArray:
         """Return each value's day as it is written, in its own time zone. Epoch numbers are in UTC."""
@@ -109,7 +109,7 @@ class DateReader:
         return pa.chunked_array([_instants(texts, self._dates(texts)).take(positions)])
 
     def _dates(self, texts: pa.Array) -> pa.Array:
-        dates = _parse(texts, self._order)
+        dates = _parse(texts, self.order)
         self._refuse_unread(texts, dates)
         return dates
 

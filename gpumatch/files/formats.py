@@ -24,12 +24,18 @@ FORMAT_BY_START = {
     rb"PK\x03\x04|\xd0\xcf\x11\xe0": Format.EXCEL,
     rb'(\xef\xbb\xbf)?\s*(\[\s*)?\{\s*"': Format.JSON_LINES,
 }
+STATEMENT_BY_START = {
+    rb"(?is)\AOFXHEADER:|\A(<\?.*)?<\??OFX[> ]": "OFX or QFX",
+    rb"(?i)\A!(Type:|Account\s|Option:|Clear:)": "QIF",
+    rb"(?s)(\A|[\r\n]|\{4:):20:.*[\r\n]:25P?:": "MT940",
+    rb"(?s)\A<.*camt\.05[234]": "CAMT",
+}
 COMPRESSION_BY_SUFFIX = {".gz": "gzip", ".zst": "zstd", ".zstd": "zstd"}
 COMPRESSION_BY_START = {b"\x1f\x8b\x08": "gzip", b"\x28\xb5\x2f": "zstd"}
 
 
 def split_suffix(name: str) -> tuple[str, str | None]:
-    """The suffix that gives a file's format, and its compression."""
+    """Return the suffix that gives a file's format, and its compression."""
     path = PurePosixPath(name.lower())
     compression = COMPRESSION_BY_SUFFIX.get(path.suffix)
     return (PurePosixPath(path.stem) if compression else path).suffix, compression
@@ -40,9 +46,12 @@ def format_of_name(name: str) -> Format | None:
 
 
 def format_of(name: str, head: bytes) -> Format | None:
-    """Content counts for more than a name: a pipe has none, and banks call their text files .xls."""
+    """Return a file's format. Content counts for more than the name, since banks call their text files .xls."""
     if not head:
         raise InputError(f"{name} is empty")
+    for start, statement in STATEMENT_BY_START.items():
+        if re.search(start, head.replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe \r\n")):
+            raise InputError(f"{name} is a statement in {statement}, which gpumatch does not read; export it as CSV")
     if re.match(rb"(?i)(\xef\xbb\xbf)?\s*<(\?xml|!doctype|html|table)", head):
         raise not_a_table(name)
     by_name = Format.CSV if split_suffix(name)[0] == ".xls" else format_of_name(name)

@@ -1,8 +1,9 @@
 """Several files as one table."""
 
 import hashlib
+import math
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from itertools import islice
@@ -11,8 +12,9 @@ import pyarrow as pa
 
 from gpumatch.errors import InputError
 from gpumatch.files.amounts import decimal_mark
-from gpumatch.files.arrow import arrow_piece, parquet_pieces
-from gpumatch.files.columns import CellError, find_column, is_text, name_column, unify
+from gpumatch.files.arrow import ParquetPiece, arrow_piece, parquet_pieces
+from gpumatch.files.columns import CellError, find_column, is_text, name_column, notes_of, unify
+from gpumatch.files.derived import Derived, DerivedPiece
 from gpumatch.files.excel import sheet_piece
 from gpumatch.files.formats import Format, format_of
 from gpumatch.files.json_lines import json_lines_piece
@@ -21,6 +23,8 @@ from gpumatch.files.options import ReadOptions
 from gpumatch.files.piece import Piece
 from gpumatch.files.text import text_pieces
 
+SAMPLED_FILES = 24
+
 
 class Inputs:
     """The rows of all the files, in order, under one schema."""
@@ -28,33 +32,67 @@ class Inputs:
     def __init__(self, locations: Sequence[InputFile], options: ReadOptions) -> None:
         self.locations = list(locations)
         self.files = [location.name for location in locations]
-        self._options = options
+        self.options = options
         by_file = [_pieces(location, options) for location in locations]
         self.schema, sources = unify(_with_partition(pieces[0]) for pieces in by_file)
+        notes = [notes_of(pieces[0].file_schema) for pieces in by_file]
+        if notes[0] and notes.count(notes[0]) == len(notes):
+            self.schema = self.schema.with_metadata(notes[0])
         self._by_file = [
             [replace(piece, schema=self.schema, sources=source) for piece in pieces]
             for pieces, source in zip(by_file, sources, strict=True)
         ]
         self.pieces: list[Piece] = [piece for pieces in self._by_file for piece in pieces]
 
+    def by_layout(self) -> list[list[int]]:
+        """Return the positions of the files, in groups that have the same columns."""
+        groups: dict[frozenset[str], list[int]] = {}
+        for file, pieces in enumerate(self._by_file):
+            groups.setdefault(frozenset(pieces[0].sources), []).append(file)
+        return list(groups.values())
+
+    def head(self, files: Sequence[int], rows: int) -> pa.Table:
+        """Return so many first rows from some of these files, with the columns that any of the files has."""
+        present = {column for file in files for column in self._by_file[file][0].sources}
+        columns = [column for column in self.schema.names if column in present]
+        heads = [self.schema.empty_table().select(columns)]
+        for file in files[:: math.ceil(len(files) / SAMPLED_FILES)]:
+            if sum(map(len, heads)) < rows:
+                piece = self._by_file[file][0]
+                quick = replace(piece, batch_rows=rows) if isinstance(piece, ParquetPiece) else piece
+                heads += islice(quick.batches(columns), 1)
+        return pa.concat_tables(heads).slice(0, rows)
+
+    def extend(self, derived: Mapping[str, Mapping[int, Derived]], metadata: Mapping[bytes, str]) -> None:
+        """Add columns, given how each file derives them, and metadata that an output of these rows will keep."""
+        added = [pa.field(name, next(iter(by_file.values())).type) for name, by_file in derived.items()]
+        self.schema = pa.schema([*(field for field in self.schema if field.name not in derived), *added], metadata)
+        for file, pieces in enumerate(self._by_file):
+            own = {name: by_file[file] for name, by_file in derived.items() if file in by_file}
+            pieces[:] = [
+                DerivedPiece.of(piece, own, self.schema) if own else replace(piece, schema=self.schema)
+                for piece in pieces
+            ]
+        self.pieces = [piece for pieces in self._by_file for piece in pieces]
+
     @property
     def row_count(self) -> int | None:
-        """None when only reading the rows would tell."""
+        """The number of rows, or None when only reading them would tell."""
         counts = [piece.row_count for piece in self.pieces if piece.row_count is not None]
         return sum(counts) if len(counts) == len(self.pieces) else None
 
     def fingerprint(self) -> str:
-        """Changes when a file does, or the way it is read."""
-        digest = hashlib.sha256(repr(self._options).encode())
+        """Return a hash that changes when a file does, or the way it is read."""
+        digest = hashlib.sha256(repr(self.options).encode())
         for location in self.locations:
             with reading(location.name):
                 digest.update(repr((location.path, location.version())).encode())
         return digest.hexdigest()
 
     def name_column(self, requested: str | None = None) -> str:
-        """The column of descriptors or names, which every file must have."""
+        """Return the column of names, which every file must have."""
         source = self.files[0] if len(self.files) == 1 else "the input"
-        column = name_column(self.schema, self._options.column if requested is None else requested, source)
+        column = name_column(self.schema, self.options.column if requested is None else requested, source)
         for piece in self.pieces:
             if column not in piece.sources:
                 listed = ", ".join(map(repr, piece.file_schema.names))
@@ -62,17 +100,17 @@ class Inputs:
         return column
 
     def find_column(self, candidates: Sequence[str]) -> str | None:
-        """The first of the candidates that is a column, whatever its case, spaces and punctuation."""
+        """Return the first of the candidates that is a column, whatever its case, spaces and punctuation."""
         return find_column(self.schema.names, candidates)
 
     def decimal_mark(self, *columns: str) -> str | None:
-        """For `parse_amounts`: the mark that the options name, or that the first rows of all the files agree on."""
+        """Return the mark that the options name, or that the first rows of all the files agree on."""
         texts = [column for column in columns if is_text(self.schema.field(column).type)]
         heads = (head for pieces in self._by_file if texts for head in islice(pieces[0].batches(texts), 1))
-        return self._options.decimal or decimal_mark(column for head in heads for column in head.columns)
+        return self.options.decimal or decimal_mark(column for head in heads for column in head.columns)
 
     def place_of(self, error: CellError) -> str | None:
-        """The file and line of a refused value, if these inputs have it."""
+        """Return the file and line of a refused value, if these inputs have it."""
         for piece in (piece for piece in self.pieces if error.column in piece.sources):
             if place := piece.place_of(error.column, error.text):
                 return f"{piece.location.name}, {place}"

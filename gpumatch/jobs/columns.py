@@ -9,11 +9,12 @@ from gpumatch.compute.columns import as_names, to_arrow
 from gpumatch.compute.partitions import Parts, Runner, by_text
 from gpumatch.compute.threads import in_threads
 from gpumatch.errors import InputError
+from gpumatch.exports.export import Export
+from gpumatch.exports.spending import Spending, spending_in_columns, spending_in_tables
 from gpumatch.jobs.frames import Frame, is_dask, with_index_of
 from gpumatch.jobs.resolving import Resolver
 from gpumatch.merchants.rows.annotating import Annotator, answer_columns
 from gpumatch.merchants.rows.counting import as_counts, count_descriptors
-from gpumatch.merchants.rows.spending import Spending, spending_in_columns
 
 ROWS_PER_BATCH = 1 << 20
 MOST_SHARED_ANSWERS = 5_000_000
@@ -30,9 +31,9 @@ def standardize_column(names: Any, mcc: Any, resolve: Resolver, runner: Runner) 
     return with_index_of(names, table)
 
 
-def standardize_frame(frame: Frame, column: str, mcc: str | None, resolve: Resolver, runner: Runner) -> Any:
+def standardize_frame(frame: Frame, export: Export, resolve: Resolver, runner: Runner) -> Any:
     """Return the user's kind of frame, with each row's answer added."""
-    descriptors = frame.column(column)
+    descriptors, mcc = runner.map(export.descriptors.read, frame.tables(export.descriptors.columns)), export.mcc
     counts = runner.map(_count_column, descriptors, None if mcc is None else frame.column(mcc))
     answers = runner.map(answer_columns, resolve(runner, counts))
     annotators = runner.map(Annotator, runner.look_up(counts, answers, "descriptor"))
@@ -40,16 +41,17 @@ def standardize_frame(frame: Frame, column: str, mcc: str | None, resolve: Resol
     return frame.with_columns(runner.map(pa.Table.drop_columns, answered, "descriptor"))
 
 
-def frame_spending(
-    runner: Runner, frame: Frame, column: str, amounts: str | None, currencies: str | None
-) -> Spending | None:
-    if amounts is None:
+def frame_spending(runner: Runner, frame: Frame, export: Export) -> Spending | None:
+    if export.money is None:
         return None
-    stated = None if currencies is None else frame.column(currencies)
-    return spending_in_columns(runner, frame.column(column), frame.column(amounts), stated, stated is not None)
+    return spending_in_tables(
+        runner, frame.tables([*export.descriptors.columns, *export.money.columns]), export, export.money
+    )
 
 
-def column_spending(runner: Runner, names: Any, amounts: Any, currencies: Any) -> Spending | None:
+def column_spending(
+    runner: Runner, names: Any, amounts: Any, currencies: Any, purchases: str | None = None
+) -> Spending | None:
     if amounts is None:
         return None
     is_stated = currencies is not None
@@ -58,7 +60,7 @@ def column_spending(runner: Runner, names: Any, amounts: Any, currencies: Any) -
         from gpumatch.cluster.frames import partitions_of
 
         parts, amounts, currencies = partitions_of(runner, names, amounts, currencies)
-    return spending_in_columns(runner, parts, amounts, currencies, is_stated)
+    return spending_in_columns(runner, parts, amounts, currencies, is_stated, purchases)
 
 
 def _standardize_dask(names: Any, mcc: Any, resolve: Resolver, runner: Runner) -> Any:

@@ -1,7 +1,7 @@
 """A user's frame in, and the same kind of frame out with columns added. narwhals speaks to each library."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from tempfile import TemporaryDirectory
 from typing import Any
 
@@ -13,7 +13,7 @@ from gpumatch.compute.columns import to_arrow
 from gpumatch.compute.partitions import Parts, Runner
 from gpumatch.errors import InputError
 from gpumatch.files import Inputs, ReadOptions, open_output
-from gpumatch.files.columns import find_column, name_column, names_beside
+from gpumatch.files.columns import find_column, name_column, names_beside, plain_schema
 from gpumatch.files.locations import InputFile
 
 
@@ -95,8 +95,15 @@ class Frame:
     def column(self, name: str) -> Parts[pa.ChunkedArray]:
         return self._runner.map(_column_of, self._parts, self._labels[self.name_column(name)])
 
-    def tables(self) -> Parts[pa.Table]:
-        return self._runner.map(as_table, self._parts)
+    def tables(self, columns: Sequence[str] | None = None) -> Parts[pa.Table]:
+        if columns is None:
+            return self._runner.map(as_table, self._parts)
+        return self._runner.map(_table_of, self._parts, {name: self._labels[name] for name in columns})
+
+    def head(self, rows: int) -> pa.Table:
+        """Return the first rows of the first partition. A column that Arrow cannot hold is all null."""
+        (head,) = self._runner.fetch(self._runner.map(_head_of, next(self._parts.each(1)), self._labels, rows))
+        return head.cast(plain_schema(head.schema))
 
     def with_columns(self, added: Parts[pa.Table]) -> Any:
         """Return the frame with a table's columns beside each partition. A column in the way becomes `<name>_input`."""
@@ -111,6 +118,19 @@ class Frame:
 
 def _column_of(partition: Any, label: Any) -> pa.ChunkedArray:
     return to_arrow(nw.from_native(partition, eager_only=True).get_column(label).to_native())
+
+
+def _table_of(partition: Any, labels: dict[str, Any]) -> pa.Table:
+    return pa.table({name: _column_of(partition, label) for name, label in labels.items()})
+
+
+def _head_of(partition: Any, labels: dict[str, Any], rows: int) -> pa.Table:
+    head = nw.from_native(partition, eager_only=True).head(rows)
+    columns = dict.fromkeys(labels, pa.nulls(len(head)))
+    for name, label in labels.items():
+        with suppress(InputError, pa.ArrowException):
+            columns[name] = _column_of(head.to_native(), label)
+    return pa.table(columns)
 
 
 def _with_columns(partition: Any, added: pa.Table) -> Any:

@@ -11,11 +11,11 @@ import pyarrow as pa
 
 from gpumatch.compute.partitions import Parts, Runner
 from gpumatch.errors import InputError, OutputError
+from gpumatch.exports.spending import Spending
 from gpumatch.files import Inputs, Output, open_inputs, open_output
 from gpumatch.files.locations import STANDARD_STREAM, canonical
 from gpumatch.jobs.resolving import AnyPath, Resolution, Resolver, Result
 from gpumatch.merchants.answers.overviews import BRAND_DETAILS, Overview
-from gpumatch.merchants.rows.spending import Spending
 from gpumatch.merchants.rules.user_tables import has_decisions
 
 _OUR_TEXT = ("merchant_name", "name", "other_name", "examples", "other_examples", "detail", *BRAND_DETAILS)

@@ -12,11 +12,11 @@ import pyarrow.compute as pc
 
 from gpumatch.compute.arrays import starts_run, to_numpy
 from gpumatch.errors import InputError
-from gpumatch.merchants.rows.annotating import ANSWER_COLUMNS
+from gpumatch.exports.export import ROLES
 from gpumatch.report.ledger import ScannedRows, open_ledger
 from gpumatch.report.options import Options
 from gpumatch.report.segments import add_segments
-from gpumatch.report.source import HEADERS, ReportInput
+from gpumatch.report.source import ANSWERS, ReportInput
 from gpumatch.report.subscriptions import add_subscriptions
 from gpumatch.report.transactions import add_largest_purchases
 
@@ -56,6 +56,15 @@ def _add_identical_rows(ledger: ScannedRows) -> None:
     ledger.database.run("identical_rows", copies=ledger.map(copies, ["fingerprint", "facet", "mills"]))
 
 
+def _add_merchants(ledger: ScannedRows) -> None:
+    database = ledger.database
+    database.run("merchants")
+    # Each share holds whole accounts, so its largest are all that can be largest overall, and memory stays small.
+    shares = ledger.shares if "account" in ledger.columns else [[file for files in ledger.shares for file in files]]
+    largest = [database.query("FROM largest_accounts(?)", list(map(str, files))) for files in shares]
+    database.run("merchant_accounts", largest=pa.concat_tables(largest))
+
+
 def _add_categories(ledger: ScannedRows) -> None:
     database, peers = ledger.database, [peer.lower() for peer in ledger.options.peers]
     database.connection.execute("SET VARIABLE peers = ?::VARCHAR[]", [peers])
@@ -90,6 +99,9 @@ def _category_names(ledger: ScannedRows) -> pa.Table:
 SECTIONS: dict[str, tuple[tuple[str, ...], Callable[[ScannedRows], None] | None]] = {
     "overview": ((), None),
     "totals": (("amount",), None),
+    "merchants": ((), _add_merchants),
+    "spend_by_category": (("merchant_category", "amount"), None),
+    "money_in": (("amount",), None),
     "identical_rows": ((), _add_identical_rows),
     "coverage": (("date",), None),
     "quality": (("stage", "confidence"), None),
@@ -98,14 +110,14 @@ SECTIONS: dict[str, tuple[tuple[str, ...], Callable[[ScannedRows], None] | None]
     "kinds": (("kind",), _add_kinds),
     "facilitators": (("facilitator",), None),
     "segments": (("account", "amount"), add_segments),
-    "subscriptions": (("account", "date", "amount"), add_subscriptions),
-    "per_transaction": (("account", "amount"), add_largest_purchases),
+    "subscriptions": (("date", "amount"), add_subscriptions),
+    "per_transaction": (("amount",), add_largest_purchases),
 }
 """The columns that each needs, and what computes it, if not just the SQL file of its name."""
 
 
 def analyse(source: ReportInput, options: Options) -> Insights:
-    roles = [role for role in source.columns if role not in ANSWER_COLUMNS]
+    roles = [role for role in source.columns if role not in ANSWERS]
     used = ", ".join(f"{role} in {source.columns[role]!r}" for role in roles)
     logging.getLogger("gpumatch").info(f"Columns: {used}")
     left_out = {}
@@ -121,11 +133,14 @@ def analyse(source: ReportInput, options: Options) -> Insights:
 
 
 def _lack(ledger: ScannedRows, section: str, needs: tuple[str, ...]) -> str | None:
+    """Return what a section needs and the input lacks, if anything."""
     if section == "segments" and ledger.options.accounts is not None:
         needs = ("account",)
     if missing := [role for role in needs if role not in ledger.columns]:
-        named = [f"{role} (--{role})" if role in HEADERS else role for role in missing]
+        named = [f"{role} (--{role})" if role in ROLES else role for role in missing]
         return f"needs {'a column' if len(named) == 1 else 'columns'} for {', '.join(named)}"
+    if section == "segments" and ledger.database.value("SELECT count(*) FROM accounts") < 2:
+        return "needs several accounts"
     if (
         section == "kinds"
         and ledger.database.value("SELECT count(DISTINCT kind) FROM facets WHERE kind IN ('debit', 'credit')") < 2

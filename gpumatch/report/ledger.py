@@ -19,10 +19,9 @@ from gpumatch.compute.threads import in_threads
 from gpumatch.errors import InputError
 from gpumatch.files import unguard_formulas, with_columns
 from gpumatch.files.output import writing
-from gpumatch.merchants.rows.annotating import ANSWER_COLUMNS
 from gpumatch.report.database import Database
 from gpumatch.report.options import Options
-from gpumatch.report.source import LABEL, ReportInput
+from gpumatch.report.source import ANSWERS, LABEL, ReportInput
 from gpumatch_kernels.primitives import Array
 
 ROWS_PER_FILE = 2_000_000
@@ -63,8 +62,13 @@ def open_ledger(source: ReportInput, options: Options) -> Iterator[ScannedRows]:
             labels, accounts, set_aside = _write_rows(source, database, files)
             pa.default_memory_pool().release_unused()
             currency = options.in_currency and options.in_currency.upper()
-            database.define(files=list(map(str, files)), purchases=source.purchases, currency=currency)
-            database.connection.register("labels", with_columns(labels, database.run("rows")))
+            database.define(files=list(map(str, files)), currency=currency)
+            labels = with_columns(labels, database.run("rows"))
+            sums = to_numpy(labels["amounts"]), to_numpy(labels["mills"].cast(pa.float64()))
+            sign, is_money_in = source.settle(labels, *sums)
+            bits = np.where(is_money_in, b"1", b"0").tobytes().decode()
+            database.define(sign=sign, money_in=bits, facets=pc.max(labels["facet"]).as_py() + 1)
+            database.connection.register("stored_labels", labels.append_column("is_payer", [is_money_in]))
             database.connection.from_arrow(accounts.drop_null()).create("accounts")
             database.run("ledger", set_aside=set_aside)
             if currency and not database.value("SELECT bool_or(is_main) FROM facets"):
@@ -74,7 +78,7 @@ def open_ledger(source: ReportInput, options: Options) -> Iterator[ScannedRows]:
 
 
 def _write_rows(source: ReportInput, database: Database, files: list[Path]) -> list[pa.Table]:
-    """Returns the labels and the accounts that the numbers stand for, and the rows that are no transactions."""
+    """Write the rows, and return the labels and the accounts that their numbers stand for, and the rows set aside."""
     numbering, set_aside = _Numbering(), []
     with ExitStack() as stack:
         plain = {"compression": "none", "use_dictionary": False, "write_statistics": ["label", "facet", "date"]}
@@ -93,23 +97,24 @@ def _write_rows(source: ReportInput, database: Database, files: list[Path]) -> l
 
 
 def _hash(source: ReportInput, database: Database, files: int, batch: pa.Table) -> tuple[pa.Table, pa.Table, pa.Table]:
-    """The typed transactions, their hashes in the order of their files, and the other rows.
+    """Return the typed transactions, their hashes in the order of their files, and the other rows.
 
-    A fingerprint covers every column of the input.
+    A fingerprint covers every column of the input. The rows of a single account are spread over the files by merchant.
     """
     typed = source.typed(batch)
-    is_subtotal = source.is_subtotal(typed)
-    others = typed.select(["currency", "mills"]).filter(is_subtotal)
+    is_other = pc.or_(source.is_subtotal(typed), typed["is_void"])
+    others = typed.select(["currency", "mills", "is_void"]).filter(is_other)
     if len(others):
-        typed, batch = (table.filter(pc.invert(is_subtotal)) for table in (typed, batch))
-    in_label = {source.columns.get(role) for role in LABEL}
+        typed, batch = (table.filter(pc.invert(is_other)) for table in (typed, batch))
+    in_label = {*map(source.columns.get, LABEL), *source.answer_columns}
+    together = "account" if "account" in source.columns else "merchant_id"
     rest = {f"column_{n}": batch[name] for n, name in enumerate(batch.column_names) if name not in in_label}
-    label = ", ".join(role for role in LABEL if role in source.columns)
+    label = ", ".join(role for role in LABEL if role in {*source.columns, "currency", "is_negative"})
     with database.connection.cursor() as cursor:
         cursor.register("batch", pa.table(dict(zip(typed.column_names, typed.columns, strict=True)) | rest))
         hashed = cursor.sql(f"""
-            SELECT hash({label}) AS label, hash({", ".join(["label", *rest])}) AS fingerprint,
-                hash(account) AS holder, (if(account IS NULL, fingerprint, holder) % {files})::UTINYINT AS file,
+            SELECT hash({label}) AS label, hash({", ".join(["label", *rest])}) AS fingerprint, hash(account) AS holder,
+                (if({together} IS NULL, fingerprint, hash({together})) % {files})::UTINYINT AS file,
                 account IS NULL AS has_no_account, date, mills
             FROM batch""").to_arrow_table()
     order = np.argsort(to_numpy(hashed["file"]), kind="stable")
@@ -138,22 +143,24 @@ class _Numbering:
         return pa.table([label, merchant, implied["facet"], account, *copied], schema=ROW)
 
     def _keep_labels(self, new: pa.Table, numbers: Array) -> None:
-        texts = {name: new[name].cast(pa.string()) for name in LABEL if name != "confidence"}
-        texts |= {name: unguard_formulas(texts[name]) for name in ANSWER_COLUMNS if name in texts}
+        texts = {name: new[name].cast(pa.string()) for name in LABEL if name not in {"confidence", "is_negative"}}
+        texts |= {name: unguard_formulas(texts[name]) for name in ANSWERS if name in texts}
         is_merchant = pc.and_(
             texts["merchant_id"].is_valid(), pc.equal(texts["merchant_type"].fill_null("merchant"), "merchant")
         )
-        facets = [texts["currency"], texts["kind"], texts["facilitator"], is_merchant.cast(pa.string())]
+        facets = [texts[name] for name in ("currency", "kind", "facilitator", "merchant_category")]
+        facets += [flags.cast(pa.string()) for flags in (is_merchant, new["is_negative"])]
         facet = self._facets.add(as_strings(pc.binary_join_element_wise(*facets, "\t", null_handling="replace")))
         merchant = np.where(to_numpy(is_merchant), self._merchants.add(as_strings(texts["merchant_id"])), -1)
         implied = np.rec.fromarrays([merchant, facet], self._merchant_and_facet.dtype)
         self._merchant_and_facet = extended(self._merchant_and_facet, len(self._labels) - len(new), implied)
         numbered = {"label": numbers, "merchant": pa.array(merchant, pa.int32(), mask=merchant < 0), "facet": facet}
-        self.labels.append(pa.table(texts | numbered | {"confidence": new["confidence"].cast(pa.float64())}))
+        others = {"confidence": new["confidence"].cast(pa.float64()), "is_negative": new["is_negative"]}
+        self.labels.append(pa.table(texts | numbered | others))
 
 
 def _add_hashes(index: StringIndex, hashes: pa.ChunkedArray) -> tuple[Array, Array]:
-    """Each hash's number, and the first position of each new one."""
+    """Return each hash's number, and the first position of each new one."""
     known = len(index)
     numbers = index.add(Text(np.arange(len(hashes) + 1) * 8, to_numpy(hashes).view(np.uint8)).to_arrow())
     unknown = np.flatnonzero(numbers >= known)

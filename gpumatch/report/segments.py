@@ -8,11 +8,11 @@ import pyarrow.compute as pc
 
 from gpumatch.compute.arrays import to_numpy
 from gpumatch.errors import InputError
+from gpumatch.exports.vocabulary import header_terms
 from gpumatch.files import ReadOptions, open_inputs, parse_amounts
 from gpumatch.files.dates import DateReader
 from gpumatch.report.ledger import ScannedRows
 from gpumatch.report.options import Options
-from gpumatch.report.source import HEADERS
 
 MOST_STEPS = 100_000
 """The model is fitted on no more than this many of accounts' steps, and tested on no more."""
@@ -44,7 +44,7 @@ def add_segments(ledger: ScannedRows) -> None:
 
 def _read_worth(path: str | os.PathLike[str], account_header: str, options: Options) -> pa.Table:
     with open_inputs([path], ReadOptions(decimal=options.reading.decimal)) as inputs:
-        account = inputs.find_column([account_header, *HEADERS["account"]])
+        account = inputs.find_column([account_header, *header_terms("account").listed])
         value = inputs.find_column(["value", "balance"])
         period = inputs.find_column(["period", "month", "quarter", "year", "date"])
         if account is None or value is None:
@@ -62,7 +62,7 @@ def _read_worth(path: str | os.PathLike[str], account_header: str, options: Opti
 
 
 def _in_order(periods: pa.ChunkedArray, name: str, options: Options) -> pa.ChunkedArray:
-    """As values that sort by time."""
+    """Return the periods as values that sort by time."""
     texts = periods.cast(pa.string())
     if pa.types.is_integer(periods.type) or pc.all(pc.match_substring_regex(texts, r"^\d{1,3}$")).as_py():
         return periods.cast(pa.int64())

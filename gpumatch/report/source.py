@@ -3,54 +3,58 @@
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from gpumatch.compute.arrays import to_numpy
 from gpumatch.errors import InputError
-from gpumatch.files import Inputs, open_inputs, parse_amounts
-from gpumatch.files.amounts import decimal_mark
-from gpumatch.files.columns import find_column, name_column, plain_schema
-from gpumatch.files.dates import DateReader, is_typed
+from gpumatch.exports.export import Export
+from gpumatch.exports.flows import Flows, sign_of_purchases
+from gpumatch.exports.sample import Sample
+from gpumatch.exports.shops import are_known_shops
+from gpumatch.exports.unifying import open_export
+from gpumatch.files import CellError, Inputs, open_inputs, parse_amounts
+from gpumatch.files.columns import find_column, plain_schema
+from gpumatch.files.dates import is_typed
 from gpumatch.files.totals import TOTAL_LABEL
-from gpumatch.jobs.rows import MCC_COLUMNS
-from gpumatch.merchants.rows.annotating import ANSWER_COLUMNS
-from gpumatch.merchants.rows.spending import AMOUNT_COLUMNS, CURRENCY_COLUMNS
-from gpumatch.report.amounts import AmountReader
 from gpumatch.report.options import Options
+from gpumatch_kernels.primitives import Array
 
-HEADERS = {
-    "amount": (*AMOUNT_COLUMNS, "billing gross amt"),
-    "currency": (*CURRENCY_COLUMNS, "billing cur code"),
-    "date": ("date", "transaction date", "trans date", "posted date", "posting date", "buchungstag", "datum"),
-    "account": ("account", "account id", "account number", "card", "card id", "card number", "card no", "kontonummer"),
-    "mcc": MCC_COLUMNS,
-    "kind": ("kind",),
-}
-DEBIT_HEADERS = ("debit", "debit amount", "paid out", "money out", "withdrawal", "withdrawals", "soll")
-CREDIT_HEADERS = ("credit", "credit amount", "paid in", "money in", "deposit", "deposits", "haben")
-LABEL = ("descriptor", *ANSWER_COLUMNS, "mcc", "currency", "kind")
+ANSWERS = (
+    *("merchant_id", "merchant_name", "facilitator", "confidence", "stage", "merchant_type", "product"),
+    "merchant_category",
+)
+"""The columns of `standardize` that the report reads."""
+LABEL = ("descriptor", *ANSWERS, "mcc", "currency", "kind", "is_negative")
 """The columns that many rows share."""
+ONLY_ACCOUNT = "all"
+"""The name of the one account that an input without a column of them has."""
 ROWS_PER_BATCH = 1 << 20
+MOST_MILLS = 1e15
+"""Up to here a float64 tells thousandths apart."""
 
 
 class ReportInput:
     def __init__(self, data: Inputs | pa.Table, options: Options) -> None:
         self._data = data
-        self.name = ", ".join(data.files[:1]) if isinstance(data, Inputs) else "the table"
-        self.row_count = data.row_count if isinstance(data, Inputs) else len(data)
-        self.columns = _find_columns(data.schema, options, self.name)
+        if isinstance(data, Inputs):
+            self.name, self.row_count = data.files[0], data.row_count
+            export = open_export(data, options, needs_money=True, is_for_report=True)
+        else:
+            self.name, self.row_count = "the table", len(data)
+            sample = Sample(data, self.name, options.reading.decimal, is_for_report=True)
+            export = Export(sample, options.with_notes(data.schema))
+        self._descriptors, self._money = export.descriptors, export.money
+        self.columns = _columns_by_role(export)
         """The input's name for each column that the definitions use and it has."""
-        self.purchases = "positive" if "credit" in self.columns else options.purchases
-        if money := [self.columns[role] for role in ("amount", "credit") if role in self.columns]:
-            decimal = (
-                data.decimal_mark(*money) if isinstance(data, Inputs) else decimal_mark(data.select(money).columns)
-            )
-            self._amounts = AmountReader(self.columns, options.reading.decimal or decimal, self.batches)
+        self.answer_columns = list(export.sample.answers.values())
         if date := self.columns.get("date"):
-            dates = (self._dates_of(batch) for batch in self.batches([date, self.columns["merchant_name"]]))
-            self._dates = DateReader(date, options.date_format, dates)
+            batches = self.batches([date, self.columns["merchant_name"]])
+            self._dates = export.date_reader(date, map(self._dates_of, batches))
 
     def batches(self, columns: Sequence[str] | None = None) -> Iterator[pa.Table]:
         if isinstance(self._data, Inputs):
@@ -64,40 +68,69 @@ class ReportInput:
         return pa.concat_tables([self._data.schema.empty_table(), *self.batches()])
 
     def typed(self, batch: pa.Table) -> pa.Table:
-        """`LABEL`, `account`, `date`, and `mills`: the amount in thousandths. What the input lacks is null."""
+        """Return `LABEL`, `account`, `date`, `is_void` and `mills`, the amount in thousandths. Some may be null."""
         found = {role: batch[column] for role, column in self.columns.items()}
         absent = pa.nulls(len(batch), pa.string())
-        columns = {role: found.get(role, absent) for role in (*LABEL, "account")}
+        columns = {role: found.get(role, absent) for role in LABEL}
         columns |= {role: _by_value(tidy, found[role]) for role, tidy in TIDY.items() if role in found}
+        columns["account"] = found["account"] if "account" in found else pa.repeat(ONLY_ACCOUNT, len(batch))
+        if self._descriptors.fallback:
+            columns["descriptor"] = self._descriptors.read(batch)
         if "date" in found:
             dates = self._dates.read(self._dates_of(batch))
         else:
             dates = _by_value(_new_year, found["year"]) if "year" in found else pa.nulls(len(batch), pa.date32())
-        mills = self._amounts.read(batch) if "amount" in found else pa.nulls(len(batch), pa.int64())
-        return pa.table(columns | {"date": dates, "mills": mills})
+        mills, is_void = np.full(len(batch), np.nan), np.zeros(len(batch), bool)
+        if money := self._money:
+            mills, is_void = (
+                np.round(1000 * money.read(batch, found["merchant_name"].is_valid())),
+                money.are_void(batch),
+            )
+            CellError.check(self.columns["amount"], found["amount"], np.abs(mills) >= MOST_MILLS, "must be below 10^12")
+            columns["currency"] = money.currencies.read(batch, money.amounts).cast(pa.string())
+        whole_mills = pa.array(np.nan_to_num(mills).astype(np.int64), mask=np.isnan(mills))
+        return pa.table(columns | {"is_negative": mills < 0, "date": dates, "mills": whole_mills, "is_void": is_void})
 
     def is_subtotal(self, typed: pa.Table) -> pa.ChunkedArray:
-        """An export's subtotal or spacing has no merchant, and says what it is or lacks a transaction's date."""
+        """Tell an export's subtotals, balances and spacing. They have no merchant, and say so or lack a date."""
         lacks_name = typed["merchant_name"].is_null()
         labels = pc.if_else(lacks_name, typed["descriptor"].cast(pa.string()), None)
-        says_total = pc.match_substring_regex(labels, TOTAL_LABEL).fill_null(False)
-        return pc.or_(says_total, pc.and_(pc.and_(lacks_name, typed["date"].is_null()), "date" in self.columns))
+        says_so = pc.or_kleene(
+            pc.match_substring_regex(labels, TOTAL_LABEL), pc.equal(typed["merchant_type"], "balance")
+        )
+        lacks_date = pc.and_(pc.and_(lacks_name, typed["date"].is_null()), "date" in self.columns)
+        return pc.or_(says_so.fill_null(False), lacks_date)
+
+    def settle(self, groups: pa.Table, rows: Array, mills: Array) -> tuple[int, Array]:
+        """Return the sign of purchases, and which groups of rows are money in from a would-be merchant.
+
+        A group has `LABEL`'s columns, a `merchant` number or null, and `rows` amounts that add up to `mills`.
+        """
+        currencies = groups["currency"].combine_chunks().dictionary_encode(null_encoding="encode").indices
+        is_known_shop = are_known_shops(groups["merchant_name"], groups["stage"])
+        merchants = to_numpy(groups["merchant"].fill_null(-1))
+        flows = Flows.of(merchants, to_numpy(currencies), groups["merchant_type"], is_known_shop, rows, mills)
+        money = self._money
+        sign = (money.sign or sign_of_purchases(flows.votes() + money.votes, self.name)) if money else 1
+        return sign, flows.are_money_in(sign)
 
     def _dates_of(self, batch: pa.Table) -> pa.ChunkedArray:
-        """Totals and copies of the header, which have no merchant, hold words where the others have dates."""
+        """Return the dates, without the words that totals, footers and copies of the header have in their place."""
         dates = batch[self.columns["date"]]
         if is_typed(dates.type):
             return dates
         dates = dates.cast(pa.string())
-        is_wording = pc.match_substring_regex(dates, r"(?i)^\D*$|total")
-        return pc.if_else(pc.and_(is_wording, batch[self.columns["merchant_name"]].is_null()), None, dates)
+        has_no_merchant = batch[self.columns["merchant_name"]].is_null()
+        is_wording = pc.match_substring_regex(pc.if_else(has_no_merchant, dates, None), r"(?i)^\D*$|total|\pL{4}.*[ :]")
+        return pc.if_else(is_wording.fill_null(False), None, dates)
 
 
 @contextmanager
 def open_source(data: Any, options: Options) -> Iterator[ReportInput]:
-    """A path, a list of paths, or an Arrow, pandas or Polars table."""
+    """Open a path, a list of paths, or an Arrow, pandas or Polars table."""
     if isinstance(data, str | os.PathLike | list | tuple):
-        with open_inputs(data if isinstance(data, list | tuple) else [data], options.reading) as inputs:
+        reading = replace(options.reading, column=options.column)
+        with open_inputs(data if isinstance(data, list | tuple) else [data], reading) as inputs:
             yield ReportInput(inputs, options)
     else:
         try:
@@ -107,33 +140,16 @@ def open_source(data: Any, options: Options) -> Iterator[ReportInput]:
         yield ReportInput(table.cast(plain_schema(table.schema)), options)
 
 
-def _find_columns(schema: pa.Schema, options: Options, source: str) -> dict[str, str]:
-    found = {name.lower(): name for name in schema.names if name.lower() in ANSWER_COLUMNS}
-    for column in ("merchant_id", "merchant_name"):
-        if column not in found:
-            raise InputError(f"{source} has no column {column!r}; run gpumatch standardize on it first")
-    own = pa.schema([field for field in schema if field.name not in found.values()])
-    for role, headers in HEADERS.items():
-        named = getattr(options, role)
-        if header := (name_column(own, named, source) if named else find_column(own.names, headers)):
-            found[role] = header
-    debit = find_column(own.names, DEBIT_HEADERS)
-    if options.credit:
-        found["credit"] = name_column(own, options.credit, source)
-    elif debit and found.get("amount", debit) == debit and (credit := find_column(own.names, CREDIT_HEADERS)):
-        found["credit"] = credit
-    if "credit" in found and "amount" not in found:
-        if debit is None:
-            raise InputError("--credit needs --amount, to name the column of debits")
-        found["amount"] = debit
-    if "date" not in found and (year := find_column(own.names, ["year"])):
-        found["year"] = year
-    for role, column in found.items():
-        if pa.types.is_nested(kind := schema.field(column).type):
-            raise InputError(f"column {column!r} holds {kind}, so it cannot be the {role}")
-    others = pa.schema([field for field in own if field.name not in found.values()])
-    displaced = find_column(others.names, ["merchant_name_input"])
-    return {"descriptor": name_column(others, options.reading.column or displaced, source)} | found
+def _columns_by_role(export: Export) -> dict[str, str]:
+    found: dict[str, str | None] = {"descriptor": export.descriptors.main}
+    found |= {role: column for role, column in export.sample.answers.items() if role in ANSWERS}
+    if money := export.money:
+        found |= zip(("amount", "credit"), (column.name for column in money.amounts.columns), strict=False)
+        found |= {"currency": money.currencies.column, "status": money.status}
+        found |= {"direction": (money.direction and money.direction.name) or (money.balance and money.balance.column)}
+    found |= {"date": export.date, "account": export.account, "mcc": export.mcc, "kind": export.kind}
+    found["year"] = None if export.date else find_column(export.sample.columns, ["year"])
+    return {role: column for role, column in found.items() if column is not None}
 
 
 def _by_value(function: Callable[[pa.Array], pa.Array], column: pa.ChunkedArray) -> pa.Array:
@@ -144,7 +160,7 @@ def _by_value(function: Callable[[pa.Array], pa.Array], column: pa.ChunkedArray)
 
 
 def _category_code(codes: pa.Array) -> pa.Array:
-    """Spreadsheets turn 0742 into 742 or 742.0, and feeds write 0 for "none"."""
+    """Return MCCs as four digits. Spreadsheets turn 0742 into 742 or 742.0, and feeds write 0 for "none"."""
     codes = pc.replace_substring_regex(pc.replace_substring_regex(codes, r"\.0+$", ""), r"^(\d{3})$", r"0\1")
     return pc.if_else(pc.match_substring_regex(codes, "^0+$"), None, codes)
 
@@ -157,4 +173,8 @@ def _confidence(texts: pa.Array) -> pa.Array:
     return parse_amounts(texts, ".", "confidence")
 
 
-TIDY = {"currency": pc.utf8_upper, "kind": pc.utf8_lower, "mcc": _category_code, "confidence": _confidence}
+TIDY = {
+    **dict.fromkeys(["kind", "merchant_type", "merchant_category", "stage"], pc.utf8_lower),
+    "mcc": _category_code,
+    "confidence": _confidence,
+}

@@ -15,7 +15,7 @@ from gpumatch.report.recurrence import PERIODS, find_recurring
 
 
 def recurring_charges(rows: pa.Table, sign: int) -> pa.Table:
-    """The rows that recur, each with its `subscription` and the number of its `period`.
+    """Return the rows that recur, each with its `subscription` and the number of its `period`.
 
     `rows` has `date` and `mills`, and integers for `account`, `merchant` and `currency`.
     """
@@ -30,7 +30,7 @@ def recurring_charges(rows: pa.Table, sign: int) -> pa.Table:
 
 
 def describe(database: Database, as_of: date | None, **tables: pa.Table) -> pa.Table:
-    """One row for each subscription. data/subscriptions.sql says which tables it needs."""
+    """Return one row for each subscription. data/subscriptions.sql says which tables it needs."""
     periods = pa.Table.from_pylist([{"period": number, **asdict(period)} for number, period in enumerate(PERIODS)])
     database.connection.execute("SET VARIABLE as_of = ?::DATE", [as_of])
     return database.run("subscriptions", periods=periods, **tables)
@@ -39,7 +39,7 @@ def describe(database: Database, as_of: date | None, **tables: pa.Table) -> pa.T
 def add_subscriptions(ledger: ScannedRows) -> None:
     database = ledger.database
     sign = database.value("SELECT getvariable('sign')")
-    currencies = database.query("SELECT dense_rank() OVER (ORDER BY currency) FROM facets ORDER BY facet")[0]
+    currencies = database.query("SELECT dense_rank() OVER (ORDER BY currency) FROM stored_facets ORDER BY facet")[0]
 
     def search(rows: pa.Table) -> pa.Table:
         return recurring_charges(rows.append_column("currency", pc.take(currencies, rows["facet"])), sign)

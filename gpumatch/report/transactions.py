@@ -2,9 +2,11 @@
 
 from datetime import date
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from gpumatch.compute.arrays import to_numpy
 from gpumatch.errors import InputError
 from gpumatch.files import with_columns
 from gpumatch.report.database import Database
@@ -17,12 +19,20 @@ NO_GAPS = pa.table({"month": pa.array([], pa.date32())})
 
 
 class Transactions:
-    """Each row is its own label here."""
+    """The rows of a small input, each as a label of its own."""
 
     def __init__(self, source: ReportInput) -> None:
         self._source, self._rows, self._database = source, source.whole(), Database()
-        self._database.define(purchases=source.purchases)
-        self._database.run("in_memory", typed=_numbered(source.typed(self._rows)))
+        typed = source.typed(self._rows)
+        mills = pc.if_else(
+            pc.or_(typed["is_void"], pc.equal(typed["merchant_type"], "balance").fill_null(False)), None, typed["mills"]
+        )
+        typed = typed.set_column(typed.column_names.index("mills"), "mills", mills)
+        merchants = typed["merchant_id"].combine_chunks().cast(pa.string()).dictionary_encode().indices
+        sizes = to_numpy(mills.is_valid()), to_numpy(mills.fill_null(0))
+        sign, is_payer = source.settle(typed.append_column("merchant", merchants), *sizes)
+        self._database.define(sign=sign)
+        self._database.run("in_memory", typed=_numbered(typed.append_column("is_payer", [is_payer])))
 
     def with_figures(self) -> pa.Table:
         self._need("amount")
@@ -34,6 +44,7 @@ class Transactions:
         return describe(self._database, as_of, charges=self._charges(), gaps=NO_GAPS)
 
     def feed(self, account: object) -> pa.Table:
+        self._need("account")
         charges = self._charges()
         own = self._database.query(
             "SELECT label FROM labels WHERE account_name = ? ORDER BY date DESC, label DESC", str(account)
@@ -43,7 +54,7 @@ class Transactions:
         return with_columns(self.with_figures().take(own), recurs)
 
     def _charges(self) -> pa.Table:
-        self._need("account", "date", "amount")
+        self._need("date", "amount")
         return recurring_charges(self._database.query("FROM rows"), self._database.value("SELECT getvariable('sign')"))
 
     def _need(self, *roles: str) -> None:
@@ -61,4 +72,4 @@ def add_largest_purchases(ledger: ScannedRows) -> None:
 
 
 def _numbered(rows: pa.Table) -> pa.Table:
-    return rows.append_column("position", pa.arange(0, len(rows)))
+    return rows.append_column("position", [np.arange(len(rows))])

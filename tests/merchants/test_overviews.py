@@ -50,7 +50,7 @@ def test_a_review_has_a_row_per_decision_with_most_rows_first():
 @pytest.mark.parametrize("sign", [1, -1])
 def test_most_money_comes_first_whichever_sign_purchases_have(sign):
     _, review = tables(("LUNAR BAKES", sign * 5), ("LUNA BAR 7", sign * 4), ("SQ *LUNA BAR", sign * 4))
-    assert [(row["name"], row["spend"]) for row in review] == [("LUNA BAR", sign * 8), ("Lunar Bakes", sign * 5)]
+    assert [(row["name"], row["spend"]) for row in review] == [("LUNA BAR", 8), ("Lunar Bakes", 5)]
 
 
 def test_currencies_are_neither_added_nor_compared_at_face_value():

@@ -188,7 +188,7 @@ def test_sections_without_their_columns_say_what_they_need():
     found = insights.tables(pa.table({"descriptor": ["A 1"], "merchant_id": ["m"], "merchant_name": ["A"]}))
     assert found["top_by_count"]["merchant_name"].to_pylist() == ["A"]
     assert "totals" not in found
-    assert found.left_out["subscriptions"] == "needs columns for account (--account), date (--date), amount (--amount)"
+    assert found.left_out["subscriptions"] == "needs columns for date (--date), amount (--amount)"
 
 
 def test_the_model_equals_scikit_learns():

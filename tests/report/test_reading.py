@@ -26,7 +26,6 @@ def test_amounts():
     [
         (["1.234"], "ambiguous"),
         (["ten"], "'ten'"),
-        (["$5", "€5"], r"mixes \$ and €"),
         ([float("inf")], "must be below"),
         ([Money("999999999999.9999")], "must be below"),
     ],
@@ -34,6 +33,11 @@ def test_amounts():
 def test_doubtful_amounts_are_refused(amounts, message):
     with pytest.raises(InputError, match=message):
         read_mills(amounts)
+
+
+def test_symbols_in_amounts_are_currencies():
+    found = insights.tables(standardized("descriptor amount", ("Aldi", "$5"), ("Aldi", "$1"), ("Aldi", "€7")))
+    assert cells(found["totals"], "currency net") == [("$", 6), ("€", 7)]
 
 
 def test_a_statement_with_negative_purchases():

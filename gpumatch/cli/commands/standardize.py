@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 @click.option("--review", metavar="FILE", help="Also write the doubtful decisions, to mark and pass to --rules.")
 @click.option("--amount-column", metavar="NAME", help="For the spend in those two files, if it is not obvious.")
 @click.option("--currency-column", metavar="NAME", help="The currency of each amount, if it is not obvious.")
+@click.option("--purchases", type=click.Choice(["positive", "negative"]), help="Their sign, if it cannot be told.")
 @guidance_options
 @click.option("--dry-run", is_flag=True, help="List what would change in --catalog, and store nothing there.")
 @click.option("--changes", metavar="FILE", help="Also write every change to --catalog.")
@@ -36,6 +37,7 @@ def standardize(
     review: str | None,
     amount_column: str | None,
     currency_column: str | None,
+    purchases: str | None,
     guidance: Guidance,
     dry_run: bool,
     changes: str | None,
@@ -43,19 +45,22 @@ def standardize(
     runner: Runner,
 ) -> None:
     """Add each transaction's merchant to its row."""
+    from gpumatch.exports.export import Choices
+    from gpumatch.exports.spending import spending_in_files
+    from gpumatch.exports.unifying import open_export
     from gpumatch.files import open_inputs, open_output
     from gpumatch.jobs.overview_files import OverviewFiles
     from gpumatch.jobs.resolving import Resolution
     from gpumatch.jobs.rows import InputColumns
     from gpumatch.jobs.standardize import standardize_files
     from gpumatch.merchants.rows.annotating import ANSWER_COLUMNS
-    from gpumatch.merchants.rows.spending import Money
 
     resolution = Resolution(guidance, dry_run)
     with open_inputs(paths, reading) as inputs:
-        columns = InputColumns.find(inputs)
-        money = Money.find(inputs, amount_column, currency_column)
-        spending = partial(money.spending, inputs=inputs, descriptor=columns.descriptor)
+        choices = Choices(column=reading.column, amount=amount_column, currency=currency_column, purchases=purchases)
+        export = open_export(inputs, choices, needs_money=bool(merchants or review))
+        columns = InputColumns(export.descriptors.main, export.mcc)
+        spending = partial(spending_in_files, inputs=inputs, export=export)
 
         def write_rows(resolve: Resolver) -> Summary:
             with open_output(output, inputs=inputs, ours=ANSWER_COLUMNS) as rows:

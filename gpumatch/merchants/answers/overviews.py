@@ -1,6 +1,7 @@
 """The two tables that sum up a run: its merchants, and the decisions that a person should look at."""
 
 from collections.abc import Mapping
+from typing import Protocol
 
 import numpy as np
 import pyarrow as pa
@@ -13,7 +14,6 @@ from gpumatch.compute.text import STRING, as_strings
 from gpumatch.merchants.answers.ids import ids_of_named
 from gpumatch.merchants.brands.aliases import Brands
 from gpumatch.merchants.rows.counting import SPEND_UNITS
-from gpumatch.merchants.rows.spending import Spending
 from gpumatch.merchants.rules.matching import name_ids
 from gpumatch.merchants.rules.user_tables import MERGED, NOT_MERGED
 from gpumatch_kernels.primitives import Array
@@ -26,16 +26,29 @@ EXAMPLES = 3
 BRAND_DETAILS = ("category", "website", "wikidata", "logo")
 _NEEDED = (
     *("descriptor", "rows", "name", "words", "merchant_id", "merchant_name", "confidence", "stage"),
+    "merchant_type",
     *("rival_id", "rival_name", "rival_probability"),
 )
 
 
+class SpendSource(Protocol):
+    """What `exports.spending` knows about a run's money."""
+
+    @property
+    def typical(self) -> Mapping[str, float]: ...
+
+    def add_to(self, runner: Runner, answers: Parts[pa.Table]) -> Parts[pa.Table]: ...
+
+
 class Overview:
-    def __init__(self, runner: Runner, answers: Parts[pa.Table], spending: Spending | None) -> None:
+    def __init__(self, runner: Runner, answers: Parts[pa.Table], spending: SpendSource | None) -> None:
         self._runner, self._typical = runner, spending.typical if spending else {}
-        answers = runner.map(_of_merchants, answers)
-        answers = spending.add_to(runner, answers) if spending else answers
-        self._answers = runner.shuffle(answers, by_text("merchant_id"), len(answers))
+        answers = runner.map(_needed, answers)
+        if spending:
+            answers = spending.add_to(runner, answers)
+        else:
+            answers = runner.shuffle(answers, by_text("merchant_id"), len(answers))
+        self._answers = runner.map(_of_merchants, answers)
         self._merchants = runner.map(_merchants, self._answers)
 
     def merchants(self, brands: Brands) -> pa.Table:
@@ -53,11 +66,15 @@ class Overview:
         return _largest_first(runner.gather(runner.map(_with_others, doubts, others)), self._typical, "id", "other_id")
 
 
-def _of_merchants(answers: pa.Table) -> pa.Table:
+def _needed(answers: pa.Table) -> pa.Table:
     if "first_stage" in answers.column_names:  # what a catalog recalls stays doubtful until a person has ruled
         stage = pc.if_else(pc.equal(answers["stage"], "catalog"), answers["first_stage"], answers["stage"])
         answers = answers.drop_columns("stage").append_column("stage", pc.coalesce(stage, answers["stage"]))
-    return answers.select(_NEEDED).filter(answers["merchant_id"].is_valid())
+    return answers.select(_NEEDED)
+
+
+def _of_merchants(answers: pa.Table) -> pa.Table:
+    return answers.filter(answers["merchant_id"].is_valid())
 
 
 def _merchants(answers: pa.Table) -> pa.Table:
@@ -66,7 +83,10 @@ def _merchants(answers: pa.Table) -> pa.Table:
 
 
 def _doubts(answers: pa.Table, merchants: pa.Table) -> pa.Table:
-    """A name that joined a merchant moves its own rows. A merchant that nearly joined another moves all of its rows."""
+    """Return the doubtful decisions and what each moves.
+
+    A name that joined a merchant moves its own rows. A merchant that nearly joined another moves all of its rows.
+    """
     is_fuzzy = to_numpy(pc.equal(answers["stage"], "fuzzy"))
     is_joined = is_fuzzy | to_numpy(pc.equal(answers["stage"], "brand"))
     joined = answers.filter(is_joined & (to_numpy(answers["confidence"]) < SURE))
@@ -112,7 +132,7 @@ def _other_ids(doubts: pa.Table) -> pa.Table:
 
 
 def _with_others(doubts: pa.Table, others: pa.Table) -> pa.Table:
-    """Rules may have emptied the other merchant, which leaves nothing to decide."""
+    """Return the doubts with the other merchant's examples. One that rules have emptied leaves nothing to decide."""
     found = StringIndex(others["merchant_id"]).find(doubts["other_id"])
     doubts, others = doubts.filter(found >= 0), others.take(found[found >= 0])
     for column in ("examples", "rows"):
@@ -121,7 +141,7 @@ def _with_others(doubts: pa.Table, others: pa.Table) -> pa.Table:
 
 
 def _totals(answers: pa.Table, keys: pa.Array) -> tuple[Array, dict[str, pa.Array]]:
-    """For each key: its commonest descriptor's position, and what all its descriptors amount to."""
+    """Return the position of each key's commonest descriptor, and what all its descriptors amount to."""
     groups = to_numpy(as_strings(keys).dictionary_encode().indices)
     ranked = answers.select(["rows", "descriptor"]).append_column("group", [groups])
     order = to_numpy(
@@ -140,7 +160,7 @@ def _totals(answers: pa.Table, keys: pa.Array) -> tuple[Array, dict[str, pa.Arra
 
 
 def _largest_first(table: pa.Table, typical: Mapping[str, float], *ids: str) -> pa.Table:
-    """Also turns spend into money. Some banks write purchases as negative amounts, so the sign is ignored."""
+    """Return the table with its spend as money, sorted by how much moves in either direction."""
     weight = np.zeros(len(table))
     for column, size in typical.items():
         units = to_numpy(table[column])

@@ -1,6 +1,8 @@
+-- A merchant that refunded more than it was paid has no share, and takes none from the others.
 CREATE MACRO leaders(measure) AS TABLE
 SELECT
-    merchant_id, merchant_name, transactions, spend, share(measure, (SELECT sum(measure) FROM merchants)) AS share
+    merchant_id, merchant_name, transactions, spend,
+    if(measure > 0, share(measure, (SELECT sum(measure) FROM merchants WHERE measure > 0)), NULL) AS share
 FROM merchants WHERE measure != 0 ORDER BY measure DESC, merchant_id LIMIT 1000;
 
 CREATE TABLE result.top_by_count AS FROM leaders(transactions);

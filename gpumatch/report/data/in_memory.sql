@@ -1,13 +1,10 @@
 -- What the definitions need of a ledger, for the small table `typed`.
-SET VARIABLE sign = (
-    SELECT sign_of_purchases(getvariable('purchases'), mills) FROM typed WHERE merchant_id IS NOT NULL
-);
-
 CREATE MACRO number_of(value) AS if(value IS NULL, NULL, dense_rank() OVER (ORDER BY value));
 
 CREATE TABLE labels AS
 SELECT
-    * REPLACE (number_of(account) AS account), account::VARCHAR AS account_name, position AS label,
+    * REPLACE (number_of(account) AS account, if(is_payer, NULL, merchant_id) AS merchant_id),
+    account::VARCHAR AS account_name, position AS label,
     money(mills * getvariable('sign')) AS amount
 FROM typed;
 

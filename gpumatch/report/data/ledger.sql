@@ -1,4 +1,34 @@
--- What the sections build on, besides `rows` and `labels`.
+-- What the sections build on. From here on, purchases are positive.
+
+-- A payer is a would-be merchant whose money in is no refund. Those rows become income, in facets of their own.
+CREATE VIEW labels AS
+SELECT
+    * EXCLUDE (mills, lowest, highest) REPLACE (
+        if(is_payer, NULL, merchant) AS merchant, if(is_payer, NULL, merchant_id) AS merchant_id,
+        if(is_payer, 'income', merchant_type) AS merchant_type,
+        facet + if(is_payer, getvariable('facets'), 0) AS facet
+    ),
+    total_money(mills * getvariable('sign')) AS net, greatest(net, 0) AS gross,
+    money(if(getvariable('sign') > 0, lowest, -highest)) AS minimum,
+    money(if(getvariable('sign') > 0, highest, -lowest)) AS maximum,
+    (merchant IS NULL OR is_payer) AND is_negative = (getvariable('sign') > 0) AS is_money_in
+FROM stored_labels;
+
+-- The one table that is as long as the input. The variable `money_in` has a bit for each label, set for a payer's.
+SET VARIABLE money_in = getvariable('money_in')::BIT;
+CREATE MACRO rows_in(files) AS TABLE
+SELECT
+    * EXCLUDE (mills, is_payer) REPLACE (
+        if(is_payer, NULL, merchant) AS merchant, facet + if(is_payer, getvariable('facets'), 0) AS facet
+    ),
+    money(mills * getvariable('sign')) AS amount
+FROM (
+    SELECT *, if(mills * getvariable('sign') < 0, get_bit(getvariable('money_in'), label) = 1, false) AS is_payer
+    FROM read_parquet(files)
+);
+CREATE VIEW rows AS FROM rows_in(getvariable('files'));
+
+CREATE TABLE stored_facets AS SELECT DISTINCT facet, currency FROM stored_labels;
 
 -- Spend is ranked in one currency, by default the commonest. Counts take in all rows.
 SET VARIABLE currency = coalesce(
@@ -8,7 +38,7 @@ SET VARIABLE currency = coalesce(
 
 CREATE TABLE facets AS
 SELECT DISTINCT
-    facet, currency, kind, facilitator, merchant IS NOT NULL AS is_merchant,
+    facet, currency, kind, facilitator, merchant_category, merchant IS NOT NULL AS is_merchant, is_money_in,
     currency IS NOT DISTINCT FROM getvariable('currency') AS is_main
 FROM labels;
 
@@ -46,6 +76,9 @@ FROM rows JOIN facets USING (facet)
 LEFT JOIN (SELECT DISTINCT date, date_trunc(getvariable('period'), date)::DATE AS period FROM days) USING (date)
 WHERE account IS NOT NULL GROUP BY ALL;
 
-CREATE TABLE result.rows_set_aside AS
+CREATE MACRO set_aside_rows(void) AS TABLE
 SELECT currency, count(*) AS rows, sum(money(mills * getvariable('sign'))) AS net
-FROM set_aside GROUP BY currency ORDER BY net IS NULL, rows DESC, currency;
+FROM set_aside WHERE is_void = void GROUP BY currency ORDER BY net IS NULL, rows DESC, currency;
+
+CREATE TABLE result.rows_set_aside AS FROM set_aside_rows(false);
+CREATE TABLE result.void_rows AS FROM set_aside_rows(true);

@@ -2,10 +2,8 @@
 CREATE SCHEMA result;
 
 CREATE MACRO money(mills) AS mills::DECIMAL(15, 0) * 0.001;
+CREATE MACRO total_money(mills) AS mills::DECIMAL(35, 0) * 0.001;
 CREATE MACRO share(part, whole) AS part::DOUBLE / nullif(whole::DOUBLE, 0);
 CREATE MACRO length_in_days(months, days) AS 30.4375 * months + days;
--- Bank statements write purchases as negative amounts.
-CREATE MACRO sign_of_purchases(stated, mills) AS CASE stated WHEN 'positive' THEN 1 WHEN 'negative' THEN -1 ELSE
-    if(count_if(mills < 0) >= greatest(5, 4 * count_if(mills > 0)), -1, 1) END;
 -- Equal values share a decile. 10 is the highest.
 CREATE MACRO decile(rank, population) AS (1 + 10 * (rank - 1) // population)::INTEGER;

@@ -1,4 +1,4 @@
--- Every row is in exactly one part.
+-- Every row is in exactly one part. Refunds and money in are negative, and with the gross they add up to the net.
 CREATE TABLE result.reconciliation AS
 SELECT
     currency,
@@ -7,21 +7,24 @@ SELECT
     CASE WHEN merchant IS NOT NULL THEN NULL WHEN merchant_type != 'merchant' THEN merchant_type
         WHEN stage IS NULL THEN 'no descriptor, or a total' ELSE 'no merchant found' END AS detail,
     sum(transactions)::BIGINT AS transactions, sum(transactions - amounts)::BIGINT AS without_amount,
-    sum(gross) AS gross, sum(net - gross) AS refunds, sum(net) AS net
+    sum(gross) AS gross, sum(if(is_money_in, 0, net - gross)) AS refunds, sum(net) AS net,
+    sum(if(is_money_in, net - gross, 0)) AS money_in
 FROM labels GROUP BY ALL ORDER BY currency, part, detail;
 
 CREATE TABLE result.totals AS
 SELECT
     currency, sum(transactions)::BIGINT AS transactions, sum(without_amount)::BIGINT AS without_amount,
-    sum(gross) AS gross, sum(refunds) AS refunds, sum(net) AS net
+    sum(gross) AS gross, sum(refunds) AS refunds, sum(net) AS net, sum(money_in) AS money_in,
+    sum(if(part = 'merchants', net, 0)) AS spend
 FROM result.reconciliation GROUP BY currency ORDER BY transactions DESC, currency;
 
 -- A row is extreme in a total of ten or more amounts if it is a fifth of the money moved,
--- or a hundredth of it and a hundred times the mean. The totals are each currency's and the 100 largest merchants'.
+-- or a hundredth of it and a hundred times the mean. The totals are each currency's, without income,
+-- and the 100 largest merchants'.
 CREATE TABLE suspects AS
 WITH
     members AS (
-        SELECT NULL AS owner, * FROM names
+        SELECT NULL AS owner, * FROM names WHERE merchant_type IS DISTINCT FROM 'income' OR NOT is_money_in
         UNION ALL
         SELECT merchant, * FROM names
         WHERE is_main AND merchant IN (SELECT merchant FROM merchants ORDER BY abs(spend) DESC, merchant_id LIMIT 100)

@@ -1,0 +1,163 @@
+"""Finding the columns of amounts: one, a pair for money out and money in, or one for each currency."""
+
+import re
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+
+from gpumatch.errors import InputError
+from gpumatch.exports.balances import follows
+from gpumatch.exports.sample import MOST_COLUMNS, MOSTLY, Sample, share
+from gpumatch.exports.vocabulary import currency_in, header_terms, plain_words
+from gpumatch.files.amounts import CURRENCY_CODES
+from gpumatch_kernels.primitives import Array
+
+_CENTS = re.compile(r"\d[.,]\d\d?(?![\d.,])|\d,\d{3}(?!\d)|[$€£¥₹₩]")
+_UNNAMED = re.compile(r"column_\d+")
+
+
+@dataclass(frozen=True)
+class AmountColumn:
+    name: str
+    factor: int = 1
+    """What its amounts are multiplied by before the columns are added."""
+    is_unsigned: bool = False
+    """Whether their signs are dropped first, because the first rows do not show which one is usual."""
+
+    def signed(self, amounts: Array) -> Array:
+        return self.factor * (np.abs(amounts) if self.is_unsigned else amounts)
+
+
+@dataclass(frozen=True)
+class Amounts:
+    columns: tuple[AmountColumn, ...]
+    are_spending: bool = False
+    """Whether the headers show that the sum is positive for money out."""
+
+    def combined(self, parts: list[Array]) -> Array:
+        """Return the sum of the columns' amounts, which is NaN only where all of them are."""
+        first, *others = (column.signed(amounts) for column, amounts in zip(self.columns, parts, strict=True))
+        for other in others:
+            first = np.where(np.isnan(first), other, first + np.nan_to_num(other))
+        return first
+
+    def in_sample(self, sample: Sample) -> Array:
+        return self.combined([sample.numbers(column.name) for column in self.columns])
+
+
+def find_amounts(sample: Sample, amount: str | None, credit: str | None) -> Amounts | None:
+    """Return where the amounts are, if anywhere. `amount` and `credit` are the columns that a user named."""
+    debits, credits = _directed(sample, "money_out", "money_in"), _directed(sample, "money_in", "money_out")
+    named = sample.named(amount, "amount") if amount else None
+    if credit:
+        if not (named or debits):
+            raise InputError("--credit needs --amount, to name the column of debits")
+        return _pair(sample, named or debits[0], sample.named(credit, "credit"))
+    if named:
+        return _pair(sample, named, credits[0]) if named in debits and credits else Amounts((AmountColumn(named),))
+
+    scores = {column: score for column in sample.columns if (score := _header_score(sample, column))}
+    scores = {column: score for column, score in scores.items() if column not in debits + credits}
+    best = [column for column, score in scores.items() if score == max(scores.values())]
+    if best and header_terms("amount").rank(best[0]) == 0:
+        return Amounts((AmountColumn(best[0]),), are_spending=True)
+    if debits and credits and not (best and scores[best[0]] >= 3 and (sample.numbers(best[0]) < 0).any()):
+        return _pair(sample, debits[0], credits[0])
+    candidates = best or debits[:1] or _by_content(sample)
+    return _one_of(sample, candidates) if candidates else None
+
+
+def _directed(sample: Sample, direction: str, opposite: str) -> list[str]:
+    """Return the columns of amounts whose headers name one direction, those in the account's own currency first."""
+
+    def is_directed(column: str) -> bool:
+        header = re.sub(r"\b(in (?=\w{3}$)|(credit|debit) card)", "", plain_words(column))  # as in Amount in EUR
+        header = "" if re.search(r"(?i)\bin \W+$", column) else header
+        if not header_terms(direction).occur_in(header) or header_terms(opposite).occur_in(header):
+            return False
+        is_other = header_terms("never_amounts").occur_in(header) and not header.endswith(("konto", "account"))
+        return not is_other and not header_terms("balance").occur_in(header) and _may_hold_amounts(sample, column)
+
+    return sorted(filter(is_directed, sample.columns), key=header_terms("other_amount").occur_in)
+
+
+def _may_hold_amounts(sample: Sample, column: str) -> bool:
+    return sample.has_numbers(column) or not any(text.strip("-* ") for text in sample.texts(column))
+
+
+def _pair(sample: Sample, debit: str, credit: str) -> Amounts:
+    return Amounts((_as_usual(sample, debit, 1), _as_usual(sample, credit, -1)), are_spending=True)
+
+
+def _as_usual(sample: Sample, column: str, factor: int) -> AmountColumn:
+    """Banks write either column of a pair with either sign. The odd one out is a reversal."""
+    usual = int(np.sign(np.nansum(np.sign(sample.numbers(column)))))
+    is_unknown = not np.nan_to_num(sample.numbers(column)).any()
+    return AmountColumn(column, factor * (usual or 1), is_unsigned=is_unknown)
+
+
+def _header_score(sample: Sample, column: str) -> float:
+    """Return how surely a column is the amount by its header, or 0."""
+    words = [word for word in plain_words(column).split() if word not in CURRENCY_CODES]
+    if (rank := header_terms("amount").rank(column)) is not None:  # a bad cell in it is worth an error
+        return 0.5 if sample.is_empty(column) else 5 - rank / 100
+    is_currency = not words and currency_in(column) is not None
+    if not (is_currency or header_terms("amount_words").occur_in(column)) or header_terms("balance").occur_in(column):
+        return 0
+    if not (sample.has_numbers(column) or (is_currency and sample.is_empty(column))):
+        return 0
+    if header_terms("never_amounts").occur_in(column) and not re.search(r"(?i)amount|currency|valuta", column):
+        return 0
+    if header_terms("other_amount").occur_in(column):
+        return 1
+    is_bare = header_terms("amount").has(" ".join(word for word in words if word != "in"))
+    return 3 + is_bare + header_terms("main_amount").occur_in(column) / 2
+
+
+def _by_content(sample: Sample) -> list[str]:
+    """Return the columns that hold money and are no running balance of the others."""
+    vetoes = [header_terms(name) for name in ("never_amounts", "other_amount", "balance")]
+    numeric = [
+        column
+        for column in sample.columns[:MOST_COLUMNS]
+        if not any(terms.occur_in(column) for terms in vetoes) and sample.has_numbers(column)
+    ]
+    found = [column for column in numeric if _is_money(sample, column)]
+    if not found:  # whole yen, in a file without a header
+        found = [column for column in numeric if _UNNAMED.fullmatch(column) and _varies(sample.numbers(column))]
+
+    def is_balance(column: str) -> bool:
+        others = [np.nan_to_num(sample.numbers(other)) for other in found if other != column]
+        sums = [*others, *(np.abs(one) + np.abs(other) for one, other in combinations(others, 2))]
+        return any(follows(sample.numbers(column), amounts) for amounts in sums)
+
+    return [column for column in found if len(found) > 8 or not is_balance(column)]
+
+
+def _is_money(sample: Sample, column: str) -> bool:
+    numbers = sample.numbers(column)[np.isfinite(sample.numbers(column))]
+    if not sample.has_text(column):
+        return bool(np.allclose(numbers, numbers.round(2), 0, 1e-6) and ((numbers % 1).any() or (numbers < 0).any()))
+    texts = [text for text in sample.texts(column) if any(map(str.isdigit, text))]
+    return bool((numbers < 0).any() or share(bool(_CENTS.search(text)) for text in texts) >= MOSTLY / 2)
+
+
+def _varies(numbers: Array) -> bool:
+    """Tell amounts from a count of rows, a constant or a long id."""
+    numbers = numbers[np.isfinite(numbers)]
+    return bool(np.median(numbers) < 1e7 and len(np.unique(np.diff(numbers))) > 1 and numbers.max() > 31)
+
+
+def _one_of(sample: Sample, columns: list[str]) -> Amounts:
+    """Return the columns as one amount if no row fills two of them, and else ask."""
+    values = np.nan_to_num([sample.numbers(column) for column in columns])
+    if len(columns) == 1 or (values == values[0]).all():
+        return Amounts((AmountColumn(columns[0]),))
+    are_exclusive = (np.count_nonzero(values, axis=0) <= 1).all()
+    currencies = set(map(currency_in, columns))
+    if are_exclusive and None not in currencies and len(currencies) == len(columns):
+        return Amounts(tuple(map(AmountColumn, columns)))
+    if are_exclusive and len(columns) == 2:  # one is money out, and the sign of purchases will tell which
+        return Amounts(_pair(sample, *columns).columns)
+    raise sample.cannot_tell("the amounts", "--amount" if sample.is_for_report else "--amount-column", columns)

@@ -1,0 +1,192 @@
+"""Finding the column of descriptors. Each text column scores for its header, and for reading as merchants."""
+
+import re
+from dataclasses import dataclass
+from functools import cache
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from gpumatch.errors import InputError
+from gpumatch.exports.sample import MOST_COLUMNS, Sample, UnclearError, share
+from gpumatch.exports.shops import names_a_shop
+from gpumatch.exports.vocabulary import cell_terms, header_terms, plain_words
+from gpumatch.files.columns import name_column, name_rank
+
+BY_RANK = (12, 7, 6, 5, 5, 4, 3)
+"""What a header earns on each line of `files.columns.NAME_HEADERS`."""
+PARTY, TEXT, NEVER = 4.5, 1.5, -4
+SURE = BY_RANK[1]
+"""A full column with such a header needs no comparing."""
+CLOSE = 0.5
+"""Two columns whose scores are closer than this are a tie."""
+IBAN = re.compile(r"[A-Z]{2}\d\d ?[A-Z\d]{4}[A-Z\d ]{6,30}")
+_CODE = re.compile(r"\S*\d\S*\d\S*\d\S*|\S+@\S+|https?://\S+|\d\d?\W*\w{3,9}\W*\d{2,4}( [\d:]+ ?\w*)?")
+
+
+@dataclass(frozen=True)
+class DescriptorColumns:
+    main: str
+    fallback: str | None = None
+    """What is read where the main column is empty, as a bank's counterparty is for card payments."""
+
+    @property
+    def columns(self) -> list[str]:
+        return [self.main, self.fallback] if self.fallback else [self.main]
+
+    def read(self, rows: pa.Table) -> pa.ChunkedArray:
+        """Return each row's descriptor as text."""
+        main = rows[self.main].cast(pa.string())
+        if self.fallback is None:
+            return main
+        is_filled = pc.not_equal(pc.utf8_trim_whitespace(main), "").fill_null(False)
+        return pc.if_else(is_filled, main, rows[self.fallback].cast(pa.string()))
+
+
+def find_descriptors(sample: Sample, requested: str | None) -> DescriptorColumns:
+    """Return where the descriptors are. In a standardized export, that is the column that its answers came from."""
+    if requested is not None:
+        return DescriptorColumns(sample.named(requested, "descriptor"))
+    priors = {column: _header_score(column) for column in sample.columns}
+    texts = [
+        column
+        for at, column in enumerate(sample.columns)
+        if sample.has_text(column) and (at < MOST_COLUMNS or priors[column] > 0)
+    ]
+    worded = [column for column in texts if share(map(_is_name, _filled(sample, column))) >= 0.3]
+    if not worded:
+        return DescriptorColumns(_by_header(sample))
+    best, *others = sorted(worded, key=priors.__getitem__, reverse=True)
+    is_sure = priors[best] >= SURE and all(priors[other] < priors[best] for other in others)
+    if not sample.answers and (not others or (is_sure and all(sample.texts(best)))):
+        return DescriptorColumns(best)
+
+    scores = {column: _score(sample, column, priors[column]) for column in worded}
+    best, *others = sorted(worded, key=scores.__getitem__, reverse=True)
+    if sample.answers and priors[best] <= TEXT and _agreement(sample, best, sample.answers["merchant_name"]) < 0.2:
+        return DescriptorColumns(sample.answers["merchant_name"])  # the descriptors were dropped, and notes are none
+    fallback = next((other for other in others if _can_stand_in(sample, other, best, priors[other])), None)
+    rivals = [other for other in others if scores[best] - scores[other] < CLOSE and other != fallback]
+    rivals = [other for other in rivals if max(_agreement(sample, best, other), _agreement(sample, other, best)) < 0.7]
+    if rivals and not sample.answers:
+        raise sample.cannot_tell("the descriptors", "--column", sorted([best, *rivals], key=worded.index))
+    return DescriptorColumns(best, fallback)
+
+
+def _by_header(sample: Sample) -> str:
+    own = pa.schema([sample.rows.schema.field(column) for column in sample.columns])
+    if sample.answers and not any(name_rank(column) is not None for column in sample.columns):
+        return sample.answers["merchant_name"]
+    try:
+        return name_column(own, None, sample.name)
+    except InputError as error:
+        raise UnclearError(*error.args) from None
+
+
+def _header_score(header: str) -> float:
+    header = header.removesuffix("_input")
+    if (rank := name_rank(header)) is not None:
+        return BY_RANK[rank]
+    if (rank := name_rank(_stem(header))) is not None:  # Description 2
+        return BY_RANK[rank] - 1
+    if header_terms("never_names").occur_in(header):
+        return NEVER
+    if header_terms("party").occur_in(header):
+        return PARTY
+    return TEXT if header_terms("text").occur_in(header) else 0
+
+
+def _score(sample: Sample, column: str, prior: float) -> float:
+    texts = _filled(sample, column)
+    names = [text for text in texts if _is_name(text) and not _is_general(text)]
+    distinct = list(dict.fromkeys(names))
+    shops = share(map(names_a_shop, distinct))
+    businesses = share(map(_is_like_a_business, distinct))
+    # One repeated text is an account's or a holder's name, unless it is a shop.
+    variety = len({re.sub(r"[\d ]", "", plain_words(text)) for text in names})
+    varied = min(1, (variety - 1) / min(max(len(names) - 1, 1), 8)) if len(names) > 1 else 0.5
+    is_repeated = variety == 1 and len(names) > 2 and not shops
+    content = 1 + 5 * shops + 1.5 * businesses + 2 * varied
+    usable = len(names) / len(texts) * (0.2 if is_repeated else 1)
+    fill = len(texts) / len(sample.few)
+    score = (content + max(prior, 0)) * (0.2 + 0.8 * usable) * min(1, 0.4 + fill) + min(prior, 0)
+    if plain_words(column) in {"name", "naam"} and _has_ibans(sample):
+        score += 1  # beside an IBAN, it is the other party's name
+    if sample.answers:
+        score += 20 * _agreement(sample, column, sample.answers["merchant_name"]) * _determines_answers(sample, column)
+    return score
+
+
+def _can_stand_in(sample: Sample, column: str, main: str, prior: float) -> bool:
+    """Tell whether a column names the merchant where the main one is empty. A council's notes on a purchase do not."""
+    gaps = [text for text, own in zip(sample.texts(column), sample.texts(main), strict=True) if not own]
+    names = [text for text in gaps if _is_name(text)]
+    if prior <= 0 or not names:
+        return False
+    is_sibling = _stem(column) == _stem(main)
+    is_statement = _has_ibans(sample) or any(map(header_terms("balance").occur_in, sample.columns))
+    repeats_main = _agreement(sample, column, main) >= 0.5
+    return is_sibling or is_statement or repeats_main or share(map(names_a_shop, names)) >= 0.3
+
+
+def _agreement(sample: Sample, column: str, other: str) -> float:
+    """Return the share of the other column's texts whose first letters are in this column's text."""
+    pairs = zip(sample.texts(column), sample.texts(other), strict=True)
+    return share(_letters(theirs)[:4] in _letters(own) for own, theirs in pairs if _letters(theirs))
+
+
+def _determines_answers(sample: Sample, column: str) -> bool:
+    """Tell whether equal texts have equal merchants, as the descriptors of one run do."""
+    names = sample.texts(sample.answers["merchant_name"])
+    pairs = {(text, name) for text, name in zip(sample.texts(column), names, strict=True) if text and name}
+    return len(pairs) <= 1.1 * len(dict(pairs))
+
+
+def _filled(sample: Sample, column: str) -> list[str]:
+    return [text for text in sample.texts(column) if text]
+
+
+def _letters(text: str) -> str:
+    return plain_words(text).replace(" ", "")
+
+
+def _stem(header: str) -> str:
+    return re.sub(r"[\W_]*\d+$", "", header.strip())
+
+
+def _has_ibans(sample: Sample) -> bool:
+    columns = filter(sample.has_text, sample.columns[:MOST_COLUMNS])
+    return any(IBAN.fullmatch(text) for column in columns for text in sample.texts(column)[:30])
+
+
+def _is_name(text: str) -> bool:
+    """Tell words from an id, a date, an amount or an IBAN. UBER*4410AB is words."""
+    if (
+        not re.search(r"[^\W\d_]{2}|\w&\w", text)
+        or IBAN.fullmatch(text)
+        or re.fullmatch(r"\W*\w{0,3}[\d\W]+\w{0,3}", text)
+    ):
+        return False
+    return len(text) > 64 or not _CODE.fullmatch(text) or bool(re.match(r"[A-Za-z.'&-]{4,}[*#]", text))
+
+
+def _is_general(text: str) -> bool:
+    """Tell whether most words of a text only name a sort of transaction or of spending."""
+    words = [word for word in plain_words(text).split() if word.isalpha()]
+    specific = sum(word not in _general_words() for word in words)
+    return bool(words) and (not specific or (specific == 1 and len(words) > 1 and _is_short_code(words)))
+
+
+def _is_short_code(words: list[str]) -> bool:
+    return all(word in _general_words() or (len(word) <= 3 and not names_a_shop(word)) for word in words)
+
+
+@cache
+def _general_words() -> frozenset[str]:
+    terms = (term for name in ("general", "money_in", "money_out") for term in cell_terms(name).listed)
+    return frozenset(word for term in terms for word in plain_words(term).split())
+
+
+def _is_like_a_business(text: str) -> bool:
+    """Tell whether a text has a legal form or a trade, or the capitals of a card network's descriptor."""
+    return cell_terms("business").occur_in(text) or (text.isupper() and len(text) > 5)

@@ -1,0 +1,97 @@
+"""Which sign purchases have, and which money in is a refund. Both are decided on the sums of all the rows."""
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from gpumatch.compute.arrays import to_numpy
+from gpumatch.exports.sample import UnclearError
+from gpumatch_kernels.primitives import Array
+
+Votes = Counter[tuple[str, int]]
+"""For each kind of evidence and each sign, how many rows say that purchases have that sign."""
+WEIGHTS = {
+    "type column": 6,
+    "known shops": 4,
+    "income": 4,
+    "other merchants": 3,
+    "balance": 3,  # no proof, since a credit card's balance rises with purchases
+    "cash and fees": 2,
+    "larger side": 2,  # at a merchant with both signs, since a refund seldom exceeds the purchases
+}
+LEAST_MARGIN = 0.75
+LARGEST_REFUND = 5
+"""Money in that is over so many times what a merchant was paid is no refund: an employer can have a canteen."""
+SIGNS = {"positive": 1, "negative": -1}
+
+
+@dataclass(frozen=True)
+class Flows:
+    """The positive and the negative amounts of some groups of rows, each in one currency."""
+
+    merchant: Array
+    """A number for each merchant and currency, or -1 for no merchant."""
+    types: pa.ChunkedArray
+    is_known_shop: Array
+    rows: Array
+    """How many amounts the group has. They all have the sign of its total."""
+    total: Array
+
+    @classmethod
+    def of(cls, merchant: Array, currency: Array, *others: Any) -> Self:
+        """Return the flows, given a number for each group's merchant, or -1, and one for its currency."""
+        pairs = np.unique(merchant.astype(np.int64) << 32 | currency, return_inverse=True)[1]
+        return cls(np.where(merchant < 0, -1, pairs), *others)
+
+    def votes(self) -> Votes:
+        signs, is_merchant = np.sign(self.total), self.merchant >= 0
+        above, below = self._by_merchant(1), self._by_merchant(-1)
+        both = (above > 0) & (below > 0)
+        return (
+            votes_of("known shops", signs, self.rows * (is_merchant & self.is_known_shop))
+            + votes_of("other merchants", signs, self.rows * (is_merchant & ~self.is_known_shop))
+            + votes_of("income", -signs, self.rows * self._has_type("income"))
+            + votes_of("cash and fees", signs, self.rows * self._has_type("cash", "fee"))
+            + votes_of("larger side", np.sign(above - below), both)
+            + votes_of("net", np.sign(above - below))  # which has no weight, but shows that the sign matters
+        )
+
+    def are_money_in(self, sign: int) -> Array:
+        """Tell which groups are money in from a would-be merchant, and no refund."""
+        paid, received = (np.append(self._by_merchant(side), 0)[self.merchant] for side in (sign, -sign))
+        is_refund = self.is_known_shop | (received <= LARGEST_REFUND * paid)
+        is_money_in: Array = (self.total * sign < 0) & (self.merchant >= 0) & ~is_refund
+        return is_money_in
+
+    def _by_merchant(self, sign: int) -> Array:
+        sizes = np.maximum(self.total * sign, 0)
+        return np.bincount(self.merchant + 1, sizes, 1)[1:]
+
+    def _has_type(self, *types: str) -> Array:
+        return to_numpy(pc.is_in(self.types.cast(pa.string()), pa.array(types)))
+
+
+def votes_of(kind: str, signs: Array, counts: Array | int = 1) -> Votes:
+    """Return the votes of rows, or of groups with so many rows, for the sign that each gives to purchases."""
+    return Counter({(kind, sign): int(np.sum((signs == sign) * counts)) for sign in (1, -1)})
+
+
+def lean(votes: Votes) -> float:
+    """Return how strongly the votes say that purchases are positive. More rows bring a kind nearer its weight."""
+    margins = ((weight, votes[kind, 1], votes[kind, -1]) for kind, weight in WEIGHTS.items())
+    return sum(weight * (above - below) / (above + below + 1) for weight, above, below in margins)
+
+
+def sign_of_purchases(votes: Votes, source: str) -> int:
+    """Return 1 or -1, or ask where the evidence is even and the answer matters."""
+    margin = lean(votes)
+    if abs(margin) < LEAST_MARGIN and votes["net", 1] + votes["net", -1]:
+        raise UnclearError(
+            f"cannot tell whether purchases are the positive or the negative amounts of {source}; "
+            "pass --purchases positive or --purchases negative"
+        )
+    return -1 if margin < 0 else 1
