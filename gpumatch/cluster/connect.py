@@ -1,10 +1,14 @@
 """Starting a Dask cluster on this machine, or joining one."""
 
 import logging
+import signal
+import sys
+import threading
 from collections.abc import Iterator
 from concurrent.futures import CancelledError
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from importlib.util import find_spec
+from multiprocessing import resource_tracker
 from typing import TYPE_CHECKING, Any
 
 import dask
@@ -41,6 +45,7 @@ SETTINGS = {
 
 @contextmanager
 def local_cluster(options: "RunOptions") -> Iterator[ClusterRunner]:
+    """Start workers on this machine, and stop them afterwards."""
     workers, on_gpus = options.workers_here(), plan_device(options.device_here, options.search, why_no_gpu()) is not CPU
     arguments: dict[str, Any] = {
         "n_workers": workers,
@@ -52,14 +57,43 @@ def local_cluster(options: "RunOptions") -> Iterator[ClusterRunner]:
         "scheduler_kwargs": {"dashboard": False},
         "silence_logs": logging.CRITICAL,
     }
-    with dask.config.set(SETTINGS):
-        cluster = _cuda_cluster(**arguments) if on_gpus else distributed.LocalCluster(**arguments)
-        with cluster, distributed.Client(cluster, set_as_default=False) as client:
-            yield _runner(client, options.device_here, options.search)
+    with dask.config.set(SETTINGS), ExitStack() as started:
+        try:
+            with _interrupts_put_off():
+                cluster = started.enter_context((_cuda_cluster if on_gpus else distributed.LocalCluster)(**arguments))
+                client = started.enter_context(distributed.Client(cluster, set_as_default=False))
+            runner = _runner(client, options.device_here, options.search)
+        except (RuntimeError, OSError) as error:
+            logging.getLogger("asyncio").disabled = True  # it would print each other worker's failure as it exits
+            raise DeviceError(f"a worker stopped while it was starting, perhaps out of memory ({error})") from None
+        yield runner
+
+
+@contextmanager
+def _interrupts_put_off() -> Iterator[None]:
+    """Hold Ctrl-C until a cluster has started, since Dask cannot close half of one.
+
+    Processes that start meanwhile inherit the mask, and never see a Ctrl-C. They are closed from here.
+    """
+    if threading.current_thread() is not threading.main_thread() or sys.platform == "win32":
+        yield
+        return
+    resource_tracker.ensure_running()  # starting it later would lift the mask
+    interrupts: list[int] = []
+    handler = signal.signal(signal.SIGINT, lambda number, _: interrupts.append(number))
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+        if interrupts:
+            signal.raise_signal(signal.SIGINT)
 
 
 @contextmanager
 def existing_cluster(options: "RunOptions") -> Iterator[ClusterRunner]:
+    """Connect to a scheduler, and leave its cluster running afterwards."""
     try:
         client = distributed.Client(options.scheduler, timeout=SECONDS_TO_CONNECT, set_as_default=False)
     except (OSError, ValueError) as error:

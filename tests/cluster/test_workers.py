@@ -5,6 +5,7 @@ import pickle
 import signal
 import subprocess
 import sys
+import time
 from dataclasses import replace
 
 import numpy as np
@@ -18,8 +19,10 @@ from gpumatch.cluster.options import RunOptions
 from gpumatch.cluster.start import open_runner
 from gpumatch.cluster.work_dir import WorkDir
 from gpumatch.compute.partitions import Parts, Runner, by_number
+from gpumatch.compute.text import Text
 from gpumatch.errors import DeviceError, InputError, OutputError
 from tests.cluster.jobs import RESOLVE, match, standardize
+from tests.gpu.stand_ins import OnDevice, OnWorkersOnly, StandInGpu
 
 distributed = pytest.importorskip("distributed")
 
@@ -208,3 +211,41 @@ def test_a_lost_scheduler_is_one_line(tmp_path):
         for process in (scheduler, worker):
             process.kill()
             process.wait()
+
+
+@pytest.mark.parametrize(("event", "message"), [("Ctrl-C", "interrupted"), ("kill", "a worker stopped while")])
+def test_a_start_that_is_cut_short_is_one_line(cards, tmp_path, event, message):
+    import psutil
+
+    program = (
+        "import signal, gpumatch.cli; signal.signal(signal.SIGINT, signal.default_int_handler); gpumatch.cli.main()"
+    )
+    arguments = [sys.executable, "-c", program, "standardize", cards, "-o", tmp_path / "out.csv", "--workers", "1"]
+    with psutil.Popen(arguments, stderr=subprocess.PIPE, text=True, start_new_session=True) as process:
+        while not (workers := [child for child in process.children() if "spawn_main" in str(child.cmdline())]):
+            assert process.poll() is None
+            time.sleep(0.05)
+        os.killpg(process.pid, signal.SIGINT) if event == "Ctrl-C" else workers[0].kill()
+        (line,) = process.communicate(timeout=120)[1].strip().splitlines()
+    assert line.startswith(f"gpumatch: error: {message}")
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_gpu_cluster_needs_no_gpu_on_its_client(cluster, cards, expected, tmp_path):
+    runner = replace(cluster, device=OnWorkersOnly(client=os.getpid()), partitions=2)
+    assert standardize(runner, cards, tmp_path / "out.parquet") == expected
+    assert match(runner, cards, tmp_path / "pairs.parquet") == match(Runner(), cards, tmp_path / "expected.parquet")
+
+
+def test_a_transport_for_gpus_is_given_the_device_arrays_themselves():
+    from distributed.protocol import cuda_deserialize, cuda_serialize, deserialize, serialize
+
+    from gpumatch.cluster.held import Held
+
+    cuda_serialize.register(OnDevice, lambda array: ({}, [array]))
+    cuda_deserialize.register(OnDevice, lambda _, frames: frames[0])
+    text = Text.of(pa.array(["ACME", "é"]), StandInGpu())
+    header, frames = serialize(Held([text, np.arange(3)]), serializers=("cuda", "dask", "pickle"))
+    assert [frame for frame in frames if isinstance(frame, OnDevice)] == [text.offsets, text.data]
+    received, numbers = deserialize(header, frames).load()
+    assert (received.to_arrow().to_pylist(), numbers.tolist()) == (["ACME", "é"], [0, 1, 2])

@@ -4,6 +4,7 @@ Like CuPy's, these arrays refuse to mix with NumPy's, and take only CuPy's names
 promises less than NumPy, the stand-in does what NumPy does not, so that code which relies on NumPy's way fails here.
 """
 
+import os
 import sys
 import time
 from collections import Counter
@@ -49,6 +50,11 @@ USAGE = Usage()
 _this_thread = local()
 
 
+def host_clock():
+    """Return this thread's CPU time, which stands still during the stand-ins' work."""
+    return (getattr(_this_thread, "busy_since", None) or time.thread_time()) - USAGE.seconds
+
+
 def _is_stage(module):
     return module.startswith("gpumatch.") and not module.startswith("gpumatch.compute.")
 
@@ -58,15 +64,14 @@ def device_work(function):
 
     @wraps(function)
     def timed(*arguments, **keywords):
-        if getattr(_this_thread, "is_timed", False):
+        if getattr(_this_thread, "busy_since", None) is not None:
             return function(*arguments, **keywords)
-        _this_thread.is_timed, start = True, time.thread_time()
+        _this_thread.busy_since = time.thread_time()
         try:
             return function(*arguments, **keywords)
         finally:
-            _this_thread.is_timed = False
-            USAGE.seconds += time.thread_time() - start
-            USAGE.calls += 1
+            USAGE.seconds += time.thread_time() - _this_thread.busy_since
+            USAGE.calls, _this_thread.busy_since = USAGE.calls + 1, None
 
     return timed
 
@@ -229,6 +234,18 @@ class StandInGpu(Gpu):
 
     def tile_bytes(self):
         return self.bytes_per_tile
+
+
+@dataclass(frozen=True)
+class OnWorkersOnly(StandInGpu):
+    """The GPU of a cluster whose client has none."""
+
+    client: int = 0
+
+    @property
+    def xp(self):
+        assert os.getpid() != self.client, "the client used a GPU"
+        return StandInGpu.xp
 
 
 def _as_kernel_arguments(value):
