@@ -9,7 +9,6 @@ import sys
 import time
 from collections import Counter
 from dataclasses import dataclass, field
-from functools import wraps
 from threading import local
 
 import numpy as np
@@ -62,7 +61,6 @@ def _is_stage(module):
 def device_work(function):
     """Count a function's calls and time as the device's."""
 
-    @wraps(function)
     def timed(*arguments, **keywords):
         if getattr(_this_thread, "busy_since", None) is not None:
             return function(*arguments, **keywords)
