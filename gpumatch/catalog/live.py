@@ -14,6 +14,7 @@ from gpumatch.catalog.weights import Weights, last_fit, load_weights
 from gpumatch.compute.columns import as_names, to_arrow
 from gpumatch.compute.partitions import Parts, Runner, concatenate
 from gpumatch.merchants.pipeline import Prepared, prepare_as_before
+from gpumatch.merchants.reading.record import LearnedWording
 from gpumatch.merchants.rows.counting import Descriptors, as_counts, count_descriptors
 from gpumatch.merchants.settings import Settings
 
@@ -53,10 +54,18 @@ class LiveMatcher:
             corpus = self._prepare(connection, count_descriptors([as_counts(to_arrow(descriptors))]))
             return with_known_names(Runner(), connection, corpus, self.settings, known_names.nearby)[0]
 
-    def _prepare(self, connection: sa.Connection, counts: pa.Table) -> Prepared:
+    def wording(self, connection: sa.Connection) -> LearnedWording:
+        """Return what the catalog's descriptors have shown of their banks' wording."""
+        return self._weights(connection).traits.prefixes
+
+    def _weights(self, connection: sa.Connection) -> Weights:
         run_id, weights = self._fitted
         if run_id != (latest := last_fit(connection)):
             self._fitted = latest, (weights := load_weights(connection))
+        return weights
+
+    def _prepare(self, connection: sa.Connection, counts: pa.Table) -> Prepared:
+        weights = self._weights(connection)
         return prepare_as_before(
             Runner(), Parts([Descriptors.from_counts(counts)]), self.settings, weights.traits, weights.use
         )

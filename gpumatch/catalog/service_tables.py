@@ -26,6 +26,8 @@ signatures = Table(
     Column("location_of", Text),  # the entity that the location was proposed for
     Column("batch_stage", Text),  # the stage that decided it, if a batch run did
     Column("awaits_lookup", Boolean, nullable=False, server_default=sa.false(), index=True),
+    *(Column(column, Text) for column in ("category", "website", "line_town", "line_region")),
+    Column("is_category_listed", Boolean, nullable=False, server_default=sa.false()),  # then no MCC changes it
 )
 exceptions = Table("service_exceptions", metadata, Column("descriptor", Text, primary_key=True))
 """Those that a batch run gave another merchant than their signature has. Each gets a signature of its own."""
@@ -65,5 +67,10 @@ connections = Table(
     Column("profile_id", Text, primary_key=True),
     Column("parent_id", Text, primary_key=True, index=True),  # a location's entity
 )
-progress = Table("service_progress", metadata, Column("revision", BigInteger, nullable=False))
-"""One row: the last batch run that the signatures reflect."""
+progress = Table(
+    "service_progress",
+    metadata,
+    Column("revision", BigInteger, nullable=False),
+    Column("lacks_details", Boolean, nullable=False, server_default=sa.false()),
+)
+"""One row: the last batch run that the signatures reflect, and whether some were stored before they had details."""

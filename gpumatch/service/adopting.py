@@ -12,6 +12,7 @@ from gpumatch.catalog.service_tables import exceptions, progress, signatures
 from gpumatch.compute.text import STRING
 from gpumatch.merchants.answers.overviews import SURE
 from gpumatch.merchants.settings import Settings
+from gpumatch.service.details import fill_in_details
 from gpumatch.service.matching import IS_BATCH, Matcher, known_from
 from gpumatch.service.signatures import Known, add_known, insert_missing
 from gpumatch.service.transaction import LONGEST
@@ -23,6 +24,7 @@ ROWS_AT_ONCE = 5_000
 
 def adopt_runs(catalog: Catalog, matcher: Matcher, settings: Settings) -> None:
     """Take in the runs that finished since the last call. It is safe to interrupt, and to run in several processes."""
+    fill_in_details(catalog, settings)
     revision = tables.runs.c.revision
     with catalog.reading() as connection:
         is_new = revision > connection.execute(sa.select(progress.c.revision)).scalar_one()
@@ -31,6 +33,7 @@ def adopt_runs(catalog: Catalog, matcher: Matcher, settings: Settings) -> None:
             return
         sign = current_signer(connection, settings).sign
         answers = stored.answers_where(connection, tables.descriptors.c.run_id.in_(runs.values()))
+        answers = matcher.detailed(connection, answers)
     _take_completed_names(catalog, runs.values())
     answers = answers.filter(pc.less_equal(pc.utf8_length(answers["descriptor"]), LONGEST["descriptor"]))
     answers = answers.append_column("is_unsure", pc.less(answers["confidence"], SURE))

@@ -10,6 +10,7 @@ from gpumatch.errors import InputError
 from gpumatch.merchants.settings import Settings
 from gpumatch.service.adopting import adopt_runs
 from gpumatch.service.batcher import Batcher
+from gpumatch.service.details import Detailer
 from gpumatch.service.matching import Matcher
 from gpumatch.service.overlay import with_rulings
 from gpumatch.service.reader import CatalogReader
@@ -31,6 +32,7 @@ class Enrichment:
     def __init__(self, catalog: Catalog, settings: Settings, model: ScopeModel) -> None:
         self.catalog, self.settings, self.reader = catalog, settings, CatalogReader(catalog)
         self._matcher = Matcher(catalog, self.reader, self.settings, model)
+        self._detailer = Detailer(settings)
         self._matching = {remember: Batcher(partial(self._match, remember)) for remember in (False, True)}
         self._recording = Batcher(partial(record, catalog))
         self._updating: Batcher[View, View] = Batcher(lambda stale: [self._read_view(stale[-1])] * len(stale))
@@ -82,7 +84,11 @@ class Enrichment:
                 new = self.reader.known(unread)[1]
         known |= new
         rows = zip(signatures, asked, strict=True)
-        return [with_rulings(view.rulings, known[key], signed.tidied).answer() for key, (_, signed) in rows]
+        return [self._answer(known[key], one, signed, view) for key, (one, signed) in rows]
+
+    def _answer(self, found: Known, one: Transaction, signed: Signed, view: View) -> Answer:
+        ruled = with_rulings(view.rulings, found, signed.tidied)
+        return ruled.answer() | self._detailer.fields(found, ruled, one.mcc, view.rulings)
 
     def _find(self, transactions: list[Transaction], view: View) -> tuple[Asked, dict[str, Known]] | None:
         """Their signatures, and what is stored of those. None if the view is out of date."""

@@ -18,6 +18,7 @@ from gpumatch.merchants.rules.log import Rulings
 from gpumatch.merchants.rules.matching import name_ids
 from gpumatch.merchants.settings import Settings
 from gpumatch.merchants.words.lexicon import Lexicon
+from gpumatch.service.details import STORED, with_known_websites, with_stored_details
 from gpumatch.service.overlay import with_rulings
 from gpumatch.service.profiles import (
     ENTITY,
@@ -61,20 +62,25 @@ class Matcher:
         """With `remember`, the catalog keeps the new descriptors, so that their merchants' ids last."""
         descriptors, codes = [one.descriptor for one, _ in asked], pa.array([one.mcc for one, _ in asked], STRING)
         answers = self._live.before_rulings(descriptors, codes, remember)
-        described = self.described(answers, codes)
         with self._catalog.reading() as connection:
+            described = self.described(self.detailed(connection, answers), codes)
             in_batch, rulings = _stored_by_batch_runs(connection, answers), all_rulings(connection)
         return [
             self._located(_judged(known_from(answer, signed), answer, in_batch), one, signed, rulings)
             for answer, (one, signed) in zip(described, asked, strict=True)
         ]
 
+    def detailed(self, connection: sa.Connection, answers: pa.Table) -> pa.Table:
+        """Return answers with the details that a signature stores."""
+        answers = with_stored_details(answers, self._settings, self._live.wording(connection))
+        return with_known_websites(connection, answers)
+
     def described(self, answers: pa.Table, codes: pa.Array) -> list[dict[str, Any]]:
         """Answers with their `scope`, and the `clean` name."""
         scopes = self._model.predict(evidence_of(answers.append_column("mcc", codes), self._settings))
         names = title_case(as_strings(answers["name"]), Lexicon.of(self._settings.files))
         used = ["descriptor", "words", "merchant_id", "merchant_name", "merchant_type", "facilitator", "rival_id"]
-        answers = answers.select([*used, "confidence", "first_stage"])
+        answers = answers.select([*used, "confidence", "first_stage", *STORED])
         answers = answers.append_column("name_id", name_ids(answers["words"]))
         rows: list[dict[str, Any]] = answers.append_column("scope", scopes).append_column("clean", names).to_pylist()
         return rows
@@ -133,6 +139,7 @@ def known_from(answer: dict[str, Any], signed: Signed) -> Known:
         rival_id=answer["rival_id"],
         scope=answer["scope"],
         batch_stage=answer["first_stage"],
+        **{field: answer[field] for field in STORED},
     )
 
 

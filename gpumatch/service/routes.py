@@ -51,6 +51,10 @@ class Enriched(BaseModel):
     entity: Named | None
     facilitator: Named | None
     location: Named | None
+    merchant_category: str | None
+    merchant_website: str | None
+    merchant_town: str | None
+    merchant_region: str | None
 
 
 def router(enrichment: Enrichment) -> APIRouter:

@@ -40,6 +40,11 @@ class Known(NamedTuple):
     location_of: str | None = None
     batch_stage: str | None = None
     awaits_lookup: bool = False
+    category: str | None = None
+    website: str | None = None
+    line_town: str | None = None
+    line_region: str | None = None
+    is_category_listed: bool = False
 
     def answer(self) -> Answer:
         return {

@@ -35,7 +35,8 @@ def test_statuses(client, ids):
     square = answer.pop("facilitator")
     entity = {"id": ids["SQ *LUNARIA BAKERY"], "name": "Lunaria Bakery"}
     assert answer.pop("confidence") >= 0.95
-    assert answer == {"status": "SETTLED", "name": "Lunaria Bakery", "entity": entity, "location": None}
+    details = {"merchant_category": "dining"} | dict.fromkeys(["merchant_website", "merchant_town", "merchant_region"])
+    assert answer == {"status": "SETTLED", "name": "Lunaria Bakery", "entity": entity, "location": None} | details
     assert client.get(f"/v1/profiles/{square['id']}").json()["name"] == square["name"] == "Square"
     assert enrich(client, "AMZN MKTP US*9Z8QQ7CD2")["status"] == "SETTLED"
     assert enrich(client, "CASH ADVANCE FEE")["entity"] is None

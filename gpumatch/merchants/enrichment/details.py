@@ -35,16 +35,23 @@ class MerchantDetails(Columns):
 
     category: Array
     """An int8 position in CATEGORIES, or -1."""
+    is_listed: Array
+    """Whether the category is that of a listed merchant or product, which no MCC changes."""
     website: Text
     town: Text
     region: Text
+
+    def as_strings(self) -> list[pa.Array]:
+        """Return the category, website, town and region on the host, with nulls where there is none."""
+        category = take_or_null(_CATEGORY_NAMES, self.device.to_host(self.category))
+        return [category, *(_null_if_empty(text.to_arrow()) for text in (self.website, self.town, self.region))]
 
 
 def add_details(runner: Runner, answers: Parts[pa.Table], settings: Settings) -> Parts[pa.Table]:
     """Return tables of answers with the DETAIL_COLUMNS. They must hold each descriptor's town, region and domain."""
     with runner.stage("details"):
         subjects = runner.map(Subjects.of_table, answers, runner.device)
-        return runner.map(with_details, answers, find_details(runner, subjects, settings))
+        return runner.map(with_details, answers, find_details(runner, subjects, settings), settings)
 
 
 def read_places(answers: pa.Table, settings: Settings, wording: LearnedWording, device: Device) -> pa.Table:
@@ -58,16 +65,20 @@ def find_details(runner: Runner, subjects: Parts[Subjects], settings: Settings) 
     return runner.map(_details_of, subjects, spelled_domains(runner, subjects), settings)
 
 
-def with_details(answers: pa.Table, details: MerchantDetails) -> pa.Table:
+def with_details(answers: pa.Table, details: MerchantDetails, settings: Settings) -> pa.Table:
     """Return the answers with their details. Where a person has ruled a category or website, that wins."""
-    category = take_or_null(_CATEGORY_NAMES, details.device.to_host(details.category))
-    found = (category, *(text.to_arrow() for text in (details.website, details.town, details.region)))
-    columns = {}
-    for column, values in zip(DETAIL_COLUMNS, found, strict=True):
-        if (ruled := column.replace("merchant_", "ruled_")) in answers.column_names:
-            values = pc.coalesce(answers[ruled].cast(STRING), values)
-        columns[column] = pc.if_else(pc.equal(values, EMPTY), NULL, values)
-    return with_columns(answers, **columns)
+    category, website, town, region = details.as_strings()
+    if "ruled_category" in answers.column_names:
+        meant = Listed.of(settings, details.device).ruled_categories
+        which = pc.index_in(pc.utf8_lower(answers["ruled_category"]), pa.array(meant, STRING))
+        category = _null_if_empty(pc.coalesce(pa.array(meant.values(), STRING).take(which), category))
+    if "ruled_website" in answers.column_names:
+        website = _null_if_empty(pc.coalesce(answers["ruled_website"].cast(STRING), website))
+    return with_columns(answers, **dict(zip(DETAIL_COLUMNS, (category, website, town, region), strict=True)))
+
+
+def _null_if_empty(strings: pa.Array) -> pa.Array:
+    return pc.if_else(pc.equal(strings, EMPTY), NULL, strings)
 
 
 def _details_of(subjects: Subjects, domains: Domains, settings: Settings) -> MerchantDetails:
@@ -79,22 +90,18 @@ def _details_of(subjects: Subjects, domains: Domains, settings: Settings) -> Mer
     shown = np.where(subjects.is_merchant, device.xp.arange(len(subjects)), -1)
     town, region = subjects.town.take(shown), subjects.region.take(shown)
     region = region.where(region.sizes() <= LONGEST_CODE, _cased(region, lexicon))
-    return MerchantDetails(
-        _categories(subjects, listed, settings), websites, _cased(town, lexicon), region, device=device
+    by_list = first_given(
+        listed.users_merchants.find(ids), listed.products.find(subjects.product), listed.brands.find(ids)
     )
+    category = _categories(subjects, by_list, listed, settings)
+    return MerchantDetails(category, by_list >= 0, websites, _cased(town, lexicon), region, device=device)
 
 
-def _categories(subjects: Subjects, listed: Listed, settings: Settings) -> Array:
+def _categories(subjects: Subjects, by_list: Array, listed: Listed, settings: Settings) -> Array:
     """Return each descriptor's category from the first of its sources that gives one."""
     ids, descriptors = subjects.merchant_id, subjects.descriptors
     by_code, suggested = listed.by_codes(descriptors.mcc_low, descriptors.mcc_high)
-    categories = first_given(
-        listed.users_merchants.find(ids),
-        listed.products.find(subjects.product),
-        listed.brands.find(ids),
-        by_code,
-        listed.facilitators.find(subjects.facilitator),
-    )
+    categories = first_given(by_list, by_code, listed.facilitators.find(subjects.facilitator))
     open_rows = np.flatnonzero((categories < 0) & subjects.is_merchant)
     if len(open_rows):
         # Under --list-only, a descriptor without an id has only the placeholder for a name.

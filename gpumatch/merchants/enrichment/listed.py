@@ -11,7 +11,7 @@ from gpumatch.compute.string_index import StringIndex
 from gpumatch.compute.text import STRING, Text, as_strings
 from gpumatch.merchants.answers.ids import ids_of_named
 from gpumatch.merchants.brands.table import BrandSource
-from gpumatch.merchants.enrichment.categories import CODES, code_categories, named_categories
+from gpumatch.merchants.enrichment.categories import CATEGORIES, CODES, code_categories, named_categories
 from gpumatch.merchants.settings import Settings
 from gpumatch.merchants.words.data_files import loaded_once
 from gpumatch_kernels.primitives import Array
@@ -42,6 +42,8 @@ class Listed:
     suggesting_codes: Array
     website_owners: StringIndex
     websites: Text
+    ruled_categories: dict[str, str]
+    """The category for each value that a person may have given, in lower case. An empty one clears it."""
 
     @staticmethod
     @loaded_once
@@ -61,7 +63,8 @@ class Listed:
         has_website = Text.of(table["website"]).sizes() > 0
         owners, websites = (Text.of(column.filter(has_website), device) for column in (ids, table["website"]))
         sure, suggesting = map(device.xp.asarray, code_categories(settings.files))
-        return Listed(users, products, brands, facilitators, sure, suggesting, StringIndex(owners), websites)
+        ruled = {value: CATEGORIES[category] for value, category in named["finer"].items()} | {"": ""}
+        return Listed(users, products, brands, facilitators, sure, suggesting, StringIndex(owners), websites, ruled)
 
     def by_codes(self, low: Array, high: Array) -> tuple[Array, Array]:
         """Return the category that a descriptor's lowest and highest MCC decide, and the one that they suggest."""
