@@ -81,7 +81,7 @@ def _count_bits(mask: Any) -> Any:
 
 
 def _prefetch(array: Array, position: int) -> None:
-    """Other warps hide the wait."""
+    """Do nothing, since other warps hide the wait."""
 
 
 def _lowest_bit(mask: int) -> Any:

@@ -31,7 +31,7 @@ def copy_spans(first: int, last: int, data: Array, starts: Array, copies: TextBu
 
 
 def decode(data: Array, at: int) -> tuple[int, int]:
-    """The code point at a position, and the position after it."""
+    """Return the code point at a position, and the position after it."""
     code = np.int64(data[np.uint64(at)])
     at += 1
     if code >= 0x80:
@@ -85,7 +85,7 @@ def translate(
 
 
 def append(data: Array, position: int, end: int, byte: int, after_space: bool) -> tuple[int, bool]:
-    """A second space is written too, and then written over, so that no branch depends on the text."""
+    """Append a byte. A second space is written too, and then written over, so that no branch depends on the text."""
     if position < end:
         data[np.uint64(position)] = byte
     return position + 1 - (after_space & (byte == SPACE)), byte == SPACE
@@ -94,7 +94,7 @@ def append(data: Array, position: int, end: int, byte: int, after_space: bool) -
 def find_first_bytes(
     first: int, last: int, offsets: Array, data: Array, class_of: Array, classes: int, positions: Array
 ) -> None:
-    """Kernel: where each class of byte first occurs in each string, or -1."""
+    """Kernel: find where each class of byte first occurs in each string, or -1."""
     for row in range(first, last):
         for kind in range(classes):
             positions[row * classes + kind] = -1
@@ -112,7 +112,7 @@ def common_prefix(left: Array, left_start: int, left_stop: int, right: Array, ri
 def common_prefixes(
     first: int, last: int, offsets: Array, data: Array, left: Array, right: Array, lengths: Array
 ) -> None:
-    """Kernel: how many bytes each pair of strings starts with in common."""
+    """Kernel: count the bytes that each pair of strings starts with in common."""
     for pair in range(first, last):
         x, y = left[pair], right[pair]
         lengths[pair] = common_prefix(data, offsets[x], offsets[x + 1], data, offsets[y], offsets[y + 1])

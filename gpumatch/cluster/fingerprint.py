@@ -22,13 +22,13 @@ PACKAGE = Path(__file__).parents[1]
 
 @cache
 def code_hash() -> str:
-    """Of the source, the kernels, and the shipped rules, word lists and models."""
+    """Return a digest of the source, the kernels, and the shipped rules, word lists and models."""
     files = sorted({*PACKAGE.rglob("*.py"), *PACKAGE.glob("*/data/*.*")})
     return fingerprint([source_hash(), *(file.read_bytes() for file in files)])
 
 
 def fingerprint(value: Any, runner: Runner | None = None) -> str:
-    """Equal only for equal values. A value that cannot be looked into never has the same one twice."""
+    """Return a digest that is equal only for equal values. One that cannot be looked into gets a new one each time."""
     digest = hashlib.sha256()
     try:
         for part in _describe(value, runner or Runner()):
@@ -53,7 +53,7 @@ def _describe(value: Any, runner: Runner) -> Iterator[bytes]:
 
 
 def _contents(value: Any, runner: Runner) -> list[Any] | None:
-    """What a value comes down to, or None for one that is taken as it is."""
+    """Return what a value comes down to, or None for one that is taken as it is."""
     match value:
         case type() | None | str() | bytes() | int() | float():
             return None

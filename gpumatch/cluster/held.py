@@ -62,7 +62,7 @@ def _take_apart(value: Any, also: type | tuple[()] = ()) -> tuple[bytes, list[An
 
 
 def _put_together(outline: bytes, buffers: Sequence[Any], held_apart: Sequence[Any]) -> Held:
-    """Buffers arrive as slices of one message. Copies are aligned, as Arrow needs, and can be freed singly."""
+    """Undo `_take_apart`. Buffers are slices of one message, so they are copied, to be aligned and freed singly."""
 
     class Unpickler(pickle.Unpickler):
         def persistent_load(self, position: int) -> Any:
@@ -94,7 +94,7 @@ if "dask_cuda" in sys.modules:  # as it is in every worker that Dask-CUDA starts
 
 class _TablePickler(cloudpickle.Pickler):  # type: ignore[misc]
     def reducer_override(self, value: Any) -> Any:
-        """Dask pays for each buffer that it sends or spills, and a table pickles as dozens."""
+        """Pickle a table as one buffer and not dozens, since Dask pays for each that it sends or spills."""
         if not isinstance(value, pa.Table) or not len(value):  # an empty one would come back with no chunks
             return super().reducer_override(value)
         counter = pa.MockOutputStream()
@@ -114,7 +114,7 @@ def _read_table(buffer: Any) -> pa.Table:
 
 
 def _is_device_array(value: Any) -> bool:
-    """A cuDF column has the interface too, but is the user's own and stays as it is."""
+    """Tell a GPU's array from all else. A user's cuDF column has the same interface, but stays as it is."""
     return hasattr(type(value), "__cuda_array_interface__") and not hasattr(type(value), "to_arrow")
 
 

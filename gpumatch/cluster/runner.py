@@ -77,7 +77,7 @@ class ClusterRunner(Runner):
         return 1 if is_small else super().width_for(rows, rows_per_partition or shard)
 
     def advance_by(self, share: float) -> Advance:
-        """Finished tasks move the bar instead."""
+        """Return a function that does nothing, since finished tasks move the bar."""
         return ignore_progress
 
     def _shares_for(self, pieces: int) -> int:
@@ -118,12 +118,12 @@ class ClusterRunner(Runner):
         ]
 
     def _transpose(self, lists: Sequence[Future], picks: Sequence[Any], join: Callable[..., Any]) -> list[Future]:
-        """Pieces are picked where their list is, so that only they travel, and at once, before it is spilled."""
+        """Join each pick of every list. Picking is done where a list is, so that only pieces travel, and at once."""
         pieces = self._submit(_pick, [(whole, pick) for whole in lists for pick in picks], priority=1)
         return self._submit(join, [pieces[at :: len(picks)] for at in range(len(picks))], priority=1)
 
     def _finished(self, futures: list[Future]) -> Parts[Any]:
-        """A lone task is not waited for, since on little data the round trip takes longer than the work."""
+        """Wait for some tasks, but not for a lone one: on little data the round trip takes longer than the work."""
         if len(futures) > 1:
             self._wait(futures)
         return Parts(futures)

@@ -10,7 +10,7 @@ _agreed: set[Hashable] = set()
 
 
 def agree_once(what: str, compare: Callable[[], bool]) -> None:
-    """For what depends on a user's rules or files: compare the first time that this process does it."""
+    """Compare a result that depends on a user's rules or files, the first time that this process makes it."""
     if what not in _agreed:
         require_agreement(compare(), what)
         _agreed.add(what)

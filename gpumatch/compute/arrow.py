@@ -1,4 +1,4 @@
-"""Small Arrow idioms that the stages share. Each Arrow call has a fixed cost, so they make as few as they can."""
+"""Small operations on Arrow columns and tables. Each Arrow call has a fixed cost, so they make as few as they can."""
 
 from collections.abc import Callable
 from typing import Any
@@ -16,7 +16,7 @@ FALSE = pa.scalar(False)
 
 
 def edited(strings: pa.Array, where: Array, edit: Callable[[pa.Array], pa.Array]) -> pa.Array:
-    """The strings, with `edit` applied to those that are marked."""
+    """Return the strings, with `edit` applied to those that are marked."""
     if not where.any():
         return strings
     mask = pa.array(where)
@@ -24,21 +24,22 @@ def edited(strings: pa.Array, where: Array, edit: Callable[[pa.Array], pa.Array]
 
 
 def equal(left: Any, right: Any) -> Array:
-    """A null equals nothing."""
+    """Mark the rows in which two columns are equal. A null equals nothing."""
     return to_numpy(pc.coalesce(pc.equal(left, right), FALSE))
 
 
 def matches(strings: Any, pattern: str) -> Array:
+    """Mark the strings that hold a match of a pattern."""
     return to_numpy(pc.match_substring_regex(strings, pattern))
 
 
 def take_or_null(values: Any, positions: Array) -> Any:
-    """An Arrow column's or table's rows, with nulls where a position is -1."""
+    """Return an Arrow column's or table's rows, with nulls where a position is -1."""
     return values.take(pa.array(positions, mask=positions < 0))
 
 
 def distinct(values: pa.Array) -> tuple[Array, Array]:
-    """A row that holds each distinct value, and which of those each row equals."""
+    """Return a row that holds each distinct value, and which of those each row equals."""
     encoded = values.dictionary_encode()
     rows, numbers = np.empty(len(encoded.dictionary), np.int64), to_numpy(encoded.indices)
     rows[numbers] = np.arange(len(numbers))
@@ -50,5 +51,5 @@ def columns_of(table: pa.Table) -> dict[str, pa.ChunkedArray]:
 
 
 def with_columns(table: pa.Table, **columns: Any) -> pa.Table:
-    """Each replaces the column of its name, or else comes last."""
+    """Return a table in which each given column replaces the one of its name, or else comes last."""
     return pa.table(columns_of(table) | columns)

@@ -13,7 +13,7 @@ LONGEST_NAME = 4000
 
 
 def to_arrow(column: Any) -> pa.ChunkedArray:
-    """A list, or an Arrow, NumPy, pandas, Polars or cuDF column."""
+    """Return a list, or an Arrow, NumPy, pandas, Polars or cuDF column, as an Arrow column."""
     if isinstance(column, str | bytes | dict | set) or hasattr(column, "columns"):
         raise InputError(f"Expected one column of names, not a {type(column).__name__}")
     try:
@@ -27,7 +27,7 @@ def to_arrow(column: Any) -> pa.ChunkedArray:
 
 
 def as_names(column: Any) -> pa.Array:
-    """An Arrow column as one array of STRING."""
+    """Return an Arrow column as one array of STRING."""
     if pa.types.is_dictionary(column.type):
         column = column.cast(pa.dictionary(pa.int32(), STRING))
     try:
@@ -37,7 +37,7 @@ def as_names(column: Any) -> pa.Array:
 
 
 def check_names(names: pa.Array) -> None:
-    """Kernels trust their input, so every name passes here once. It is enough to check the distinct ones."""
+    """Refuse names that are too long or not UTF-8. Kernels trust their input, so each distinct name passes here."""
     try:
         names.validate(full=True)
     except pa.ArrowInvalid:

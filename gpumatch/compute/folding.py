@@ -11,7 +11,7 @@ ACCENTS = range(0x300, 0x370)
 
 
 def fold(character: str) -> str:
-    """Upper case without accents, and a space for punctuation. Marks that spell a vowel, as in Hindi, stay."""
+    """Return a character in upper case without accents, or a space for punctuation. Vowel marks, as in Hindi, stay."""
     if character in APOSTROPHES or unicodedata.category(character) == "Cf":
         return ""
     if unicodedata.category(character)[0] not in "LMN":
@@ -23,5 +23,5 @@ def fold(character: str) -> str:
 
 
 def compact(character: str) -> str:
-    """`fold`, with no spaces."""
+    """Return what `fold` does, but with no spaces."""
     return fold(character).replace(" ", "")

@@ -44,7 +44,7 @@ class Parts(Generic[Value]):
         return len(self.handles)
 
     def each(self, width: int) -> Iterator["Parts[Value]"]:
-        """Each partition in turn, standing beside every one of `width` others."""
+        """Yield each partition in turn, repeated so that it stands beside every one of `width` others."""
         return (Parts([handle] * width) for handle in self.handles)
 
 
@@ -106,7 +106,7 @@ class Runner:
             yield from self.fetch(Parts([handle]))
 
     def exchange(self, width: int, deal: Callable[..., list[Rows]], *arguments: Any) -> Parts[Rows]:
-        """A `map` that deals `width` pieces from each partition. New partition n joins their nth pieces, in order."""
+        """Call `deal` on each partition to get `width` pieces. New partition n joins their nth pieces, in order."""
         pieces = self.fetch(self.map(deal, *arguments))
         return self.map(concatenate, Parts(list(zip(*pieces, strict=True))))
 
@@ -121,7 +121,7 @@ class Runner:
         return self.map(total_by, self.shuffle(tables, by_key(key), width), key)
 
     def look_up(self, questions: Parts[Any], answers: Parts[Rows], key: str) -> Parts[Rows]:
-        """For each partition of questions, the answers whose `key` it holds. Every answer was asked for."""
+        """Return, for each partition of questions, the answers whose `key` it holds. Every answer must be asked for."""
         askers, width = len(questions), len(answers)
         if askers == 1:
             return self.shuffle(answers, by_text(key), 1)
@@ -129,7 +129,7 @@ class Runner:
         return self.exchange(askers, _reply, asked, self.shuffle(answers, by_text(key), width), key, askers)
 
     def share_out(self, pieces: Sequence[Value], shares: int | None = None) -> Parts[Sequence[Value]]:
-        """Runs of an input's pieces, each for one task to stream through."""
+        """Divide an input's pieces into runs, each for one task to stream through."""
         shares = shares or self.partitions or self._shares_for(len(pieces))
         runs = np.array_split(np.arange(len(pieces)), max(min(shares, len(pieces)), 1))
         return Parts([[pieces[at] for at in run] for run in runs])
@@ -138,7 +138,7 @@ class Runner:
         return 1
 
     def width_for(self, rows: int, rows_per_partition: int | None) -> int:
-        """How many partitions to hold rows in. `None` suits work that is threaded by its kernels."""
+        """Return how many partitions to hold rows in. `None` suits work that is threaded by its kernels."""
         if self.partitions or rows_per_partition is None:
             return self.partitions or 1
         if self.device.name != CPU.name:
@@ -150,7 +150,7 @@ class Runner:
         return sum(self.fetch(self.map(len, tables)))
 
     def estimate_distinct(self, tables: Parts[Rows], key: str) -> int:
-        """About how many values a column has, which no partition may repeat."""
+        """Return about how many distinct values a column has. No partition may repeat one."""
         if len(tables) == 1:
             return self.count_rows(tables)
         lowest = np.unique(np.concatenate(self.fetch(self.map(_lowest_hashes, tables, key))))
@@ -180,16 +180,16 @@ class Runner:
         self.seconds[name] = self.seconds.get(name, 0) + time.perf_counter() - start
 
     def advance_by(self, share: float) -> Advance:
-        """For a task that is `share` of the current stage to report its progress with."""
+        """Return the function with which a task that is `share` of the current stage reports its progress."""
         return self.advance_here(share)
 
     def advance_here(self, share: float) -> Advance:
-        """The same, for work that this process does itself even when there is a cluster."""
+        """Return what `advance_by` does, for work that this process does itself even when there is a cluster."""
         return self._progress.reporter(share)
 
 
 def per_partition(arguments: Sequence[Any]) -> list[tuple[Any, ...]]:
-    """The arguments of each call in a `map`."""
+    """Return the arguments of each call in a `map`."""
     (width,) = {len(argument) for argument in arguments if isinstance(argument, Parts)}
     columns = [argument.handles if isinstance(argument, Parts) else [argument] * width for argument in arguments]
     return list(zip(*columns, strict=True))

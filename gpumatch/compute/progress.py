@@ -53,7 +53,7 @@ class Reporter:
             self.bar.update(min(done * self.share, self.bar.total - self.bar.n))
 
     def fingerprint(self) -> str:
-        """No result depends on it."""
+        """Return a constant, since no result depends on a reporter."""
         return ""
 
 

@@ -20,7 +20,7 @@ CODE_POINTS = 0x110000
 
 
 def as_strings(column: Any) -> pa.Array:
-    """An Arrow column as one array of STRING."""
+    """Return an Arrow column as one array of STRING."""
     if column.type != STRING:
         column = column.cast(STRING)
     if not isinstance(column, pa.ChunkedArray):
@@ -141,7 +141,7 @@ class Text:
 
 
 def _spellings(respell: Callable[[str], str], codes: Sequence[int]) -> tuple[Array, Array, Array]:
-    """As the kernel `translate` takes them."""
+    """Return the spellings of some code points, as the kernel `translate` takes them."""
     spellings = list(map(_spelling_by(respell), codes))
     data, sizes = np.frombuffer(b"".join(spellings), np.uint8), np.array(list(map(len, spellings)))
     offsets, spelling_of = offsets_of(sizes), np.zeros(codes[-1] + 1, np.int32)

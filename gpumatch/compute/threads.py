@@ -18,12 +18,12 @@ _this_thread = threading.local()
 
 
 def thread_count() -> int:
-    """How many threads the caller may use: one, if it is already one of many."""
+    """Return how many threads the caller may use, which is one if it is already one of many."""
     return 1 if getattr(_this_thread, "is_pooled", False) else int(pa.cpu_count())
 
 
 def in_threads(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-    """An ordered, lazy `map` that runs only a little ahead of its consumer."""
+    """Yield the function's result for each item, in order, working only a little ahead of the consumer."""
     threads = thread_count()
     if threads == 1 or (isinstance(items, list | range) and len(items) < 2):
         yield from map(function, items)
@@ -39,7 +39,7 @@ def in_threads(function: Callable[[Item], Result], items: Iterable[Item]) -> Ite
 
 
 def share_work(work: Callable[[int], object], items: range) -> None:
-    """This thread starts at once, and others join in as they wake, so even half a millisecond is worth sharing."""
+    """Do the work for every item. This thread starts at once and others join in, so even short work gains."""
     remaining, threads = iter(items), thread_count()
 
     def work_on() -> None:
@@ -62,7 +62,7 @@ def _new_pool(threads: int) -> ThreadPoolExecutor:
 
 @lru_cache(1)
 def _waiting_pool(threads: int, _process: int) -> ThreadPoolExecutor:
-    """Threads do not survive a fork, so each process has its own."""
+    """Return this process's idle threads. Threads do not survive a fork, so each process has its own."""
     return _new_pool(threads)
 
 

@@ -30,7 +30,7 @@ class Trees:
     leaves: Array
 
     def __post_init__(self) -> None:
-        """The kernel trusts the trees, and a model file can be anyone's."""
+        """Refuse trees of the wrong shape, since the kernel trusts them and a model file can be anyone's."""
         width = self.leaves.shape[-1]
         is_shaped = self.features.shape == self.splits.shape == self.leaves.shape and width in 2 << np.arange(DEEPEST)
         if not (is_shaped and np.isin(self.features, range(len(self.names))).all()):

@@ -7,7 +7,7 @@ from gpumatch.compute.text import STRING
 
 
 def word_columns(texts: list[str], count: int = 1) -> list[pa.Array]:
-    """The first few fields of the entries in some lists. A field that is left out is empty."""
+    """Return the first few fields of the entries in some lists. A field that is left out is empty."""
     lines = pc.split_pattern(pa.array(texts, STRING), "\n").flatten()
     lines = pc.utf8_trim_whitespace(lines)
     lines = lines.filter(pc.invert(pc.or_(pc.equal(lines, ""), pc.starts_with(lines, "#"))))

@@ -65,14 +65,14 @@ class Words:
         return Text(self.text.offsets[self.offsets], self.text.data, self.text.device)
 
     def runs(self, length: int) -> Array:
-        """The first word of every run of `length` words within a name."""
+        """Return the first word of every run of `length` words within a name."""
         return np.flatnonzero(self.places + length <= self.counts[self.owners])
 
     def any(self, marked: Array) -> Array:
-        """Which names have a marked word."""
+        """Mark the names that have a marked word."""
         return np.bincount(self.owners[marked], minlength=len(self)) > 0
 
 
 def join_words(offsets: Array, words: pa.Array) -> pa.Array:
-    """Each run of words as one string, with spaces."""
+    """Return each run of words as one string, with spaces."""
     return pc.binary_join(pa.LargeListArray.from_arrays(offsets, words), pa.scalar(" ", STRING))

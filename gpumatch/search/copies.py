@@ -33,7 +33,7 @@ def top_k_with_copies(queries: Vectors, index: Vectors, k: int, threshold: float
 
 
 def _seems_repetitive(vectors: Vectors) -> bool:
-    """Equal rows start with the same entry, and others seldom do, since it holds a weight and the rarest feature."""
+    """Tell whether many rows have copies, by their first entries, which other rows seldom share."""
     starts = vectors.offsets[:-1][vectors.offsets[:-1] < vectors.offsets[1:]]
     firsts = np.sort(vectors.entries[starts])
     return bool(2 * place_in_run(firsts).sum() > WORTHWHILE * len(vectors))

@@ -41,7 +41,7 @@ def cosine_top_k(queries: Any, index: Any, k: int, threshold: float, device: Dev
 
 
 def _same(left: Any, right: Any) -> bool:
-    """A self-join takes half the work, also when it is given as two copies."""
+    """Tell whether two matrices are equal, since a self-join takes half the work."""
     return left is right or (
         left.format == right.format == "csr"
         and all(np.array_equal(getattr(left, part), getattr(right, part)) for part in ("indptr", "indices", "data"))

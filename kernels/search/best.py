@@ -14,7 +14,7 @@ ROW_MASK = 0xFFFFFFFF
 
 
 def floor_of(score: np.float32) -> int:
-    """A score in levels squared, rounded safely down, for comparison with upper bounds."""
+    """Return a score in levels squared, rounded safely down, for comparison with upper bounds."""
     return max(int(score * (LEVELS * LEVELS)) - 1, 1)
 
 
@@ -34,7 +34,7 @@ def is_kept(slots: Array, k: int, query: int, row: int) -> bool:
 
 
 def offer(slots: Array, k: int, floors: Array, query: int, row: int, score: np.float32) -> None:
-    """Each slot keeps the best match that it has seen and passes the rest on, so the order of offers is no matter."""
+    """Offer a query a match. Each slot keeps the best it has seen and passes the rest on, so order is no matter."""
     match = match_of(row, score)
     last_slot = query * k + k - 1
     for slot in range(query * k, last_slot + 1):

@@ -35,7 +35,7 @@ def level_of(entry: int) -> int:
 
 
 def dot(left: Array, at_left: int, left_stop: int, right: Array, at_right: int, right_stop: int) -> np.float32:
-    """The exact score of two rows. No branch depends on the data but the last."""
+    """Return the exact score of two rows. No branch depends on the data but the last."""
     total = 0
     while at_left < left_stop and at_right < right_stop:
         x, y = left[np.uint64(at_left)], right[np.uint64(at_right)]
@@ -50,7 +50,7 @@ def as_score(total: int) -> np.float32:
 
 
 def sort_span(values: Array, start: int, stop: int) -> None:
-    """Of values that are not negative."""
+    """Sort a span of values that are not negative."""
     if LANES > 1 and stop - start <= MOST_RANKED:
         sort_by_rank(values, start, stop)
     else:
@@ -58,7 +58,7 @@ def sort_span(values: Array, start: int, stop: int) -> None:
 
 
 def sort_by_rank(values: Array, start: int, stop: int) -> None:
-    """Each value counts those that belong before it. That vectorizes, and has no branch to mispredict."""
+    """Sort by counting what belongs before each value. That vectorizes, and has no branch to mispredict."""
     count, held, ranks = stop - start, local_array(MOST_RANKED, np.int64), local_array(RANKED_AT_ONCE, np.int64)
     for group in range(0, count, RANKED_AT_ONCE):
         for lane in range(RANKED_AT_ONCE):
@@ -74,7 +74,7 @@ def sort_by_rank(values: Array, start: int, stop: int) -> None:
 
 
 def shell_sort(values: Array, start: int, stop: int) -> None:
-    """For a name of ordinary length, it is one pass of insertion sort."""
+    """Sort in place. For a name of ordinary length, this is one pass of insertion sort."""
     gap = 1
     while gap * 64 < stop - start:
         gap = 3 * gap + 1
@@ -91,7 +91,7 @@ def shell_sort(values: Array, start: int, stop: int) -> None:
 def pack_rows(
     first: int, last: int, offsets: Array, columns: Array, weights: Array, features: Array, entries: Array, norms: Array
 ) -> None:
-    """Kernel: rows of a CSR matrix to entries, and each row's norm, or -1 if it repeats a column."""
+    """Kernel: turn rows of a CSR matrix into entries, and write each row's norm, or -1 if it repeats a column."""
     for row in range(first, last):
         mass = 0.0
         for at in range(offsets[row], offsets[row + 1]):

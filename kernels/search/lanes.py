@@ -26,10 +26,10 @@ def greater(left: Array, right: Array) -> Array:
 
 
 def times(left: Array, right: Array) -> Array:
-    """The top half of each product, and 1 more unless `left` is 0, so that it is never too little."""
+    """Return the top half of each product, and 1 more unless `left` is 0, so that it is never too little."""
     return np.asarray((left.astype(np.uint32) * right >> 16) + (left != 0), np.uint16)
 
 
 def reaching(left: Array, right: Array) -> int:
-    """A bit for each lane in which `left` is at least `right`."""
+    """Return a bit for each lane in which `left` is at least `right`."""
     return sum(1 << int(lane) for lane in np.flatnonzero(left >= right))

@@ -17,7 +17,7 @@ REPEAT = -1
 def write_ngrams(
     first: int, last: int, offsets: Array, data: Array, salts: Array, ngram_offsets: Array, codes: Array, kinds: Array
 ) -> None:
-    """Kernel: each string's trigrams as sorted codes, one per character, and how many kinds there are.
+    """Kernel: write each string's trigrams as sorted codes, one per character, and how many kinds there are.
 
     A string is padded with a space at each end, so the shortest has one too. Strings with different salts share none.
     """
@@ -51,7 +51,7 @@ def weigh_ngrams(
     offsets: Array,
     entries: Array,
 ) -> None:
-    """Kernel: unit TF-IDF rows. `features` and `idfs` are by n-gram."""
+    """Kernel: write unit TF-IDF rows. `features` and `idfs` are by n-gram."""
     for row in range(first, last):
         start, stop = ngram_offsets[row], ngram_offsets[row + 1]
         # IDFs are whole numbers, so the norm does not depend on how a device rounds or fuses.

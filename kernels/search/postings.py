@@ -26,7 +26,7 @@ def list_of(posting: int) -> int:
 
 
 def reach_of(posting: int) -> int:
-    """In levels, rounded up."""
+    """Return a posting's reach in levels, rounded up."""
     return MAX_REACH - ((posting >> ROW_BITS) & MAX_REACH)
 
 

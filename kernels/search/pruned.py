@@ -66,7 +66,7 @@ def scan_tiles(
             if reach < min(floors[query], tile_floor):
                 continue
             if not drawn:
-                draw(tile, offsets, entries, postings, start, stop, 1)
+                sketch(tile, offsets, entries, postings, start, stop, True)
                 drawn = True
             prefetch_row(query_offsets, query_entries, query_postings, position)
             query_start, query_stop = query_offsets[query], query_offsets[query + 1]
@@ -87,15 +87,15 @@ def scan_tiles(
                         offer(slots, k, floors, row, query, score)
                         lane_floors[lane] = floors[row]
         if drawn:
-            draw(tile, offsets, entries, postings, start, stop, 0)
+            sketch(tile, offsets, entries, postings, start, stop, False)
 
 
 def cell(entry: int, lane: int) -> np.uint64:
     return np.uint64((feature_of(entry) & (BUCKETS - 1)) * LANES + lane)
 
 
-def draw(tile: Array, offsets: Array, entries: Array, postings: Array, start: int, stop: int, ink: int) -> None:
-    """Sketch the posted rows from their list's feature on. With `ink` 0, rub them out again."""
+def sketch(tile: Array, offsets: Array, entries: Array, postings: Array, start: int, stop: int, keep: bool) -> None:
+    """Write the posted rows' levels into a tile, from their list's feature on. Without `keep`, clear those cells."""
     for position in range(start, stop):
         prefetch_row(offsets, entries, postings, position)
         row = row_of(postings[position])
@@ -104,7 +104,7 @@ def draw(tile: Array, offsets: Array, entries: Array, postings: Array, start: in
             if feature_of(entry) < list_of(postings[start]):
                 break
             target = cell(entry, position - start)
-            tile[target] = max(tile[target], level_of(entry)) * ink
+            tile[target] = max(tile[target], level_of(entry)) * keep
 
 
 def multiply(tile: Array, entries: Array, start: int, stop: int, feature: int, bounds: Array) -> None:
@@ -122,7 +122,7 @@ def multiply(tile: Array, entries: Array, start: int, stop: int, feature: int, b
 
 
 def passing_lanes(bounds: Array, lane_floors: Array, floor: np.uint16) -> int:
-    """A bit for each lane whose bound reaches the query's floor or its own."""
+    """Return a bit for each lane whose bound reaches the query's floor or its own."""
     any_passes = False
     for lane in range(LANES):
         any_passes |= bounds[lane] >= min(lane_floors[lane], floor)
@@ -134,7 +134,7 @@ def passing_lanes(bounds: Array, lane_floors: Array, floor: np.uint16) -> int:
 
 
 def prefetch_row(offsets: Array, entries: Array, postings: Array, position: int) -> None:
-    """Rows lie scattered in memory, so ask for those that come a little later in the list."""
+    """Prefetch a row that comes a little later in the list, since rows lie scattered in memory."""
     if position + 2 * AHEAD < len(postings):
         prefetch(offsets, row_of(postings[position + 2 * AHEAD]))
         stop = offsets[row_of(postings[position + AHEAD]) + 1]

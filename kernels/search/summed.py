@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gpumatch_kernels.primitives import LANES, Array, local_array, lowest_bit, prefetch
+from gpumatch_kernels.primitives import LANES, Array, count_bits, local_array, lowest_bit, prefetch
 from gpumatch_kernels.search.best import floor_of, match_of, score_of
 from gpumatch_kernels.search.entries import MOST_RANKED, as_score, dot, feature_of, sort_by_rank, weight_of
 from gpumatch_kernels.search.lanes import greater, in_every_lane, load, reaching
@@ -87,7 +87,7 @@ def highest_in_lanes(sums: Array, height: int) -> Array:
 
 
 def kth_highest(values: Array, k: int, needed: int) -> int:
-    """By bisection, to a multiple of 4. It is 0 if fewer than k lanes reach `needed`."""
+    """Return the kth highest value, by bisection to a multiple of 4, or 0 if fewer than k lanes reach `needed`."""
     kth = 0
     if count_bits(reaching(values, in_every_lane(needed))) >= k:
         for bit in range(14, 1, -1):
@@ -95,20 +95,12 @@ def kth_highest(values: Array, k: int, needed: int) -> int:
     return kth
 
 
-def count_bits(mask: int) -> int:
-    """The compiler makes one instruction of this."""
-    count = 0
-    while mask:
-        mask, count = mask & (mask - 1), count + 1
-    return count
-
-
 def place_of(entry: int) -> np.uint64:
     return np.uint64(feature_of(entry) & (TABLE - 1))
 
 
 def tabulate(table: Array, entries: Array, start: int, stop: int) -> bool:
-    """Whether every entry found a place of its own."""
+    """Put entries in a table by feature, and tell whether each found a place of its own."""
     displaced = 0
     for at in range(start, stop):
         entry = entries[np.uint64(at)]

@@ -73,7 +73,7 @@ def add_up(
     columns_at: Array,
     columns: Array,
 ) -> None:
-    """The query's levels are halved, so a sum is half a floor."""
+    """Add up the query's bound with each row. The query's levels are halved, so a sum is half a floor."""
     for lane_0 in range(0, height, LANES):
         store(sums, lane_0, in_every_lane(0))
     # Lists are short, so they are queued end to end for one loop whose end is seldom mispredicted.

@@ -31,7 +31,7 @@ class CudfStrings(Strings):
 
     @classmethod
     def of(cls, text: Text) -> Self:
-        """The characters are shared. Offsets are narrowed where libcudf would make narrow ones."""
+        """Return a column that shares the text's bytes. Offsets are narrowed where libcudf would make narrow ones."""
         offsets = text.offsets.astype(np.int32) if len(text.data) < 2**31 - 1 else text.offsets
         children = [plc.Column.from_cuda_array_interface(offsets)]
         column = plc.Column(
@@ -77,7 +77,7 @@ class CudfStrings(Strings):
         return type(self)(merged.columns()[0], self.device)
 
     def _view(self, column: plc.Column, dtype: type[np.generic], size: int) -> Array:
-        """The start of a column's data, which the array keeps alive."""
+        """Return the start of a column's data as an array, which keeps it alive."""
         xp = self.device.xp
         array: Array = xp.asarray(column.data()).view(dtype)[:size] if size else xp.empty(0, dtype)
         return array

@@ -34,7 +34,7 @@ class Strings(ABC):
 
     @abstractmethod
     def put(self, mask: Array, values: Self) -> Self:
-        """These strings, with `values` in turn where the mask is set."""
+        """Return these strings, with `values` in turn where the mask is set."""
 
 
 @dataclass(frozen=True)
