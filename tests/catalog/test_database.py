@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from alembic.script import ScriptDirectory
 
 from gpumatch.catalog import bulk, open_catalog, schema, tables
-from gpumatch.errors import GpumatchError, InputError
+from gpumatch.errors import GpumatchError, InputError, OutputError
 
 
 def execute(path, statement):
@@ -50,6 +50,26 @@ def test_a_failed_transaction_writes_nothing(catalog):
         raise KeyError
     with catalog.reading() as connection:
         assert connection.scalar(sa.select(sa.func.count()).select_from(tables.runs)) == 0
+
+
+def test_a_writer_gives_up_on_one_that_never_ends(catalog, catalog_location, monkeypatch):
+    monkeypatch.setattr("gpumatch.catalog.database.WAIT_SECONDS", 0.05)
+    with open_catalog(catalog_location) as other, catalog.writing():
+        with pytest.raises(OutputError, match="cannot use the catalog .*lock"), other.writing():
+            pass
+
+
+def test_a_damaged_page_gets_one_line(tmp_path):
+    texts = [f"{number:0100}" for number in range(2000)]
+    with open_catalog(path := tmp_path / "catalog.db") as catalog, catalog.writing() as connection:
+        rows = {"run_id": [1] * 2000, "merchant_id": ["m"] * 2000, "merchant_name": texts, "digest": [0] * 2000}
+        bulk.insert(connection, tables.merchants, pa.table(rows))
+    data = bytearray(path.read_bytes())
+    page = data.index(texts[1000].encode()) // 4096 * 4096  # it is read only after the first rows
+    data[page : page + 4096] = b"\xff" * 4096
+    path.write_bytes(data)
+    with pytest.raises(InputError, match="malformed"), open_catalog(path) as catalog, catalog.reading() as connection:
+        bulk.read(connection, sa.select(tables.merchants.c.merchant_name))
 
 
 def from_a_newer_version(path):

@@ -1,6 +1,7 @@
 import pyarrow as pa
 import pytest
 
+import gpumatch
 from gpumatch.catalog.decisions import RulingConflictError
 from gpumatch.catalog.merchants import descriptors_of, list_merchants, merchant_of
 from gpumatch.catalog.rulings import history, last_ruling
@@ -119,6 +120,26 @@ def test_review_marks_part_the_names_that_were_asked_about(catalog, this_month):
     groups = [members(catalog, id_) for id_ in ask(catalog, list_merchants)["merchant_id"].to_pylist()]
     assert [group for group in groups if group != {ZORBA}] == [set(big), {LUNA[1], kept}, {small}]
     assert members(catalog, merchant_id) == {LUNA[1], kept}
+
+
+@pytest.mark.parametrize(
+    "rules",
+    [
+        [("apart", LUNA[1], BRANCH)],
+        [("apart", BRANCH, LUNA[1]), ("rename", BRANCH, "Portland"), ("category", "Portland", "Fuel")],
+        [("apart", LUNA[1], LUNA[2]), ("merge", ZORBA, "Handymen"), ("merge", "Handymen", QUILL)],
+        [("regex", "BAKERY [0-9]", "First"), ("regex", "BAKERY", "Second"), ("exact", "CASH ADVANCE FEE", "Walmart")],
+    ],
+)
+def test_rules_give_the_same_with_and_without_a_catalog(tmp_path, rules):
+    descriptors, table = [*JANUARY, BRANCH], pa.table(list(zip(*rules, strict=True)), ["action", "text", "merchant"])
+    columns = ["merchant_id", "merchant_name", "merchant_type", "merchant_category", "confidence"]
+    alone = gpumatch.standardize(descriptors, rules=table).select(columns)
+    assert alone != gpumatch.standardize(descriptors).select(columns)
+    for options in ({"rules": table}, {}, {"rules": table}):
+        assert gpumatch.standardize(descriptors, catalog=tmp_path / "first.db", **options).select(columns) == alone
+    gpumatch.standardize(descriptors, catalog=tmp_path / "later.db")
+    assert gpumatch.standardize(descriptors, catalog=tmp_path / "later.db", rules=table).select(columns) == alone
 
 
 def test_a_rule_waits_for_its_merchant(catalog, ids):

@@ -1,9 +1,14 @@
+import random
+
 import pyarrow as pa
 import pytest
 
+from gpumatch.compute.text import STRING
 from gpumatch.errors import InputError
 from gpumatch.merchants.answers.ids import ids_of_named
 from gpumatch.merchants.rules.applying import Rule, apply_rules
+from gpumatch.merchants.rules.matching import Assignments, name_ids, tidied
+from gpumatch.merchants.rules.rule import ASSIGNMENTS
 from tests.merchants.ruled import ANSWERS, answer, id_of, in_partitions
 
 BEFORE = {row["descriptor"]: row for row in ANSWERS}
@@ -189,6 +194,7 @@ def test_a_repeated_rule_is_no_contradiction():
         (("exact", " ", "B"), "needs both"),
         (("exact", "A", "***"), "needs a letter"),
         (("word", "*", "B"), "needs a letter"),
+        (("category", "A", "cakes"), "not one of the categories"),
         (("regex", "A(", "B"), "not a regular expression"),
         (("regex", r"\d+", "B"), "differs between devices"),
     ],
@@ -196,6 +202,22 @@ def test_a_repeated_rule_is_no_contradiction():
 def test_a_bad_rule_says_where_it_is(line, message):
     with pytest.raises(InputError, match=f"^rules.csv, line 3: .*{message}"):
         Rule(*line, where="rules.csv, line 3")
+
+
+def test_one_descriptor_is_assigned_as_a_column_is():
+    choose = random.Random(0).choice
+
+    def text(most):
+        return choose(" -*").join(
+            choose(["LU", "LUNA", "na", "Café", "CAFE", "7"]) for _ in range(choose(range(1, most)))
+        )
+
+    descriptors = pa.array([text(5) for _ in range(200)], STRING)
+    answers = pa.table({"descriptor": descriptors, "words": descriptors})
+    asked = list(zip(tidied(descriptors).to_pylist(), name_ids(descriptors).to_pylist(), strict=True))
+    for _ in range(30):
+        assignments = Assignments([(choose(ASSIGNMENTS), text(3)) for _ in range(6)])
+        assert [assignments.find_one(*one) for one in asked] == assignments.find(answers)[0].tolist()
 
 
 def test_many_exact_rules():

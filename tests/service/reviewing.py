@@ -1,5 +1,9 @@
 """A catalog of invented merchants and places that has every kind of doubt."""
 
+from dataclasses import dataclass
+
+import httpx
+
 from gpumatch.catalog import open_catalog
 from gpumatch.catalog.tables import descriptors
 from gpumatch.merchants.settings import Settings
@@ -48,3 +52,43 @@ def look_up_locally(location):
 def in_next_run(location, *texts):
     with open_catalog(location) as catalog:
         return run(catalog, texts).names
+
+
+@dataclass
+class Person:
+    """Someone who uses the endpoints of the review page."""
+
+    client: httpx.Client
+    location: str
+    who: str = "ana"
+
+    def get(self, path, **query):
+        return self.client.get(f"/v1/review/{path}", params=query).raise_for_status().json()
+
+    def send(self, action, seen=None, **fields):
+        body = {"who": self.who, "seen": seen or self.get("history")["seen"], "change": {"action": action, **fields}}
+        return self.client.post("/v1/review/changes", json=body)
+
+    def do(self, action, **fields):
+        reply = self.send(action, **fields)
+        assert reply.status_code == 200, reply.text
+        return reply.json()
+
+    def undo(self, done):
+        self.do("undo", number=done["number"])
+
+    def items(self, **query):
+        return {item["title"]: item for item in self.get("queue", **query)["items"]}
+
+    def id_of(self, name):
+        (id_,) = (found["id"] for found in self.get("profiles", q=name)["profiles"] if found["name"] == name)
+        return id_
+
+    def profile(self, id_):
+        return self.get(f"profiles/{id_}")
+
+    def create(self, kind, name, **details):
+        return self.do("create", kind=kind, name=name, details=details)["created"]
+
+    def deciding(self, descriptor):
+        return {"signature": self.items()[descriptor]["signature"]}

@@ -32,7 +32,7 @@ def searxng():
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
             server.asked.append((self.path, parse_qs(self.rfile.read(int(self.headers["content-length"])).decode())))
-            self.send_response(server.reply[0])
+            self.send_response(server.reply[0] if self.headers["accept-language"] else 429)  # as its limiter does
             self.end_headers()
             self.wfile.write(json.dumps(server.reply[1]).encode())
 
@@ -118,7 +118,7 @@ def test_an_unavailable_server_is_not_an_empty_reply(enricher, searxng):
     assert enricher.enrich(UNKNOWN)["status"] == "PENDING"
 
 
-def test_a_decision_during_a_lookup_is_not_overwritten(enricher):
+def test_a_ruling_during_a_lookup_is_not_overwritten(enricher):
     def slow_provider(row):
         decide(catalog, "assign", UNKNOWN, decide(catalog, "create", "Chosen"))
         enricher.enrich(UNKNOWN)

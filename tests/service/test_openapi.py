@@ -1,5 +1,14 @@
+import unittest
+from contextlib import suppress
+
+import pytest
+
 from tests.browser import browser, page  # noqa: F401
+from tests.service.reviewing import fill
 from tests.service.serving import serving
+
+EXAMPLES = 4
+"""For each endpoint, this many good requests and this many bad ones are made up."""
 
 
 def test_the_examples_work(tmp_path, page):  # noqa: F811
@@ -19,3 +28,44 @@ def test_the_examples_work(tmp_path, page):  # noqa: F811
             page.get_by_role("button", name="Execute").click()
         assert sent.value.json()["name"] == "Luna Bakery"
         assert not page.problems
+
+
+def test_replies_match_the_document(tmp_path):
+    schemathesis, hypothesis = pytest.importorskip("schemathesis"), pytest.importorskip("hypothesis")
+    from schemathesis.checks import not_a_server_error
+    from schemathesis.specs.openapi import checks
+
+    wanted = [checks.status_code_conformance, checks.content_type_conformance, checks.response_schema_conformance]
+    briefly = hypothesis.settings(
+        max_examples=EXAMPLES,
+        derandomize=True,
+        deadline=None,
+        database=None,
+        phases=[hypothesis.Phase.generate],
+        suppress_health_check=list(hypothesis.HealthCheck),
+    )
+    with serving(location := str(tmp_path / "catalog.db")) as client:
+        fill(client, location, tmp_path)
+        document = schemathesis.openapi.from_dict(client.get("/openapi.json").json())
+        for operation in (found.ok() for found in document.get_all_operations()):
+            for mode in schemathesis.GenerationMode:
+
+                @briefly
+                @hypothesis.given(operation.as_strategy(generation_mode=mode))
+                def check(case):
+                    case.call_and_validate(base_url=str(client.base_url), checks=[not_a_server_error, *wanted])
+
+                with suppress(unittest.SkipTest, hypothesis.errors.Unsatisfiable):  # it takes nothing that can be wrong
+                    check()
+
+        # The guard refuses these before any route runs.
+        changes = document["/v1/review/changes"]["POST"]
+        example = changes.definition.raw["requestBody"]["content"]["application/json"]["examples"]["create"]["value"]
+        replies = [
+            client.post(changes.path, json=example),
+            client.post(changes.path, json=example, headers={"origin": "http://other.example"}),
+            client.post(changes.path, json=["a" * (1 << 20)]),
+            client.post(changes.path, content="text"),
+        ]
+        assert [reply.status_code for reply in replies] == [200, 403, 413, 415]
+        assert {str(reply.status_code) for reply in replies} | {"401"} < changes.definition.raw["responses"].keys()

@@ -1,53 +1,14 @@
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 
-import httpx
 import pytest
 
+import gpumatch
 from gpumatch.catalog import open_catalog
 from gpumatch.errors import OutputError
 from gpumatch.service.overlay import read_charges
-from tests.catalog.helpers import ask, decide
-from tests.service.reviewing import HARDWARE, KAYAKS, LUNA, fill, in_next_run
+from tests.catalog.helpers import ask, decide, run
+from tests.service.reviewing import HARDWARE, KAYAKS, LUNA, Person, fill, in_next_run
 from tests.service.serving import enrich, serving
-
-
-@dataclass
-class Person:
-    client: httpx.Client
-    location: str
-    who: str = "ana"
-
-    def get(self, path, **query):
-        return self.client.get(f"/v1/review/{path}", params=query).raise_for_status().json()
-
-    def send(self, action, seen=None, **fields):
-        body = {"who": self.who, "seen": seen or self.get("history")["seen"], "change": {"action": action, **fields}}
-        return self.client.post("/v1/review/changes", json=body)
-
-    def do(self, action, **fields):
-        reply = self.send(action, **fields)
-        assert reply.status_code == 200, reply.text
-        return reply.json()
-
-    def undo(self, done):
-        self.do("undo", number=done["number"])
-
-    def items(self, **query):
-        return {item["title"]: item for item in self.get("queue", **query)["items"]}
-
-    def id_of(self, name):
-        (id_,) = (found["id"] for found in self.get("profiles", q=name)["profiles"] if found["name"] == name)
-        return id_
-
-    def profile(self, id_):
-        return self.get(f"profiles/{id_}")
-
-    def create(self, kind, name, **details):
-        return self.do("create", kind=kind, name=name, details=details)["created"]
-
-    def deciding(self, descriptor):
-        return {"signature": self.items()[descriptor]["signature"]}
 
 
 @pytest.fixture
@@ -81,7 +42,7 @@ def test_the_queue_is_ordered_by_the_chance_of_a_mistake_times_what_it_moves(ana
     assert list(ana.items(kind="place")) == ["Hobart Motors"]
 
 
-def test_a_decision_holds_at_once_and_in_the_next_run_until_it_is_undone(client, catalog_location, tmp_path):
+def test_a_ruling_holds_at_once_and_in_the_next_run_until_it_is_undone(client, catalog_location, tmp_path):
     fill(client, catalog_location, tmp_path)
     ana = Person(client, catalog_location)
     before, shop = enrich(client, LUNA), ana.create("location", "Harbour shop", postcode="97 204")
@@ -111,7 +72,7 @@ def test_rejecting_gives_an_entity_of_its_own_or_none(ana):
     assert enrich(ana.client, KAYAKS).items() >= {"status": "REVIEWED", "entity": None}.items()
 
 
-def test_a_decision_covers_every_order_of_its_signature_or_the_whole_name(ana):
+def test_a_ruling_covers_every_order_of_its_signature_or_the_whole_name(ana):
     orders = ["AMZN Mktp US*2K4LM89Q1", "AMZN Mktp US*7H1RT55B2"]
     for order in orders:
         enrich(ana.client, order)
@@ -239,9 +200,128 @@ def test_bad_changes_are_refused_and_leave_nothing(ana):
         {"action": "decide_pair", "left": ["north", "2"], "right": ["south", "none"], "same": True},
         {"action": "edit", "id": cafe, "name": " "},
         {"action": "edit", "id": cafe, "details": {"lat": 91}},
+        {"action": "split", "id": cafe, "members": ["LUNARIA CAFE"]},
         {"action": "merge", "id": cafe, "into": cafe},
         {"action": "split", "id": cafe, "members": ["STRANGER"], "name": "New"},
         {"action": "undo", "number": 10**30},
     ):
         assert ana.send(**change).status_code == 422, change
     assert (ana.items(), ana.get("history")["changes"], ana.get("profiles", q="%")["profiles"]) == (before, [], [])
+
+
+def after_a_run(ana, *descriptors):
+    """Return the ids that a batch run gives, once the service has taken it in."""
+    with gpumatch.Enricher(ana.location) as enricher:
+        ids = run(enricher.enrichment.catalog, descriptors).ids
+        enricher.enrichment.adopt_runs()
+    return ids
+
+
+def test_undoing_a_ruling_on_a_whole_name_leaves_its_other_stores_settled(ana):
+    stores = [f"TESCO STORES {number}" for number in (2041, 3310)]
+    (tesco,) = set(after_a_run(ana, *stores).values())
+    before = [enrich(ana.client, text) for text in (*stores, "tesco stores 6167")]
+    assert [answer["status"] for answer in before] == ["SETTLED", "SETTLED", "PENDING"]
+    item = ana.items()["tesco stores 6167"]
+    reach = ana.get("reach", name_id=item["name_id"], signature=item["signature"])
+    assert (reach["signature"]["count"], reach["name"]["count"]) == (1, 3)
+    done = ana.do("decide", signature=item["signature"], entity_id=tesco, whole_name=True)
+    assert enrich(ana.client, stores[0])["status"] == "REVIEWED"
+    ana.undo(done)
+    assert [enrich(ana.client, text) for text in (*stores, "tesco stores 6167")] == before
+
+
+def test_an_edit_leaves_a_brand_s_other_details(ana):
+    (tims,) = after_a_run(ana, "TIM HORTONS #1234").values()
+    details = {name: ana.profile(tims)[name] for name in ("category", "website", "logo")}
+    assert all(details.values())
+    for change in ({"name": "Tims"}, {"details": {"city": "Toronto"}}):
+        ana.do("edit", id=tims, **change)
+        assert ana.profile(tims).items() >= details.items()
+
+
+@pytest.mark.parametrize("leaving", [1, 2])
+def test_a_split_moves_just_what_was_ticked_and_the_rest_keep_the_profile(ana, leaving):
+    orders = [f"FACEBK *{order}" for order in ("2K4LM89Q1A", "7H1RT55B2C", "9Z8QQ7CD2E")]
+    (facebook,) = set(after_a_run(ana, *orders).values())
+    before = ana.profile(facebook)
+    ana.do("split", id=facebook, members=orders[:leaving], name="Page Boost")
+    names = ["Page Boost"] * leaving + ["Facebook"] * (3 - leaving)
+    assert [enrich(ana.client, text)["name"] for text in orders] == names
+    assert [in_next_run(ana.location, *orders)[text] for text in orders] == names
+    kept = ana.profile(facebook)
+    assert (kept["name"], kept["website"], kept["member_count"]) == ("Facebook", before["website"], 3 - leaving)
+
+
+def test_a_descriptor_that_arrived_live_is_listed_and_moves_straight_to_a_known_merchant(ana):
+    (amazon,) = after_a_run(ana, "AMZN Mktp US*2K4LM89Q1").values()
+    enrich(ana.client, live := "AMZN Mktp US*7H1RT55B2", account="a1", amount=5)
+    assert live in [member["text"] for member in ana.profile(amazon)["members"]]
+    ana.do("split", id=amazon, members=[live], into=(cafe := ana.id_of("Lunaria Cafe")))
+    assert [member["text"] for member in ana.profile(cafe)["members"]] == [live, "LUNARIA CAFE"]
+    assert ana.profile(amazon)["member_count"] == 1
+    (row,) = ana.client.get("/v1/accounts/a1/feed").json()["transactions"]
+    assert (row["merchant_id"], row["status"]) == (cafe, "REVIEWED")
+
+
+def test_a_charge_is_asked_about_once_and_a_second_answer_is_a_conflict(ana, ben):
+    enrich(ana.client, "TIDEWRACK ROASTERS", amount=40, currency="USD")
+    for postcode in ("97204", "97205"):
+        enrich(ana.client, LUNA, postcode=postcode)
+    queue = ana.get("queue")
+    assert [item["transactions"] for item in queue["items"] if item["title"] == LUNA] == [5]
+    (name,) = (item for item in queue["items"] if item["title"].upper() == "TIDEWRACK ROASTERS")
+    assert (name["question"], name["money"]) == ("name", {"USD": 40})
+    ana.do("decide", signature="tidewrackroasters", name="Roasters")
+    assert "Tidewrack Roasters" not in ana.items()
+    answer = {"words": name["words"], "name": name["title"], "entity_id": name["candidates"][0]["id"], "belongs": True}
+    assert ben.send("decide_name", queue["seen"], **answer).status_code == 409
+
+
+def test_a_created_merchant_can_be_undone_unless_a_later_ruling_needs_it(ana):
+    made = ana.do("create", kind="entity", name="Vexillo Flags")
+    given = ana.do("decide", **ana.deciding(KAYAKS), entity_id=made["created"])
+    assert "first undo this later ruling" in refusal(ana.send("undo", number=made["number"]))[1]
+    ana.undo(given)
+    ana.undo(made)
+    assert ana.client.get(f"/v1/profiles/{made['created']}").status_code == 404
+    assert ana.get("profiles", q="vexillo")["profiles"] == []
+    assert enrich(ana.client, "VEXILLO FLAGS 12")["entity"] is None
+
+
+def test_an_undo_makes_no_cycle_and_never_changes_nothing(ana):
+    bakery, cafe = ana.id_of("Lunaria Bakery"), ana.id_of("Lunaria Cafe")
+    ana.do("connect", id=cafe, parent_id=bakery)
+    parted = ana.do("disconnect", id=cafe, parent_id=bakery)
+    ana.do("connect", id=bakery, parent_id=cafe)
+    assert "belongs to it" in refusal(ana.send("undo", number=parted["number"]))[1]
+    with open_catalog(ana.location) as catalog:
+        replaced, _ = (decide(catalog, "rename", cafe, name) for name in ("Moon", "Sun"))
+    assert "Renamed Moon to Sun" in refusal(ana.send("undo", number=replaced))[1]
+
+
+def test_search_ignores_spelling_and_ranks_by_use(ana):
+    after_a_run(
+        ana, *["TIM HORTONS #1234"] * 5, "TIMBERLINE CLIMBING", "MCDONALD'S 12", "SAINSBURYS S/MKT", "CAFFE NERO"
+    )
+    ana.create("entity", "Würth")
+    typed = {"mcdonalds": "McDonald's", "sainsburys": "Sainsbury's", "cafe nero": "Caffè Nero", "wurth": "Würth"}
+    assert {text: ana.get("profiles", q=text)["profiles"][0]["name"] for text in typed} == typed
+    found = ana.get("profiles", q="tim", limit=1)
+    assert (found["profiles"][0]["name"], found["total"]) == ("Tim Hortons", 2)
+
+
+def test_the_queue_is_searched_and_paged(ana):
+    titles = list(ana.items())
+    assert [title for offset in range(0, 8, 2) for title in ana.items(limit=2, offset=offset)] == titles
+    searches = {"kayak": KAYAKS, "hollowfern vet": "Fernhollow Veterinary", "hobart": "Hobart Motors"}
+    assert {text: list(ana.items(q=text)) for text in searches} == {text: [title] for text, title in searches.items()}
+
+
+def test_a_category_holds_in_the_profile_and_in_the_next_run(ana):
+    cafe = ana.id_of("Lunaria Cafe")
+    assert "not one of the categories" in refusal(ana.send("edit", id=cafe, details={"category": "cakes"}))[1]
+    ana.do("edit", id=cafe, details={"category": "Charity", "website": "lunaria.example"})
+    (row,) = gpumatch.standardize(["LUNARIA CAFE"], catalog=ana.location).to_pylist()
+    assert ana.profile(cafe)["category"] == row["merchant_category"] == "charity"
+    assert row["merchant_website"] == "lunaria.example"

@@ -31,7 +31,7 @@ export async function showProfiles(view, id) {
   view.classList.toggle("open", Boolean(id));
   if (!id || id === "new") return draw(view, id);
   const reload = latest(
-    () => get(`review/profiles/${id}`),
+    () => get(`review/profiles/${id}`).catch((error) => (error.status === 404 ? null : Promise.reject(error))),
     (profile) => draw(view, id, profile, reload),
   );
   return reload();
@@ -66,7 +66,7 @@ async function draw(view, id, profile, reload) {
 
   if (id === "new") drawNew(panel);
   else if (profile) drawProfile(panel, profile, reload);
-  else fill(panel, el(".empty.soft", "Choose a profile to edit, merge, split or connect."));
+  else fill(panel, el(".empty.soft", id ? "There is no such profile." : "Choose a profile to edit, merge, split or connect."));
   await search();
 }
 

@@ -37,8 +37,9 @@ async function call(path, options) {
     return call(path, options);
   }
   const reply = await response.json().catch(() => ({ detail: `The service answered ${response.status}.` }));
-  if (!response.ok) throw new (response.status === 409 ? Conflict : Error)(sentence(reply.detail));
-  return reply;
+  if (response.ok) return reply;
+  const { status } = response;
+  throw Object.assign(new (status === 409 ? Conflict : Error)(sentence(reply.detail)), { status });
 }
 
 const sentence = (text) => text[0].toUpperCase() + text.slice(1);
