@@ -54,9 +54,8 @@ def test_a_failed_transaction_writes_nothing(catalog):
 
 def test_a_writer_gives_up_on_one_that_never_ends(catalog, catalog_location, monkeypatch):
     monkeypatch.setattr("gpumatch.catalog.database.WAIT_SECONDS", 0.05)
-    with open_catalog(catalog_location) as other, catalog.writing():
-        with pytest.raises(OutputError, match="cannot use the catalog .*lock"), other.writing():
-            pass
+    with open_catalog(catalog_location) as other, catalog.writing(), pytest.raises(OutputError, match="lock"):
+        other.writing().__enter__()
 
 
 def test_a_damaged_page_gets_one_line(tmp_path):

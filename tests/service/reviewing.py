@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import httpx
 
 from gpumatch.catalog import open_catalog
+from gpumatch.catalog.service_tables import signatures
 from gpumatch.catalog.tables import descriptors
 from gpumatch.merchants.settings import Settings
 from gpumatch.service.lookup import look_up, providers_for
@@ -30,6 +31,9 @@ def fill(client, location, folder):
         _with_doubts(catalog, run(catalog, KNOWN).ids)
     client.post("/v1/enrich", json=CHARGES).raise_for_status()
     look_up_locally(location)
+    with open_catalog(location) as catalog, catalog.writing() as connection:
+        for descriptor, confidence in ((HARDWARE, 0.8), (LUNA, 0.9)):  # so that the queue's order stays
+            connection.execute(signatures.update().filter_by(descriptor=descriptor).values(confidence=confidence))
 
 
 def _with_doubts(catalog, ids):

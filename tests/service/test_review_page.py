@@ -140,7 +140,9 @@ def test_a_name_that_exists_is_offered_before_a_second_is_made(tab, service):
     def offered(name):
         expect(tab.locator("#confirm h2")).to_have_text(f"{name} exists already")
 
-    open_item(tab, HARDWARE)
+    enrich(service, "MARROWGATE HARDWARE #40")
+    tab.reload()
+    open_item(tab, "MARROWGATE HARDWARE #40")
     tab.keyboard.press("r")
     offered("Marrowgate Hardware")
     tab.keyboard.press("Escape")
