@@ -2,8 +2,14 @@
 
     python -m benchmarks.gpu [NAMES.parquet] [--distinct N] [--rows N]
 
-NAMES is a table with a `name` column, such as GLEIF's legal names. Every result is compared with the CPU's, and the
-exit status is 1 if one differs. Searches are self-joins (top 10, threshold 0.8) of vectors that are on the device.
+NAMES is a table with a `name` column, such as GLEIF's legal names. It times:
+
+- the search for those names and for generated descriptors, by our kernel, by cuML and by brute force;
+- resolving the descriptors and matching the names, against all of this machine's cores;
+- a whole job from Parquet to Parquet.
+
+Every result is compared with the CPU's, and the exit status is 1 if one differs. Searches are self-joins (top 10,
+threshold 0.8) of vectors that are on the device.
 """
 
 import sys
@@ -20,14 +26,17 @@ import pyarrow.parquet as pq
 
 from benchmarks.generate import generate
 from benchmarks.harness import GPUMATCH, Row, argument_parser, publish, run, timed
+from benchmarks.in_memory import WARM_UP_ROWS, Job, generated_counts, match, standardize
 from gpumatch.cluster.devices import choose_device
 from gpumatch.cluster.machine import describe_machine
 from gpumatch.compute.device import CPU, Device, Gpu
 from gpumatch.compute.folding import fold
+from gpumatch.compute.partitions import Runner
 from gpumatch.compute.text import Text
+from gpumatch.compute.threads import thread_count
 from gpumatch.errors import DeviceError
 from gpumatch.search import brute_force
-from gpumatch.search.nearest import top_k
+from gpumatch.search.nearest import Pairs, select, top_k
 from gpumatch.search.tfidf import Ngrams
 from gpumatch.search.vectors import Vectors
 
@@ -39,11 +48,13 @@ DENSE_CELLS = 1 << 28
 
 def vectorize(names: pa.Array, device: Device) -> Vectors:
     ngrams = Ngrams.of(Text.of(names, device).translate(fold))
-    return ngrams.weigh(ngrams.vocabulary())
+    vectors = ngrams.weigh(ngrams.vocabulary())
+    device.to_host(vectors.entries[:1])  # a launch returns before its work is done, and a copy waits for it
+    return vectors
 
 
 def by_dense_products(queries: Vectors, index: Vectors) -> Any:
-    """Brute force with CuPy alone. It finds only each query's best score, which flatters it."""
+    """Search by brute force with CuPy alone. It finds only each query's best score, which flatters it."""
     features = 1 + (int(index.entries.max()) >> 32)
     rows, asked = (brute_force.as_matrix(side, features) for side in (index, queries))
     step = max(DENSE_CELLS // max(len(index), features), 1)
@@ -55,26 +66,46 @@ def searches(label: str, names: pa.Array, target: float, gpu: Gpu) -> Iterator[R
     on_cpu = vectorize(names, CPU)
     expected, cpu_seconds = timed(lambda: top_k(on_cpu, on_cpu, K, THRESHOLD))
     vectors, vector_seconds = timed(lambda: vectorize(names, gpu), 3)
-    found, seconds = timed(lambda: top_k(vectors, vectors, K, THRESHOLD), 3)
+    found, seconds = timed(lambda: CPU.take_from(gpu, top_k(vectors, vectors, K, THRESHOLD)), 3)
     work = {"work": label, "names": len(names)}
     yield {**work, "path": "CPU search", "seconds": cpu_seconds}
     is_equal = np.array_equal(gpu.to_host(vectors.entries), on_cpu.entries)
     yield {**work, "path": "GPU vectors", "seconds": vector_seconds, "equal": is_equal}
-    is_equal = all(map(np.array_equal, CPU.take_from(gpu, found), expected))
+    is_equal = all(map(np.array_equal, found, expected))
     yield {**work, "path": "GPU search", "seconds": seconds, "equal": is_equal, "H100 target": f"{target} s"}
 
     few = vectors.slice(0, BRUTE_FORCE_QUERIES)
-    rivals = {"CuPy": partial(by_dense_products, few, vectors)}
+    rivals = {"CuPy brute force": partial(by_dense_products, few, vectors)}
     if gpu.has("cuml"):
-        rivals["cuML"] = partial(brute_force.nearest, few, vectors, K)
-        by_cuml = vectorize(names, replace(gpu, search="cuml"))
-        found = CPU.take_from(gpu, top_k(by_cuml.slice(0, len(few)), by_cuml, K, THRESHOLD))
-        is_equal = all(map(np.array_equal, found, (part[expected.queries < len(few)] for part in expected)))
-        yield {**work, "path": f"--search cuml, {len(few):,} queries", "equal": is_equal}
+        by_cuml = replace(vectors, device=replace(gpu, search="cuml"))
+        rivals["--search cuml"] = partial(top_k, by_cuml.slice(0, len(few)), by_cuml, K, THRESHOLD)
     for name, rival in rivals.items():
-        projected = timed(rival, 3)[1] * len(vectors) / len(few)
-        path = f"{name} brute force, projected from {len(few):,} queries"
-        yield {**work, "path": path, "seconds": projected, "ratio": projected / seconds, "H100 target": "ratio 10"}
+        found, rival_seconds = timed(rival, 3)
+        projected = rival_seconds * len(vectors) / len(few)
+        row = {**work, "path": f"{name}, projected from {len(few):,} queries", "seconds": projected}
+        if isinstance(found, Pairs):
+            wanted = select(expected, expected.queries < len(few))
+            row["equal"] = all(map(np.array_equal, CPU.take_from(gpu, found), wanted))
+        yield {**row, "ratio": projected / seconds, "H100 target": "ratio 10"}
+
+
+def against_the_cores(job: Job, rows: pa.Table, gpu: Gpu) -> Iterator[Row]:
+    """Time a job in memory, once it is warm, on every core and on the GPU."""
+    work, results, seconds = {"work": job.__name__, "names": len(rows)}, [], []
+    for runner in (Runner(), Runner(gpu)):
+        job(rows[:WARM_UP_ROWS], runner)
+        result, taken = timed(partial(job, rows, runner))
+        results.append(result.sort_by("descriptor") if "descriptor" in result.column_names else result)
+        seconds.append(taken)
+    yield {**work, "path": f"CPU, {thread_count()} threads", "seconds": seconds[0]}
+    figures = {"seconds": seconds[1], "equal": _are_equal(*results), "ratio": seconds[0] / seconds[1]}
+    yield {**work, "path": "GPU", **figures, "H100 target": "ratio 10"}
+
+
+def _are_equal(left: pa.Table, right: pa.Table) -> bool:
+    """Compare tables as text, so that NaN equals NaN."""
+    as_text = pa.schema([(name, pa.large_string()) for name in left.column_names])
+    return bool(left.schema == right.schema and left.cast(as_text) == right.cast(as_text))
 
 
 def whole_job(source: Path, folder: Path) -> Iterator[Row]:
@@ -97,7 +128,7 @@ def main() -> None:
     parser.add_argument("--rows", type=int, default=10_000_000, help="generated rows")
     options = parser.parse_args()
     try:
-        choose_device("gpu")
+        choose_device("gpu", "cuml" if Gpu().has("cuml") else "pruned")  # it checks parity on its samples
     except DeviceError as error:
         sys.exit(str(error))
 
@@ -106,6 +137,8 @@ def main() -> None:
     if options.names:
         names = pq.read_table(options.names, columns=["name"])[0].unique().drop_null()
         rows += searches(options.names.name, names, 0.1, gpu)
+        rows += against_the_cores(match, pa.table({"name": names}), gpu)
+    rows += against_the_cores(standardize, generated_counts(options.distinct), gpu)
     with tempfile.TemporaryDirectory() as scratch:
         source = Path(scratch, "cards.parquet")
         truth = pq.read_table(generate(options.rows, options.distinct, source))

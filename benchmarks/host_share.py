@@ -22,20 +22,12 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from benchmarks.generate import MCCS
 from benchmarks.harness import Row, argument_parser, publish
-from benchmarks.synthetic.descriptors import Merchants
-from benchmarks.synthetic.skew import draw_skew
-from gpumatch.api.names import THRESHOLD, TOP_K
-from gpumatch.compute.partitions import Parts, Runner
-from gpumatch.merchants.pipeline import resolve
-from gpumatch.merchants.rows.counting import as_counts, count_descriptors
-from gpumatch.merchants.settings import Settings
-from gpumatch.names.matches import join_names
+from benchmarks.in_memory import WARM_UP_ROWS, Job, generated_counts, match, standardize
+from gpumatch.compute.partitions import Runner
 from tests.gpu import stand_in_pylibcudf
 from tests.gpu.stand_ins import USAGE, StandInGpu, host_clock
 
@@ -43,28 +35,7 @@ SECONDS_PER_LAUNCH = 5e-4
 SECONDS_PER_OPERATION = 2e-5
 BYTES_PER_SECOND = 10e9
 """Estimates for numba-cuda, for CuPy, and for copies from or to memory that is not pinned."""
-WARM_UP_ROWS = 3000
 LINES_SHOWN = 8
-Job = Callable[[pa.Table, Runner], Any]
-
-
-def generated_counts(distinct: int) -> pa.Table:
-    """Return the counts of so many card descriptors, each with an MCC."""
-    random = np.random.default_rng(0)
-    skew = draw_skew(random, 28 * distinct, distinct)
-    descriptors = Merchants(random, skew.variants).descriptors(skew.merchant)
-    codes = MCCS[skew.merchant % len(MCCS)]
-    counts = count_descriptors([as_counts(pa.chunked_array([descriptors]), codes=pa.chunked_array([codes]))])
-    return counts.set_column(counts.column_names.index("rows"), "rows", pa.array(skew.rows, pa.int64()))
-
-
-def standardize(counts: pa.Table, runner: Runner) -> pa.Table:
-    return runner.gather(resolve(runner, Parts([counts]), Settings()))
-
-
-def match(names: pa.Table, runner: Runner) -> pa.Table:
-    (matches,) = runner.fetch(join_names(runner, Parts([names[0]]), None, TOP_K, THRESHOLD))
-    return pa.concat_tables(matches.batches())
 
 
 def cpu_seconds(work: Callable[[], object]) -> float:
@@ -76,7 +47,7 @@ def cpu_seconds(work: Callable[[], object]) -> float:
 def measure(name: str, job: Job, rows: pa.Table, lists_functions: bool) -> tuple[float, list[Row]]:
     """Return a job's host share, and lines that say what it is made of."""
     on_cpu, on_gpu = Runner(), Runner(StandInGpu(libraries=("cudf",), bytes_per_tile=1 << 30))
-    for runner in (on_cpu, on_gpu):  # word lists and machine code are loaded once in a process
+    for runner in (on_cpu, on_gpu):
         job(rows[:WARM_UP_ROWS], runner)
     whole = cpu_seconds(partial(job, rows, on_cpu))
     USAGE.clear()

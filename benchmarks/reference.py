@@ -2,7 +2,8 @@
 
     python -m benchmarks.reference FOLDER [reference] [rows] [cluster] [--scale 0.01]
 
-reference  113 million rows with 4 million descriptors in one process, beside DuckDB merely stripping non-letters
+reference  113 million rows with 4 million descriptors in one process, beside DuckDB, which is handed the
+           answers and only joins them to the rows and writes the same columns
 rows       a tenth of those rows and all of them, with the same descriptors
 cluster    300 million rows with 20 million descriptors on two one-thread workers of 6 GB
 
@@ -34,6 +35,7 @@ from benchmarks.harness import GPUMATCH, THREADS, Finished, Row, argument_parser
 from benchmarks.truth import score
 from gpumatch.cli import gpumatch
 from gpumatch.compute.partitions import Runner
+from gpumatch.merchants.rows.annotating import ANSWER_COLUMNS
 
 REFERENCE = 113_000_000, 4_000_000
 LARGE = 300_000_000, 20_000_000
@@ -43,9 +45,7 @@ IDLE_WORKER_BYTES = 1.1e9
 OUTSIDE = "outside the stages"
 BASELINE = """
     SET threads = {threads};
-    CREATE TEMP TABLE names AS SELECT descriptor, regexp_replace(upper(descriptor), '[^A-Z]+', '', 'g') AS name
-        FROM (SELECT DISTINCT descriptor FROM '{source}');
-    COPY (SELECT rows.*, name FROM '{source}' AS rows LEFT JOIN names USING (descriptor)) TO '{output}';
+    COPY (SELECT * FROM '{source}' LEFT JOIN '{answers}' USING (descriptor)) TO '{output}';
 """
 
 
@@ -64,20 +64,30 @@ class Job:
                 (scratch / path.name).rename(path)
         return path
 
+    @property
+    def answers(self) -> Path:
+        """Where a run leaves each descriptor's answer, for DuckDB."""
+        return self.folder / f"answers-{self.rows}-{self.distinct}.parquet"
+
     @contextmanager
     def scratch(self) -> Iterator[Path]:
         with tempfile.TemporaryDirectory(dir=self.folder) as scratch:
             yield Path(scratch)
 
     def scores(self, files: Path) -> Row:
-        """In another process, because a child's peak memory is never reported as less than its parent's."""
+        """Score an output in another process, because a child's peak memory is never less than its parent's."""
         with ProcessPoolExecutor(1, get_context("spawn")) as pool:
             return pool.submit(self._scores, files).result()
 
     def _scores(self, files: Path) -> Row:
         with duckdb.connect(config={"temp_directory": str(self.folder / "duckdb")}) as database:
-            query = f"SELECT descriptor, any_value(merchant_id) AS merchant_id, count(*) AS n FROM '{files}' GROUP BY 1"
-            found = pa.table(database.sql(query))
+            columns = ", ".join(["descriptor", *ANSWER_COLUMNS])
+            answers = ", ".join(f"any_value({column}) AS {column}" for column in ANSWER_COLUMNS)
+            database.execute(
+                f"CREATE TABLE found AS SELECT descriptor, {answers}, count(*) n FROM '{files}' GROUP BY 1"
+            )
+            database.execute(f"COPY (SELECT {columns} FROM found) TO '{self.answers}'")
+            found = pa.table(database.sql("SELECT descriptor, merchant_id, n FROM found"))
         if found["n"].to_numpy().sum() != self.rows:
             raise RuntimeError(f"the output does not have the input's {self.rows:,} rows")
         scores = score(found, pq.read_table(truth_path(self.source())))
@@ -99,13 +109,15 @@ def in_one_process(job: Job) -> tuple[Finished, Row]:
 
 
 def beside_duckdb(job: Job) -> list[Row]:
-    with job.scratch() as scratch:
-        script = BASELINE.format(threads=THREADS, source=job.source(), output=scratch / "out.parquet")
-        baseline = run(sys.executable, "-c", "import duckdb, sys; duckdb.execute(sys.argv[1])", script)
     ours, row = in_one_process(job)
+    with job.scratch() as scratch:
+        script = BASELINE.format(
+            threads=THREADS, source=job.source(), answers=job.answers, output=scratch / "out.parquet"
+        )
+        baseline = run(sys.executable, "-c", "import duckdb, sys; duckdb.execute(sys.argv[1])", script)
     return [
-        job.row("DuckDB", baseline.seconds, baseline.peak_gb),
-        {**row, "ratio": ours.seconds / baseline.seconds, "target": "ratio 1.5, 6 GB"},
+        job.row("DuckDB, handed the answers", baseline.seconds, baseline.peak_gb),
+        {**row, "ratio": ours.seconds / baseline.seconds, "target": "ratio 1, 6 GB"},
     ]
 
 

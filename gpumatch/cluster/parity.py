@@ -11,12 +11,12 @@ from scipy import sparse
 from gpumatch.compute.agreement import WAY_OUT, require_agreement
 from gpumatch.compute.device import CPU, Device, Gpu
 from gpumatch.compute.partitions import Parts, Runner
-from gpumatch.compute.records import Columns
 from gpumatch.compute.regex import strings_on
 from gpumatch.compute.text import Text
 from gpumatch.errors import DeviceError
-from gpumatch.merchants.pipeline import resolve
-from gpumatch.merchants.rows.counting import as_counts, count_descriptors
+from gpumatch.merchants.grouping.blocks import into_blocks
+from gpumatch.merchants.pipeline import prepare, resolve
+from gpumatch.merchants.rows.counting import as_counts, count_descriptors, distinct_descriptors
 from gpumatch.merchants.settings import Settings
 from gpumatch.names.matches import join_names
 from gpumatch.search import brute_force
@@ -48,6 +48,7 @@ _LAYOUTS = [
 ]
 DESCRIPTORS = [layout.format(seller) for layout, seller in product(_LAYOUTS, _SELLERS)]
 DESCRIPTORS += ["MONTHLY SERVICE FEE", "ATM WITHDRAWAL", "UBER *EATS", "7-ELEVEN 1234", "老王面馆", "***", "ab " * 100]
+DESCRIPTORS += [f"MAR{first}{second}O BAKERY" for first, second in product("AEIOU", "BCDKLMNT")]
 CUML_FEATURES = 40_000
 """With more than about 12,000, cuML goes through a hash table."""
 
@@ -84,15 +85,22 @@ def sample_results(device: Device, names: list[str] = NAMES) -> dict[str, Any]:
 
     vectors = _unit_rows(30, 60)
     results["a search of vectors"] = _as_lists(cosine_top_k(vectors, vectors, 3, 0.2, device))
-    return results | {"merchants": _merchants(Runner(device, partitions=2))}
+    return results | _merchants(Runner(device, partitions=2))
 
 
-def _merchants(runner: Runner) -> list[Any]:
+def _merchants(runner: Runner) -> dict[str, Any]:
     codes = pa.chunked_array([np.resize(["5812", "", "5411"], len(DESCRIPTORS))])
-    counts = count_descriptors([as_counts(pa.chunked_array([DESCRIPTORS]), codes=codes)])
-    answers = runner.gather(resolve(runner, Parts([counts]), Settings()))
-    table = answers.to_arrow() if isinstance(answers, Columns) else answers
-    return sorted(map(str, table.to_pylist()))  # as text, so that NaN equals NaN
+    counts = Parts([count_descriptors([as_counts(pa.chunked_array([DESCRIPTORS]), codes=codes)])])
+    answers = runner.gather(resolve(runner, counts, Settings()))
+    # Only a large block is cut, unless every name counts as many.
+    names = prepare(runner, distinct_descriptors(runner, counts), Settings()).names
+    blocks = runner.gather(into_blocks(runner, names, len(DESCRIPTORS), sampled=1)).to_arrow()
+    return {"merchants": _as_lines(answers), "blocks of names": _as_lines(blocks)}
+
+
+def _as_lines(table: pa.Table) -> list[str]:
+    """Return the rows as sorted text, in which NaN equals NaN."""
+    return sorted(map(str, table.to_pylist()))
 
 
 def _large_search(device: Device) -> dict[str, Any]:

@@ -9,7 +9,9 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import pytest
 
-from benchmarks.gpu import searches
+from benchmarks import in_memory
+from benchmarks.gpu import against_the_cores, searches
+from benchmarks.in_memory import generated_counts
 from gpumatch.cluster import devices
 from gpumatch.cluster.devices import plan_device
 from gpumatch.cluster.options import RunOptions
@@ -69,7 +71,11 @@ def test_cumls_candidates_give_the_same_answers_under_ties(gpu, k, threshold):
 def test_the_benchmark_compares_each_search_with_the_cpu(gpu):
     rows = list(searches("sample", pa.array(NAMES), 1, replace(gpu, search="pruned")))
     assert [row["equal"] for row in rows if "equal" in row] == [True] * (2 + gpu.has("cuml"))
-    assert sum("brute force" in row["path"] for row in rows) == 1 + gpu.has("cuml")
+    assert sum("projected" in row["path"] for row in rows) == 1 + gpu.has("cuml")
+    assert [row.get("equal") for row in against_the_cores(in_memory.standardize, generated_counts(200), gpu)] == [
+        None,
+        True,
+    ]
 
 
 def test_workers_on_gpus_agree(real_gpu, cards, tmp_path):

@@ -38,13 +38,13 @@ def collapse(runner: Runner, keyed: Parts[Keyed], settings: Settings, traits: Co
     return into_blocks(runner, runner.map(names_in, keyed, settings, traits), runner.count_rows(keyed))
 
 
-def into_blocks(runner: Runner, names: Parts[Names], total: int) -> Parts[Names]:
+def into_blocks(runner: Runner, names: Parts[Names], total: int, sampled: int = SAMPLED) -> Parts[Names]:
     """Return one row per key and block, sorted, with each block in one partition.
 
     `total` is how many descriptors or spellings there are in all. It must not depend on the partitions.
     """
-    if total > SAMPLED * SAMPLES_PER_BLOCK:
-        boundaries = _boundaries(runner.gather(runner.map(_sample, names)))
+    if total > sampled * SAMPLES_PER_BLOCK:
+        boundaries = _boundaries(runner.gather(runner.map(_sample, names, sampled)))
         if len(boundaries):
             names = runner.map(_cut_blocks, names, boundaries)
     return runner.map(one_per_key, runner.shuffle(names, by_number("block"), len(names)))
@@ -57,8 +57,8 @@ def out_of_blocks(names: Names) -> Names:
     return replace(names, block=prefix_hashes(names.key), copy=np.zeros_like(names.copy))
 
 
-def _sample(names: Names) -> Names:
-    return names.take(np.flatnonzero(hash_strings(names.key, seed=2) % SAMPLED == 0))
+def _sample(names: Names, sampled: int) -> Names:
+    return names.take(np.flatnonzero(hash_strings(names.key, seed=2) % sampled == 0))
 
 
 def _boundaries(sample: Names) -> Keys:
