@@ -95,7 +95,7 @@ def _annotate_column(names: Any, annotator: Annotator) -> pa.Table:
     descriptors = to_arrow(names)
 
     def annotate(at: slice) -> pa.Table:
-        table = annotator.annotate(descriptors[at]).set_column(0, "descriptor", as_names(descriptors[at]))
+        table = annotator.annotate(descriptors[at]).add_column(0, "descriptor", as_names(descriptors[at]))
         return table.cast(
             pa.schema([field if field.name == "confidence" else field.with_type(pa.string()) for field in table.schema])
         )

@@ -18,7 +18,7 @@ from gpumatch.files.columns import is_text, plain_schema
 from gpumatch.files.locations import is_url, reading
 from gpumatch.files.output import draft_name, writing
 from gpumatch.files.writers import stored_schema
-from gpumatch.jobs.rows import RowPasses
+from gpumatch.jobs.rows import RowPasses, Shares
 from gpumatch.merchants.rows.annotating import ANSWER_COLUMNS, Annotator
 from gpumatch.merchants.rows.counting import count_descriptors
 
@@ -60,9 +60,10 @@ class CudfRows(RowPasses):
         agree_once("counting rows", agrees)
         yield counts
 
-    def write_file(self, pieces: Sequence[Piece], output: Output, answers: pa.Table, advance: Advance) -> int:
+    def write_file(self, shares: Shares, all_answers: Iterable[pa.Table], output: Output, advance: Advance) -> int:
+        (pieces,), (answers,) = shares, all_answers
         if output.parquet_draft is None or not self._can_write(pieces, answers):
-            return super().write_file(pieces, output, answers, advance)
+            return super().write_file(shares, [answers], output, advance)
         schema = self._written_schema(pieces[0], answers)
         _write(self._with_answers(pieces, answers, schema, advance), schema, output.name, output.parquet_draft)
         agree_once("writing rows", partial(self._is_as_arrow_writes, pieces[0], output.parquet_draft, answers))

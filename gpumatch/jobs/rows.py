@@ -8,12 +8,14 @@ import pyarrow as pa
 
 from gpumatch.compute.device import Advance, ignore_progress
 from gpumatch.compute.threads import in_threads, thread_count
-from gpumatch.files import Inputs, Output, Part, Piece, with_columns
-from gpumatch.files.columns import is_text
-from gpumatch.merchants.rows.annotating import Annotator
+from gpumatch.files import Inputs, Output, ParquetPiece, Part, Piece, with_columns
+from gpumatch.files.splicing import SplicedGroup, can_splice, row_groups, splice, write_spliced
+from gpumatch.merchants.rows.annotating import ANSWER_COLUMNS, Annotator
 from gpumatch.merchants.rows.counting import as_counts, count_descriptors
 
 MCC_COLUMNS = ("mcc", "mcc code", "merchant category code", "merchant type", "sic", "sic code")
+Shares = Sequence[Sequence[Piece]]
+"""The input's pieces, in the runs that they were counted in."""
 
 
 @dataclass(frozen=True)
@@ -56,24 +58,14 @@ class RowPasses:
 
     def annotated(self, pieces: Sequence[Piece], annotator: Annotator) -> Iterator[pa.Table]:
         """Yield the rows with their answers. The first table is empty, so that no rows still give the columns."""
-
-        def annotate(batch: tuple[pa.Table, pa.ChunkedArray]) -> pa.Table:
-            rows, answers = batch[0], annotator.annotate(batch[1])
-            at = rows.column_names.index(self.columns.descriptor)
-            field, encoded = rows.field(at), answers["descriptor"]
-            # Only if every cell was found are they the same text. Encoded, it is written several times as fast.
-            if is_text(field.type) and encoded.null_count == rows[at].null_count:
-                rows = rows.set_column(at, field.name, encoded.cast(pa.dictionary(pa.int32(), field.type)))
-            return with_columns(rows, answers.drop_columns("descriptor"))
-
-        yield annotate((pieces[0].schema.empty_table(), pa.chunked_array([], pa.string())))
+        yield with_columns(pieces[0].schema.empty_table(), annotator.annotate(pa.chunked_array([], pa.string())))
         batches = (batch for piece in pieces for batch in piece.batches_with_names(self.columns.descriptor))
         each = in_threads if thread_count() > 2 else map  # the writer is the slowest step, and needs a core to itself
-        yield from each(annotate, batches)
+        yield from each(lambda batch: with_columns(batch[0], annotator.annotate(batch[1])), batches)
 
-    def write_file(self, pieces: Sequence[Piece], output: Output, answers: pa.Table, advance: Advance) -> int:
-        """Add the pieces' rows to one file, with their answers. Return the number of rows."""
-        return write_tables(output, self.annotated(pieces, Annotator(answers)), advance)
+    def write_file(self, shares: Shares, all_answers: Iterable[pa.Table], output: Output, advance: Advance) -> int:
+        """Write each share's rows with its answers to one file, and return the number of rows."""
+        return self._write(shares, map(Annotator, all_answers), output, advance)
 
     def write_parts(self, pieces: Sequence[Piece], parts: Sequence[Part], answers: pa.Table, advance: Advance) -> int:
         """Write a part for each piece, so that the files do not depend on the workers. Return the number of rows."""
@@ -81,9 +73,26 @@ class RowPasses:
 
         def write(at: int) -> int:
             with parts[at].open() as output:
-                return write_tables(output, self.annotated([pieces[at]], annotator), advance)
+                return self._write([[pieces[at]]], [annotator], output, advance)
 
         return sum(in_threads(write, range(len(pieces))))
+
+    def _write(self, shares: Shares, annotators: Iterable[Annotator], output: Output, advance: Advance) -> int:
+        paired = zip(shares, annotators, strict=True)
+        if output.parquet_draft and can_splice([piece for pieces in shares for piece in pieces], ANSWER_COLUMNS):
+            groups = (group for share in paired for group in self._spliced(*share, advance))
+            return write_spliced(output.name, output.parquet_draft, groups)
+        return write_tables(output, (table for share in paired for table in self.annotated(*share)), advance)
+
+    def _spliced(self, pieces: Sequence[Piece], annotator: Annotator, advance: Advance) -> Iterator[SplicedGroup]:
+        def with_answers(group: ParquetPiece) -> SplicedGroup:
+            batches = group.batches_with_names(self.columns.descriptor, [])
+            descriptors = pa.chunked_array([chunk for _, names in batches for chunk in names.chunks])
+            return splice(group, annotator.annotate(descriptors))
+
+        for group in in_threads(with_answers, list(row_groups(pieces))):
+            yield group
+            advance(group.rows)
 
     def _counts_in(self, piece: Piece) -> Iterator[pa.Table]:
         for rows, descriptors in piece.batches_with_names(self.columns.descriptor, self.columns.counted):

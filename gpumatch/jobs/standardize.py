@@ -46,12 +46,8 @@ def standardize_files(
             )
             rows = sum(runner.fetch(written))
         else:
-            # A cluster's client writes the file, a share at a time, and may have no GPU.
             passes = _rows_on(runner.device_here if len(shares) == 1 else CPU, columns)
-            rows = sum(
-                passes.write_file(pieces, output, found, runner.advance_here(per_row))
-                for pieces, found in zip(runner.stream(shares), runner.stream(answers), strict=True)
-            )
+            rows = passes.write_file(runner.fetch(shares), runner.stream(answers), output, runner.advance_here(per_row))
     return Summary(rows, descriptors, merchants)
 
 

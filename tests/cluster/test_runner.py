@@ -1,5 +1,7 @@
 """The runner of one process, the options that choose a runner, and `doctor`."""
 
+from unittest.mock import patch
+
 import numpy as np
 import pyarrow as pa
 import pytest
@@ -12,6 +14,7 @@ from gpumatch.compute import progress
 from gpumatch.compute.device import why_no_gpu
 from gpumatch.compute.partitions import Parts, Runner
 from gpumatch.errors import GpumatchError
+from gpumatch.files.splicing import splice
 from gpumatch_kernels.binding import source_hash
 from tests.cluster.jobs import standardize
 
@@ -20,6 +23,15 @@ from tests.cluster.jobs import standardize
 def test_a_folder_has_a_part_for_each_piece(cards, expected, tmp_path, partitions):
     assert standardize(Runner(partitions=partitions), cards, f"{tmp_path}/out/") == expected
     assert len(list((tmp_path / "out").iterdir())) == len(list(cards.iterdir()))
+
+
+@pytest.mark.parametrize("target", ["out.parquet", "out/"])
+@pytest.mark.parametrize("partitions", [None, 3])
+def test_parquet_whose_columns_are_copied_gives_the_same(cards, expected, tmp_path, monkeypatch, target, partitions):
+    monkeypatch.setattr("gpumatch.files.splicing.FEWEST_ROWS", 1)
+    with patch("gpumatch.jobs.rows.splice", wraps=splice) as spliced:
+        assert standardize(Runner(partitions=partitions), cards, f"{tmp_path}/{target}") == expected
+    assert spliced.call_count == 5
 
 
 def test_totals_merge_across_partitions():

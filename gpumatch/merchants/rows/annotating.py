@@ -43,23 +43,23 @@ class Annotator:
         self._columns = dict(zip(ANSWER_COLUMNS, columns, strict=True))
 
     def annotate(self, descriptors: pa.ChunkedArray) -> pa.Table:
-        """Return each row's descriptor and answer, which are all null for a null or blank descriptor.
+        """Return each row's answer, which is all null for a null or blank descriptor.
 
         Text is dictionary-encoded, with only the values that these rows have, so that a writer handles each once.
         """
-        # The answers are too large for the cache. Those that these rows use are fetched once, in order, and are not.
+        # All the answers do not fit in the cache, so those that these rows use are first fetched once, in order.
         used, positions = _only_used(self._index.find(as_names(descriptors)), len(self._index))
-        columns = {"descriptor": _as_dictionary(positions, self._index.text().take(used).to_arrow())}
-        wide_positions = positions.astype(np.intp)
+        columns, wide_positions = {}, positions.astype(np.intp)
         for name, column in self._columns.items():
             if not isinstance(column, _Coded):
-                columns[name] = column.take(used).take(columns["descriptor"].indices)
+                columns[name] = column.take(used).take(_with_nulls(positions))
                 continue
             codes, values = column.codes[used], column.values
             if name in MANY_VALUES:
                 kept, codes = _only_used(codes, len(values))
                 values = values.take(kept)
-            columns[name] = _as_dictionary(np.append(codes, NULL_CODE).take(wide_positions), values)
+            indices = _with_nulls(np.append(codes, NULL_CODE).take(wide_positions))
+            columns[name] = pa.DictionaryArray.from_arrays(indices, values, safe=False)
         return pa.table(columns)
 
 
@@ -88,7 +88,6 @@ def _only_used(codes: Array, count: int) -> tuple[Array, Array]:
     return used, positions.take(codes)
 
 
-def _as_dictionary(codes: Array, values: pa.Array) -> pa.DictionaryArray:
-    is_valid = pa.py_buffer(np.packbits(codes != NULL_CODE, bitorder="little"))  # a mask takes Arrow ten times as long
-    indices = pa.Array.from_buffers(pa.int32(), len(codes), [is_valid, pa.py_buffer(codes)])
-    return pa.DictionaryArray.from_arrays(indices, values, safe=False)
+def _with_nulls(codes: Array) -> pa.Array:
+    is_valid = pa.py_buffer(np.packbits(codes != NULL_CODE, bitorder="little"))  # quicker than Arrow is with a mask
+    return pa.Array.from_buffers(pa.int32(), len(codes), [is_valid, pa.py_buffer(codes)])
