@@ -1,12 +1,13 @@
 """A batch run with a catalog. Only this process talks to the database, so workers need no access to it."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import sqlalchemy as sa
 
 from gpumatch.catalog import bulk, changes, proposals, stored, tables
@@ -18,10 +19,11 @@ from gpumatch.catalog.rulings import all_rulings, last_ruling
 from gpumatch.catalog.staging import Staging
 from gpumatch.catalog.weights import Weights, load_weights
 from gpumatch.catalog.whole_names import completed
+from gpumatch.compute.arrow import with_columns
 from gpumatch.compute.partitions import Parts, Runner, concatenate
 from gpumatch.compute.string_index import StringIndex
 from gpumatch.merchants.reading.record import LearnedWording
-from gpumatch.merchants.rows.counting import COUNTS, Descriptors, distinct_descriptors
+from gpumatch.merchants.rows.counting import COUNTS, SPEND_UNITS, Descriptors, distinct_descriptors
 from gpumatch.merchants.rules import edits as rules_edits
 from gpumatch.merchants.rules.rule import Rule
 from gpumatch.merchants.settings import Settings
@@ -55,6 +57,8 @@ class CatalogRun:
     rules: Sequence[Rule] = ()
     dry_run: bool = False
     who: str = "rules file"
+    read_money: Callable[[Runner], pa.Table | None] = lambda _: None
+    """It returns a `descriptor`, `currency`, `rows` and `spend`, and is called only if some descriptors are new."""
     unmatched: list[Rule] = field(default_factory=list, init=False)
     changes: pa.Table = field(default_factory=changes.CHANGES.empty_table, init=False)
     known_descriptors: int = field(default=0, init=False)
@@ -143,7 +147,10 @@ class CatalogRun:
             return True
         staged = Staging(self.catalog, draft.revision)
         self._staged = runner, draft, staged
-        return staged.write(draft.matched.additions())
+        added, kept = dict(draft.matched.additions()), draft.matched.kept
+        if len(kept):
+            added[tables.descriptors] = _with_stakes(added[tables.descriptors], kept, self.read_money(runner))
+        return staged.write(added)
 
     def _unstage(self) -> None:
         if self._staged:
@@ -160,6 +167,24 @@ class CatalogRun:
         self._corrected = runner.map(rulings.overlay, runner.map(_as_first_stored, draft.answers, theirs))
         given = runner.map(draft.rules.rulings.overlay, draft.answers)
         return all(runner.fetch(runner.map(_have_same_merchants, given, self._corrected)))
+
+
+def _with_stakes(rows: pa.Table, answers: pa.Table, sums: pa.Table | None) -> pa.Table:
+    """Add each descriptor's transactions, and its money in its commonest currency. They order the review queue."""
+    counted = stored.look_up(answers.select(["descriptor", "rows"]), "descriptor", rows["descriptor"])
+    rows = rows.append_column("transactions", counted["rows"])
+    if sums is None:
+        return rows
+    sums = with_columns(sums, spend=pc.abs(sums["spend"]))
+    sums = sums.group_by(["descriptor", "currency"]).aggregate([("rows", "sum"), ("spend", "sum")])
+    found = stored.look_up(
+        sums.sort_by([("rows_sum", "descending"), ("currency", "ascending")]), "descriptor", rows["descriptor"]
+    )
+    return with_columns(
+        rows,
+        money=pc.divide(found["spend_sum"].cast(pa.float64(), safe=False), SPEND_UNITS),
+        currency=found["currency"],
+    )
 
 
 def _as_first_stored(answers: pa.Table, theirs: pa.Table) -> pa.Table:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -43,15 +43,29 @@ class OverviewFiles:
         if self.review is not None and _is_marked(self.review):
             raise OutputError(f"{self.review} holds decisions; pass it to --rules, and give --review another path")
 
+        read: list[Spending | None] = []
+
+        def spending(runner: Runner) -> Spending | None:
+            """Read the money once, for the files and for the catalog."""
+            if not read:
+                read.append(find_spending(runner))
+            return read[0]
+
+        def read_money(runner: Runner) -> pa.Table | None:
+            with suppress(InputError):  # it only orders the review queue, which is no reason to stop a run
+                return None if (found := spending(runner)) is None else runner.gather(found.sums)
+            return None
+
         def with_files(resolve: Resolver) -> Result:
             with ExitStack() as stack:
                 files = [
                     None if path is None else stack.enter_context(open_output(path, inputs=inputs, ours=_OUR_TEXT))
                     for path in paths
                 ]
-                return job(partial(_resolve_and_fill, resolve, resolution, find_spending, files))
+                read.clear()  # a job that is done again may have another runner
+                return job(partial(_resolve_and_fill, resolve, resolution, spending, files))
 
-        return resolution.run(with_files, can_repeat=STANDARD_STREAM not in (rows, *paths))
+        return resolution.run(with_files, STANDARD_STREAM not in (rows, *paths), read_money)
 
 
 def _resolve_and_fill(

@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 AnyPath = str | os.PathLike[str]
 Resolver = Callable[[Runner, Parts[pa.Table]], Parts[pa.Table]]
 """From counts of descriptors to an answer for each."""
+MoneyReader = Callable[[Runner], pa.Table | None]
 Result = TypeVar("Result")
 LINES_SHOWN = 20
 logger = logging.getLogger("gpumatch")
@@ -72,7 +73,9 @@ class Resolution:
             check_catalog(self.catalog)
             self.files += [] if is_url(self.catalog) else [self.catalog]
 
-    def run(self, job: Callable[[Resolver], Result], can_repeat: bool = True) -> Result:
+    def run(
+        self, job: Callable[[Resolver], Result], can_repeat: bool = True, read_money: MoneyReader = lambda _: None
+    ) -> Result:
         """Do a job that resolves once, and writes the answers out. Only then does the catalog change.
 
         If others have meanwhile given some of its descriptors another merchant, the job is done again.
@@ -80,7 +83,9 @@ class Resolution:
         if self.catalog is None:
             return job(self._resolve_alone)
         with ExitStack() as stack:
-            begun = cache(partial(self._begin, stack, self.catalog))  # so that a bad output creates no catalog
+            begun = cache(
+                partial(self._begin, stack, self.catalog, read_money)
+            )  # so that a bad output creates no catalog
 
             def resolve(runner: Runner, counts: Parts[pa.Table]) -> Parts[pa.Table]:
                 answers = begun().resolve(runner, counts)
@@ -104,12 +109,12 @@ class Resolution:
         _warn_of(unmatched)
         return add_details(runner, answers, self.settings)
 
-    def _begin(self, stack: ExitStack, location: str) -> "CatalogRun":
+    def _begin(self, stack: ExitStack, location: str, read_money: MoneyReader) -> "CatalogRun":
         from gpumatch.catalog.database import open_catalog
         from gpumatch.catalog.run import CatalogRun
 
         catalog = stack.enter_context(open_catalog(location, "pretend" if self._dry_run else "create"))
-        return stack.enter_context(CatalogRun(catalog, self.settings, self.rules, self._dry_run))
+        return stack.enter_context(CatalogRun(catalog, self.settings, self.rules, self._dry_run, read_money=read_money))
 
     def _report(self, run: "CatalogRun") -> None:
         logger.info(run.summary())

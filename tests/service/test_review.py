@@ -4,6 +4,7 @@ import pytest
 
 import gpumatch
 from gpumatch.catalog import open_catalog
+from gpumatch.catalog.tables import descriptors
 from gpumatch.errors import OutputError
 from gpumatch.service.overlay import read_charges
 from tests.catalog.helpers import ask, decide, run
@@ -325,3 +326,14 @@ def test_a_category_holds_in_the_profile_and_in_the_next_run(ana):
     (row,) = gpumatch.standardize(["LUNARIA CAFE"], catalog=ana.location).to_pylist()
     assert ana.profile(cafe)["category"] == row["merchant_category"] == "charity"
     assert row["merchant_website"] == "lunaria.example"
+
+
+def test_a_batch_run_s_money_orders_its_doubts(ana):
+    rows = ["QUORVANE TOOLS"] * 3 + ["QUORVANE TOOL", "BRELLAMY FARMS", "BRELLAMY FARM"]
+    gpumatch.standardize(rows, catalog=ana.location, amounts=[5, 5, -2, 1, 9000, 7000], currencies=["USD"] * 6)
+    with open_catalog(ana.location) as catalog, catalog.writing() as connection:
+        is_doubted = descriptors.c.descriptor.in_(["QUORVANE TOOLS", "BRELLAMY FARMS"])
+        connection.execute(descriptors.update().where(is_doubted).values(stage="fuzzy", confidence=0.8))
+    items = ana.items()
+    assert list(items)[:2] == ["Brellamy Farms", KAYAKS]
+    assert (items["Quorvane Tools"]["transactions"], items["Quorvane Tools"]["money"]) == (3, {"USD": 12})
