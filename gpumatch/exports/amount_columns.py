@@ -109,7 +109,9 @@ def _header_score(sample: Sample, column: str) -> float:
         return 0
     if header_terms("never_amounts").occur_in(column) and not re.search(r"(?i)amount|currency|valuta", column):
         return 0
-    if header_terms("other_amount").occur_in(column):
+    if header_terms("other_amount").occur_in(
+        re.sub(r"\b(after|before|inc|ex)\w* (fees|vat|tax|gst)", "", " ".join(words))
+    ):
         return 1
     is_bare = header_terms("amount").has(" ".join(word for word in words if word != "in"))
     return 3 + is_bare + header_terms("main_amount").occur_in(column) / 2

@@ -25,7 +25,8 @@ def find_balance(sample: Sample, amounts: Array, taken: list[str]) -> Balance | 
     """Return the column, other than those taken, that follows the amounts."""
     columns = [column for column in sample.columns[:MOST_COLUMNS] if column not in taken]
     named = list(filter(header_terms("balance").occur_in, columns))
-    for column in filter(sample.has_numbers, named or [column for column in columns if column.startswith("column_")]):
+    candidates = named or [column for column in columns if column.startswith("column_")]
+    for column in filter(sample.has_numbers, reversed(candidates)):  # the balance after a row follows the one before
         balances = sample.numbers(column)
         if follows(balances, amounts):
             forwards, backwards = (np.count_nonzero(_moves(balances, amounts, order)) for order in (False, True))

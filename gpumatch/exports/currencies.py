@@ -13,6 +13,8 @@ from gpumatch.exports.vocabulary import currency_in, header_terms, plain_words
 from gpumatch.files.amounts import CURRENCY_CODES, currency_marks
 from gpumatch.files.columns import is_text
 
+WITH_THOUSANDTHS = ("BHD", "IQD", "JOD", "KWD", "LYD", "OMR", "TND")
+
 
 @dataclass(frozen=True)
 class Currencies:
@@ -42,6 +44,24 @@ class Currencies:
             .combine_chunks()
             .dictionary_encode()
         )
+
+    def only_one(self, sample: Sample, amounts: Amounts) -> str | None:
+        """Return the sample's currency, if it has just one."""
+        found = {
+            currency for currency in self.read(sample.rows, amounts).cast(pa.string()).unique().to_pylist() if currency
+        }
+        return found.pop() if len(found) == 1 else None
+
+
+def mark_by_currency(sample: Sample, amounts: Amounts, currencies: Currencies) -> str | None:
+    """Return the decimal mark where no amount shows it. In most currencies, three digits can only be thousands."""
+    names = [column.name for column in amounts.columns if sample.has_text(column.name)]
+    marks = {mark for name in names for text in sample.texts(name) for mark in re.findall(r"\d([.,])\d{3}\b", text)}
+    if len(marks) != 1:
+        return None
+    is_east_asian = any(re.search("[\u3040-\ud7af]", name) for name in names)
+    has_no_thousandths = is_east_asian or currencies.only_one(sample, amounts) not in {None, *WITH_THOUSANDTHS}
+    return {".": ",", ",": "."}[marks.pop()] if has_no_thousandths else None
 
 
 def _encoded(values: pa.Array, positions: pa.Array) -> pa.Array:

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from gpumatch.errors import InputError
 from gpumatch.exports.sample import MOST_COLUMNS, Sample, UnclearError, share
 from gpumatch.exports.shops import names_a_shop
-from gpumatch.exports.vocabulary import cell_terms, header_terms, plain_words
+from gpumatch.exports.vocabulary import LONGEST_TEXT, cell_terms, header_terms, plain_words
 from gpumatch.files.columns import name_column, name_rank
 
 BY_RANK = (12, 7, 6, 5, 5, 4, 3)
@@ -21,6 +21,10 @@ SURE = BY_RANK[1]
 CLOSE = 0.5
 """Two columns whose scores are closer than this are a tie."""
 IBAN = re.compile(r"[A-Z]{2}\d\d ?[A-Z\d]{4}[A-Z\d ]{6,30}")
+PLACEHOLDER = (
+    r"(?i)^(?:[\s\d*.,/-]|debit|credit|card|pos|eftpos|purchase|visa|issuer|n/a)*$|^[\d* -]*\*{4}[\d* -]*\w?\w?$"
+)
+"""What some banks write in place of a counterparty, such as DEBIT or the card's masked number."""
 _CODE = re.compile(r"\S*\d\S*\d\S*\d\S*|\S+@\S+|https?://\S+|\d\d?\W*\w{3,9}\W*\d{2,4}( [\d:]+ ?\w*)?")
 
 
@@ -28,7 +32,7 @@ _CODE = re.compile(r"\S*\d\S*\d\S*\d\S*|\S+@\S+|https?://\S+|\d\d?\W*\w{3,9}\W*\
 class DescriptorColumns:
     main: str
     fallback: str | None = None
-    """What is read where the main column is empty, as a bank's counterparty is for card payments."""
+    """What is read where the main column is empty or a placeholder, as a bank's counterparty is for card payments."""
 
     @property
     def columns(self) -> list[str]:
@@ -39,8 +43,9 @@ class DescriptorColumns:
         main = rows[self.main].cast(pa.string())
         if self.fallback is None:
             return main
-        is_filled = pc.not_equal(pc.utf8_trim_whitespace(main), "").fill_null(False)
-        return pc.if_else(is_filled, main, rows[self.fallback].cast(pa.string()))
+        other = rows[self.fallback].cast(pa.string())
+        is_gap = pc.match_substring_regex(main, PLACEHOLDER).fill_null(True)
+        return pc.if_else(pc.and_(is_gap, other.is_valid()), other, main)
 
 
 def find_descriptors(sample: Sample, requested: str | None) -> DescriptorColumns:
@@ -58,7 +63,7 @@ def find_descriptors(sample: Sample, requested: str | None) -> DescriptorColumns
         return DescriptorColumns(_by_header(sample))
     best, *others = sorted(worded, key=priors.__getitem__, reverse=True)
     is_sure = priors[best] >= SURE and all(priors[other] < priors[best] for other in others)
-    if not sample.answers and (not others or (is_sure and all(sample.texts(best)))):
+    if not sample.answers and (not others or (is_sure and not any(map(_is_gap, sample.texts(best))))):
         return DescriptorColumns(best)
 
     scores = {column: _score(sample, column, priors[column]) for column in worded}
@@ -67,7 +72,7 @@ def find_descriptors(sample: Sample, requested: str | None) -> DescriptorColumns
         return DescriptorColumns(sample.answers["merchant_name"])  # the descriptors were dropped, and notes are none
     fallback = next((other for other in others if _can_stand_in(sample, other, best, priors[other])), None)
     rivals = [other for other in others if scores[best] - scores[other] < CLOSE and other != fallback]
-    rivals = [other for other in rivals if max(_agreement(sample, best, other), _agreement(sample, other, best)) < 0.7]
+    rivals = [other for other in rivals if max(_agreement(sample, best, other), _agreement(sample, other, best)) < 0.5]
     if rivals and not sample.answers:
         raise sample.cannot_tell("the descriptors", "--column", sorted([best, *rivals], key=worded.index))
     return DescriptorColumns(best, fallback)
@@ -105,8 +110,8 @@ def _score(sample: Sample, column: str, prior: float) -> float:
     # One repeated text is an account's or a holder's name, unless it is a shop.
     variety = len({re.sub(r"[\d ]", "", plain_words(text)) for text in names})
     varied = min(1, (variety - 1) / min(max(len(names) - 1, 1), 8)) if len(names) > 1 else 0.5
-    is_repeated = variety == 1 and len(names) > 2 and not shops
-    content = 1 + 5 * shops + 1.5 * businesses + 2 * varied
+    is_repeated = variety == 1 and len(names) > 2 and (not shops or _may_be_a_person(names[0]))
+    content = 1 + 5 * shops * (not is_repeated) + 1.5 * businesses + 2 * varied
     usable = len(names) / len(texts) * (0.2 if is_repeated else 1)
     fill = len(texts) / len(sample.few)
     score = (content + max(prior, 0)) * (0.2 + 0.8 * usable) * min(1, 0.4 + fill) + min(prior, 0)
@@ -119,14 +124,19 @@ def _score(sample: Sample, column: str, prior: float) -> float:
 
 def _can_stand_in(sample: Sample, column: str, main: str, prior: float) -> bool:
     """Tell whether a column names the merchant where the main one is empty. A council's notes on a purchase do not."""
-    gaps = [text for text, own in zip(sample.texts(column), sample.texts(main), strict=True) if not own]
-    names = [text for text in gaps if _is_name(text)]
-    if prior <= 0 or not names:
+    gaps = [(text, own) for text, own in zip(sample.texts(column), sample.texts(main), strict=True) if _is_gap(own)]
+    names = [text for text, _ in gaps if _is_name(text) and not _is_general(text)]
+    if not names:
         return False
-    is_sibling = _stem(column) == _stem(main)
+    if any(own and text in names for text, own in gaps):  # only banks write placeholders
+        return prior >= 0 or len(set(names)) > len(gaps) / 2
     is_statement = _has_ibans(sample) or any(map(header_terms("balance").occur_in, sample.columns))
-    repeats_main = _agreement(sample, column, main) >= 0.5
-    return is_sibling or is_statement or repeats_main or share(map(names_a_shop, names)) >= 0.3
+    is_alike = _stem(column) == _stem(main) or _agreement(sample, column, main) >= 0.5
+    return prior >= 0 and (is_alike or (prior > 0 and (is_statement or share(map(names_a_shop, names)) >= 0.3)))
+
+
+def _is_gap(text: str) -> bool:
+    return re.search(PLACEHOLDER, text[:LONGEST_TEXT]) is not None
 
 
 def _agreement(sample: Sample, column: str, other: str) -> float:
@@ -143,7 +153,7 @@ def _determines_answers(sample: Sample, column: str) -> bool:
 
 
 def _filled(sample: Sample, column: str) -> list[str]:
-    return [text for text in sample.texts(column) if text]
+    return [text for text in sample.texts(column) if text and "****" not in text[:12]]
 
 
 def _letters(text: str) -> str:
@@ -167,7 +177,10 @@ def _is_name(text: str) -> bool:
         or re.fullmatch(r"\W*\w{0,3}[\d\W]+\w{0,3}", text)
     ):
         return False
-    return len(text) > 64 or not _CODE.fullmatch(text) or bool(re.match(r"[A-Za-z.'&-]{4,}[*#]", text))
+    has_word = re.search(r"(?i)(?<![\w@])(?![a-f]+\b)[a-z]{4,}\b", text) and not re.search(r"^[\w.+-]+@\S+\.|://", text)
+    return (
+        len(text) > 64 or not _CODE.fullmatch(text) or bool(has_word and not re.match(r"\d\d?\W+[a-zA-Z]+\W+\d", text))
+    )
 
 
 def _is_general(text: str) -> bool:
@@ -185,6 +198,12 @@ def _is_short_code(words: list[str]) -> bool:
 def _general_words() -> frozenset[str]:
     terms = (term for name in ("general", "money_in", "money_out") for term in cell_terms(name).listed)
     return frozenset(word for term in terms for word in plain_words(term).split())
+
+
+def _may_be_a_person(text: str) -> bool:
+    """Tell whether a text is a few plain words, of which at most some are a shop's name, as in Ana Costa."""
+    is_plain = re.fullmatch(r"[^\W\d]+(,? [^\W\d]+){1,3}", text) and not cell_terms("business").occur_in(text)
+    return bool(is_plain) and not names_a_shop(_letters(text))
 
 
 def _is_like_a_business(text: str) -> bool:

@@ -7,11 +7,10 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from gpumatch.errors import InputError
 from gpumatch.exports.amount_columns import find_amounts
-from gpumatch.exports.currencies import find_currencies
+from gpumatch.exports.currencies import find_currencies, mark_by_currency
 from gpumatch.exports.dates import date_columns, likely_order, shown_order
 from gpumatch.exports.descriptors import DescriptorColumns, find_descriptors
 from gpumatch.exports.flows import SIGNS
@@ -85,8 +84,9 @@ class Export:
             return None
         own = [sample.rows[column.name] for column in amounts.columns]
         balances = (sample.rows[column] for column in sample.columns if header_terms("balance").occur_in(column))
+        currencies = find_currencies(sample, amounts, choices.currency)
         decimal = sample.decimal or decimal_mark(own) or decimal_mark(balances)
-        money = Money(amounts, find_currencies(sample, amounts, choices.currency), decimal)
+        money = Money(amounts, currencies, decimal or mark_by_currency(sample, amounts, currencies))
         taken = [*self.descriptors.columns, *([sample.named(choices.kind, "kind")] if choices.kind else [])]
         money = with_directions(money, sample, self.sample_descriptors, taken)
         return replace(money, sign=SIGNS[choices.purchases]) if choices.purchases and not money.sign else money
@@ -125,7 +125,9 @@ class Export:
         try:
             return DateReader(column, date_format, batches, shown_order(self.sample, self._dates))
         except CellError as error:
-            order = likely_order(self.sample, column, self.sample_descriptors, self._usual_currency())
+            money = self.money
+            currency = money.currencies.only_one(self.sample, money.amounts) if money else None
+            order = likely_order(self.sample, column, self.sample_descriptors, currency)
             if order is None or "ambiguous" not in error.problem:
                 raise
             message = "Dates such as %r are ambiguous, and were read %s; --date-format sets another order"
@@ -135,12 +137,6 @@ class Export:
     @cached_property
     def _dates(self) -> list[str]:
         return date_columns(self.sample, has_format=self.choices.date_format is not None)
-
-    def _usual_currency(self) -> str | None:
-        if self.money is None:
-            return None
-        currencies = pc.unique(self.money.currencies.read(self.sample.rows, self.money.amounts)).drop_null()
-        return str(currencies[0].as_py()) if len(currencies) == 1 else None
 
     def _by_header(self, role: str, requested: str | None) -> str | None:
         if requested:

@@ -16,13 +16,16 @@ Votes = Counter[tuple[str, int]]
 """For each kind of evidence and each sign, how many rows say that purchases have that sign."""
 WEIGHTS = {
     "type column": 6,
-    "known shops": 4,
+    "known shops": 7,
     "income": 4,
     "other merchants": 3,
     "balance": 3,  # no proof, since a credit card's balance rises with purchases
     "cash and fees": 2,
     "larger side": 2,  # at a merchant with both signs, since a refund seldom exceeds the purchases
+    "smaller amounts": 1,  # where those of one sign are ten times the others, as pay is
 }
+DOUBTS = {"known shops": 2}
+"""A kind of evidence has half its weight after so many rows, by default one. One row at a shop may be a refund."""
 LEAST_MARGIN = 0.75
 LARGEST_REFUND = 5
 """Money in that is over so many times what a merchant was paid is no refund: an employer can have a canteen."""
@@ -48,6 +51,7 @@ class Flows:
         return cls(np.where(merchant < 0, -1, pairs), *others)
 
     def votes(self) -> Votes:
+        """Return the votes of the rows. `money` is each sign's total, and `net` shows whether the sign matters."""
         signs, is_merchant = np.sign(self.total), self.merchant >= 0
         above, below = self._by_merchant(1), self._by_merchant(-1)
         both = (above > 0) & (below > 0)
@@ -57,7 +61,8 @@ class Flows:
             + votes_of("income", -signs, self.rows * self._has_type("income"))
             + votes_of("cash and fees", signs, self.rows * self._has_type("cash", "fee"))
             + votes_of("larger side", np.sign(above - below), both)
-            + votes_of("net", np.sign(above - below))  # which has no weight, but shows that the sign matters
+            + votes_of("money", signs, np.abs(self.total) * is_merchant)
+            + votes_of("net", np.sign(above - below))
         )
 
     def are_money_in(self, sign: int) -> Array:
@@ -82,8 +87,14 @@ def votes_of(kind: str, signs: Array, counts: Array | int = 1) -> Votes:
 
 def lean(votes: Votes) -> float:
     """Return how strongly the votes say that purchases are positive. More rows bring a kind nearer its weight."""
-    margins = ((weight, votes[kind, 1], votes[kind, -1]) for kind, weight in WEIGHTS.items())
-    return sum(weight * (above - below) / (above + below + 1) for weight, above, below in margins)
+    rows = {sign: votes["known shops", sign] + votes["other merchants", sign] for sign in (1, -1)}
+    means = {sign: votes["money", sign] / max(rows[sign], 1) for sign in (1, -1)}
+    smaller = [sign for sign in (1, -1) if 0 < 10 * means[sign] <= means[-sign] and not votes["known shops", -sign]]
+    votes = votes + Counter(("smaller amounts", sign) for sign in smaller)
+    return sum(
+        weight * (votes[kind, 1] - votes[kind, -1]) / (votes[kind, 1] + votes[kind, -1] + DOUBTS.get(kind, 1))
+        for kind, weight in WEIGHTS.items()
+    )
 
 
 def sign_of_purchases(votes: Votes, source: str) -> int:

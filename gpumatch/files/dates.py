@@ -31,7 +31,7 @@ _MONTH = re.compile("|".join(f"({starts})" for starts in _MONTHS))
 _WEEKDAY_OR_FILLER = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=\d)(st|nd|rd|th|er)\b|\b(de|of)\b")
 _MISSING = (
     r"(?i)^(#?n/a|nat?|null|none|-*|\*+|"
-    r"(pending|processing|pendiente|pendente|vorgemerkt|offen|en attente|en cours|in attesa|reserv\pL+)( \pL+)?)$"
+    r"(pending|processing|pendiente|pendente|vorgemerkt|offen|en attente|en cours|in attesa|reserv\S+)( [a-z]+)?)$"
 )
 _TIME = (
     r"(?i)(?:T|[ ,;_-]+(?:at )?)(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d(?:[.,]\d+)?))?"
@@ -51,15 +51,9 @@ def share_of_dates(column: pa.ChunkedArray) -> float:
     """Return the share of a column's values that are dates in either order. Missing values do not count."""
     if is_typed(column.type):
         return float(column.null_count < len(column))
-    days = _days(_texts(column.combine_chunks())).drop_null().to_pylist()
-    return sum(bool(_day(text, DAY_FIRST) or _day(text, MONTH_FIRST)) for text in days) / max(len(days), 1)
-
-
-def instants_or_null(column: pa.ChunkedArray, order: str) -> tuple[pa.Array, pa.Array]:
-    """Return each value as an `INSTANT` or null, and the distinct texts that are no dates in this order or format."""
-    texts, positions = _distinct_texts(column)
-    dates = _parse(texts, _checked_format(order) if order not in (DAY_FIRST, MONTH_FIRST) else order)
-    return _instants(texts, dates).take(positions), texts.filter(dates.is_null()).drop_null()
+    texts = _texts(column.combine_chunks()).drop_null()
+    unread = pc.coalesce(_parse(texts, DAY_FIRST), _parse(texts, MONTH_FIRST)).null_count
+    return float(1 - unread / len(texts)) if len(texts) else 0
 
 
 class DateReader:

@@ -3,6 +3,7 @@
 import logging
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 
 from gpumatch.errors import InputError
 from gpumatch.files.columns import is_name_header
@@ -17,6 +18,8 @@ HEAD_ROWS = 200
 Row = Sequence[str]
 
 _NUMBER_OR_DATE = re.compile(r"[\W_]*\d[\d\W]*(T[\d\W]+Z?)?")
+_DATE = re.compile(r"(\d{1,4}[-/. ]\w{1,9}[-/. ]\d{1,4}|(19|20)\d{6})([ T]|$)")
+_AMOUNT = re.compile(r"\D{0,4}\d[\d.,' \u00a0]{0,20}\D{0,5}")
 
 
 def is_blank(row: Row) -> bool:
@@ -28,7 +31,7 @@ def has_name_header(row: Row, requested: str | None) -> bool:
 
 
 def table_start(rows: Sequence[Row], source: str, options: ReadOptions, is_list: bool = False) -> tuple[int, bool]:
-    """Where the table starts, and whether with a header. `rows` begin after `options.rows_above`.
+    """Return where the table starts, and whether with a header. `rows` begin after `options.rows_above`.
 
     A list has a header only if it is a usual one.
     """
@@ -45,15 +48,21 @@ def table_start(rows: Sequence[Row], source: str, options: ReadOptions, is_list:
         if has_header:
             logger.warning("%s: took %r as the header; --header-row 0 makes it a name", source, rows[start][0])
     if not all(map(is_blank, rows[:start])):
-        logger.warning("%s: took row %d as the header and left out the rows above it", source, start + 1)
+        role = "header" if has_header else "first row"
+        logger.warning("%s: took row %d as the %s and left out the rows above it", source, start + 1, role)
     return start, has_header
 
 
 def find_header(rows: Sequence[Row], requested: str | None) -> tuple[int, bool]:
-    """Among rows that are not all blank. A header has a word in every column, which titles and most data do not."""
+    """Return where the table starts among rows that are not all blank, and whether with a header.
+
+    A header has a word in every column, which titles and most data do not.
+    """
     filled = [[cell.strip() for cell in row if cell.strip()] for row in rows]
     words = [sum(not _is_number_or_date(cell) for cell in cells) for cells in filled]
     top = [index for index, cells in enumerate(filled) if cells][:TITLE_ROWS]
+    if (above_transactions := _header_of_transactions(filled, top, words)) is not None:
+        return above_transactions, True
     widths = sorted(len(cells) for cells in filled if cells)
     usual_width = widths[len(widths) // 2]
     named = [
@@ -74,11 +83,35 @@ def find_header(rows: Sequence[Row], requested: str | None) -> tuple[int, bool]:
     start = next((index for index in top if 2 * len(filled[index]) > usual_width), top[0])
     # Years can head columns, but decimals and dates do not.
     holds_data = any(_is_number_or_date(cell) and not re.fullmatch(r"\d{1,4}", cell) for cell in filled[start])
-    return (top[0], False) if holds_data else (start, True)
+    if not holds_data:
+        return start, True
+    # Above rows that all start with a date, a wider one that does not is the account's summary.
+    first, *others = (rows[index] for index in top)
+    is_summary = not _DATE.match(first[0]) and all(_DATE.match(row[0]) and len(row) < len(first) for row in others)
+    return top[bool(others and is_summary)], False
+
+
+def _header_of_transactions(filled: list[list[str]], top: list[int], words: list[int]) -> int | None:
+    """Return the widest row of words that stands over a transaction, whatever a bank has written above it."""
+    dated = [index for index in top if _is_transaction(filled[index])]
+    headers = [
+        index
+        for index, below in pairwise(top)
+        if below in dated
+        and words[index] == len(filled[index]) >= len(filled[below]) - 1
+        and sum(earlier < index and len(filled[earlier]) >= len(filled[below]) for earlier in dated) < 2
+        and words[index] >= max(3, *words[: index + 1])
+    ]
+    return max(headers, key=words.__getitem__, default=None)
+
+
+def _is_transaction(cells: list[str]) -> bool:
+    dates = sum(map(bool, map(_DATE.match, cells)))
+    return len(cells) >= 3 and 0 < dates < sum(bool(_DATE.match(cell) or _AMOUNT.fullmatch(cell)) for cell in cells)
 
 
 def column_names(row: Row, is_header: bool, requested: str | None) -> list[str]:
-    """A repeated header gets a number, as in Amount, Amount_2."""
+    """Return a name for each column. A repeated header gets a number, as in Amount, Amount_2."""
     if not is_header:
         return [requested or "name"] if len(row) == 1 else [f"column_{number + 1}" for number in range(len(row))]
     taken = set(row)

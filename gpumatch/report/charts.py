@@ -3,6 +3,7 @@
 import io
 import warnings
 from collections.abc import Callable, Sequence
+from datetime import date
 from typing import Any
 
 import matplotlib
@@ -12,15 +13,19 @@ import pyarrow.compute as pc
 from cycler import cycler
 from markupsafe import Markup
 from matplotlib.axes import Axes
-from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
+from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
-from matplotlib.ticker import EngFormatter, PercentFormatter
+from matplotlib.ticker import FuncFormatter, MaxNLocator, PercentFormatter
 
+from gpumatch.report.categories import OTHERS, CategoryPeriods
 from gpumatch.report.heat_maps import grid
 
 INK, GREY, RULE = "#1c2733", "#64717f", "#e3e8ee"
 BLUE, ORANGE = "#2563a8", "#d9772b"
-SERIES = [BLUE, ORANGE, "#2a9d8f", "#8a5fb0", "#9aa5b1"]
+SERIES = [BLUE, ORANGE, "#2a9d8f", "#8a5fb0", "#d4a72c", "#c0506a", "#6fb1e0"]
+PALE = "#c3cbd4"
+UNITS = ((1e9, "bn"), (1e6, "m"), (1e3, "k"))
+MOST_LABELS = 8
 WIDTH = 5.05
 """In inches, which the page shows at about 100 pixels each."""
 LONGEST_LABEL = 14
@@ -46,15 +51,37 @@ STYLE: Any = {
 
 def months(table: pa.Table, measure: str) -> Markup:
     def draw(axes: Axes) -> None:
-        middles = table["month"].to_numpy() + np.timedelta64(14, "D")
-        axes.bar(middles, table[measure].cast(pa.float64()).to_numpy(), 25, color=BLUE)
-        for gap in middles[table["is_gap"].to_numpy()]:
-            axes.axvspan(gap - 15, gap + 15, color=ORANGE, alpha=0.25, linewidth=0)
-        axes.yaxis.set_major_formatter(EngFormatter(sep=""))
-        axes.margins(x=0.005)
-        _date_axis(axes)
+        positions = _periods_axis(axes, table["month"].to_pylist(), "month")
+        axes.bar(positions, table[measure].cast(pa.float64()).to_numpy(), 0.8, color=BLUE)
+        for gap in positions[table["is_gap"].to_numpy()]:
+            axes.axvspan(gap - 0.5, gap + 0.5, color=ORANGE, alpha=0.25, linewidth=0)
+        _sizes_axis(axes)
 
     return _svg(draw, 2.1)
+
+
+def stacked(spend: CategoryPeriods) -> Markup:
+    """Draw each period's spend by category. A category that refunded more than it took hangs below the axis."""
+
+    def draw(axes: Axes) -> None:
+        positions = _periods_axis(axes, [record["start"] for record in spend.records], spend.period)
+        above, below = np.zeros((2, len(positions)))
+        for name, colour in zip(spend.names, SERIES, strict=False):
+            heights = np.array([float(record[name]) for record in spend.records])
+            bottoms = np.where(heights < 0, below, above)
+            # One collection for each category is far quicker to draw than a bar for each month.
+            corners = np.stack(
+                [positions[:, None] + [-0.4, 0.4, 0.4, -0.4], bottoms[:, None] + heights[:, None] * [0, 0, 1, 1]], -1
+            )
+            axes.add_collection(
+                PolyCollection(list(corners), facecolor=PALE if name == OTHERS else colour, label=_short(name, 22))
+            )
+            above, below = above + np.maximum(heights, 0), below + np.minimum(heights, 0)
+        axes.set_ylim(1.05 * below.min(), max(1.05 * above.max(), 1))
+        axes.legend(ncols=3, loc="lower left", bbox_to_anchor=(0, 1), handlelength=1, borderpad=0, columnspacing=1.2)
+        _sizes_axis(axes)
+
+    return _svg(draw, 3.6, top=0.7)
 
 
 def lorenz(table: pa.Table) -> Markup:
@@ -86,31 +113,50 @@ def columns(table: pa.Table, across: str, height: str, label: str, spelling: str
 def shares_over_time(table: pa.Table, facilitators: Sequence[str], measure: str) -> Markup:
     def draw(axes: Axes) -> None:
         periods, names, shares = grid(table, "period", "facilitator", measure)
+        positions = _periods_axis(axes, periods, "year" if {period.month for period in periods} == {1} else "month")
         shown = [name for name in facilitators if name in names]
-        lines = axes.plot(periods, np.nan_to_num(shares[:, list(map(names.index, shown))]), ".-")
+        lines = axes.plot(positions, np.nan_to_num(shares[:, list(map(names.index, shown))]), ".-")
         axes.yaxis.set_major_formatter(PercentFormatter(1))
         axes.axhline(0, color=GREY, linewidth=0.6)
         labels = [_short(name) for name in shown]
         axes.legend(lines, labels, ncols=4, loc="lower left", bbox_to_anchor=(0, 1), handlelength=1, borderpad=0)
-        _date_axis(axes)
 
     return _svg(draw, 2.7, top=0.3)
 
 
-def _date_axis(axes: Axes) -> None:
-    locator = AutoDateLocator(minticks=2, maxticks=9)  # type: ignore[no-untyped-call]
-    axes.xaxis.set(major_locator=locator, major_formatter=ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
+def _periods_axis(axes: Axes, starts: Sequence[date], period: str) -> np.ndarray:
+    """Label the axis with at most eight months or years, and return where each period lies on it."""
+    per_year = 12 if period == "month" else 1
+    positions = np.array([start.year * per_year + (start.month - 1) * (period == "month") for start in starts])
+    first, last = int(positions.min()), int(positions.max())
+    steps = (1, 2, 3, 6, 12, 24, 60, 120, 600) if period == "month" else (1, 2, 5, 10, 50)
+    step = next(step for step in steps if (last - first) / step < MOST_LABELS)
+    ticks = [at for at in range(first, last + 1) if at % step == 0]
+    spelling = "%Y" if step >= per_year else "%b\n%Y"
+    axes.set_xticks(ticks, [date(at // per_year, at % per_year + 1, 1).strftime(spelling) for at in ticks])
+    axes.set_xlim(first - 0.7, max(last, first + 3) + 0.7)
+    return positions
 
 
-def _short(name: str) -> str:
+def _sizes_axis(axes: Axes) -> None:
+    """Label the axis with whole numbers, such as 2, 500 and 1.5k."""
+    axes.yaxis.set(major_locator=MaxNLocator(5, integer=True, min_n_ticks=1), major_formatter=FuncFormatter(_size))
+
+
+def _size(value: float, _: int) -> str:
+    unit, suffix = next(((unit, suffix) for unit, suffix in UNITS if abs(value) >= unit), (1, ""))
+    return f"{value / unit:g}{suffix}".replace("-", "−")
+
+
+def _short(name: str, longest: int = LONGEST_LABEL) -> str:
     name = " ".join(str(name).split())
-    return name if len(name) <= LONGEST_LABEL else f"{name[: LONGEST_LABEL - 1]}…"
+    return name if len(name) <= longest else f"{name[: longest - 1]}…"
 
 
 def _svg(
-    draw: Callable[[Axes], None], height: float, left: float = 0.55, bottom: float = 0.28, top: float = 0.1
+    draw: Callable[[Axes], None], height: float, left: float = 0.55, bottom: float = 0.42, top: float = 0.1
 ) -> Markup:
-    """Margins are in inches. A layout engine would draw everything twice."""
+    """Draw a chart and return it. Margins are in inches. A layout engine would draw everything twice."""
     with matplotlib.rc_context(STYLE), warnings.catch_warnings(), io.StringIO() as out:
         warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")  # the browser draws the text
         figure = Figure((WIDTH, height))

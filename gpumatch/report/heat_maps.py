@@ -42,7 +42,7 @@ def peer_overlap(table: pa.Table) -> HeatMap:
 def grid(
     table: pa.Table, down: str, across: str, value: str, sort_columns: bool = True
 ) -> tuple[list[Any], list[Any], np.ndarray]:
-    """The keys of the rows and of the columns, and the values, with NaN where there is none."""
+    """Return the keys of the rows and of the columns, and the values, with NaN where there is none."""
     rows, headers = pc.unique(table[down]), pc.unique(table[across])
     headers = headers.sort() if sort_columns else headers
     values = np.full((len(rows), len(headers)), np.nan)

@@ -1,18 +1,21 @@
 """The page: data/page.html, filled in with the tables."""
 
 import os
+from collections import defaultdict
 from decimal import Decimal
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 import jinja2
+import pyarrow as pa
 
 from gpumatch.errors import OutputError
 from gpumatch.files.locations import to_open
 from gpumatch.files.output import replacing, writing
 from gpumatch.report import charts, heat_maps
 from gpumatch.report.analysis import Insights, analyse
+from gpumatch.report.categories import by_category, category_name
 from gpumatch.report.database import resource
 from gpumatch.report.options import Options
 from gpumatch.report.source import open_source
@@ -22,7 +25,7 @@ NONE = "–"
 
 
 def write_report(data: Any, output: str | os.PathLike[str], options: Options) -> Insights:
-    """A path that cannot be written is refused before the work, and a failed run leaves the earlier page."""
+    """Write the page and return its tables. A bad path is refused first, and a failed run leaves the earlier page."""
     name = os.fspath(output)
     if Path(name).suffix.lower() not in {".html", ".htm"} or Path(name).is_dir():
         raise OutputError(f"the report is one page; name a file that ends in .html, not {name!r}")
@@ -51,6 +54,8 @@ def _render(insights: Insights, title: str, options: Options) -> str:
     return _template().render(
         tables=insights.tables,
         rows=lambda name, most=None: insights[name].slice(0, most).to_pylist() if name in insights else [],
+        by_rank=lambda name: _by_rank(insights[name]),
+        category_months=lambda: by_category(insights, "month" if "date" in insights.columns else "year"),
         left_out=insights.left_out,
         columns=insights.columns,
         options=options,
@@ -60,8 +65,15 @@ def _render(insights: Insights, title: str, options: Options) -> str:
     )
 
 
+def _by_rank(table: pa.Table) -> dict[int, list[dict[str, Any]]]:
+    records = defaultdict(list)
+    for record in table.to_pylist():
+        records[record["rank"]].append(record)
+    return records
+
+
 def _money(amount: Decimal | float) -> str:
-    """Sums are exact, so a currency with thousandths shows them."""
+    """Spell an amount. Sums are exact, so a currency with thousandths shows them."""
     has_mills = isinstance(amount, Decimal) and amount * 100 % 1
     return f"{amount:z,.{3 if has_mills else 2}f}".replace("-", "−")
 
@@ -89,10 +101,12 @@ FILTERS: dict[str, Any] = {
         "money": _money,
         "brief": _brief,
         "number": "{:,.0f}".format,
+        "rank": str,
         "ratio": "{:,.2f}".format,
         "percent": _percent,
         "day": lambda day: f"{day.day} {day:%b %Y}",
         "month": "{:%B %Y}".format,
+        "year": "{:%Y}".format,
     }.items()
-}
+} | {"category": category_name}
 """How the page spells each sort of value."""

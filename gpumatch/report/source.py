@@ -121,7 +121,9 @@ class ReportInput:
             return dates
         dates = dates.cast(pa.string())
         has_no_merchant = batch[self.columns["merchant_name"]].is_null()
-        is_wording = pc.match_substring_regex(pc.if_else(has_no_merchant, dates, None), r"(?i)^\D*$|total|\pL{4}.*[ :]")
+        is_wording = pc.match_substring_regex(
+            pc.if_else(has_no_merchant, dates, None), r"(?i)^\D*$|total|[a-z]{4}.*[ :]"
+        )
         return pc.if_else(is_wording.fill_null(False), None, dates)
 
 

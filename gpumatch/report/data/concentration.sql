@@ -2,7 +2,8 @@
 CREATE MACRO leaders(measure) AS TABLE
 SELECT
     merchant_id, merchant_name, transactions, spend,
-    if(measure > 0, share(measure, (SELECT sum(measure) FROM merchants WHERE measure > 0)), NULL) AS share
+    if(measure > 0, share(measure, (SELECT sum(measure) FROM merchants WHERE measure > 0)), NULL) AS share,
+    row_number() OVER (ORDER BY measure DESC, merchant_id) AS rank
 FROM merchants WHERE measure != 0 ORDER BY measure DESC, merchant_id LIMIT 1000;
 
 CREATE TABLE result.top_by_count AS FROM leaders(transactions);
