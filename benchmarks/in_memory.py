@@ -13,7 +13,7 @@ from gpumatch.compute.partitions import Parts, Runner
 from gpumatch.merchants.pipeline import resolve
 from gpumatch.merchants.rows.counting import as_counts, count_descriptors
 from gpumatch.merchants.settings import Settings
-from gpumatch.names.matches import join_names
+from gpumatch.names.matches import match_names
 
 Job = Callable[[pa.Table, Runner], pa.Table]
 WARM_UP_ROWS = 3000
@@ -37,5 +37,5 @@ def standardize(counts: pa.Table, runner: Runner) -> pa.Table:
 
 def match(names: pa.Table, runner: Runner) -> pa.Table:
     """Return the pairs of a self-join, with the defaults."""
-    (matches,) = runner.fetch(join_names(runner, Parts([names[0]]), None, TOP_K, THRESHOLD))
+    (matches,) = runner.fetch(match_names(runner, Parts([names[0]]), None, TOP_K, THRESHOLD))
     return pa.concat_tables(matches.batches())

@@ -18,7 +18,10 @@ from gpumatch.merchants.grouping.blocks import into_blocks
 from gpumatch.merchants.pipeline import prepare, resolve
 from gpumatch.merchants.rows.counting import as_counts, count_descriptors, distinct_descriptors
 from gpumatch.merchants.settings import Settings
-from gpumatch.names.matches import join_names
+from gpumatch.names.groups import group_names
+from gpumatch.names.joining import Decider, join_names, register_of
+from gpumatch.names.matches import match_names
+from gpumatch.names.numbered import Numbered
 from gpumatch.search import brute_force
 from gpumatch.search.cosine import cosine_top_k
 
@@ -80,12 +83,22 @@ def sample_results(device: Device, names: list[str] = NAMES) -> dict[str, Any]:
     swapped = strings.put(has_space, strings.filter(has_space).replace("^([^ ]+) (.*)$", r"\2 \1"))
     results = {"string operations": swapped.replace("[aA]", "").text().to_arrow().to_pylist()}
     for what, right, threshold in (("a self-join", None, 0), ("a join", Parts([column[::2]]), 0.5)):
-        (matches,) = runner.fetch(join_names(runner, Parts([column]), right, 2, threshold))
+        (matches,) = runner.fetch(match_names(runner, Parts([column]), right, 2, threshold))
         results[what] = pa.concat_tables(matches.batches()).to_pylist()
+    results |= _decided(runner, column)
 
     vectors = _unit_rows(30, 60)
     results["a search of vectors"] = _as_lists(cosine_top_k(vectors, vectors, 3, 0.2, device))
     return results | _merchants(Runner(device, partitions=2))
+
+
+def _decided(runner: Runner, names: pa.Array) -> dict[str, Any]:
+    """Return what `join` and `dedupe` decide."""
+    left, right = (Numbered.of(runner, Parts([pa.table({"name": some})])) for some in (names, names[::3]))
+    decider = Decider.of(None, 0.1)
+    best = runner.gather(join_names(runner, left, register_of(runner, right), decider))
+    groups = runner.gather(group_names(runner, left, decider))
+    return {"best matches": best.to_arrow().to_pylist(), "groups": groups.to_arrow().to_pylist()}
 
 
 def _merchants(runner: Runner) -> dict[str, Any]:

@@ -82,6 +82,8 @@ def name_column(schema: pa.Schema, requested: str | None, source: str) -> str:
             raise InputError(f"{source} has no column {requested!r}; the columns are {listed}")
         return column
     ranks = {column: _RANK_BY_KEY[key(column)] for column in schema.names if key(column) in _RANK_BY_KEY}
+    # A vendor's number is no name, however its column is headed.
+    ranks = {column: rank for column, rank in ranks.items() if is_text(schema.field(column).type)} or ranks
     best = [column for column, rank in ranks.items() if rank == min(ranks.values())]
     texts = [field.name for field in schema if is_text(field.type) and not _ID_OR_DATE.search(field.name)]
     candidates = best or texts

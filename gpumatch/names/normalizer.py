@@ -17,6 +17,7 @@ from gpumatch.compute.records import Columns
 from gpumatch.compute.string_index import StringIndex
 from gpumatch.compute.text import STRING, Text
 from gpumatch_kernels.names import normalizing
+from gpumatch_kernels.names.mojibake import repair_names
 from gpumatch_kernels.names.normalizing import CutName, NormalBuffers, PhraseBuffers, normalize_names
 from gpumatch_kernels.primitives import Array
 
@@ -63,6 +64,24 @@ def spell(character: str) -> str:
         return "".join(filter(str.isalnum, anyascii(character))).upper() or fold(character).strip(" ЪЬ")
     folded = fold(character)
     return f" {folded} " if any(unicodedata.east_asian_width(part) == "W" for part in folded) else folded
+
+
+def repaired(names: Text) -> Text:
+    """Return the names with the letters put right that were once decoded in the wrong encoding."""
+    if names.is_ascii():
+        return names
+    device, xp = names.device, names.device.xp
+    out, stops = xp.empty(len(names.data), np.uint8), xp.empty(len(names), np.int64)
+    device.launch(repair_names, len(names), names.buffers, xp.asarray(_misread_bytes()), out, stops, grain=1 << 14)
+    return Text(names.offsets, out, device).spans(names.offsets[:-1], stops)
+
+
+@cache
+def _misread_bytes() -> Array:
+    byte_of = np.zeros(ord("™") + 1, np.uint8)
+    for byte in range(0x80, 0xC0):
+        byte_of[[byte, ord(bytes([byte]).decode("cp1252", "ignore") or chr(byte))]] = byte
+    return byte_of
 
 
 def list_lines(text: str) -> Iterator[list[str]]:
@@ -131,7 +150,11 @@ class Normalizer:
 
     def __call__(self, names: Text) -> NormalNames:
         """Return the names in their usual spelling, on their device. Only a name with no letter or digit is empty."""
-        device, xp, text = names.device, names.device.xp, names.translate(self._spell)
+        return self.rewrite(names.translate(self._spell))
+
+    def rewrite(self, text: Text) -> NormalNames:
+        """Return the same for names whose characters are already respelt."""
+        device, xp = text.device, text.device.xp
         count, size = len(text), len(text.data)
         cut = CutName(xp.empty(size, np.uint8), xp.empty(size + count, np.int64), xp.empty(size + count, np.uint8))
         starts = 2 * text.offsets + normalizing.SPARE_BYTES * xp.arange(count + 1)

@@ -177,7 +177,7 @@ def write_name(
 ) -> None:
     """Write the words that stay, each in its usual spelling, with one space between them."""
     start = position = out.starts[name]
-    word, written, role_before, after_initial = head, 0, 0, False
+    word, written, role_before, size_before, after_initial = head, 0, 0, 0, False
     while word < tail:
         phrase, after = longest_phrase(lists, cut, word, tail)
         role, is_last, is_letter = lists.roles[phrase], after == tail, is_initial(cut, word)
@@ -188,8 +188,8 @@ def write_name(
         if is_dropped and (written or not is_last):
             word = after
             continue
-        # A lone I, V or X is a numeral in FUND V GROWTH and in ACME V, and an initial in JOHN V SMITH.
-        is_numeral = written > 0 and (not is_letter or role_before & NUMBERED > 0 or (is_last and not after_initial))
+        # A lone I, V or X is a numeral in FUND V GROWTH and in ACME V, and a letter in JOHN V SMITH and AT&V.
+        is_numeral = written > 0 and (not is_letter or role_before & NUMBERED > 0 or (is_last and size_before > 2))
         source, begin, end = cut.letters, cut.bounds[word], cut.bounds[after]
         if role & RESPELT or (role & ROMAN and is_numeral):
             respelt_start, respelt_stop = lists.respellings.offsets[phrase], lists.respellings.offsets[phrase + 1]
@@ -202,7 +202,7 @@ def write_name(
             out.asides[name] |= (cut.marks[word] & ASIDE) << min(written, 62)
             written += 1
         position = copy_bytes(source, begin, end, out.data, position)
-        word, role_before, after_initial = after, role, is_letter
+        word, role_before, size_before, after_initial = after, role, end - begin, is_letter
     out.stops[name] = position
 
 

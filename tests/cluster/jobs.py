@@ -6,11 +6,14 @@ import pyarrow.parquet as pq
 
 from benchmarks.generate import generate
 from gpumatch.files import open_inputs, open_output
-from gpumatch.jobs.match import match_files
+from gpumatch.jobs.name_files import NamedInputs, dedupe_files, join_files, match_files
+from gpumatch.jobs.name_index import save_index
 from gpumatch.jobs.rows import InputColumns
 from gpumatch.jobs.standardize import standardize_files
 from gpumatch.merchants.pipeline import resolve
 from gpumatch.merchants.settings import Settings
+from gpumatch.names.joining import Decider
+from gpumatch.names.saved import SavedRegister
 
 RESOLVE = partial(resolve, settings=Settings())
 
@@ -37,3 +40,18 @@ def match(runner, source, target, threshold=0.6):
     with open_inputs([source]) as inputs, open_output(target) as output:
         pairs = match_files(runner, inputs, None, output, 3, threshold)
     return pairs, pq.read_table(target)
+
+
+def join_and_dedupe(runner, source, folder, target):
+    """The rows joined to those of the second file, joined to its index, and grouped."""
+    folder.mkdir()
+    decider, results = Decider.of(None, 0.5), []
+    with open_inputs([source]) as all_rows, open_inputs([source / "1.parquet"]) as some:
+        left, right = NamedInputs.of(all_rows), NamedInputs.of(some)
+        save_index(runner, right.as_register(runner), right.column, None, folder / "index")
+        sides = (right, SavedRegister(folder / "index"))
+        for job in [*(partial(join_files, runner, left, side) for side in sides), partial(dedupe_files, runner, left)]:
+            with open_output(f"{folder}/{target}") as output:
+                job(output, decider)
+            results.append(pq.read_table(folder / target))
+    return results

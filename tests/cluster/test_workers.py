@@ -21,7 +21,7 @@ from gpumatch.cluster.work_dir import WorkDir
 from gpumatch.compute.partitions import Parts, Runner, by_number
 from gpumatch.compute.text import Text
 from gpumatch.errors import DeviceError, InputError, OutputError
-from tests.cluster.jobs import RESOLVE, match, standardize
+from tests.cluster.jobs import RESOLVE, join_and_dedupe, match, standardize
 from tests.gpu.stand_ins import OnDevice, OnWorkersOnly, StandInGpu
 
 distributed = pytest.importorskip("distributed")
@@ -43,6 +43,14 @@ def test_matching_equals_one_process(cluster, cards, tmp_path, target):
     expected = match(Runner(), cards, tmp_path / "expected.parquet")
     assert expected[0] > 1000
     assert match(replace(cluster, partitions=3), cards, f"{tmp_path}/{target}") == expected
+
+
+def test_joining_grouping_and_an_index_equal_one_process(cluster, cards, tmp_path, monkeypatch):
+    expected = join_and_dedupe(Runner(), cards, tmp_path / "alone", "out.parquet")
+    monkeypatch.setattr(cluster, "partitions", 3)
+    assert join_and_dedupe(cluster, cards, tmp_path / "spread", "out/") == expected
+    assert expected[0] == expected[1]
+    assert 0 < expected[0]["right_row"].null_count < 3000
 
 
 def test_a_running_cluster_goes_on_from_its_work_folder(cluster, cards, expected, tmp_path):
@@ -105,9 +113,9 @@ def test_results_are_let_go(cluster, cards, tmp_path):
 
 def test_dask_learns_true_sizes_and_gets_aligned_buffers_back():
     from gpumatch.cluster.held import Held
-    from gpumatch.names.matches import NameRows
+    from gpumatch.jobs.names import RegisterRows
 
-    held = Held([NameRows(pa.array(["x" * 1000] * 1000), 0), np.zeros(125_000)])
+    held = Held([RegisterRows(pa.array(["x" * 1000] * 1000), 0), np.zeros(125_000)])
     assert 2e6 < sys.getsizeof(held) < 2.1e6
     buffers = []
     outline = pickle.dumps(held, 5, buffer_callback=buffers.append)

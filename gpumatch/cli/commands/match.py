@@ -40,7 +40,7 @@ def match(
     from dataclasses import replace
 
     from gpumatch.files import open_inputs, open_output
-    from gpumatch.jobs.match import match_files
+    from gpumatch.jobs.name_files import match_files
 
     with ExitStack() as stack:
         sides = [stack.enter_context(open_inputs([left], reading))]

@@ -16,7 +16,7 @@ from gpumatch.compute.folding import fold
 from gpumatch.compute.partitions import Parts, Runner, concatenate
 from gpumatch.compute.text import STRING, Text
 from gpumatch.merchants.settings import Settings
-from gpumatch.names.matches import join_names
+from gpumatch.names.matches import match_names
 from gpumatch.service.profiles import ENTITY, kind_of, read_profiles
 from gpumatch.service.review.stakes import stakes_of_merchants
 from gpumatch.service.signing import tokens
@@ -57,7 +57,7 @@ def _fits(names: pa.Table, text: str) -> np.ndarray:
     if len(letters) >= SHORTEST_MISSPELT and len(names):
         asked, runner = pa.chunked_array([[text]], STRING), Runner()
         (matches,) = runner.fetch(
-            join_names(runner, Parts([asked]), Parts([names["name"]]), MOST_SIMILAR, LEAST_COSINE, False)
+            match_names(runner, Parts([asked]), Parts([names["name"]]), MOST_SIMILAR, LEAST_COSINE, False)
         )
         for batch in matches.batches():
             fits[to_numpy(batch["right_row"])] = to_numpy(batch["score"])

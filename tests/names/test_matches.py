@@ -44,7 +44,7 @@ def test_one_and_seven_partitions_agree(right, rerank, monkeypatch):
     left, runner = random_names(400, seed=1), Runner(partitions=7)
     whole = match(left, right, top_k=3, threshold=0.4, rerank=rerank)
     monkeypatch.setattr(join, "PAIRS_PER_BATCH", 50)
-    parts = runner.fetch(join.join_names(runner, cut(left), right and cut(right), 3, 0.4, rerank))
+    parts = runner.fetch(join.match_names(runner, cut(left), right and cut(right), 3, 0.4, rerank))
     assert pa.concat_tables(batch for part in parts for batch in part.batches()).equals(whole)
 
 

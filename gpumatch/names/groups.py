@@ -1,0 +1,161 @@
+"""Groups of rows that name one organization."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+import pyarrow as pa
+
+from gpumatch.compute.arrays import count_values, offsets_of, starts_run, take_or
+from gpumatch.compute.device import CPU
+from gpumatch.compute.partitions import Parts, Runner
+from gpumatch.compute.records import Columns
+from gpumatch.compute.text import Text
+from gpumatch.names.comparison import Comparison
+from gpumatch.names.distinct import DistinctNames, NamePartition, read_merged, read_names
+from gpumatch.names.joining import MARGIN, Decider, rounded, window_for
+from gpumatch.names.neighbours import Candidates, order_by
+from gpumatch.names.numbered import Numbered, WantedRows, pick_by_owner
+from gpumatch.names.register import Register
+from gpumatch.names.word_counts import RegisterWords
+from gpumatch_kernels.names.neighbours import CLOSEST
+from gpumatch_kernels.names.pairs import LinkLists, form_groups
+from gpumatch_kernels.primitives import Array
+
+LEAST_CLOSENESS = CLOSEST // 2
+DOUBTS = (30.0, 2.5, 1.0)
+"""What the shipped model's odds are divided by, for each verdict. It expects half of all names to have a match, and in
+one list far fewer do."""
+
+Search = Callable[[Register, Numbered[DistinctNames]], Parts[Candidates]]
+"""Finds the candidates of some of a register's own names."""
+
+
+@dataclass(frozen=True, eq=False)
+class _Links(Columns):
+    """Pairs of names that the model takes for one."""
+
+    query: Array
+    row: Array
+    probability: Array
+
+
+@dataclass(frozen=True, eq=False)
+class _Standing(Columns):
+    """What decides which of some linked names becomes their group's centre."""
+
+    row: Array
+    copies: Array
+    size: Array
+    spelling: Array
+
+
+@dataclass(frozen=True, eq=False)
+class _Members(Columns):
+    owner: Array
+    """The member's first row."""
+    centre: Array
+    probability: Array
+
+
+@dataclass(frozen=True, eq=False)
+class _Written(Columns):
+    name: Text
+
+
+@dataclass(frozen=True, eq=False)
+class GroupedRows(Columns):
+    centre: Array
+    """The first row with the name that the row's group is known by, or -1 for a blank name."""
+    name: Text
+    probability: Array
+
+
+def neighbours_within(register: Register, queries: Numbered[DistinctNames]) -> Parts[Candidates]:
+    """Return the usual candidates, of which each name has only a few."""
+    window = window_for(register.words.size)._replace(least=LEAST_CLOSENESS, skips_itself=1)
+    return register.runner.map(Candidates.near_the_closest, register.neighbours(queries, window), MARGIN)
+
+
+def group_names(
+    runner: Runner, tables: Numbered[pa.Table], decider: Decider, search: Search = neighbours_within
+) -> Parts[GroupedRows]:
+    """Return the group of each row in some tables of names."""
+    names = read_names(runner, tables, read_merged)
+    register, links = Register(runner, names), []
+    for some in names.rounds(runner.threads):
+        queries = some.holding(runner.map(NamePartition.originals, some.parts))
+        candidates = search(register, queries)
+        found = register.names_in(candidates)
+        links += runner.fetch(runner.map(_links, queries.parts, found, candidates, register.words, decider))
+    members = _members(runner, names, _Links.concatenate(links).to(CPU))
+    spans = pairwise(np.searchsorted(members.owner, names.bounds))
+    by_home = Parts([members.apply(lambda column, span=span: column[slice(*span)]) for span in spans])  # type: ignore[misc]
+    joined = names.holding(runner.map(_Members.to, by_home, runner.device))
+    own = runner.map(_own_groups, names.parts, joined.take(runner, runner.map(_originals, names.parts), pick_by_owner))
+    written = names.take(
+        runner, runner.map(lambda groups: WantedRows.of(groups.centre, groups.device), own), _pick_written
+    )
+    return runner.map(_grouped_rows, names.parts, own, written)
+
+
+def _links(
+    queries: DistinctNames, found: DistinctNames, pairs: Candidates, words: RegisterWords, decider: Decider
+) -> _Links:
+    comparison = Comparison.of(queries, found, pairs, words, is_mutual=True)
+    blocks = np.concatenate([queries.block, found.block])
+    chances, verdicts = decider.judge(comparison)
+    if decider.is_shipped:
+        chances = chances / (chances + pairs.device.xp.asarray(np.array(DOUBTS))[verdicts] * (1 - chances))
+    chances = rounded(chances) * (blocks[comparison.pairs.left] == blocks[comparison.pairs.right])
+    kept = np.flatnonzero((chances >= decider.threshold) & (chances > 0))
+    return _Links(pairs.query[kept], pairs.row[kept], chances[kept], device=pairs.device)
+
+
+def _members(runner: Runner, names: Numbered[NamePartition], links: _Links) -> _Members:
+    """Return the linked names with their groups. This one step is on the host, and sees only links."""
+    rows, ends = CPU.factorize(np.concatenate([links.query, links.row]))
+    wanted = runner.map(WantedRows.to, Parts([WantedRows(rows, device=CPU)]), runner.device)
+    standing: _Standing = runner.gather(names.take(runner, wanted, _pick_standing)).to(CPU)
+    by_rank = np.lexsort((standing.spelling, -standing.size, -standing.copies))
+    ranks = np.empty_like(by_rank)
+    ranks[by_rank] = np.arange(len(rows))
+
+    ours, probabilities = ranks[ends], np.tile(links.probability, 2)
+    others = np.roll(ours, len(links))
+    order = order_by(ours, np.rint((1 - probabilities) * 10_000).astype(np.int64), others)
+    order = order[starts_run(ours[order], others[order])]
+    lists = LinkLists(offsets_of(count_values(ours[order], len(rows))), others[order], probabilities[order])
+    centres, chances = np.full(len(rows), -1), np.empty(len(rows))
+    CPU.launch(form_groups, len(rows), lists, centres, chances, grain=len(rows))
+    return _Members(rows, rows[by_rank[centres[ranks]]], chances[ranks], device=CPU)
+
+
+def _pick_standing(part: NamePartition, rows: Array, first_row: int) -> _Standing:
+    at, names = part.rows.name[rows - first_row], part.names
+    return _Standing(rows, part.keys.copies[at], names.size[at], names.spelling[at], device=names.device)
+
+
+def _pick_written(part: NamePartition, rows: Array, first_row: int) -> _Written:
+    return _Written(part.rows.written.take(rows - first_row), device=part.rows.device)
+
+
+def _originals(part: NamePartition) -> WantedRows:
+    return WantedRows.of(part.keys.original, part.keys.device)
+
+
+def _own_groups(part: NamePartition, linked: _Members) -> _Members:
+    """Return the group of each of a partition's names. One with no link is a group of its own."""
+    originals = part.keys.original
+    at = np.searchsorted(linked.owner, originals, side="right") - 1
+    at = np.where(take_or(linked.owner, at, -1) == originals, at, -1)
+    centres = np.where(at < 0, originals, take_or(linked.centre, at, -1))
+    return _Members(originals, centres, take_or(linked.probability, at, 1), device=part.keys.device)
+
+
+def _grouped_rows(part: NamePartition, groups: _Members, written: _Written) -> GroupedRows:
+    device, names = groups.device, part.rows.name
+    centres = np.where(part.keys.key.sizes() > 0, groups.centre, -1)
+    text = written.name.take(device.factorize(groups.centre)[1][names])
+    return GroupedRows(centres[names], text, groups.probability[names], device=device)

@@ -1,0 +1,66 @@
+"""The side of a join that is searched, in the memory of this process or of a cluster's workers."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from gpumatch.compute.partitions import Parts, Runner
+from gpumatch.names.distinct import DistinctNames, NamePartition, pick_names
+from gpumatch.names.neighbours import Candidates, Postings
+from gpumatch.names.numbered import Numbered, WantedRows
+from gpumatch.names.word_counts import RegisterWords, SlotCounts, slots_for
+from gpumatch_kernels.names.neighbours import Window
+
+
+@dataclass(frozen=True)
+class Register:
+    """Distinct names, with their words counted and their postings sorted when those are first needed."""
+
+    runner: Runner
+    names: Numbered[NamePartition]
+
+    @cached_property
+    def words(self) -> RegisterWords:
+        runner, parts = self.runner, self.names.parts
+        size = sum(runner.fetch(runner.map(_count_originals, parts)))
+        total = None
+        for some in self.names.rounds(runner.threads):
+            for counts in runner.fetch(runner.map(_count_words, some.parts, slots_for(size))):
+                total = counts if total is None else SlotCounts(total.count + counts.count, device=counts.device)
+        assert total is not None
+        return RegisterWords(size, total)
+
+    @cached_property
+    def postings(self) -> Parts[Postings]:
+        runner, width = self.runner, self.runner.width_for(self.names.count, None)
+        postings = runner.map(lambda part, words: Postings.of(part.originals(), words), self.names.parts, self.words)
+        postings = runner.shuffle(postings, lambda some: some.shards(width), width)
+        return runner.map(Postings.sorted, postings)
+
+    def neighbours(self, queries: Numbered[DistinctNames], window: Window) -> Parts[Candidates]:
+        """Return the candidates of each partition of queries, closest first."""
+        runner, width = self.runner, len(self.postings)
+        probes = runner.shuffle(
+            runner.map(Postings.of, queries.parts, self.words), lambda some: some.shards(width), width
+        )
+        found = runner.map(Postings.beside, self.postings, probes, window)
+        found = runner.shuffle(found, queries.home_of("query"), len(queries.parts))
+        return found if width == 1 else runner.map(Candidates.closest, found, window.k)
+
+    def names_in(self, candidates: Parts[Candidates]) -> Parts[DistinctNames]:
+        """Return the distinct names that each partition of candidates points to, in the order of their rows."""
+        return self.names.take(self.runner, self.runner.map(rows_in, candidates), pick_names)
+
+
+def rows_in(candidates: Any) -> WantedRows:
+    return WantedRows.of(candidates.row, candidates.device)
+
+
+def _count_originals(part: NamePartition) -> int:
+    return int(np.count_nonzero(part.is_original))
+
+
+def _count_words(part: NamePartition, slots: int) -> SlotCounts:
+    return SlotCounts.of(part.originals().normal.words, slots)

@@ -1,0 +1,77 @@
+"""The scores of `match`: rules say whether two names are alike, and a model orders the pairs on each side of that.
+
+A score depends only on the two names and on how rare their words are, so on neither the threshold nor `top_k`.
+"""
+
+import numpy as np
+
+from gpumatch.compute.arrays import starts_run
+from gpumatch.compute.partitions import Parts, Runner
+from gpumatch.names.comparison import Comparison, load_model
+from gpumatch.names.distinct import DistinctNames, NamePartition
+from gpumatch.names.neighbours import Candidates
+from gpumatch.names.numbered import Numbered
+from gpumatch.names.register import Register
+from gpumatch.names.similar import ScoredPairs, most_similar
+from gpumatch.names.word_counts import RegisterWords
+from gpumatch.search.nearest import TOLERANCE
+from gpumatch_kernels.names import evidence
+from gpumatch_kernels.names.neighbours import CLOSEST, Window
+from gpumatch_kernels.primitives import Array
+
+ALIKE = 0.8
+"""Names that are alike score above this, and others below it."""
+MARGIN = 0.01
+NEIGHBOURS = Window(reach=6, k=12, least=CLOSEST // 2, skips_itself=0)
+"""A slip in a short name takes most of its cosine, so the neighbours are candidates too."""
+FEW_NAMES = 2000
+"""Among so few, farther neighbours cost next to nothing."""
+
+
+def candidates_for(k: int) -> int:
+    """Return how many of a query's nearest names are re-ranked to find its best `k`."""
+    return max(k + 2, 13)
+
+
+def scores_of(chances: Array, verdicts: Array) -> Array:
+    """Return scores from a model's probabilities. The root spreads out the many that are near 0."""
+    root = np.sqrt(chances)
+    scores = np.where(verdicts == evidence.ALIKE, ALIKE + (1 - MARGIN / 10 - ALIKE) * root, (ALIKE - MARGIN) * root)
+    return scores.astype(np.float32)
+
+
+def reranked(
+    runner: Runner, left: Numbered[NamePartition], right: Numbered[NamePartition], k: int, threshold: float
+) -> Parts[ScoredPairs]:
+    """Return each left name's `k` best right names that score at least the threshold."""
+    register, queries = Register(runner, right), left.holding(runner.map(NamePartition.queries, left.parts))
+    similar = most_similar(runner, left, right, candidates_for(k), min(threshold, ALIKE))
+    window = NEIGHBOURS if register.words.size > FEW_NAMES else NEIGHBOURS._replace(least=CLOSEST // 4)
+    candidates = runner.map(_united, similar, register.neighbours(queries, window))
+    found = register.names_in(candidates)
+    return runner.map(_score, queries.parts, found, candidates, register.words, left is right, k, threshold)
+
+
+def _united(similar: ScoredPairs, near: Candidates) -> Candidates:
+    device = near.device
+    pairs = np.sort(np.concatenate([similar.query << 31 | similar.row, near.query << 31 | near.row]))
+    pairs = pairs[starts_run(pairs)]
+    return Candidates(pairs >> 31, pairs & 0x7FFFFFFF, device.xp.zeros(len(pairs), np.int64), device=device)
+
+
+def _score(
+    queries: DistinctNames,
+    found: DistinctNames,
+    pairs: Candidates,
+    words: RegisterWords,
+    is_mutual: bool,
+    k: int,
+    threshold: float,
+) -> ScoredPairs:
+    comparison = Comparison.of(queries, found, pairs, words, is_mutual)
+    is_equal = comparison.is_equal
+    unequal, scores = np.flatnonzero(~is_equal), is_equal.astype(np.float32)
+    chances, verdicts = comparison.take(unequal).judge(load_model(), only_alike=threshold > ALIKE - MARGIN / 2)
+    scores[unequal] = scores_of(chances, verdicts)
+    kept = np.flatnonzero((scores >= threshold - TOLERANCE) & (scores > 0))
+    return ScoredPairs(pairs.query[kept], pairs.row[kept], scores[kept], device=pairs.device).best(k)
