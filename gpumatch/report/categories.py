@@ -8,7 +8,7 @@ from typing import Any
 import pyarrow as pa
 
 SHOWN = 6
-OTHERS = "Others"
+OTHERS = "Others, or none"
 
 
 @dataclass(frozen=True)
@@ -30,8 +30,8 @@ def category_name(category: str | None) -> str:
 
 
 def by_category(tables: Mapping[str, pa.Table], period: str) -> CategoryPeriods:
-    largest = tables["spend_by_category"].sort_by([("spend", "descending")])["category"].to_pylist()
-    shown = largest if len(largest) <= SHOWN + 1 else largest[:SHOWN]
+    largest = tables["spend_by_category"]["category"].to_pylist()
+    shown = [category for category in largest if category is not None][:SHOWN]
     names = [*map(category_name, shown), *[OTHERS] * (len(shown) < len(largest))]
     records: dict[Any, dict[str, Any]] = {}
     for row in tables["category_months"].to_pylist():

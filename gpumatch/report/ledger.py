@@ -38,6 +38,7 @@ class ScannedRows:
     """The tables of data/rows.sql and data/ledger.sql, and what they came from."""
 
     database: Database
+    labels: pa.Table
     shares: list[list[Path]]
     """The files, in groups that fit in memory."""
     columns: dict[str, str]
@@ -74,7 +75,9 @@ def open_ledger(source: ReportInput, options: Options) -> Iterator[ScannedRows]:
             if currency and not database.value("SELECT bool_or(is_main) FROM facets"):
                 raise InputError(f"no row has the currency {currency!r} that --in-currency names")
             shares = min(1 + database.value("SELECT count(*) FROM rows") // ROWS_PER_FILE, count)
-            yield ScannedRows(database, [files[first::shares] for first in range(shares)], source.columns, options)
+            yield ScannedRows(
+                database, labels, [files[first::shares] for first in range(shares)], source.columns, options
+            )
 
 
 def _write_rows(source: ReportInput, database: Database, files: list[Path]) -> list[pa.Table]:

@@ -66,8 +66,11 @@ class Recurring:
 
 
 def find_recurring(payer: Array, day: Array, size: Array) -> Recurring:
-    """`payer` is an integer for each account, merchant and currency. Sizes are positive, and days from 1970."""
-    rows = _frequent(payer, FEWEST_CHARGES)
+    """Find the charges that recur.
+
+    `payer` is an integer for each account, merchant and currency. Sizes are positive, and days from 1970.
+    """
+    rows = frequent(payer, FEWEST_CHARGES)
     payer = np.unique(payer[rows], return_inverse=True)[1]
     by_day = np.argsort(payer << DAY_BITS | day[rows])
     rows, payer = rows[by_day], payer[by_day]
@@ -93,22 +96,22 @@ def find_recurring(payer: Array, day: Array, size: Array) -> Recurring:
     return Recurring(rows[is_found], subscription[is_found], period[is_found])
 
 
-def _frequent(keys: Array, times: int) -> Array:
-    """The rows whose key comes that often, and a few others: counting by hash is much quicker than sorting."""
+def frequent(keys: Array, times: int) -> Array:
+    """Return the rows whose key comes that often, and a few others: counting by hash is quicker than sorting."""
     bits = (2 * len(keys) + 1).bit_length()
     slots = (keys.view(np.uint64) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(64 - bits)).view(np.int64)
     return np.flatnonzero((np.bincount(slots) >= times)[slots])
 
 
 def _billed_like_a_utility(payer: Array, day: Array) -> Array:
-    """The rows of payers with enough charges for monthly bills, most of them weeks apart."""
+    """Return the rows of payers with enough charges for monthly bills, most of them weeks apart."""
     is_spaced = np.diff(day, prepend=0) >= 28 - MONTHLY.tolerance
     counts = np.bincount(payer)
     return np.flatnonzero(((counts >= FEWEST_BILLS) & (np.bincount(payer, is_spaced) >= 0.8 * counts))[payer])
 
 
 def _bills(payer: Array, day: Array, size: Array) -> Array:
-    """Monthly charges of any similar amounts count where they are nearly all that the account pays the merchant."""
+    """Return each row's monthly bill or -1. Similar amounts count if they are nearly all that the payer is charged."""
     everyone = np.arange(len(payer))
     links = _link(payer, day, everyone, everyone, MONTHLY)
     chains = _Chains(links[:, _is_near(size, links, LARGEST_BILL_CHANGE)], day, MONTHLY)
@@ -119,9 +122,11 @@ def _bills(payer: Array, day: Array, size: Array) -> Array:
 
 
 def _repeated_prices(payer: Array, day: Array, size: Array) -> tuple[Array, Array]:
-    """Rows whose amount the payer was charged on another day too, and the last row of such payers, whose price may
-    be new. With them, a number for each payer and amount. A charge taken twice on one day counts once."""
-    rows = _frequent(payer * 1_000_003 + size, 2)
+    """Return the rows whose amount the payer was charged on another day too, and a number for each payer and amount.
+
+    The last row of such a payer is included, since its price may be new. A charge taken twice on one day counts once.
+    """
+    rows = frequent(payer * 1_000_003 + size, 2)
     is_last = np.roll(starts_run(payer), -1)
     rows = np.union1d(rows, np.flatnonzero(is_last))
     rows = rows[np.lexsort((size[rows], payer[rows]))]
@@ -134,7 +139,7 @@ def _repeated_prices(payer: Array, day: Array, size: Array) -> tuple[Array, Arra
 
 
 def _fixed_prices(payer: Array, price: Array, day: Array, size: Array, period: Period) -> tuple[Array, Array]:
-    """Each charge's subscription or -1, and how well this period explains it. Rows are by price, then day."""
+    """Return each charge's subscription or -1, and how well this period explains it. Rows are by price, then day."""
     everyone = np.arange(len(price))
     links = _link(price, day, everyone, everyone, period)
     continues, follows = np.isin(everyone, links[0]), np.isin(everyone, links[1])
@@ -153,13 +158,13 @@ def _fixed_prices(payer: Array, price: Array, day: Array, size: Array, period: P
     # Chains at one price are one subscription that lapsed and came back.
     sound = np.flatnonzero(is_sound)
     resumed = np.stack([sound[:-1], sound[1:]])[:, price[sound[:-1]] == price[sound[1:]]]
-    joined = _components(np.hstack([np.stack([chains.earlier, chains.later]), resumed]), len(price))
+    joined = components(np.hstack([np.stack([chains.earlier, chains.later]), resumed]), len(price))
     merit = np.where(is_sound, chains.charges - strays - chains.skips / 2 - chains.wobble / 10, -np.inf)
     return _first_rows(np.where(is_sound, joined, -1)), merit
 
 
 def _link(series: Array, day: Array, sources: Array, targets: Array, period: Period) -> Array:
-    """The earlier row, later row and periods apart of each link. Targets come by series, then day."""
+    """Return the earlier row, later row and periods apart of each link. Targets come by series, then day."""
     keys = np.concatenate([[-LAST_DAY], series[targets] << DAY_BITS + 1 | day[targets], [1 << 62]])
     found = []
     for apart in range(1, MOST_PERIODS_APART + 1):
@@ -179,7 +184,7 @@ class _Chains:
 
     def __init__(self, links: Array, day: Array, period: Period) -> None:
         self.earlier, self.later, apart = links
-        self._chain = _components(links, len(day))
+        self._chain = components(links, len(day))
         self.charges = np.bincount(self._chain)[self._chain]
         self.skips = self.total(apart > 1)
         order = np.lexsort((day, self._chain))
@@ -208,25 +213,25 @@ def _is_near(size: Array, links: Array, factor: float) -> Array:
 
 
 def _share(group: Array, values: Array) -> Array:
-    """The mean of each row's group."""
+    """Return the mean of each row's group."""
     means: Array = np.bincount(group, values)[group] / np.bincount(group)[group]
     return means
 
 
-def _components(links: Array, size: int) -> Array:
+def components(links: Array, size: int) -> Array:
     graph = coo_array((np.ones(links.shape[1], bool), (links[0], links[1])), shape=(size, size))
     labels: Array = connected_components(graph, directed=False)[1]
     return labels
 
 
 def _first_rows(group: Array) -> Array:
-    """The first row of each row's group, or -1 for the group -1."""
+    """Return the first row of each row's group, or -1 for the group -1."""
     _, first, inverse = np.unique(group, return_index=True, return_inverse=True)
     return np.where(group < 0, -1, first[inverse])
 
 
 @cache
 def _calendar() -> tuple[Array, Array]:
-    """The month of each day, and the first day of each month."""
+    """Return the month of each day, and the first day of each month."""
     months = np.arange(LAST_DAY + 1).astype("datetime64[D]").astype("datetime64[M]").astype(np.int64)
     return months, np.arange(2 * months[-1]).astype("datetime64[M]").astype("datetime64[D]").astype(np.int64)

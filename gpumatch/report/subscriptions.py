@@ -9,24 +9,47 @@ import pyarrow.compute as pc
 
 from gpumatch.compute.arrays import to_numpy
 from gpumatch.files import with_columns
+from gpumatch.report import continuity
 from gpumatch.report.database import Database
 from gpumatch.report.ledger import ScannedRows
-from gpumatch.report.recurrence import PERIODS, find_recurring
+from gpumatch.report.recurrence import MONTHLY, PERIODS, find_recurring
+
+DETAILS = ["descriptor", "product", "merchant_category"]
+"""What `recurring_charges` needs to know of each label."""
 
 
-def recurring_charges(rows: pa.Table, sign: int) -> pa.Table:
-    """Return the rows that recur, each with its `subscription` and the number of its `period`.
+def recurring_charges(rows: pa.Table, sign: int, labels: pa.Table) -> pa.Table:
+    """Return the rows that recur, each with its `subscription`, the number of its `period`, and whether it `goes_on`.
 
-    `rows` has `date` and `mills`, and integers for `account`, `merchant` and `currency`.
+    `rows` has `date` and `mills`, and integers for `label`, `account`, `merchant` and `currency`.
     """
     rows = rows.set_column(rows.column_names.index("mills"), "mills", pc.multiply(rows["mills"], sign))
-    numbers = [rows["account"], rows["merchant"], rows["currency"], rows["date"].cast(pa.int32()), rows["mills"]]
-    account, merchant, currency, day, size = (to_numpy(column.cast(pa.int64()).fill_null(-1)) for column in numbers)
-    usable = np.flatnonzero((account >= 0) & (merchant >= 0) & (day >= 0) & (size > 0))
-    payer = (account * (merchant.max(initial=0) + 1) + merchant) * (currency.max(initial=0) + 2) + currency + 1
-    found = find_recurring(payer[usable], day[usable], size[usable])
-    recurring = rows.select(["label", "account", "date", "mills"]).take(usable[found.rows])
-    return with_columns(recurring, pa.table({"subscription": found.subscription, "period": found.period}))
+    numbers = [
+        *rows.select(["label", "account", "merchant", "currency", "mills"]).columns,
+        rows["date"].cast(pa.int32()),
+    ]
+    label, account, merchant, currency, size, day = (
+        to_numpy(column.cast(pa.int64()).fill_null(-1)) for column in numbers
+    )
+    holder = account * (currency.max(initial=0) + 2) + currency + 1
+    payer = holder * (merchant.max(initial=0) + 1) + merchant
+    at = np.flatnonzero((account >= 0) & (merchant >= 0) & (day >= 0) & (size > 0))
+    payer[at] = continuity.joined_payers(payer[at], holder[at], day[at], size[at], label[at], labels["descriptor"])
+    found = find_recurring(payer[at], day[at], size[at])
+    subscription, period = np.full((2, len(rows)), -1)
+    subscription[at[found.rows]], period[at[found.rows]] = found.subscription, found.period
+
+    # From here on only the payers that have a subscription matter, each with all its charges in order.
+    at = at[np.isin(payer[at], payer[at[found.rows]])]
+    at = at[np.lexsort((day[at], payer[at]))]
+    payer, day, size, subscription, period = (column[at] for column in (payer, day, size, subscription, period))
+    is_habit = continuity.are_habits(payer, size, subscription, labels.select(DETAILS[1:]).take(label[at]))
+    subscription[is_habit], period[is_habit] = -1, -1
+    subscription = continuity.with_drifting_bills(payer, day, size, subscription, period == PERIODS.index(MONTHLY))
+    period[period < 0] = PERIODS.index(MONTHLY)
+    added = {"subscription": subscription, "period": period, "goes_on": continuity.goes_on(payer, size, subscription)}
+    recurring = with_columns(rows.select(["label", "account", "date", "mills"]).take(at), pa.table(added))
+    return recurring.filter(subscription >= 0)
 
 
 def describe(database: Database, as_of: date | None, **tables: pa.Table) -> pa.Table:
@@ -42,7 +65,9 @@ def add_subscriptions(ledger: ScannedRows) -> None:
     currencies = database.query("SELECT dense_rank() OVER (ORDER BY currency) FROM stored_facets ORDER BY facet")[0]
 
     def search(rows: pa.Table) -> pa.Table:
-        return recurring_charges(rows.append_column("currency", pc.take(currencies, rows["facet"])), sign)
+        return recurring_charges(
+            rows.append_column("currency", pc.take(currencies, rows["facet"])), sign, ledger.labels
+        )
 
     subscriptions = describe(
         database,

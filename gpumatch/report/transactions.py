@@ -13,7 +13,7 @@ from gpumatch.report.database import Database
 from gpumatch.report.ledger import ScannedRows
 from gpumatch.report.recurrence import PERIODS
 from gpumatch.report.source import ReportInput
-from gpumatch.report.subscriptions import describe, recurring_charges
+from gpumatch.report.subscriptions import DETAILS, describe, recurring_charges
 
 NO_GAPS = pa.table({"month": pa.array([], pa.date32())})
 
@@ -31,6 +31,7 @@ class Transactions:
         merchants = typed["merchant_id"].combine_chunks().cast(pa.string()).dictionary_encode().indices
         sizes = to_numpy(mills.is_valid()), to_numpy(mills.fill_null(0))
         sign, is_payer = source.settle(typed.append_column("merchant", merchants), *sizes)
+        self._sign, self._labels = sign, pa.table({name: typed[name].cast(pa.string()) for name in DETAILS})
         self._database.define(sign=sign)
         self._database.run("in_memory", typed=_numbered(typed.append_column("is_payer", [is_payer])))
 
@@ -55,7 +56,7 @@ class Transactions:
 
     def _charges(self) -> pa.Table:
         self._need("date", "amount")
-        return recurring_charges(self._database.query("FROM rows"), self._database.value("SELECT getvariable('sign')"))
+        return recurring_charges(self._database.query("FROM rows"), self._sign, self._labels)
 
     def _need(self, *roles: str) -> None:
         for role in roles:

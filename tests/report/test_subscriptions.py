@@ -1,6 +1,8 @@
 from datetime import date, timedelta
 from decimal import Decimal as Money
 
+import pytest
+
 from benchmarks.report import score_subscriptions
 from gpumatch import insights
 from tests.report.rows import cells, standardized
@@ -73,6 +75,39 @@ def test_month_ends_and_a_daily_habit():
     assert cells(insights.subscriptions(standardized(HEADER, *ends, *coffee)), "merchant_name period") == [
         ("Gym", "monthly")
     ]
+
+
+def test_a_bill_whose_dates_drift_is_still_running():
+    late = [("Phone", 17.98, "a", date(2024, *day)) for day in ((7, 3), (7, 27), (9, 5), (9, 24), (11, 3), (11, 24))]
+    rows = monthly("a", range(1, 7), 16.74, day=1, merchant="Phone") + late
+    assert cells(insights.subscriptions(standardized(HEADER, *rows)), "charges status") == [(12, "active")]
+
+
+def test_a_merchant_that_goes_on_charging_was_not_cancelled():
+    later = [("Phone", 20.0 + month, "a", date(2024, month, day)) for month in (9, 11, 12) for day in (3, 9)]
+    rows = monthly("a", range(1, 5), 21.5, merchant="Phone") + later
+    assert cells(insights.subscriptions(standardized(HEADER, *rows)), "charges status") == [(4, "changed")]
+
+
+@pytest.mark.parametrize(("other", "charges"), [("Web hosting ltd", [12]), ("Gym", [8, 4])])
+def test_names_that_alternate_at_one_price_are_one_subscription_if_they_are_alike(other, charges):
+    rows = monthly("a", [1, 2, 3, 4, 9, 10, 11, 12], 22.08, merchant="Hostingco") + monthly(
+        "a", [5, 6, 7, 8], 22.08, merchant=other
+    )
+    assert sorted(insights.subscriptions(standardized(HEADER, *rows))["charges"].to_pylist(), reverse=True) == charges
+
+
+@pytest.mark.parametrize(("price", "found"), [(60.0, 0), (59.99, 1)])
+def test_round_amounts_among_other_visits_are_a_habit(price, found):
+    visits = [("Pumps", 17.23 + 9 * day, "a", date(2024, 1, 1) + timedelta(11 * day)) for day in range(6)]
+    rows = visits + monthly("a", range(4, 8), price, merchant="Pumps")
+    assert len(insights.subscriptions(standardized(HEADER, *rows))) == found
+
+
+def test_an_input_without_accounts_is_one_account():
+    rows = [(merchant, amount, day) for merchant, amount, _, day in monthly("a", range(1, 6), -15.49)]
+    found = insights.tables(standardized("descriptor amount date", *rows))
+    assert cells(found["subscription_costs"], "running yearly_cost") == [(1, Money("185.88"))]
 
 
 def test_no_rows():

@@ -1,11 +1,11 @@
 -- What the sections build on. From here on, purchases are positive.
 
--- A payer is a would-be merchant whose money in is no refund. Those rows become income, in facets of their own.
+-- A payer is a would-be merchant whose money in is no refund. Those rows lose their merchant, and get new facets.
 CREATE VIEW labels AS
 SELECT
     * EXCLUDE (mills, lowest, highest) REPLACE (
         if(is_payer, NULL, merchant) AS merchant, if(is_payer, NULL, merchant_id) AS merchant_id,
-        if(is_payer, 'income', merchant_type) AS merchant_type,
+        if(is_payer, 'other money in', merchant_type) AS merchant_type,
         facet + if(is_payer, getvariable('facets'), 0) AS facet
     ),
     total_money(mills * getvariable('sign')) AS net, greatest(net, 0) AS gross,

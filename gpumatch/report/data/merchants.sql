@@ -13,8 +13,9 @@ CREATE TABLE result.top_merchants AS
 WITH
     spellings AS (SELECT rank, count(DISTINCT descriptor) AS raw_names FROM ranked_names GROUP BY rank),
     main_categories AS (
-        SELECT rank, arg_min(merchant_category, (-rows, merchant_category)) AS category
-        FROM (SELECT rank, merchant_category, sum(transactions) AS rows FROM ranked_names GROUP BY ALL) GROUP BY rank
+        SELECT rank, arg_min(merchant_category, (-spend, -rows, merchant_category)) AS category
+        FROM (SELECT rank, merchant_category, sum(spend) AS spend, sum(transactions) AS rows FROM ranked_names GROUP BY ALL)
+        GROUP BY rank
     )
 SELECT rank, merchant_id, merchant_name, category, transactions, spend, share, raw_names
 FROM ranked JOIN spellings USING (rank) JOIN main_categories USING (rank) ORDER BY rank;

@@ -22,7 +22,7 @@ WITH
         SELECT
             id, account, period, interval, arg_max(label, date) AS label, count(*) AS charges, sum(amount) AS paid,
             min(date) AS first_date, max(date) AS last_date, count(*) FILTER (amount != amount_before) AS changes,
-            charges >= 6 AND changes > charges / 2 AS amount_varies,
+            bool_or(goes_on) AS goes_on, charges >= 6 AND changes > charges / 2 AS amount_varies,
             if(amount_varies, quantile_disc(amount, 0.5), arg_max(amount, date)) AS usual_amount,
             arg_max(amount_before, date) FILTER (amount != amount_before) AS earlier_amount,
             max(date) FILTER (amount != amount_before) AS changed_on
@@ -41,6 +41,7 @@ SELECT
     CASE
         WHEN (last_date + interval)::DATE + tolerance::INTEGER >= getvariable('as_of') THEN 'active'
         WHEN due IS NULL OR due + tolerance::INTEGER >= getvariable('as_of') THEN 'feed gap'
+        WHEN goes_on THEN 'changed'
         WHEN last_seen <= due + tolerance::INTEGER THEN 'card silent'
         WHEN least((due + interval)::DATE, due + 31) + tolerance::INTEGER >= getvariable('as_of') THEN 'overdue'
         ELSE 'cancelled'

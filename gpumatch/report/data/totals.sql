@@ -19,12 +19,11 @@ SELECT
 FROM result.reconciliation GROUP BY currency ORDER BY transactions DESC, currency;
 
 -- A row is extreme in a total of ten or more amounts if it is a fifth of the money moved,
--- or a hundredth of it and a hundred times the mean. The totals are each currency's, without income,
--- and the 100 largest merchants'.
+-- or a hundredth of it and a hundred times the mean. The totals are each currency's and the 100 largest merchants'.
 CREATE TABLE suspects AS
 WITH
     members AS (
-        SELECT NULL AS owner, * FROM names WHERE merchant_type IS DISTINCT FROM 'income' OR NOT is_money_in
+        SELECT NULL AS owner, * FROM names
         UNION ALL
         SELECT merchant, * FROM names
         WHERE is_main AND merchant IN (SELECT merchant FROM merchants ORDER BY abs(spend) DESC, merchant_id LIMIT 100)
