@@ -56,6 +56,13 @@ def share_of_dates(column: pa.ChunkedArray) -> float:
     return float(1 - unread / len(texts)) if len(texts) else 0
 
 
+def instants_or_null(column: pa.ChunkedArray, order: str) -> tuple[pa.Array, pa.Array]:
+    """Return each value as an `INSTANT` or null, and the distinct texts that are no dates in this order or format."""
+    texts, positions = _distinct_texts(column)
+    dates = _parse(texts, _checked_format(order) if order not in (DAY_FIRST, MONTH_FIRST) else order)
+    return _instants(texts, dates).take(positions), texts.filter(dates.is_null()).drop_null()
+
+
 class DateReader:
     """Reads one column of dates. A value that cannot be read raises a `CellError`, and `Pending` is a missing date."""
 
