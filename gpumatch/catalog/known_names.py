@@ -27,25 +27,34 @@ NEARBY = REACH
 _TEXTS, _CODES = ("key", "name", "words"), ("mcc_low", "mcc_high")
 _FIGURES = ("descriptors", "has_number", "has_facilitator", "is_domain", "is_cut")
 _NAMES = tables.finished(tables.names, *_TEXTS, *_FIGURES, *_CODES, "merchant_id", "is_brand", "confidence")
+_name, _ruling = tables.names.c, tables.rulings.c
+_MOST, _KEY = sa.bindparam("most", 0), sa.bindparam("key", "")
+_IN_BLOCK = _NAMES.where(_name.block == sa.bindparam("block", 0, sa.BigInteger))
+_IN_BLOCKS = bulk.Query(lambda among: _NAMES.where(among(_name.block)))
+_SOME_IN_BLOCKS = bulk.Query(lambda among: _NAMES.where(among(_name.block)).limit(_MOST))
+_BEFORE = bulk.Query(lambda _: _IN_BLOCK.where(_name.start < _KEY).order_by(_name.start.desc()).limit(_MOST))
+_AFTER = bulk.Query(lambda _: _IN_BLOCK.where(_name.start >= _KEY).order_by(_name.start).limit(_MOST))
+_STARTING = bulk.Query(lambda among: _IN_BLOCK.where(among(_name.start)))
+_MOVES = sa.select(_ruling.digest, _ruling.merchant_id).where(_ruling.action == "name", _ruling.undone_at.is_(None))
+_MOVES_OF = bulk.Query(lambda among: _MOVES.where(among(_ruling.digest)).order_by(_ruling.id.desc()))
 
 
 def in_blocks(connection: sa.Connection, keys: Text) -> pa.Table:
     """Return every stored row that some keys could be compared with."""
-    return bulk.read(connection, _in_blocks(connection, keys))
+    return _IN_BLOCKS.read(connection, np.unique(prefix_hashes(keys)))
 
 
 def nearby(connection: sa.Connection, keys: Text) -> pa.Table:
     """Return `in_blocks` or, if those are large, each key's neighbours and the names that it starts with."""
-    most = 2 * NEARBY * len(keys)
-    if len(rows := bulk.read(connection, _in_blocks(connection, keys).limit(most + 1))) <= most:
+    most, blocks = 2 * NEARBY * len(keys), prefix_hashes(keys)
+    if len(rows := _SOME_IN_BLOCKS.read(connection, list(set(blocks.tolist())), most=most + 1)) <= most:
         return rows
-    start, found = tables.names.c.start, []
-    for key, block in zip(_starts(keys.to_arrow()).to_pylist(), prefix_hashes(keys).tolist(), strict=True):
-        rows = _NAMES.where(tables.names.c.block == block)
-        before = bulk.read(connection, rows.where(start < key).order_by(start.desc()).limit(NEARBY))
-        found += [before, bulk.read(connection, rows.where(start >= key).order_by(start).limit(NEARBY))]
+    found = []
+    for key, block in zip(_starts(keys.to_arrow()).to_pylist(), blocks.tolist(), strict=True):
+        before, after = (side.read(connection, block=block, key=key, most=NEARBY) for side in (_BEFORE, _AFTER))
+        found += [before, after]
         if len(before) == NEARBY:
-            found.append(bulk.read(connection, rows.where(start.in_([key[:end] for end in range(PREFIX, len(key))]))))
+            found.append(_STARTING.read(connection, [key[:end] for end in range(PREFIX, len(key))], block=block))
     rows = pa.concat_tables(found)
     once = pc.binary_join_element_wise(rows["revision"].cast(STRING), rows["key"], pa.scalar(" ", STRING))
     return stored.distinct(rows.append_column("once", once), "once").drop_columns("once")
@@ -94,17 +103,10 @@ def of_merchants(merchants: pa.Table) -> pa.Table:
     return as_rows(names.take(np.flatnonzero(names.key.sizes())), pa.table(answers))
 
 
-def _in_blocks(connection: sa.Connection, keys: Text) -> sa.Select[Any]:
-    return _NAMES.where(bulk.among(connection, tables.names.c.block, np.unique(prefix_hashes(keys))))
-
-
 def _moved_to(connection: sa.Connection, keys: Text) -> pa.ChunkedArray | None:
     """Return the merchant that a ruling has moved each key to, or None if no key has been moved."""
-    ruling, digests = tables.rulings.c, hash_strings(key_ids(keys))
-    query = sa.select(ruling.digest, ruling.merchant_id).where(ruling.action == "name", ruling.undone_at.is_(None))
-    if len(digests) < bulk.ROWS_AT_ONCE:
-        query = query.where(bulk.among(connection, ruling.digest, digests))
-    if not len(moves := bulk.read(connection, query.order_by(ruling.id.desc()))):
+    digests = hash_strings(key_ids(keys))
+    if not len(moves := _MOVES_OF.read(connection, digests)):
         return None
     return moves["merchant_id"].take(pc.index_in(digests, moves["digest"].combine_chunks()))
 

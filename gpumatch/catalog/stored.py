@@ -33,6 +33,17 @@ NO_MERCHANTS = MERCHANTS.empty_table()
 KEPT = tuple(column for column in tables.descriptors.c.keys() if column in ANSWERS.names)  # noqa: SIM118
 CATALOG = "catalog"
 """The stage of an answer that was recalled."""
+_ANSWERS, _MERCHANTS = tables.finished(tables.descriptors, *KEPT), tables.finished(tables.merchants, *MERCHANTS.names)
+_WITH_DIGESTS = bulk.Query(lambda among: _ANSWERS.where(among(tables.descriptors.c.digest)))
+_NAMES_BY_RUNS = bulk.Query(
+    lambda among: _MERCHANTS.where(among(tables.merchants.c.merchant_id)).order_by(tables.runs.c.revision)
+)
+_entry = tables.rulings.c
+_NAMES_BY_PEOPLE = bulk.Query(
+    lambda among: sa.select(_entry.merchant_id, _entry.text).where(
+        among(_entry.merchant_id), _entry.action == "create", _entry.undone_at.is_(None)
+    )
+)
 
 
 def as_answers(table: pa.Table, **columns: Any) -> pa.Table:
@@ -45,7 +56,7 @@ def as_answers(table: pa.Table, **columns: Any) -> pa.Table:
         is_array = isinstance(values, pa.Array | pa.ChunkedArray | np.ndarray)
         return values if is_array else pa.repeat(pa.scalar(values, field.type), len(table))
 
-    return pa.table(list(map(column, ANSWERS)), ANSWERS.names).cast(ANSWERS)
+    return pa.Table.from_arrays(list(map(column, ANSWERS)), schema=ANSWERS)
 
 
 def descriptor_digests(descriptors: Any) -> Array:
@@ -93,7 +104,7 @@ def recall(connection: sa.Connection, counts: pa.Table) -> tuple[pa.Table, pa.Ta
 
 
 def with_digests(connection: sa.Connection, digests: Array) -> pa.Table:
-    return answers_where(connection, bulk.among(connection, tables.descriptors.c.digest, np.unique(digests)))
+    return _recalled(connection, _WITH_DIGESTS.read(connection, np.unique(digests)))
 
 
 def owned_by(connection: sa.Connection, owners: Array) -> pa.Table:
@@ -104,35 +115,47 @@ def owned_by(connection: sa.Connection, owners: Array) -> pa.Table:
 
 
 def answers_where(connection: sa.Connection, *conditions: sa.ColumnElement[bool]) -> pa.Table:
-    if not len(rows := bulk.read(connection, tables.finished(tables.descriptors, *KEPT).where(*conditions))):
+    return _recalled(connection, bulk.read(connection, _ANSWERS.where(*conditions)))
+
+
+def _recalled(connection: sa.Connection, rows: pa.Table) -> pa.Table:
+    if not len(rows):
         return NO_ANSWERS
     return with_names(connection, as_answers(earliest(rows, "descriptor"), rows=0, stage=CATALOG))
 
 
 def merchants_where(connection: sa.Connection, *conditions: sa.ColumnElement[bool]) -> pa.Table:
     """Return rows of MERCHANTS, the latest first. A merchant has one for each name that runs have given it."""
-    rows = bulk.read(connection, tables.finished(tables.merchants, *MERCHANTS.names).where(*conditions))
+    rows = bulk.read(connection, _MERCHANTS.where(*conditions))
     return rows.sort_by([("revision", "descending")]).drop_columns("revision")
 
 
 def merchant_names(connection: sa.Connection, ids: Any, pending: pa.Table = NO_MERCHANTS) -> pa.ChunkedArray:
     """Return the name that runs gave each id, once the `pending` MERCHANTS are stored, or else null."""
-    if not len(wanted := pc.unique(ids).drop_null().sort()):
-        return pa.chunked_array([pa.nulls(len(ids), STRING)])
-    merchants = merchants_where(connection, bulk.among(connection, tables.merchants.c.merchant_id, wanted))
-    return look_up(pa.concat_tables([pending, merchants]), "merchant_id", ids)["merchant_name"]
+    return _names_of(ids, _names_by_runs(connection, ids, pending))
 
 
 def any_names(connection: sa.Connection, ids: Any, pending: pa.Table = NO_MERCHANTS) -> pa.ChunkedArray:
     """Return what `merchant_names` does, or else the name under which a person has created the merchant."""
-    names, entry = merchant_names(connection, ids, pending), tables.rulings.c
-    if names.null_count == ids.null_count:
-        return names
-    is_wanted = bulk.among(connection, entry.merchant_id, ids.filter(names.is_null()).drop_null().unique())
-    query = sa.select(entry.merchant_id, entry.text).where(
-        is_wanted, entry.action == "create", entry.undone_at.is_(None)
-    )
-    return pc.coalesce(names, look_up(bulk.read(connection, query), "merchant_id", ids)["text"])
+    names = _names_by_runs(connection, ids, pending)
+    if others := [id_ for id_, name in names.items() if name is None]:
+        names.update(_NAMES_BY_PEOPLE.rows(connection, others)[::-1])
+    return _names_of(ids, names)
+
+
+def _names_by_runs(connection: sa.Connection, ids: Any, pending: pa.Table) -> dict[str, str | None]:
+    """Return the latest name of each distinct id, or None."""
+    names: dict[str, str | None] = dict.fromkeys(sorted(filter(None, ids.unique().to_pylist())))
+    if names:
+        names.update((id_, name) for id_, name, *_ in _NAMES_BY_RUNS.rows(connection, list(names)))
+    if len(pending):
+        names.update(zip(*(column.to_pylist()[::-1] for column in pending.columns[:2]), strict=True))
+    return names
+
+
+def _names_of(ids: Any, names: dict[str, str | None]) -> pa.ChunkedArray:
+    distinct = as_strings(ids).dictionary_encode()
+    return pa.chunked_array([pa.array(map(names.get, distinct.dictionary.to_pylist()), STRING).take(distinct.indices)])
 
 
 def with_names(connection: sa.Connection, answers: pa.Table, pending: pa.Table = NO_MERCHANTS) -> pa.Table:

@@ -10,13 +10,14 @@ from typing import Any
 import pyarrow as pa
 import sqlalchemy as sa
 
-from gpumatch.catalog import tables
+from gpumatch.catalog import bulk, tables
 from gpumatch.compute.text import STRING
 from gpumatch.merchants.corpus.traits import CorpusTraits
 from gpumatch.merchants.grouping.word_use import WordUse
 from gpumatch.merchants.settings import Settings
 from gpumatch.merchants.words.data_files import SHIPPED
 
+_LAST_FIT = bulk.Query(lambda _: tables.finished(tables.weights, "run_id").order_by(tables.runs.c.revision.desc()).limit(1))
 GROWTH = 1.25
 """A refit reads every descriptor, so refitting at this much growth keeps the total work linear."""
 NO_WORDS = pa.schema({"word": STRING, "follows": pa.int64(), "extends": pa.int64()}).empty_table()
@@ -47,9 +48,7 @@ class Weights:
 
 def last_fit(connection: sa.Connection) -> int | None:
     """Return the run whose weights are in use."""
-    query = tables.finished(tables.weights, "run_id").order_by(tables.runs.c.revision.desc()).limit(1)
-    run_id: int | None = connection.scalar(query)
-    return run_id
+    return next((run_id for run_id, _ in _LAST_FIT.rows(connection)), None)
 
 
 def load_weights(connection: sa.Connection) -> Weights:

@@ -13,7 +13,6 @@ from gpumatch.compute.device import CPU, Device
 from gpumatch.compute.text import Text
 from gpumatch_kernels.primitives import Array
 
-_type_hints = cache(get_type_hints)
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +38,8 @@ class Columns:
 
     def to(self, device: Device) -> Self:
         """Return the columns on a device."""
+        if device is self.device:
+            return self
 
         def moved(column: Any) -> Any:
             return column.to(device) if isinstance(column, Text) else device.take_from(self.device, column)
@@ -74,8 +75,11 @@ class Columns:
         return read(cls, "")  # type: ignore[no-any-return]
 
 
-def _fields_of(kind: Any) -> dict[str, Any]:
-    return {name: hint for name, hint in _type_hints(kind).items() if name != "device"}
+def _find_fields(kind: Any) -> dict[str, Any]:
+    return {name: hint for name, hint in get_type_hints(kind).items() if name != "device"}
+
+
+_fields_of: Callable[[Any], dict[str, Any]] = cache(_find_fields)
 
 
 def _group(kind: Any, columns: list[Any], device: Device) -> Any:

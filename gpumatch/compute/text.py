@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from gpumatch.compute.arrays import lengths_of, offsets_of, take_or
 from gpumatch.compute.device import CPU, Device
@@ -17,6 +18,7 @@ STRING = pa.large_string()
 """The one string type inside gpumatch."""
 ASCII, STARTS_FOUR_BYTES = 0x80, 0xF0
 CODE_POINTS = 0x110000
+_EMPTY = pa.scalar("", STRING)
 
 
 def as_strings(column: Any) -> pa.Array:
@@ -43,7 +45,7 @@ class Text:
             return strings.to(device)
         strings = as_strings(strings)
         if strings.null_count:
-            strings = strings.fill_null("")
+            strings = pc.coalesce(strings, _EMPTY)
         if not len(strings):
             return Text(device.xp.zeros(1, np.int64), device.xp.empty(0, np.uint8), device)
         _, offsets, data = strings.buffers()
@@ -73,6 +75,8 @@ class Text:
 
     def to(self, device: Device) -> "Text":
         """Return the text on a device. It is copied only if it is on another."""
+        if device is self.device:
+            return self
         offsets, data = device.take_from(self.device, self.buffers)
         return Text(offsets, data, device)
 

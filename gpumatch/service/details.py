@@ -30,6 +30,8 @@ from gpumatch.service.signatures import Answer, Known
 STORED = ("category", "website", "line_town", "line_region", "is_category_listed")
 """The fields of a signature that hold its details."""
 ROWS_AT_ONCE = 5_000
+_WITH_WEBSITE = sa.select(*signatures.c["entity_id", "website"]).where(signatures.c.website.is_not(None)).distinct()
+_WEBSITES = bulk.Query(lambda among: _WITH_WEBSITE.where(among(signatures.c.entity_id)))
 REMEMBERED_ENTITIES = 1 << 14
 
 
@@ -47,14 +49,11 @@ def _with_details(answers: pa.Table, settings: Settings) -> pa.Table:
 
 def with_known_websites(connection: sa.Connection, answers: pa.Table) -> pa.Table:
     """Give the answers that have no website the one that another signature of their merchant has."""
-    ids = answers["merchant_id"].filter(answers["website"].is_null()).unique().drop_null()
-    if not len(ids):
+    rows = list(zip(answers["merchant_id"].to_pylist(), answers["website"].to_pylist(), strict=True))
+    if not (ids := list({id_ for id_, website in rows if id_ and not website})):
         return answers
-    stored = signatures.c
-    is_wanted = bulk.among(connection, stored.entity_id, ids), stored.website.is_not(None)
-    known = dict(connection.execute(sa.select(stored.entity_id, stored.website).where(*is_wanted).distinct()).all())
-    websites = pa.array(map(known.get, answers["merchant_id"].to_pylist()), STRING)
-    return with_columns(answers, website=pc.coalesce(answers["website"], websites))
+    known = dict(_WEBSITES.rows(connection, ids))
+    return with_columns(answers, website=pa.array([website or known.get(id_) for id_, website in rows], STRING))
 
 
 def fill_in_details(catalog: Catalog, settings: Settings) -> None:

@@ -36,6 +36,9 @@ from gpumatch.service.signing import LONGEST_KEY, Signed, tokens
 from gpumatch.service.transaction import Transaction
 
 IS_BATCH = tables.runs.c.kind == tables.BATCH
+_BY_BATCH_RUNS = bulk.Query(
+    lambda among: tables.finished(tables.descriptors, "descriptor").where(among(tables.descriptors.c.digest), IS_BATCH)
+)
 _REASONS = {"brand": "It names a brand.", "catalog": "Its cleaned name is known."}
 _facilitator_id = lru_cache(1024)(lambda name: profile_id(FACILITATOR, name))
 
@@ -144,11 +147,9 @@ def known_from(answer: dict[str, Any], signed: Signed) -> Known:
 
 
 def _stored_by_batch_runs(connection: sa.Connection, answers: pa.Table) -> set[str]:
-    answers = answers.filter(pc.equal(answers["stage"], stored.CATALOG))
-    if not len(answers):
+    if stored.CATALOG not in answers["stage"].to_pylist():
         return set()
-    is_asked = bulk.among(connection, tables.descriptors.c.digest, stored.descriptor_digests(answers["descriptor"]))
-    return set(connection.scalars(tables.finished(tables.descriptors, "descriptor").where(is_asked, IS_BATCH)))
+    return {row[0] for row in _BY_BATCH_RUNS.rows(connection, stored.descriptor_digests(answers["descriptor"]))}
 
 
 def _judged(row: Known, answer: dict[str, Any], in_batch: set[str]) -> Known:

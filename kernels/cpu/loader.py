@@ -5,7 +5,7 @@ import logging
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from ctypes import CFUNCTYPE, c_int, c_int64, c_void_p, py_object
+from ctypes import CFUNCTYPE, c_int, c_int64, c_void_p
 from functools import cache
 from importlib.machinery import EXTENSION_SUFFIXES
 from importlib.util import find_spec
@@ -27,6 +27,7 @@ Entry = CFUNCTYPE(c_int, c_void_p, c_void_p, c_int64, c_int64, c_void_p)
 _loading = Lock()
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(before=_loading.acquire, after_in_parent=_loading.release, after_in_child=_loading.release)
+_ITEMS_AT = tuple.__basicsize__
 _UNUSED_ROOM = (c_void_p * 1)()
 
 
@@ -34,10 +35,10 @@ def prepare(kernel: Kernel, arguments: Sequence[Any]) -> Callable[[int, int], No
     """Return a function that runs a span of work items with these arguments. It releases the GIL."""
     arrays: list[Any] = []
     entry = _entry(kernel, _flatten(arguments, arrays))
-    pointers = (py_object * len(arrays))(*arrays)
+    held = tuple(arrays)  # its items lie in memory as the array of pointers that the kernel takes
 
     def run(first: int, last: int) -> None:
-        if entry(_UNUSED_ROOM, _UNUSED_ROOM, first, last, pointers):
+        if entry(_UNUSED_ROOM, _UNUSED_ROOM, first, last, id(held) + _ITEMS_AT):
             raise RuntimeError(f"The kernel {kernel.__name__} failed")
 
     return run
