@@ -48,7 +48,9 @@ class _Layout:
         columns = query.selected_columns.items()
         self._schema = pa.schema([(name, _ARROW_TYPES[column.type.python_type]) for name, column in columns])
         boolean = pa.int8() if dialect.name == "sqlite" else pa.bool_()  # SQLite gives booleans as numbers
-        self._row = pa.struct([field.with_type(boolean) if field.type == pa.bool_() else field for field in self._schema])
+        self._row = pa.struct(
+            [field.with_type(boolean) if field.type == pa.bool_() else field for field in self._schema]
+        )
 
     def table_of(self, cursor: Any) -> pa.Table:
         batches = [pa.array(rows, self._row) for rows in iter(lambda: cursor.fetchmany(ROWS_AT_ONCE), [])]
@@ -88,7 +90,9 @@ class Query:
         compiled, constants, _ = self._compiled[dialect.name]
         values = constants | parameters | {"wanted": _as_json(wanted)}
         cursor = connection.connection.cursor()
-        cursor.execute(compiled.string, [values[name] for name in compiled.positiontup] if compiled.positional else values)
+        cursor.execute(
+            compiled.string, [values[name] for name in compiled.positiontup] if compiled.positional else values
+        )
         return closing(cursor)
 
 

@@ -1,7 +1,5 @@
 """The names that new ones are matched against. Each run adds a row for each key that its new descriptors spell."""
 
-from typing import Any
-
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc

@@ -17,7 +17,9 @@ from gpumatch.merchants.grouping.word_use import WordUse
 from gpumatch.merchants.settings import Settings
 from gpumatch.merchants.words.data_files import SHIPPED
 
-_LAST_FIT = bulk.Query(lambda _: tables.finished(tables.weights, "run_id").order_by(tables.runs.c.revision.desc()).limit(1))
+_LAST_FIT = bulk.Query(
+    lambda _: tables.finished(tables.weights, "run_id").order_by(tables.runs.c.revision.desc()).limit(1)
+)
 GROWTH = 1.25
 """A refit reads every descriptor, so refitting at this much growth keeps the total work linear."""
 NO_WORDS = pa.schema({"word": STRING, "follows": pa.int64(), "extends": pa.int64()}).empty_table()

@@ -14,7 +14,6 @@ from gpumatch.compute.text import Text
 from gpumatch_kernels.primitives import Array
 
 
-
 @dataclass(frozen=True, eq=False)
 class Columns:
     """Columns of one length, with no nulls.

@@ -7,7 +7,6 @@ from functools import lru_cache
 from typing import Any
 
 import pyarrow as pa
-import pyarrow.compute as pc
 import sqlalchemy as sa
 
 from gpumatch.catalog import Catalog, bulk

@@ -4,7 +4,6 @@ from functools import lru_cache
 from typing import Any
 
 import pyarrow as pa
-import pyarrow.compute as pc
 import sqlalchemy as sa
 
 from gpumatch.catalog import Catalog, bulk, stored, tables

@@ -8,20 +8,16 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from gpumatch.compute.arrays import to_numpy
 from gpumatch.compute.text import STRING
 from gpumatch.compute.trees import Trees
 from gpumatch.compute.words import Words
 from gpumatch.errors import InputError
-from gpumatch.files.patterns import matches
-from gpumatch.merchants.rules.matching import tidied
+from gpumatch.merchants.answers.ids import ids_of_named
 from gpumatch.merchants.settings import Settings
-from gpumatch.merchants.words.lexicon import Lexicon, Meanings
+from gpumatch.merchants.words.lexicon import Lexicon
 from gpumatch.service.profiles import ENTITY, LOCATION
 from gpumatch.service.signing import tidy_text
-from gpumatch.merchants.answers.ids import ids_of_named
 from gpumatch_kernels.primitives import Array
 
 CHAIN = "chain"
@@ -42,9 +38,10 @@ _IN_DESCRIPTOR = {
     "has_suffix": r" (LTD|LIMITED|INC|LLC|PLC|CORP|CO|UK|CANADA)\b",
 }
 _IN_FACILITATOR = {"by_till": "Square|Toast|SumUp|Zettle|Clover", "by_anyone": "."}
-_WALK_IN_TRADES = frozenset((
-    "food cafe bakery sweets bar drinks grocery tobacco lodging parking fuel auto cycling dental optical pharmacy pets "
-    "beauty gifts florist garden farm hardware entertainment").split()
+_WALK_IN_TRADES = (
+    *("food", "cafe", "bakery", "sweets", "bar", "drinks", "grocery", "tobacco", "lodging", "parking", "fuel", "auto"),
+    *("cycling", "dental", "optical", "pharmacy", "pets", "beauty", "gifts", "florist", "garden", "farm", "hardware"),
+    "entertainment",
 )
 _WALK_IN_CODES = ((5200, 5959), (5970, 5999), (7011, 7299), (7523, 7549), (7800, 7999))
 _MEANINGS = ("is_person", "is_place", "is_coined", "is_filler")
@@ -68,7 +65,9 @@ def evidence_of(seen: pa.Table, settings: Settings) -> dict[str, Array]:
         "is_brand": np.array([category is not None for category in categories], bool),
         "is_remote_brand": _matching(categories, f"^({REMOTE_CATEGORIES})$"),
         "mcc": code,
-        "has_walk_in_code": np.array([any(low <= one <= high for low, high in _WALK_IN_CODES) for one in code.tolist()], bool),
+        "has_walk_in_code": np.array(
+            [any(low <= one <= high for low, high in _WALK_IN_CODES) for one in code.tolist()], bool
+        ),
     }
 
 
