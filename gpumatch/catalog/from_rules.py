@@ -12,7 +12,7 @@ from gpumatch.catalog.rulings import all_rulings, is_merchant_id, read_rulings, 
 from gpumatch.compute.partitions import Parts, Runner, concatenate
 from gpumatch.compute.string_index import hash_strings
 from gpumatch.compute.text import STRING
-from gpumatch.merchants.reading.parse import MERCHANT
+from gpumatch.merchants.reading.record import MERCHANT
 from gpumatch.merchants.rules.applying import Plan, as_json
 from gpumatch.merchants.rules.log import Entry, Rulings
 from gpumatch.merchants.rules.matching import as_name_ids

@@ -1,7 +1,6 @@
 """How one descriptor came by its merchant, from the same steps as a run."""
 
 from collections.abc import Sequence
-from dataclasses import fields
 from typing import Any
 
 import numpy as np
@@ -29,9 +28,9 @@ from gpumatch.merchants.grouping.scoring import evidence_on, reasons_in, score_p
 from gpumatch.merchants.grouping.word_use import WordUse
 from gpumatch.merchants.keys import Keyed
 from gpumatch.merchants.pipeline import Prepared, decide, prepare
-from gpumatch.merchants.reading.cleanup import FIELDS
-from gpumatch.merchants.reading.features import Features
-from gpumatch.merchants.reading.parse import MERCHANT, Parser
+from gpumatch.merchants.reading.explaining import explain_reading
+from gpumatch.merchants.reading.reader import Reader
+from gpumatch.merchants.reading.record import MERCHANT
 from gpumatch.merchants.rows.annotating import ANSWER_COLUMNS
 from gpumatch.merchants.rows.counting import as_counts, count_descriptors, distinct_descriptors
 from gpumatch.merchants.rules.applying import Rule, apply_rules
@@ -59,14 +58,13 @@ def explain_descriptor(
     answers = add_details(runner, answers, resolution.settings)
     keyed, answer = (_row_of(runner, tables, descriptor) for tables in (runner.map(_keys_of, corpus.keyed), answers))
     settings = resolution.settings
-    (parts,) = Parser.of(settings.files, corpus.traits.prefixes).parse(asked, runner.device, True).to_pylist()
+    tags, parts = explain_reading(Reader.of(settings.files, corpus.traits.prefixes), descriptor)
     candidates = _candidates(runner, corpus, settings, keyed["key"]) if keyed["key"] else []
-    features = {field.name: parts[f"at_{field.name}"] for field in fields(Features)}
     brand = _brand(keyed, settings, corpus.traits)
     return {
         "descriptor": descriptor,
-        "features": {feature: value for feature, value in features.items() if value >= 0},
-        "cleanup": {field: parts[field] for field in (*FIELDS, "region", "name", "words") if parts.get(field)},
+        "tags": tags,
+        "cleanup": parts,
         "brand": brand,
         "candidates": candidates,
         "rules": _rules_behind(answer, resolution.rules),

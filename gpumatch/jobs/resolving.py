@@ -17,7 +17,7 @@ from gpumatch.files.locations import is_url
 from gpumatch.merchants.brands.table import MerchantList
 from gpumatch.merchants.enrichment.details import add_details, read_places
 from gpumatch.merchants.pipeline import find_merchants, resolve
-from gpumatch.merchants.reading.parse import Parser
+from gpumatch.merchants.reading.reader import Reader
 from gpumatch.merchants.rules.applying import Rule, apply_rules
 from gpumatch.merchants.rules.user_tables import read_merchants, read_rules
 from gpumatch.merchants.settings import Settings
@@ -65,7 +65,7 @@ class Resolution:
         listed = () if guidance.merchant_list is None else self._read(guidance.merchant_list, read_merchants)
         words = DataFiles.with_folder(None if guidance.words is None else os.fspath(guidance.words))
         if words.added:
-            Parser.of(words, ())  # refuses a bad cleanup rule now
+            Reader.of(words, ())  # refuses a bad cleanup rule now
         self.settings = Settings(words, MerchantList(listed, guidance.list_only))
         if self.catalog is not None:
             from gpumatch.catalog.database import check_catalog

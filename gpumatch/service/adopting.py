@@ -31,7 +31,7 @@ def adopt_runs(catalog: Catalog, matcher: Matcher, settings: Settings) -> None:
         runs = {run.revision: run.id for run in connection.execute(tables.runs.select().where(is_new, IS_BATCH))}
         if not runs:
             return
-        sign = current_signer(connection, settings).sign
+        signer = current_signer(connection, settings)
         answers = stored.answers_where(connection, tables.descriptors.c.run_id.in_(runs.values()))
         answers = matcher.detailed(connection, answers)
     _take_completed_names(catalog, runs.values())
@@ -42,7 +42,8 @@ def adopt_runs(catalog: Catalog, matcher: Matcher, settings: Settings) -> None:
     for start in range(0, len(answers), ROWS_AT_ONCE):
         part = answers.slice(start, ROWS_AT_ONCE)
         described = matcher.described(part, pa.nulls(len(part), STRING))
-        rows = [known_from(answer, sign(answer["descriptor"])) for answer in described]
+        signer.read_ahead(answer["descriptor"] for answer in described)
+        rows = [known_from(answer, signer.sign(answer["descriptor"])) for answer in described]
         with catalog.writing() as connection:
             add_known(connection, [row for row in rows if row.confidence >= SURE])
             _add_exceptions(connection, rows, unstored)

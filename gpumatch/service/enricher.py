@@ -92,6 +92,7 @@ class Enrichment:
 
     def _find(self, transactions: list[Transaction], view: View) -> tuple[Asked, dict[str, Known]] | None:
         """Their signatures, and what is stored of those. None if the view is out of date."""
+        view.signer.read_ahead(one.descriptor for one in transactions)
         sign = view.signer.sign
         asked = [
             (one, view.narrowed(one.descriptor, sign(one.descriptor, one.city, one.region, one.postcode, one.mcc)))

@@ -12,7 +12,7 @@ from gpumatch.catalog.rulings import all_rulings
 from gpumatch.compute.text import STRING, as_strings
 from gpumatch.merchants.answers.casing import title_case
 from gpumatch.merchants.answers.overviews import SURE
-from gpumatch.merchants.reading.parse import MERCHANT
+from gpumatch.merchants.reading.record import MERCHANT
 from gpumatch.merchants.rules.log import Rulings
 from gpumatch.merchants.rules.matching import name_ids
 from gpumatch.merchants.settings import Settings

@@ -1,23 +1,21 @@
-"""A transaction's signature. The cleanup rules run on one string here, since a column of one takes milliseconds."""
+"""A transaction's signature. It leaves out what varies from one charge to the next."""
 
 import re
-import string
 import unicodedata
-from collections.abc import Callable
-from functools import lru_cache
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
+import pyarrow as pa
+
 from gpumatch.compute.folding import fold
-from gpumatch.merchants.reading.cleanup import SECTIONS
-from gpumatch.merchants.reading.features import LONG
-from gpumatch.merchants.reading.parse import Parser, tidy
+from gpumatch.compute.text import STRING, Text
+from gpumatch.merchants.reading.reader import Reader
+from gpumatch.merchants.reading.spelling import tidy
 
 LONGEST_KEY = 600
 """Some characters fold into many, and PostgreSQL cannot index a long text."""
 REMEMBERED_DESCRIPTORS = 1 << 15
 _DIGIT = re.compile("[0-9]")
-_PUNCTUATION = re.compile(f"[{re.escape(string.punctuation)}]")
-_STORE_NUMBER = re.compile(r"(?:STORE|STR|NO|UNIT|[ .#])*([A-Z]?[0-9]{1,6}[A-Z]?)(?:[ -]*$| )")
 
 
 class _Respelling(dict[int, str]):
@@ -60,41 +58,35 @@ class Signed(NamedTuple):
 
 
 class Signer:
-    def __init__(self, parser: Parser) -> None:
-        self._gap = re.compile(f"^({parser.lists['facilitator star']})  ", re.IGNORECASE)
-        self._suffix = re.compile(f"[ ,(-](?:{parser.lists['suffix']})(?:[^A-Z]|$)")
-        self._rules = [(rule, re.compile(rule.pattern)) for section in SECTIONS for rule in parser.rules[section]]
-        self._recently_signed = lru_cache(REMEMBERED_DESCRIPTORS)(self._sign_descriptor)
+    """It remembers the descriptors that it read lately. Threads can share one."""
+
+    def __init__(self, reader: Reader) -> None:
+        self._reader = reader
+        self._recent: dict[str, tuple[Signed, list[str]]] = {}
 
     def sign(self, descriptor: str, *others: str | None) -> Signed:
-        alone, words = self._recently_signed(descriptor)
+        """Return the signature of a descriptor, with its city, region, postcode and MCC."""
+        alone, words = self._recent.get(descriptor) or self._read([descriptor])[0]
         place = [word for other in others if other for word in tokens(other)]
         return Signed(_joined(words + place), *alone[1:]) if place else alone
 
-    def _sign_descriptor(self, descriptor: str) -> tuple[Signed, list[str]]:
-        """Of what cleanup removes, words and a store number stay. The rest is dates, amounts and references."""
-        tidied = tidy_text(descriptor)
-        name, store = self.clean(tidy_text(self._gap.sub(r"\1*", descriptor)) if "  " in descriptor else tidied)
-        named = tokens(name)
-        words = [word for word in tokens(tidied) if word in named or not _DIGIT.search(word)] + named or [tidied]
-        bare = _joined(words + store)
-        return Signed(bare, bare, _joined(words), tidied), words + store
+    def read_ahead(self, descriptors: Iterable[str]) -> None:
+        """Read descriptors that are about to be signed, which is quicker than one at a time."""
+        if unread := [descriptor for descriptor in descriptors if descriptor not in self._recent]:
+            self._read(unread)
 
-    def clean(self, text: str) -> tuple[str, list[str]]:
-        """What the rules leave of a tidied descriptor, and the store numbers that they take."""
-        has = {
-            "any": True,
-            "long": len(text.encode()) > LONG,
-            "space": " " in text,
-            "digit": _DIGIT.search(text),
-            "special": _PUNCTUATION.search(text),
-            "suffix": self._suffix.search(text),
-        }
-        store = []
-        for rule, pattern in self._rules:
-            if has[rule.feature] and (match := pattern.search(text)):
-                text = pattern.sub(rule.replacement, text)
-                if rule.field == "store":
-                    taken = (part for part in match.groups("") if part not in text)
-                    store += [number[1] for part in taken if (number := _STORE_NUMBER.match(part))]
-        return text, store
+    def _read(self, descriptors: list[str]) -> list[tuple[Signed, list[str]]]:
+        parts = self._reader.read(Text.of(pa.array(descriptors, STRING)))
+        signed = list(map(_signed, descriptors, parts.name.to_arrow().to_pylist(), parts.store.to_arrow().to_pylist()))
+        if len(self._recent) > REMEMBERED_DESCRIPTORS:
+            self._recent = {}
+        self._recent.update(zip(descriptors, signed, strict=True))
+        return signed
+
+
+def _signed(descriptor: str, name: str, store: str) -> tuple[Signed, list[str]]:
+    """Return a descriptor's own signature, and its words. Of its numbers, only the name's and the store's count."""
+    tidied, named = tidy_text(descriptor), tokens(name)
+    words = [word for word in tokens(tidied) if word in named or not _DIGIT.search(word)] + named or [tidied]
+    bare = _joined(words + tokens(store))
+    return Signed(bare, bare, _joined(words), tidied), words + tokens(store)

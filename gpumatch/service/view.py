@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from gpumatch.catalog.rulings import all_rulings, last_ruling
 from gpumatch.catalog.service_tables import exceptions, progress
 from gpumatch.catalog.weights import load_weights
-from gpumatch.merchants.reading.parse import Parser
+from gpumatch.merchants.reading.reader import Reader
 from gpumatch.merchants.rules.log import Rulings
 from gpumatch.merchants.settings import Settings
 from gpumatch.service.reader import Marks
@@ -41,4 +41,4 @@ def read_view(connection: sa.Connection, settings: Settings, earlier: View | Non
 
 def current_signer(connection: sa.Connection, settings: Settings) -> Signer:
     """Return a signer that knows the facilitators which batch runs have learned."""
-    return Signer(Parser.of(settings.files, load_weights(connection).traits.prefixes))
+    return Signer(Reader.of(settings.files, load_weights(connection).traits.prefixes))

@@ -22,7 +22,7 @@ from gpumatch.compute.partitions import Runner
 from gpumatch.compute.regex import strings_on
 from gpumatch.compute.text import Text
 from gpumatch.errors import DeviceError, InputError
-from gpumatch.merchants.reading.parse import Parser
+from gpumatch.merchants.reading.reader import Reader
 from gpumatch.merchants.words.data_files import DataFiles
 from gpumatch.search import brute_force
 from gpumatch.search import nearest as search
@@ -55,9 +55,9 @@ def test_standardizing_agrees(gpu, cards, tmp_path, target):
 
 
 @pytest.mark.parametrize("descriptors", [["PAYPAL *ACME 402-935-7733", "Café Marée Ltd #12", "***", "BP"], [""], []])
-def test_parsing_agrees_in_detail(gpu, descriptors):
-    parser, column = Parser.of(DataFiles()), pa.array(descriptors, pa.string())
-    assert parser.parse(column, gpu, in_detail=True) == parser.parse(column, CPU, in_detail=True)
+def test_reading_agrees(gpu, descriptors):
+    reader, column = Reader.of(DataFiles()), pa.array(descriptors, pa.string())
+    assert reader.read(Text.of(column, gpu)).to_arrow() == reader.read(Text.of(column)).to_arrow()
 
 
 @pytest.mark.parametrize(("k", "threshold"), [(1, 0), (3, 0.05), (10, 0.8), (50, 0.3), (2, 1)])

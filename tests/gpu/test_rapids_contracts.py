@@ -19,8 +19,7 @@ from gpumatch.cluster.devices import share_memory_pool
 from gpumatch.compute.device import CPU, Gpu
 from gpumatch.compute.regex.strings import ArrowStrings
 from gpumatch.compute.text import Text
-from gpumatch.merchants.reading.features import Features
-from gpumatch.merchants.reading.parse import Parser
+from gpumatch.merchants.reading.cleanup import FEATURES, load_rules
 from gpumatch.merchants.words.data_files import DataFiles
 from gpumatch.search.cosine import cosine_top_k
 from tests.gpu import cupy_interface, stand_ins
@@ -37,17 +36,23 @@ follow_imports = silent
 """
 
 
-def test_libcudf_compiles_every_shipped_pattern(monkeypatch):
+def test_libcudf_compiles_what_users_rules_are_made_into(monkeypatch):
     from gpumatch.compute.regex.cudf_strings import compile_pattern
 
     used = []
     monkeypatch.setattr(ArrowStrings, "replace", lambda self, *rule: used.append(rule) or self)
-    parser, strings = Parser.of(DataFiles()), ArrowStrings.of(Text.of(pa.array(["ACME LTD"]), CPU))
-    Features.of(strings, parser.lists["suffix"])
-    rules = [rule for section in parser.rules.values() for rule in section]
+    patterns = [
+        " <date or card>$",
+        " <stamp>$",
+        "^(?:<wallet>) (.)",
+        "(.) (?:<last suffix>)$",
+        "^(<facilitator star>) ",
+    ]
+    written = "".join(f"- {feature} '{pattern}' ''\n" for feature in FEATURES for pattern in patterns)
+    rules = load_rules(DataFiles((("cleanup.txt", written),)))["statement"]
     for rule in rules:
-        rule.value(strings)
-        strings.replace(rule.pattern, rule.replacement)
+        rule.taken_from(ArrowStrings.of(Text.of(pa.array(["ACME LTD"]), CPU)))
+        used.append((rule.needs, ""))
     assert len(used) > 2 * len(rules) > 40
     for pattern, _ in used:
         compile_pattern(pattern)

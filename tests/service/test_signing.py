@@ -1,19 +1,10 @@
-import pyarrow as pa
-import pyarrow.parquet as pq
 import pytest
 
-from benchmarks.generate import generate
-from gpumatch.compute.regex.strings import ArrowStrings
-from gpumatch.compute.text import STRING
-from gpumatch.merchants.reading.cleanup import SECTIONS, Cleaning
-from gpumatch.merchants.reading.features import Features
-from gpumatch.merchants.reading.parse import Parser
-from gpumatch.merchants.rules.matching import tidied
+from gpumatch.merchants.reading.reader import Reader
 from gpumatch.merchants.words.data_files import DataFiles
-from gpumatch.service.signing import Signer, tidy_text
+from gpumatch.service.signing import Signer
 
-PARSER = Parser.of(DataFiles())
-sign = Signer(PARSER).sign
+sign = Signer(Reader.of(DataFiles())).sign
 
 
 def test_the_fields_are_joined_without_repeats():
@@ -51,11 +42,8 @@ def test_what_tells_shops_apart_stays(one, other):
     assert sign(one).signature != sign(other).signature
 
 
-def test_one_string_is_cleaned_as_a_column_is(tmp_path):
-    generate(3000, 3000, tmp_path / "rows.parquet")
-    texts = [*pq.read_table(tmp_path / "rows.parquet")["descriptor"].to_pylist(), "ｗｗｗ.Straße–x.com\u200b"]
-    strings = ArrowStrings(tidied(pa.array(texts, STRING)))
-    cleaning = Cleaning(strings, Features.of(strings, PARSER.lists["suffix"]), [])
-    cleaning.apply(rule for section in SECTIONS for rule in PARSER.rules[section])
-    signer = Signer(PARSER)
-    assert [signer.clean(tidy_text(text))[0] for text in texts] == cleaning.strings.column.to_pylist()
+def test_reading_ahead_changes_no_signature():
+    descriptors = ["SAFEWAY #1471", "CHECKCARD 0412 SQ *FERN BAKERY TAMPA FL", "ｗｗｗ.Straße–x.com\u200b", "***"]
+    signer = Signer(Reader.of(DataFiles()))
+    signer.read_ahead(descriptors)
+    assert list(map(signer.sign, descriptors)) == list(map(sign, descriptors))

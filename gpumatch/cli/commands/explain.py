@@ -18,8 +18,8 @@ if TYPE_CHECKING:
     from gpumatch.jobs.resolving import Guidance
 
 TITLES = {
-    "features": "1. Features (the length, and where each first occurs)",
-    "cleanup": "2. Cleanup",
+    "tags": "1. Reading",
+    "cleanup": "2. Parts",
     "brand": "3. Known merchant",
     "candidates": "   Candidates (the probability of one merchant)",
     "rules": "4. Rules",
@@ -37,7 +37,7 @@ TITLES = {
 def explain(
     descriptor: str, among: tuple[str, ...], mcc: str | None, as_json: bool, guidance: Guidance, reading: ReadOptions
 ) -> None:
-    """Show how a descriptor is cleaned, what it is compared with, and why its merchant won. Nothing is stored."""
+    """Show how a descriptor is read, what it is compared with, and why its merchant won. Nothing is stored."""
     from gpumatch.compute.partitions import Runner
     from gpumatch.files import open_inputs
     from gpumatch.jobs.explain import explain_descriptor
@@ -59,7 +59,11 @@ def _lines(explanation: Explanation) -> Iterator[str]:
 def _section(content: dict[str, Any] | list[Any]) -> list[str]:
     if isinstance(content, dict):
         return [f"{label:<15}{value}" for label, value in content.items()]
-    return [item if isinstance(item, str) else _candidate(**item) for item in content]
+    return [item if isinstance(item, str) else (_tagged if "tag" in item else _candidate)(**item) for item in content]
+
+
+def _tagged(tag: str, text: str) -> str:
+    return f"{tag:<15}{text}"
 
 
 def _candidate(name: str, probability: float, is_anchor: bool, against: list[str]) -> str:

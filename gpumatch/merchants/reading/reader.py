@@ -1,19 +1,50 @@
-"""From descriptors to their parts."""
+"""From descriptors to their parts. The work is done by the kernels in `gpumatch_kernels.merchants.reading`."""
+
+from dataclasses import dataclass, replace
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
-from gpumatch.compute.arrays import to_numpy
+from gpumatch.compute.device import CPU, Device
+from gpumatch.compute.regex import strings_on
+from gpumatch.compute.string_index import StringIndex
 from gpumatch.compute.text import Text
-from gpumatch.merchants.reading.parse import Parser
-from gpumatch.merchants.reading.record import TYPES, LearnedWording, Reading
+from gpumatch.compute.words import Words
+from gpumatch.merchants.reading.cleanup import Cleaned, clean, load_rules, load_types
+from gpumatch.merchants.reading.model import ReaderModel
+from gpumatch.merchants.reading.record import LearnedWording, Reading
+from gpumatch.merchants.reading.spelling import as_lines, tidy
+from gpumatch.merchants.reading.tokens import GRAIN, SplitLines, in_batches, slice_of
+from gpumatch.merchants.reading.vocabulary import ReaderVocabulary, keys_of
+from gpumatch.merchants.words.compared import match_words
 from gpumatch.merchants.words.data_files import DataFiles, loaded_once
+from gpumatch_kernels.merchants.reading.parts import MARK_NAMES, OF_TEXT, TEXT_NAMES, TEXTS, PartBuffers, find_parts
+from gpumatch_kernels.merchants.reading.signs import SIGNS
+from gpumatch_kernels.merchants.reading.tagging import tag_lines
+from gpumatch_kernels.merchants.reading.tokens import IS_WORDING, LEVEL_NAMES, LearnedBuffers
+from gpumatch_kernels.merchants.reading.writing import write_parts
+from gpumatch_kernels.primitives import Array
+from gpumatch_kernels.text import TextBuffers
+
+FIELD_START, ENDS_IN_TOWNS = "column", "towns"
+"""The kinds of learned row that are about whole lines."""
+
+
+@dataclass(frozen=True)
+class Tagged:
+    """One batch of lines, with all that the kernels found."""
+
+    tokens: SplitLines
+    types: Array
+    parts: PartBuffers
 
 
 class Reader:
-    def __init__(self, files: DataFiles, learned: LearnedWording) -> None:
-        self._parser = Parser.of(files, learned)
+    """Threads can share one."""
+
+    def __init__(self, files: DataFiles, learned: LearnedWording = (), model: ReaderModel | None = None) -> None:
+        self._vocabulary, self._model = ReaderVocabulary.of(files), model or ReaderModel.load()
+        self._rules, self._types = load_rules(files), load_types(files)
+        self._learned = {CPU: _as_buffers(learned)}
 
     @staticmethod
     @loaded_once
@@ -23,13 +54,112 @@ class Reader:
 
     def read(self, descriptors: Text) -> Reading:
         """Return the parts of each descriptor, on the descriptors' device."""
-        parts = self._parser.parse(descriptors.to_arrow(), descriptors.device, in_detail=True)
-        kinds = pc.index_in(parts["merchant_type"].cast(pa.string()), pa.array(TYPES))
-        ending = pc.replace_substring_regex(parts["domain"], "/.*", "")
-        columns = {name: parts[name] for name in parts.column_names} | {
-            "merchant_type": to_numpy(kinds).astype(np.int8),
-            "domain": pc.binary_join_element_wise(parts["name"], ending, pa.scalar("", ending.type)),
-            "is_person": np.zeros(len(parts), bool),
-            "probability": np.ones(len(parts), np.float32),
-        }
-        return Reading.from_arrow(pa.table(columns), descriptors.device)
+        read = self._read_with_rules if self._types or any(self._rules.values()) else self._read
+        return Reading.concatenate([read(lines) for lines in in_batches(as_lines(descriptors))])
+
+    def tag(self, lines: Text) -> Tagged:
+        """Return the tags and parts of one batch of `as_lines`, without users' patterns."""
+        device, xp, count = lines.device, lines.device.xp, len(lines)
+        (words, additions, _), model, learned = self._vocabulary.on(device), self._model.on(device), self._on(device)
+        tokens = SplitLines.of(lines, words, learned.column)
+        types, margins = xp.empty(count, np.int8), xp.empty(count, np.int32)
+        device.launch(tag_lines, count, lines.offsets, tokens.buffers, learned, model, types, margins, grain=GRAIN)
+        parts = PartBuffers(
+            *(xp.empty(TEXTS * count, np.int64) for _ in range(3)),
+            marks=xp.empty(len(MARK_NAMES) * count, bool),
+            signs=xp.empty(SIGNS * count, np.int32),
+            probabilities=xp.empty(count, np.float32),
+        )
+        found = lines.buffers, tokens.buffers, words, additions.of_entry, learned, types, margins, model.sign_weights
+        device.launch(find_parts, count, *found, parts, grain=GRAIN)
+        return Tagged(tokens, types, parts)
+
+    def with_statement_rules(self, lines: Text) -> tuple[Text, Cleaned]:
+        """Return lines as users' rules under [statement] leave them, and what the rules took."""
+        tidied = lines.translate(tidy)
+        cleaned = clean(tidied, tidied, self._rules["statement"])
+        return cleaned.texts.where(cleaned.is_changed & (cleaned.texts.sizes() > 0), lines), cleaned
+
+    def _on(self, device: Device) -> LearnedBuffers:
+        if device not in self._learned:
+            self._learned[device] = device.take_from(CPU, self._learned[CPU])
+        return self._learned[device]
+
+    def _read(self, lines: Text) -> Reading:
+        return self._written(self.tag(lines))
+
+    def _written(self, tagged: Tagged) -> Reading:
+        lines, parts = tagged.tokens.lines, tagged.parts
+        device, xp, count = lines.device, lines.device.xp, len(lines)
+        vocabulary, additions, abbreviations = self._vocabulary.on(device)
+        arguments = TEXTS * count, lines.data, vocabulary.classes, parts, additions.texts
+        sizes = xp.zeros(TEXTS * count + 1, np.int64)
+        device.launch(write_parts, *arguments, TextBuffers(sizes, xp.empty(0, np.uint8)), grain=TEXTS * GRAIN)
+        written = Text.with_sizes(sizes[1:], device)
+        if len(written.data):
+            device.launch(write_parts, *arguments, written.buffers, grain=TEXTS * GRAIN)
+        texts = {name: slice_of(written, at * count, (at + 1) * count) for at, name in enumerate(TEXT_NAMES)}
+        marks = {name: parts.marks[at * count : (at + 1) * count] for at, name in enumerate(MARK_NAMES)}
+        words = match_words(texts["name"], abbreviations)
+        if not (has_words := words.sizes() > 0).all():  # a name of symbols alone is compared as it is
+            words = words.where(has_words, texts["name"])
+        return Reading(tagged.types, words=words, probability=parts.probabilities, device=device, **texts, **marks)
+
+    def _read_with_rules(self, lines: Text) -> Reading:
+        """Read lines as users' patterns leave them. A line that none matches is read as it would be without them."""
+        tidied, (lines, statements) = lines.translate(tidy), self.with_statement_rules(lines)
+        reading = self._with_fields(self._written(tagged := self.tag(lines)), statements)
+        if self._rules["name"]:
+            # A rule may be meant for words that the reader took off the end, so it is also tried with those.
+            starts = tagged.parts.starts[OF_TEXT * len(lines) : (OF_TEXT + 1) * len(lines)]
+            for text in (reading.text, lines.spans(starts, lines.offsets[1:]).translate(tidy)):
+                reading = self._renamed(reading, clean(text, tidied, self._rules["name"]))
+        types, probability, strings = reading.merchant_type, reading.probability, strings_on(tidied)
+        for kind, pattern in reversed(self._types):
+            matches = lines.device.xp.asarray(strings.contains(pattern))
+            types[matches], probability[matches] = kind, 1
+        return reading
+
+    def _renamed(self, reading: Reading, names: Cleaned) -> Reading:
+        is_renamed = names.is_changed & (names.texts.sizes() > 0)
+        if not is_renamed.any():
+            return reading
+        again = self._read(names.texts)
+        name, words = again.name.where(is_renamed, reading.name), again.words.where(is_renamed, reading.words)
+        renamed = replace(reading, name=name, words=words, ends_field=reading.ends_field & ~is_renamed)
+        return self._with_fields(renamed, names)
+
+    def _with_fields(self, reading: Reading, cleaned: Cleaned) -> Reading:
+        """Return a reading with the parts that users' rules took out."""
+        device = reading.device
+        for field, taken in cleaned.taken.items():
+            has_it = taken.sizes() > 0
+            if field == "facilitator":
+                _, additions, _ = self._vocabulary.on(device)
+                entries = StringIndex(self._vocabulary.index.text().to(device)).find(
+                    Words.of(match_words(taken)).joined
+                )
+                taken = Text(*additions.texts, device).take(additions.of_entry[entries])
+            if field in TEXT_NAMES and field != "domain":
+                reading = replace(reading, **{field: taken.where(has_it, getattr(reading, field))})  # type: ignore[arg-type]
+            if mark := _MARK_OF_FIELD.get(field):
+                reading = replace(reading, **{mark: getattr(reading, mark) | has_it})
+        return reading
+
+
+_MARK_OF_FIELD = {
+    "facilitator": "has_facilitator",
+    "domain": "is_domain",
+    **dict.fromkeys(["store", "reference", "phone"], "has_number"),
+    **dict.fromkeys(["bank", "wallet"], "from_statement"),
+}
+
+
+def _as_buffers(learned: LearnedWording) -> LearnedBuffers:
+    """Return what a corpus showed, as a kernel's argument. A released catalog has phrases of the kind `space`."""
+    levels = {text: LEVEL_NAMES.index(kind) for text, _, kind in learned if kind in LEVEL_NAMES}
+    levels |= {word: IS_WORDING for text, _, kind in learned if kind == "space" for word in text.split()}
+    of_lines = {kind: int(text) for text, _, kind in learned if kind in (FIELD_START, ENDS_IN_TOWNS)}
+    index = StringIndex(Words.of(keys_of(levels)).joined if levels else ())
+    as_array = np.array([*levels.values(), 0], np.int32)
+    return LearnedBuffers(index.buffers, as_array, of_lines.get(FIELD_START, 0), of_lines.get(ENDS_IN_TOWNS, 0))

@@ -11,7 +11,7 @@ from gpumatch.compute.arrays import to_numpy
 from gpumatch.compute.arrow import EMPTY, equal, take_or_null, with_columns
 from gpumatch.compute.string_index import StringIndex
 from gpumatch.compute.text import STRING
-from gpumatch.merchants.reading.parse import MERCHANT
+from gpumatch.merchants.reading.record import MERCHANT
 from gpumatch.merchants.rules.matching import Assignments
 from gpumatch_kernels.primitives import Array
 

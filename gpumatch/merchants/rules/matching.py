@@ -14,8 +14,9 @@ from gpumatch.compute.text import STRING, Text
 from gpumatch.compute.words import Words
 from gpumatch.merchants.answers.casing import title_case
 from gpumatch.merchants.answers.ids import ids_of_keys, ids_of_named
-from gpumatch.merchants.reading.parse import match_words, tidy
+from gpumatch.merchants.reading.spelling import tidy
 from gpumatch.merchants.rules.rule import ASSIGNMENTS
+from gpumatch.merchants.words.compared import match_arrow_words
 from gpumatch.merchants.words.data_files import DataFiles
 from gpumatch.merchants.words.lexicon import Lexicon
 from gpumatch_kernels.primitives import Array
@@ -36,7 +37,7 @@ def name_ids(words: pa.Array) -> pa.Array:
 
 def as_name_ids(texts: pa.Array) -> pa.Array:
     """Return the ids of cleaned names that a person wrote, either as names or as ids."""
-    return pc.if_else(pc.match_substring_regex(texts, ID_PATTERN), texts, name_ids(match_words(texts)))
+    return pc.if_else(pc.match_substring_regex(texts, ID_PATTERN), texts, name_ids(match_arrow_words(texts)))
 
 
 def id_of_named(name: str) -> str:

@@ -37,6 +37,11 @@ def match_words(names: Text, abbreviations: Abbreviations | None = None) -> Text
     return words
 
 
+def match_arrow_words(names: pa.Array) -> pa.Array:
+    """Return `match_words` of a column on the host, such as the names in a rules file."""
+    return match_words(Text.of(names)).to_arrow()
+
+
 @cache
 def _no_abbreviations(device: Device) -> Abbreviations:
     none = Abbreviations(StringIndex().buffers, Text.of(pa.array([], STRING)).buffers)

@@ -11,7 +11,6 @@ from typing import ParamSpec, TypeVar
 
 import pyarrow as pa
 
-from gpumatch.compute.regex.patterns import check_pattern
 from gpumatch.compute.word_lists import word_columns
 from gpumatch.errors import InputError
 
@@ -41,11 +40,6 @@ class DataFiles:
         """The path and text of each file with this name, the user's first."""
         added = [(path, text) for path, text in self.added if Path(path).name == name]
         return [*added, (name, read_text(SHIPPED / name))]
-
-    def check(self, pattern: str, replacement: str = "") -> None:
-        """With nothing added, the tests have checked every pattern, and a run starts sooner."""
-        if self.added:
-            check_pattern(pattern, replacement)
 
     def columns(self, name: str, count: int = 1) -> list[pa.Array]:
         return word_columns([text for _, text in self.texts(name)], count)

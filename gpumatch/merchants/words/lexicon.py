@@ -10,11 +10,12 @@ import pyarrow.compute as pc
 
 from gpumatch.compute.arrays import offsets_of, to_numpy
 from gpumatch.compute.device import CPU, Device
-from gpumatch.compute.folding import compact, fold
+from gpumatch.compute.folding import compact
 from gpumatch.compute.string_index import StringIndex
 from gpumatch.compute.text import STRING, Text
 from gpumatch.compute.words import Words
 from gpumatch.errors import InputError
+from gpumatch.merchants.words.compared import Abbreviations
 from gpumatch.merchants.words.data_files import DataFiles, loaded_once
 from gpumatch_kernels.merchants.lexicon import NOT_ENGLISH, REGION, TOWN, LexiconBuffers, WordMeanings, look_up_words
 from gpumatch_kernels.primitives import Array
@@ -32,7 +33,10 @@ class Lexicon:
     def __init__(self, files: DataFiles) -> None:
         lists = {name: files.columns(f"{name}.txt", 1 + (name in _WITH_VALUES)) for name in _WITH_VALUES + _PLAIN}
         self._copies: dict[Device, LexiconBuffers] = {}
-        self._towns, self.expansions = lists["towns"][0], lists["abbreviations"][1]
+        short, self.expansions = lists["abbreviations"]
+        self.abbreviations = Abbreviations(
+            StringIndex(Text.of(short).translate(compact)).buffers, Text.of(self.expansions).buffers
+        )
         words = Text.of(pa.concat_arrays([columns[0] for columns in lists.values()])).translate(compact).to_arrow()
         self.index = StringIndex(words)
         ends = offsets_of(np.array([len(columns[0]) for columns in lists.values()]))[1:-1]
@@ -73,10 +77,6 @@ class Lexicon:
         meanings = WordMeanings(*(device.xp.zeros(count, kinds.get(name, bool)) for name in WordMeanings._fields))
         device.launch(look_up_words, len(words), words.buffers, self.on(device), meanings)
         return meanings
-
-    @cached_property
-    def spaced_towns(self) -> StringIndex:
-        return StringIndex(Text.of(self._towns).translate(fold).to_arrow())
 
 
 def _bands(written: pa.Array) -> Array:

@@ -1,0 +1,136 @@
+"""What each line of a corpus shows of its words, for learning which are wording."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from gpumatch_kernels.merchants.reading.context import starts_brand
+from gpumatch_kernels.merchants.reading.tokens import (
+    BRAND,
+    COLUMN,
+    CURATED,
+    CURRENCY,
+    DASH,
+    DOT,
+    FIRST,
+    FLAGS,
+    FORM,
+    IS_CONNECTIVE,
+    IS_ENGLISH,
+    IS_FILLER,
+    IS_LAST_SUFFIX,
+    IS_PERSON,
+    IS_PREFIX,
+    IS_SUFFIX,
+    IS_TRADE,
+    IS_WEB_ENDING,
+    KEY,
+    KIND,
+    LENDER,
+    LETTERS,
+    MARK,
+    MIXED,
+    MONTH,
+    NUMBER,
+    PLACE,
+    SLASH,
+    STAR,
+    START,
+    STEP,
+    VERY_WIDE,
+    WEB,
+    WIDE,
+    WORD,
+    TokenBuffers,
+    size_of,
+)
+from gpumatch_kernels.primitives import Array
+
+HASH_BITS = (1 << 62) - 1
+SHORTEST_NAME, SHORTEST_STAMP = 6, 6
+# How a word may be learned: not at all, as common only, as wording on strong evidence or on any, or as a facilitator.
+NEVER, AS_COMMON, ON_EVIDENCE, FREELY, BEFORE_STAR = range(5)
+
+
+class LineNotes(NamedTuple):
+    """What is noted of each line."""
+
+    name: Array
+    """A hash of the words that could tell its merchant from another, or 0."""
+    whole: Array
+    """A hash of all of its words."""
+    column: Array
+    """Where the first word after a very wide gap starts, or 0."""
+    ends_in_place: Array
+
+
+class WordNotes(NamedTuple):
+    """What is noted of each token. It must start out as zeros."""
+
+    key_start: Array
+    key_stop: Array
+    use: Array
+    """How the token may be learned."""
+    rest: Array
+    """A hash of the words after the token, if they could be a name, or 0."""
+    evidence: Array
+    """A hash of the next brand after the token, or 0."""
+    evidence_apart: Array
+    """A hash of a brand beyond a number or punctuation, or of a trade beyond a date or a long number."""
+
+
+def note_words(
+    first: int, last: int, offsets: Array, tokens: TokenBuffers, first_words: Array, lines: LineNotes, words: WordNotes
+) -> None:
+    """Kernel: take notes on each line, from its last token to its first."""
+    for row in range(first, last):
+        cells, stop = tokens.cells[tokens.offsets[row] : tokens.offsets[row + 1]], tokens.stops[row]
+        name, rest, letters, column, brand, trade, apart, ends_in_place = 0, 0, 0, 0, 0, 0, 0, False
+        for token in range(stop - STEP, FIRST - STEP, -STEP):
+            flags, kind, size = cells[token + FLAGS], cells[token + KIND], size_of(cells, token)
+            if cells[token + MARK] == VERY_WIDE and cells[token + FORM] <= NUMBER and size > 3:
+                column = cells[token + START] if cells[token + COLUMN] > 12 else column
+            if brand != 0 and (cells[token + STEP + MARK] > WIDE or cells[token + STEP + FORM] > MIXED):
+                apart = brand
+            if cells[token + FORM] != LETTERS:
+                is_date = cells[token + STEP + FORM] == NUMBER and cells[token + STEP + MARK] in (DOT, DASH, SLASH)
+                if cells[token + FORM] > MIXED and (is_date or size >= SHORTEST_STAMP):
+                    apart = trade
+                continue
+            at = first_words[row] + (token - FIRST) // STEP
+            words.key_start[at] = offsets[row] + cells[token + KEY]
+            words.key_stop[at] = words.key_start[at] + size
+            words.use[at] = use_of(cells, token)
+            words.rest[at] = rest if name != 0 and letters >= SHORTEST_NAME else 0
+            words.evidence[at], words.evidence_apart[at] = brand, apart
+
+            word, is_place = np.int64(cells[token + WORD]) + 1, cells[token + PLACE] > 0
+            is_wording = 0 < kind < LENDER or MONTH <= kind <= CURRENCY
+            ends_in_place |= is_place and name == 0 and trade == 0 and token > FIRST and not flags & IS_WEB_ENDING
+            if size > 2 and not (is_place or is_wording or flags & (IS_TRADE | IS_FILLER | IS_SUFFIX | IS_CONNECTIVE)):
+                name = chained(name, word)
+            rest, letters = chained(rest, word), letters + size
+            brand = word if starts_brand(cells, token) and not flags & IS_PREFIX else brand
+            trade = word if flags & IS_TRADE else trade
+        lines.name[row], lines.whole[row] = name, rest
+        lines.column[row], lines.ends_in_place[row] = column, ends_in_place
+
+
+def chained(state: int, word: int) -> int:
+    """Return a hash of one more word and those that `state` stands for."""
+    return ((state >> 31) * 0x2F0B4A87 + (state & 0x7FFFFFFF) * 0x510E527F + word * 0x3C6EF373) & HASH_BITS
+
+
+def use_of(cells: Array, token: int) -> int:
+    """Return how a word may be learned. The words that names are made of are common in any corpus."""
+    flags, kind, is_brand = cells[token + FLAGS], cells[token + KIND], cells[token + BRAND] > CURATED
+    is_listed_wording = 0 < kind < LENDER
+    if cells[token + STEP + MARK] == STAR and cells[token + STEP + FORM] == LETTERS:
+        return NEVER if is_brand or flags & IS_PREFIX or is_listed_wording or size_of(cells, token) < 4 else BEFORE_STAR
+    if flags & (IS_SUFFIX | IS_LAST_SUFFIX | IS_WEB_ENDING | IS_PREFIX | IS_CONNECTIVE) or MONTH <= kind <= CURRENCY:
+        return NEVER
+    if kind == WEB or ((is_brand or flags & IS_TRADE) and not is_listed_wording):
+        return NEVER
+    if cells[token + PLACE] > 0 or size_of(cells, token) == 1:
+        return AS_COMMON
+    return ON_EVIDENCE if flags & (IS_ENGLISH | IS_PERSON) and not is_listed_wording else FREELY

@@ -1,0 +1,1 @@
+"""Made-up statements whose tags are known, for fitting the reader."""
