@@ -7,10 +7,13 @@ themselves must be in the folder given. `data/written.txt` holds invented ones.
 import csv
 import hashlib
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
+
+from gpumatch.merchants.rows.counting import as_counts, count_descriptors
 
 DATA = Path(__file__).parent / "data"
 WRITTEN = "written"
@@ -35,6 +38,12 @@ class Corpus:
     labels: dict[str, Label]
     held_out: frozenset[str] = frozenset()
     """The descriptors of the folder's own `*.labels.csv`, which judge the result and so are never trained on."""
+
+    @cached_property
+    def counts(self) -> pa.Table:
+        """The distinct descriptors with their counts and MCCs, in order."""
+        codes = self.rows["mcc"] if "mcc" in self.rows.column_names else None
+        return count_descriptors([as_counts(self.rows["descriptor"], codes=codes)]).sort_by("descriptor")
 
 
 def load(cards: Path, name: str) -> Corpus:

@@ -8,18 +8,19 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 from sklearn.ensemble import HistGradientBoostingClassifier
 
+from gpumatch.compute.arrow import with_columns
 from gpumatch.compute.partitions import Parts, Runner
-from gpumatch.compute.text import Text
 from gpumatch.compute.trees import Trees
 from gpumatch.merchants.brands.table import MerchantList
 from gpumatch.merchants.grouping.candidates import propose
-from gpumatch.merchants.grouping.facts import describe
+from gpumatch.merchants.grouping.facts import DescribedNames, describe
 from gpumatch.merchants.grouping.scoring import evidence_on
 from gpumatch.merchants.keys import Keyed
 from gpumatch.merchants.pipeline import prepare
-from gpumatch.merchants.rows.counting import Descriptors, as_counts, count_descriptors
+from gpumatch.merchants.rows.counting import Descriptors
 from gpumatch.merchants.settings import Settings
 from gpumatch_kernels.grouping.columns import FEATURES
 from gpumatch_kernels.primitives import Array
@@ -34,6 +35,8 @@ class Sample(NamedTuple):
     with_brands: bool = True
     with_word_use: bool = True
     """A file of a few rows shows nothing of how words are used."""
+    of_rows: bool = False
+    """The share is of the rows, as a month's file is, and not of the distinct descriptors."""
 
 
 SAMPLES = (
@@ -43,6 +46,7 @@ SAMPLES = (
     Sample(0.4),
     Sample(0.15),
     Sample(0.6, with_word_use=False),
+    *[Sample(0.05, of_rows=True), Sample(0.02, of_rows=True), Sample(0.01, with_word_use=False, of_rows=True)] * 3,
 )
 RISING = (
     "shared",
@@ -54,6 +58,7 @@ RISING = (
     "same_trade",
     "stem_naming",
     "stem_coined",
+    "shared_after_typo",
 )
 FALLING = (
     "stem_family_has_several_trades",
@@ -62,6 +67,8 @@ FALLING = (
     "foreign_trade",
     "letters_missing",
     "edits_beyond_length",
+    "left_over_after_typo",
+    "both_rest_unmatched",
 )
 
 
@@ -74,17 +81,21 @@ class Examples(NamedTuple):
     weights: Array
 
 
-def examples(corpus: Corpus, sample: Sample, seed: int) -> Examples:
-    """Return the candidate pairs of a sample of a corpus, without those that the benchmark judges on."""
-    codes = corpus.rows["mcc"] if sample.with_mcc and "mcc" in corpus.rows.column_names else None
-    counts = count_descriptors([as_counts(corpus.rows["descriptor"], codes=codes)]).sort_by("descriptor")
-    counts = counts.filter(np.random.default_rng(seed).random(len(counts)) < sample.share)
+def prepared(corpus: Corpus, sample: Sample, seed: int) -> tuple[DescribedNames, Keyed]:
+    """Return the names and the descriptors of a sample of a corpus."""
+    counts = corpus.counts
+    if not sample.with_mcc:
+        counts = with_columns(counts, **dict.fromkeys(("mcc_low", "mcc_high"), pa.nulls(len(counts), pa.int32())))
+    chances = 1 - (1 - sample.share) ** (counts["rows"].to_numpy() if sample.of_rows else 1)
+    counts = counts.filter(np.random.default_rng(seed).random(len(counts)) < chances)
     runner, settings = Runner(), Settings(own=MerchantList(alone=not sample.with_brands))
-    prepared = prepare(runner, Parts([Descriptors.from_counts(counts)]), settings)
-    use = prepared.use if sample.with_word_use else prepared.use.take(np.arange(0))
-    names = describe(runner.gather(prepared.names), settings, prepared.traits, use)
-    labels = labels_of(names.rows.key, runner.gather(prepared.keyed), corpus)
+    found = prepare(runner, Parts([Descriptors.from_counts(counts)]), settings)
+    use = found.use if sample.with_word_use else found.use.take(np.arange(0))
+    return describe(runner.gather(found.names), settings, found.traits, use), runner.gather(found.keyed)
 
+
+def examples(names: DescribedNames, labels: list[Label | None]) -> Examples:
+    """Return the candidate pairs among some names, but for those of a name that has no label."""
     joiners, anchors = propose(names)
     is_usable = np.array([label is not None for label in labels])
     usable = is_usable[joiners] & is_usable[anchors]
@@ -96,8 +107,8 @@ def examples(corpus: Corpus, sample: Sample, seed: int) -> Examples:
     return Examples(evidence_on(names, joiners, anchors)[0].reshape(-1, len(FEATURES)), chances, weights)
 
 
-def labels_of(keys: Text, keyed: Keyed, corpus: Corpus) -> list[Label | None]:
-    """Return the label of each key, or None if no descriptor has it or one that has it is held out."""
+def labels_of(names: DescribedNames, keyed: Keyed, corpus: Corpus) -> list[Label | None]:
+    """Return the label of each name, or None if no descriptor has its key or one that has it is held out."""
     of_key: dict[str, Label] = {}
     held_out = set()
     descriptors = keyed.descriptors.descriptor.to_arrow().to_pylist()
@@ -106,12 +117,25 @@ def labels_of(keys: Text, keyed: Keyed, corpus: Corpus) -> list[Label | None]:
             of_key[key] = corpus.labels.get(descriptor, of_key[key])
         if descriptor in corpus.held_out:
             held_out.add(key)
-    return [None if key in held_out else of_key.get(key) for key in keys.to_arrow().to_pylist()]
+    return [None if key in held_out else of_key.get(key) for key in names.rows.key.to_arrow().to_pylist()]
 
 
 def draw(corpus: Corpus) -> list[Examples]:
-    """Return the examples of each of the SAMPLES of a corpus."""
-    return [examples(corpus, sample, seed) for seed, sample in enumerate(SAMPLES)]
+    """Return the examples of each of the SAMPLES of a corpus.
+
+    The groups list only some descriptors of each key, so a key takes the label that it has in the whole corpus. That
+    also labels the brands which a sample's descriptors only resemble.
+    """
+    drawn, in_whole = [], {}
+    for seed, sample in enumerate(SAMPLES):
+        names, keyed = prepared(corpus, sample, seed)
+        labels, keys = labels_of(names, keyed, corpus), names.rows.key.to_arrow().to_pylist()
+        if sample == SAMPLES[0]:
+            in_whole = dict(zip(keys, labels, strict=True))
+        elif sample.with_brands:
+            labels = [in_whole.get(key, label) for key, label in zip(keys, labels, strict=True)]
+        drawn.append(examples(names, labels))
+    return drawn
 
 
 def fit(drawn: list[Examples]) -> Trees:

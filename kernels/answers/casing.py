@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpumatch_kernels.answers.glued import A, Z, is_vowel
+from gpumatch_kernels.answers.glued import VOWELS, A, Z, all_packed, is_among, letter_bits
 from gpumatch_kernels.merchants.compared import packed
-from gpumatch_kernels.merchants.lexicon import LexiconBuffers
+from gpumatch_kernels.merchants.lexicon import NOT_ENGLISH, LexiconBuffers
 from gpumatch_kernels.primitives import Array, local_array
 from gpumatch_kernels.table import find_key
 from gpumatch_kernels.text import SPACE, decode
@@ -17,13 +17,12 @@ LONGEST_ENDING = len("GOV.UK")
 ZERO, NINE, DOT, AMPERSAND, APOSTROPHE, DASH, SLASH, OPENS, CLOSES, COMMA, M, C, S, T = b"09.&'-/(),MCST"
 
 
-def _packed(words: str) -> tuple[int, ...]:
-    return tuple(int.from_bytes(word.encode()) for word in words.split())
-
-
-TITLES = _packed("ST MR MRS DR MT RD AVE AL CO LTD INC")
-ORDINALS = _packed("ST ND RD TH")
-NOT_ALWAYS_SMALL = _packed("N VAN")
+# The letters that may stand first and second in a word, and last but one and last, whatever stands beside them.
+STARTS_BLEND, GOES_ON_BLEND = VOWELS | letter_bits("SKZ"), VOWELS | letter_bits("HJLRWZ")
+STARTS_ENDING, ENDS_WORD = VOWELS | letter_bits("LMNRW"), VOWELS | letter_bits("HKLRSTXZP")
+TITLES = all_packed("ST MR MRS DR MT RD AVE AL CO LTD INC")
+ORDINALS = all_packed("ST ND RD TH")
+NOT_ALWAYS_SMALL = all_packed("N VAN")
 """They join words, but are as often an initial and a vehicle."""
 
 
@@ -69,14 +68,14 @@ def style_of(
         if byte >= 0x80:
             return TITLE
         if size < LONGEST_KEY and (A <= byte <= Z or ZERO <= byte <= NINE):
-            has_later_letter |= vowels > 0 or (size > 1 and is_vowel(byte) and byte != A)
+            has_later_letter |= vowels > 0 or (size > 1 and is_among(byte, VOWELS) and byte != A)
             key[size] = byte
-            size, digits, vowels = size + 1, digits + (byte <= NINE), vowels + is_vowel(byte)
+            size, digits, vowels = size + 1, digits + (byte <= NINE), vowels + is_among(byte, VOWELS)
     has_initials = False
     for at in range(start + 1, min(start + 3, stop - 1)):
-        has_initials |= data[at] == DOT or data[at] == AMPERSAND
+        has_initials |= (data[at] == DOT or data[at] == AMPERSAND) and size < 8
     is_short = stop - start <= 3 and not is_joined
-    if not (is_short or has_initials or vowels == 0):
+    if not (is_short or has_initials or vowels == 0 or (digits == 0 and is_unspeakable(key, size))):
         return TITLE
 
     entry, word = find_key(lexicon.words, key, 0, size), packed(key, 0, size)
@@ -85,9 +84,22 @@ def style_of(
     if lexicon.is_connective[entry] and size == stop - start and word not in NOT_ALWAYS_SMALL:
         return SMALL if is_later else TITLE
     # A rare word alone, such as SAP, is more likely to be initials.
-    is_listed = lexicon.band[entry] < 3 + (size > 2 and not is_alone) or lexicon.is_person[entry]
+    is_listed = lexicon.band[entry] < 3 or lexicon.is_person[entry]
+    if size > 3 or (size == 3 and not is_alone):
+        is_listed |= lexicon.band[entry] < NOT_ENGLISH or (lexicon.expansion[entry] >= 0 and (is_later or vowels > 0))
+        is_listed |= is_later and size == 3 and vowels > 0 and not is_among(key[0], VOWELS)  # SKO, but not USA
+        is_listed |= size > 3 and lexicon.place[entry] != 0
     is_word = is_listed and (size > 3 or size - digits == stop - start)
     return TITLE if is_word or (lexicon.trade[entry] >= 0 and has_later_letter) or word in TITLES else CAPITALS
+
+
+def is_unspeakable(key: Array, size: int) -> bool:
+    """Tell whether four or five letters start or end with consonants that words do not: GDHA, AVFC."""
+    if not 4 <= size <= 5:
+        return False
+    starts_oddly = not (is_among(key[0], STARTS_BLEND) or is_among(key[1], GOES_ON_BLEND))
+    ends_oddly = not (is_among(key[size - 2], STARTS_ENDING) or is_among(key[size - 1], ENDS_WORD))
+    return starts_oddly or (ends_oddly and key[size - 2] != key[size - 1])
 
 
 def write_word(characters: Characters, data: Array, start: int, stop: int, position: int, style: int) -> int:

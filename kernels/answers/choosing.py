@@ -2,10 +2,12 @@
 
 from typing import NamedTuple
 
+from gpumatch_kernels.answers.glued import all_packed
 from gpumatch_kernels.distances import count_characters
 from gpumatch_kernels.grouping.evidence import first_word_past
 from gpumatch_kernels.grouping.facts import (
     AFTER_AND,
+    AFTER_SLASH,
     COINED,
     CONNECTIVE,
     DIGIT,
@@ -37,7 +39,9 @@ LONGEST_FILLER = len("INTERNATIONAL") - 1
 VOTERS = 32
 """How many names of its group a name is compared with."""
 MOST_SUPPORT = (1 << 20) - 1
-SHOPS = tuple(int.from_bytes(word) for word in (b"SHOP", b"SHOPS", b"STORE", b"STORES", b"OUTLET"))
+SHOPS, (STORES,) = all_packed("SHOP SHOPS STOR STORE STORES OUTLET"), all_packed("STORES")
+SUFFIX_STARTS = all_packed("LI LT LIM CO COR COM INC PL CA CAN")
+"""What a field leaves of LIMITED, CORPORATION, CANADA and the like."""
 
 
 class Members(NamedTuple):
@@ -58,35 +62,46 @@ def find_cores(first: int, last: int, names: NameBuffers, cores: Array) -> None:
         may_be_cut = names.of_name.flags[name] & IS_CUT != 0 or length >= LONG_NAME
         core = stop
         for word in range(stop - 1, start, -1):
-            if facts.kinds[word] & SET_OFF and is_a_name(facts, start, word):
+            if facts.kinds[word] & SET_OFF and is_a_name(facts, start, word, True):
                 core = word
-        while core - 1 > start and is_a_name(facts, start, core - 1):
-            if not is_extra(words, facts, core - 1, may_be_cut and core == stop):
+        while core - 1 > start:
+            # A closing T/O or V/T says how one paid.
+            is_code = core - 2 > start and facts.kinds[core - 1] & AFTER_SLASH
+            is_code = is_code and words.bounds[core] - words.bounds[core - 2] == 2
+            shorter = core - 2 if is_code else core - 1
+            if not (is_code or is_extra(words, facts, shorter, may_be_cut and core == stop)):
                 break
-            core -= 1
+            if not is_a_name(facts, start, shorter, facts.kinds[shorter] & (REGION | FILLER) == 0):
+                break
+            core = shorter
         cores[name] = core
 
 
-def is_a_name(facts: WordFacts, start: int, stop: int) -> bool:
+def is_a_name(facts: WordFacts, start: int, stop: int, may_be_english: bool) -> bool:
     """Tell whether some first words could stand for a business: two or more, or one that is no everyday word."""
     kinds, band = facts.kinds[start], facts.band[start]
-    is_rare = kinds & COINED != 0 or (band > 1 and kinds & PERSON != 0)
-    return bool(stop - start > 1 or is_rare or (band > 2 and kinds & (TOWN | REGION | TRADE | FILLER | DIGIT) == 0))
+    is_invented = (kinds & COINED != 0) | ((band > 2) & (kinds & PERSON != 0))
+    is_rare = may_be_english & (band > 2) & (kinds & (TOWN | REGION | TRADE | FILLER | DIGIT) == 0)
+    return bool((stop - start > 1) | is_invented | is_rare)
 
 
 def is_extra(words: WordBuffers, facts: WordFacts, word: int, may_be_cut: bool) -> bool:
     """Tell whether the last word of a name can go."""
     kinds, before, size = facts.kinds[word], facts.kinds[word - 1], words.bounds[word + 1] - words.bounds[word]
-    is_unknown = facts.band[word] == NOT_ENGLISH
+    is_unknown, spelled = (
+        facts.band[word] == NOT_ENGLISH,
+        packed(words.data, words.bounds[word], words.bounds[word + 1]),
+    )
     if kinds & CONNECTIVE:
         return True
-    if may_be_cut and (size < 3 or (is_unknown and size < 4 and not kinds & TRADE)):
+    if may_be_cut and (size == 1 or spelled in SUFFIX_STARTS):
         return True
     if before & CONNECTIVE or kinds & AFTER_AND:
         return False
-    if packed(words.data, words.bounds[word], words.bounds[word + 1]) in SHOPS:
+    if spelled in SHOPS:
         # A BOOK STORE or a BOW SHOP needs the word, but ZORBLAX STORE does not.
-        return bool(before & (TOWN | REGION | FILLER) != 0 or (before & COINED and word_size(words, word - 1) > 3))
+        is_after_name = before & COINED and word_size(words, word - 1) > 3 and spelled != STORES
+        return bool(is_after_name or before & (TOWN | REGION | FILLER))
     is_place = (kinds & (TOWN | REGION) and is_unknown and not kinds & PERSON) or (kinds & REGION and size > 3)
     return bool(is_place or (kinds & FILLER and size <= LONGEST_FILLER))
 
@@ -105,34 +120,42 @@ def rate_names(first: int, last: int, names: NameBuffers, cores: Array, members:
         first_word, stop_word, flags = words.offsets[name], words.offsets[name + 1], names.of_name.flags[name]
         start, stop = key_span(words, name)
         size, core_size, count = stop - start, words.bounds[cores[name]] - start, stop_word - first_word
+        is_cut, last_kinds = flags & IS_CUT != 0, kinds[stop_word - 1]
         says_too_little = count_kind(kinds, first_word, stop_word, COINED | CONNECTIVE | TRADE) == 0
-        is_glued = count == 1 and size > 10 and flags & (IS_DOMAIN | HAS_FACILITATOR | IS_CUT) != 0
-        is_unfinished, support = False, 0
+        is_glued = (count == 1) & (size > 10) & (flags & (IS_DOMAIN | HAS_FACILITATOR | IS_CUT) != 0)
+        is_unfinished, has_typo, support = False, False, 0
 
         lowest = max(min(member - VOTERS // 2, members.offsets[group + 1] - VOTERS), members.offsets[group])
         for voter in range(lowest, min(lowest + VOTERS, members.offsets[group + 1])):
             other = members.names[voter]
             other_start, other_stop = key_span(words, other)
-            other_word, other_count = words.offsets[other], words.offsets[other + 1] - words.offsets[other]
+            other_count, other_core = words.offsets[other + 1] - words.offsets[other], words.bounds[cores[other]]
             shared = common_prefix(words.data, start, stop, words.data, other_start, other_stop)
-            if shared >= min(core_size, words.bounds[cores[other]] - other_start):
+            if shared >= min(core_size, other_core - other_start):
                 support += names.of_name.descriptors[other]
             # CROWNGAS, CROWN GAS
             if other_count > 1 and kinds[first_word] & COINED:
-                spaced = max(words.bounds[other_word + 2] - other_start, SHORTEST_GLUED)
+                spaced = max(words.bounds[words.offsets[other] + 2] - other_start, SHORTEST_GLUED)
                 is_glued |= word_size(words, first_word) >= spaced
-            if shared == size < other_stop - other_start:
-                goes_on = words.bounds[cores[other]] - other_start > size
-                is_mid_word = words.bounds[first_word_past(words, other, size)] - other_start < size
-                is_unfinished |= goes_on and (flags & IS_CUT != 0 or says_too_little)
-                is_unfinished |= is_mid_word and other_count >= max(count, 2)
+            if shared == other_stop - other_start:
+                continue
+            word, other_word = first_word_past(words, name, shared), first_word_past(words, other, shared)
+            into_word, other_kinds = other_start + shared - words.bounds[other_word], kinds[other_word]
+            if shared < size:
+                # EQUIPTMENT, EQUIPMENT
+                is_as_long = abs(word_size(words, word) - word_size(words, other_word)) < 2
+                has_typo |= (into_word > 1) & is_as_long & (kinds[word] & ~other_kinds & COINED != 0)
+            elif other_core - other_start > size:
+                # FARMERS MARK, FARMERS MARKET; but not AGENTS, AGENTSLTD
+                mends_word = (into_word > 0) & (other_kinds & ~last_kinds & COINED == 0)
+                is_unfinished |= is_cut | (mends_word & (other_count >= max(count, 2)))
+                # LEE VALLEY, LEE VALLEY TOOLS
+                is_unfinished |= says_too_little & (other_kinds & (TRADE | CONNECTIVE) != 0)
 
-        ends_in_fragment = flags & IS_CUT and core_size == size and names.of_word.band[stop_word - 1] == NOT_ENGLISH
         is_abbreviated = in_full.stops[name] - in_full.starts[name] > size
-        flaws = 8 * is_glued + 4 * is_unfinished + (2 if ends_in_fragment else 0) + is_abbreviated
-        # Of two spellings that are used as much, the one with a typo has a word more that is in no list.
-        unlisted = min(count_kind(kinds, first_word, cores[name], COINED), 15)
-        costs[member] = (flaws << 20 | MOST_SUPPORT - min(support, MOST_SUPPORT)) << 4 | unlisted
+        flaws = 8 * is_unfinished + 4 * is_glued + 2 * has_typo + is_abbreviated
+        ends_in_fragment = is_cut & (core_size == size) & (last_kinds & COINED != 0)
+        costs[member] = (flaws << 20 | MOST_SUPPORT - min(support, MOST_SUPPORT)) << 1 | ends_in_fragment
 
 
 def agree_on_words(
@@ -162,9 +185,12 @@ def agree_on_words(
                 in_full.starts[other],
                 in_full.stops[other],
             )
-            if stem > 2 and shared - stem < 2 and shared_in_full <= shared and not kinds[word - 1] & CONNECTIVE:
+            parts_between_words = (stem > 2) & (shared - stem < 2) & (shared_in_full <= shared)
+            is_spaced = words.offsets[other + 1] - words.offsets[other] > 1
+            if parts_between_words and is_spaced and not kinds[word - 1] & CONNECTIVE:
                 parting, agreed = parting + 1, max(agreed, word)
         size = members.offsets[group + 1] - members.offsets[group]
-        stops[group] = min(agreed, cores[name]) if 2 * parting >= size else cores[name]
+        is_chain = 2 * parting >= size and (size > 2 or is_a_name(names.of_word, words.offsets[name], agreed, True))
+        stops[group] = min(agreed, cores[name]) if is_chain else cores[name]
         if count_characters(words.data, start, words.bounds[stops[group]]) < PREFIX:  # it could be another block's name
             stops[group] = words.offsets[name + 1]

@@ -1,22 +1,29 @@
-"""Display names in upper case: trimmed, with glued words apart and blanked apostrophes restored."""
+"""Display names in upper case: trimmed, with glued words apart, a cut word finished and apostrophes restored."""
 
-from gpumatch_kernels.answers.glued import LONGEST, SHORTEST, A, S, Z, find_breaks
+from gpumatch_kernels.answers.glued import LONGEST, LONGEST_PIECE, SHORTEST, A, Fragments, S, Z, find_breaks
 from gpumatch_kernels.grouping.facts import (
     COINED,
     HAS_FACILITATOR,
     IS_CUT,
     IS_DOMAIN,
+    REGION,
+    TOWN,
+    TRADE,
     WordFacts,
     WordUseBuffers,
     is_and,
 )
-from gpumatch_kernels.merchants.lexicon import LexiconBuffers
+from gpumatch_kernels.merchants.lexicon import NOT_ENGLISH, LexiconBuffers
 from gpumatch_kernels.primitives import Array
-from gpumatch_kernels.text import SPACE, TextBuffers
+from gpumatch_kernels.table import find_key
+from gpumatch_kernels.text import SPACE, TextBuffers, copy_bytes
 
 TRAILING = tuple(b" ,.:;&/(*#@_|+-")
 APOSTROPHE, DASH, UNDERSCORE = b"'-_"
 LONG_NAME = 20
+LONG_FRAGMENT = 6
+"""So many letters of a word show by themselves that it was cut."""
+LONGEST_ENDING = 8
 
 
 def write_names(
@@ -28,43 +35,48 @@ def write_names(
     flags: Array,
     lexicon: LexiconBuffers,
     use: WordUseBuffers,
+    fragments: Fragments,
     shown: Array,
     stops: Array,
+    may_finish: Array,
     written: TextBuffers,
     ends: Array,
 ) -> None:
-    """Kernel: write the spelling of each shown name up to a word, in room for twice its size, and note its end."""
+    """Kernel: write the spelling of each shown name up to a word, and note where it ends.
+
+    Each has room for twice its size and LONGEST_ENDING more.
+    """
     data = spellings.data
     for row in range(first, last):
         name, word = shown[row], word_offsets[shown[row]]
         start, stop = spellings.offsets[name], spellings.offsets[name + 1]
+        is_cut = (flags[name] & IS_CUT != 0) | (stop - start >= LONG_NAME)
         if stops[row] < word_offsets[name + 1] and facts.spelled_at[stops[row]] > start:
-            stop = without_loose_end(data, start, facts.spelled_at[stops[row]], False)
-        else:
-            stop = without_loose_end(data, start, stop, flags[name] & IS_CUT != 0 or stop - start >= LONG_NAME)
+            stop, is_cut = facts.spelled_at[stops[row]], False
+        stop = without_loose_end(data, start, stop, is_cut)
 
-        letters = 0
-        for at in range(start, stop):
-            letters += A <= data[at] <= Z
-        breaks = 0
-        is_unlisted = facts.kinds[word] & COINED and facts.follows[word] == 1
-        if is_unlisted and SHORTEST <= letters == stop - start <= LONGEST:
-            breaks = find_breaks(lexicon, use, data, start, stop, flags[name] & (IS_DOMAIN | HAS_FACILITATOR) != 0)
+        # Find the longest run of closing letters that starts a word, and see whether the name is only letters.
+        letters, fragment, entry, last_word = 0, 0, -1, stops[row] - 1
+        is_unknown = (facts.band[last_word] == NOT_ENGLISH) & (facts.kinds[last_word] & (TRADE | TOWN | REGION) == 0)
+        while letters < stop - start and A <= data[stop - letters - 1] <= Z:
+            letters += 1
+            if is_unknown and (is_cut or letters >= LONG_FRAGMENT) and letters < LONGEST_PIECE:
+                found = find_key(fragments.starts, data, stop - letters, stop)
+                fragment, entry = (letters, found) if found >= 0 else (fragment, entry)
+        breaks, is_unlisted = 0, facts.kinds[word] & COINED and facts.follows[word] == 1
+        if is_unlisted and letters == stop - start and SHORTEST <= letters <= LONGEST:
+            is_handle = flags[name] & (IS_DOMAIN | HAS_FACILITATOR) != 0
+            breaks = find_breaks(lexicon, use, data, start, stop, fragment, is_handle)
 
-        position, run = written.offsets[row], 0
-        for at in range(start, stop):
-            byte = data[at]
-            if breaks and breaks >> (at - start) & 1:
-                written.data[position] = SPACE
-                position += 1
-            if run >= 3 and at + 1 < stop:
-                is_lone_s = data[at + 1] == S and (at + 2 == stop or data[at + 2] == SPACE)
-                if byte == SPACE and is_lone_s:
-                    byte = APOSTROPHE
-                elif (byte == UNDERSCORE or (byte == DASH and flags[name] & IS_DOMAIN)) and data[at + 1] >= A:
-                    byte = SPACE
-            written.data[position] = byte
-            position, run = position + 1, run + 1 if byte >= A else 0
+        position = copy_mended(
+            data, start, stop, breaks, flags[name] & IS_DOMAIN != 0, written.data, written.offsets[row]
+        )
+        is_own_word = fragment == letters or (breaks and breaks >> (letters - fragment) == 1)
+        if entry >= 0 and is_own_word and may_finish[row] and fragment < stop - start:
+            endings = fragments.endings
+            position = copy_bytes(
+                endings.data, endings.offsets[entry], endings.offsets[entry + 1], written.data, position
+            )
         ends[row] = position
 
 
@@ -80,3 +92,23 @@ def without_loose_end(data: Array, start: int, stop: int, is_cut: bool) -> int:
         else:
             break
     return stop
+
+
+def copy_mended(data: Array, start: int, stop: int, breaks: int, is_domain: bool, target: Array, position: int) -> int:
+    """Copy a spelling with spaces at its breaks and for an address's dashes, and JEFF S as JEFF'S. Return its end."""
+    run = 0
+    for at in range(start, stop):
+        byte = data[at]
+        if breaks and breaks >> (at - start) & 1:
+            target[position] = SPACE
+            position += 1
+        if run >= 3 and at + 1 < stop:
+            is_lone_s = data[at + 1] == S and (at + 2 == stop or data[at + 2] == SPACE)
+            is_initial = (run == 3 and is_and(data, at - 3)) or (at + 4 < stop and data[at + 4] == SPACE)
+            if byte == SPACE and is_lone_s and not is_initial:  # but not EBAY S R L
+                byte = APOSTROPHE
+            elif (byte == UNDERSCORE or (byte == DASH and is_domain)) and data[at + 1] >= A:
+                byte = SPACE
+        target[position] = byte
+        position, run = position + 1, run + 1 if byte >= A else 0
+    return position

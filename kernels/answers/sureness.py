@@ -10,6 +10,7 @@ SEEN_ONCE = 0.97
 MAY_GO_ON = 0.95
 """It was seen once, and fills its field."""
 CUT_IN_A_WORD = 0.85
+"""It is shown cut, or finished by a guess."""
 
 
 def rate_sureness(

@@ -86,6 +86,11 @@ class SideColumns(NamedTuple):
     next_continues_place: int
     next_follows: int
     next_extends: int
+    # What is left of that word after what the keys share, which may be a word that was glued on.
+    tail_size: int
+    tail_band: int
+    tail_is_incidental: int
+    tail_trade: int
 
 
 class PairColumns(NamedTuple):
@@ -109,6 +114,12 @@ class PairColumns(NamedTuple):
     share_in_order: int
     rest_in_order: int
     jaro_winkler: int
+    shared_after_typo: int
+    """How much more the keys share if one slip is passed over where they part."""
+    left_over_after_typo: int
+    differ_by_s: int
+    shared_by: int
+    """How many neighbours in sorted order also start with what the two share."""
     # The lesser of the two sides' figures.
     both_rest_telling: int
     both_rest_trade: int

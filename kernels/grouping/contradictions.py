@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from gpumatch_kernels.grouping.columns import LONG, PAIR, SHORT, STEM, WIDTH
+from gpumatch_kernels.merchants.lexicon import NOT_ENGLISH
 from gpumatch_kernels.primitives import Array
 
 FEW_NAMES = 3
@@ -65,7 +66,7 @@ def between_neighbours(pair: Array) -> int:
         found |= BECAUSE.they_share_only_a_trade
     # GREAT BARR SAWMILLS, GREAT BARR SERVICE STATION
     is_only_a_place = pair[STEM.town] > 0 and pair[STEM.telling] == 0 and pair[STEM.family_branch_share] < 0.3
-    if they_part and is_only_a_place and both_say_more and may_differ_in_trade:
+    if they_part and is_only_a_place and pair[STEM.size] > 0 and both_say_more and may_differ_in_trade:
         found |= BECAUSE.they_share_only_a_place
     # TRI COUNTY PAVING, TRI COUNTY DENTAL
     if they_part and pair[PAIR.same_trade] < 0 and is_generic and pair[STEM.trade] == 0:
@@ -86,28 +87,36 @@ def between_neighbours(pair: Array) -> int:
 
 def between_namesakes(pair: Array) -> int:
     """Return the reasons that hold for people and small businesses whose names start with the same word."""
-    found, is_one_word = 0, pair[STEM.words] == 1
-    differ_after_it = is_one_word and part_ways(pair) and pair[PAIR.next_words_match] == 0
-    both_say_their_own = differ_after_it and pair[PAIR.both_rest_unmatched] > 0
+    found, is_one_word = 0, pair[STEM.words] == 1 and pair[STEM.size] > 0
+    next_words_differ = pair[PAIR.next_words_match] == 0 and pair[LONG.into_word] < 3
+    differ_after_it = (
+        is_one_word and next_words_differ and min(pair[PAIR.left_over_in_full], pair[PAIR.left_over_after_typo]) > 0
+    )
+    both_say_more = pair[PAIR.both_rest_telling] > 0 and max(pair[SHORT.rest_unmatched], pair[LONG.rest_unmatched]) > 0
 
     # HOFFERT, ALMA A and HOFFERT, BONNIE
     both_have_comma = min(pair[SHORT.is_after_comma], pair[LONG.is_after_comma]) > 0
     both_are_given_names = min(pair[SHORT.next_person], pair[LONG.next_person]) > 0
-    are_towns = min(pair[SHORT.next_town], pair[LONG.next_town]) > 0
+    are_towns = max(pair[SHORT.next_town], pair[LONG.next_town]) > 0
     is_chain = pair[STEM.family_alone] > 0 or pair[STEM.family_number_share] > 0 or pair[SHORT.brand] > 0
     is_short = max(pair[SHORT.rest_words], pair[LONG.rest_words]) <= 2
-    are_people = both_have_comma or (both_are_given_names and is_short and pair[PAIR.both_rest_trade] == 0)
-    if differ_after_it and are_people and not are_towns and not is_chain:
+    adds_trade = max(pair[SHORT.rest_trade], pair[LONG.rest_trade]) > 0
+    are_people = both_have_comma or (both_are_given_names and is_short and not are_towns and not adds_trade)
+    # KOHLS and KOHLS, MARTIN PAUL
+    is_brands_namesake = pair[SHORT.brand] > 0 and pair[LONG.is_after_comma] > 0 and pair[LONG.next_person] > 0
+    if (differ_after_it and are_people and not is_chain) or (is_brands_namesake and pair[LONG.next_town] == 0):
         found |= BECAUSE.they_share_only_a_surname
     # RONS AG SERVICE, RONS DUMPSTER SERVICE
     is_common = pair[STEM.first_owner] > 0 or pair[STEM.first_person] > 0 or pair[STEM.first_band] < 3
+    # SIA BALTAIS KRASTS, SIA ZALAIS KRASTS
+    is_legal_form = pair[STEM.size] < 4 and pair[PAIR.same_last_word] > 0 and pair[PAIR.both_rest_telling] > 1
     is_set_off = max(pair[SHORT.is_set_off], pair[LONG.is_set_off]) > 0
-    if differ_after_it and is_common and both_say_their_own and not is_chain and not is_set_off:
+    if differ_after_it and (is_common or is_legal_form) and both_say_more and not (is_chain or is_set_off or are_towns):
         found |= BECAUSE.they_share_only_a_common_word
     # www.birmingham-rep.co., BIRMINGHAM REPTILES
     is_whole_address = pair[SHORT.is_domain] > 0 and pair[SHORT.is_cut] == 0 and pair[SHORT.left_over] == 0
     ends_inside = pair[LONG.into_word] > 0 and pair[LONG.next_size] - pair[LONG.into_word] > 3
-    if is_whole_address and ends_inside and pair[LONG.next_band] < 5 and pair[LONG.next_trade] == 0:
+    if is_whole_address and ends_inside and pair[LONG.next_band] < NOT_ENGLISH and pair[LONG.next_trade] == 0:
         found |= BECAUSE.the_web_address_ends_inside_a_word
     return found
 
@@ -125,7 +134,12 @@ def with_a_brand(pair: Array) -> int:
     if is_brand and pair[STEM.words] == 1 and is_plain and is_namesake:
         found |= BECAUSE.the_brand_is_an_ordinary_word
     # BRITISH A, BRITISH AMATEUR GYMNASTICS
-    if is_brand and pair[LONG.into_word] > 0 and pair[LONG.next_band] < 3 and pair[LONG.rest_words] > 1:
+    starts_english_word = pair[LONG.next_band] < 3 and pair[LONG.rest_words] > 1
+    # SOUTHWES, SOUTHWESTSOLUTIONS.COM
+    leaves_no_word = (
+        pair[LONG.tail_size] > 5 and pair[LONG.tail_band] == NOT_ENGLISH and not pair[LONG.tail_is_incidental]
+    )
+    if is_brand and pair[LONG.into_word] > 0 and (starts_english_word or (leaves_no_word and pair[LONG.is_domain])):
         found |= BECAUSE.the_brand_ends_inside_a_word
     # RED LION, RED LION HOTELS
     stops_short = pair[SHORT.rest_telling] == 0 and added > 0 and pair[SHORT.is_cut] == 0

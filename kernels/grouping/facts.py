@@ -23,6 +23,7 @@ SET_OFF = 1 << 12
 """A dash, slash, bracket or the like comes before it in the spelling."""
 AFTER_COMMA = 1 << 13
 AFTER_AND = 1 << 14
+AFTER_SLASH = 1 << 15
 
 # The bits of a name's flags.
 HAS_NUMBER, HAS_FACILITATOR, IS_DOMAIN, IS_CUT, IS_KNOWN = (1 << bit for bit in range(5))
@@ -183,8 +184,9 @@ def mark_of(data: Array, at: int, end: int) -> int:
     has_space = data[max(at - 1, 0)] == SPACE or (at + 1 < end and data[at + 1] == SPACE)
     if byte == COMMA:
         return SET_OFF | AFTER_COMMA
-    if byte == SLASH and (has_space or at + 3 < end):  # but not V/T
-        return SET_OFF
+    if byte == SLASH:
+        is_in_code = at + 3 >= end or data[max(at - 2, 0)] == SPACE  # V/T, S/STN
+        return SET_OFF if has_space or not is_in_code else AFTER_SLASH
     if byte in (BRACKET, AT, COLON, BAR) or (byte == DASH and has_space):
         return SET_OFF
     return AFTER_AND if byte == AMPERSAND else 0

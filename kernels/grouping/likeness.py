@@ -1,14 +1,26 @@
 """The evidence on a pair that comes from the letters of its keys."""
 
 from gpumatch_kernels.distances import count_characters, jaro_winkler, lcs_length, osa_distance
-from gpumatch_kernels.grouping.columns import PAIR, WIDTH
-from gpumatch_kernels.grouping.facts import FullKeys
+from gpumatch_kernels.grouping.columns import LONG, PAIR, SHORT, WIDTH
+from gpumatch_kernels.grouping.facts import FullKeys, S
+from gpumatch_kernels.merchants.lexicon import LexiconBuffers
 from gpumatch_kernels.primitives import Array
+from gpumatch_kernels.table import find_key
 from gpumatch_kernels.text import TextBuffers, common_prefix
+from gpumatch_kernels.words import WordBuffers
+
+MOST_NEIGHBOURS = 8
 
 
 def compare_letters(
-    first: int, last: int, keys: TextBuffers, in_full: FullKeys, shorts: Array, longs: Array, matrix: Array
+    first: int,
+    last: int,
+    keys: TextBuffers,
+    in_full: FullKeys,
+    blocks: Array,
+    shorts: Array,
+    longs: Array,
+    matrix: Array,
 ) -> None:
     """Kernel: fill in each pair's string distances."""
     for row in range(first, last):
@@ -24,6 +36,8 @@ def compare_letters(
         pair[PAIR.letters_missing], pair[PAIR.share_in_order] = length - in_order, in_order / max(length, 1)
         pair[PAIR.rest_in_order] = (in_order - shared_length + 0.5) / (length - shared_length + 1)
         pair[PAIR.jaro_winkler] = jaro_winkler(data, start, stop, data, long_start, long_stop)
+        pass_over_typo(pair, data, start + shared, stop, long_start + shared, long_stop)
+        pair[PAIR.shared_by] = count_neighbours(keys, blocks, short, shared)
 
         data, start, stop = in_full.data, in_full.starts[short], in_full.stops[short]
         long_start, long_stop = in_full.starts[long], in_full.stops[long]
@@ -32,3 +46,45 @@ def compare_letters(
         pair[PAIR.gained_in_full] = shared_in_full - shared
         lengths = count_characters(data, start, stop) + count_characters(data, long_start, long_stop)
         pair[PAIR.ratio_in_full] = 2 * lcs_length(data, start, stop, data, long_start, long_stop) / max(lengths, 1)
+
+
+def pass_over_typo(pair: Array, data: Array, at: int, stop: int, other_at: int, other_stop: int) -> None:
+    """Fill in how two keys go on from where they part, after the dropped, changed or swapped letter that suits best."""
+    best, left_over, is_s = 0, min(stop - at, other_stop - other_at), False
+    for slip in range(4 if left_over > 0 else 0):
+        skip, other_skip = (slip & 1, slip >> 1) if slip else (2, 2)
+        if slip == 0 and not (left_over > 1 and data[at] == data[other_at + 1] and data[at + 1] == data[other_at]):
+            continue
+        more = common_prefix(data, at + skip, stop, data, other_at + other_skip, other_stop) + 2 * (slip == 0)
+        if more > best:
+            best, is_s = more, skip != other_skip and data[at if skip else other_at] == S
+            rest = min(stop - at - skip, other_stop - other_at - other_skip) + 2 * (slip == 0)
+            pair[PAIR.left_over_after_typo] = rest - more
+    if best == 0:
+        pair[PAIR.left_over_after_typo] = left_over
+        is_s = at == stop and other_at + 1 == other_stop and data[other_at] == S
+    pair[PAIR.shared_after_typo], pair[PAIR.differ_by_s] = best, is_s
+
+
+def count_neighbours(keys: TextBuffers, blocks: Array, name: int, size: int) -> int:
+    """Return how many keys of a name's block start with its first bytes, up to MOST_NEIGHBOURS on each side."""
+    start, count = keys.offsets[name], 0
+    for other in range(max(name - MOST_NEIGHBOURS, 0), min(name + MOST_NEIGHBOURS + 1, len(blocks))):
+        shared = common_prefix(keys.data, start, start + size, keys.data, keys.offsets[other], keys.offsets[other + 1])
+        count += (shared == size) & (blocks[other] == blocks[name])
+    return count
+
+
+def describe_tails(
+    first: int, last: int, words: WordBuffers, lexicon: LexiconBuffers, shorts: Array, longs: Array, matrix: Array
+) -> None:
+    """Kernel: fill in what the word lists say of the letters that are left of the word in which each pair parts."""
+    for row in range(first, last):
+        pair = matrix[row * WIDTH : (row + 1) * WIDTH]
+        for side, name in ((SHORT, shorts[row]), (LONG, longs[row])):
+            start = words.bounds[words.offsets[name]] + int(pair[PAIR.shared])
+            size = max(int(pair[side.next_size] - pair[side.into_word]), 0)
+            entry = find_key(lexicon.words, words.data, start, start + size) if size > 1 else -1
+            pair[side.tail_size], pair[side.tail_band] = size, lexicon.band[entry]
+            pair[side.tail_is_incidental] = lexicon.is_filler[entry] | (lexicon.place[entry] != 0)
+            pair[side.tail_trade] = lexicon.trade[entry] >= 0

@@ -14,7 +14,7 @@ from gpumatch.merchants.answers.table import answer_table
 from gpumatch.merchants.grouping import blocks
 from gpumatch.merchants.grouping.candidates import propose
 from gpumatch.merchants.grouping.facts import describe
-from gpumatch.merchants.grouping.names import new_names, one_per_key, prefix_hashes
+from gpumatch.merchants.grouping.names import names_in, new_names, one_per_key, prefix_hashes
 from gpumatch.merchants.grouping.word_use import learn_word_use
 from gpumatch.merchants.pipeline import prepare
 from gpumatch.merchants.rows.counting import Descriptors, as_counts, count_descriptors
@@ -48,11 +48,11 @@ def prepared(descriptors):
     return prepare(Runner(), Parts([Descriptors.from_counts(counts)]), Settings())
 
 
-def answers(corpus, partitions=1, device=CPU):
+def answers(corpus, sampled, partitions=1, device=CPU):
     """Return the answers of a prepared corpus, and its names, when the later stages run in so many partitions."""
     runner, keyed = Runner(device, partitions=partitions), Runner().gather(corpus.keyed)
     keyed = Parts([part.to(device) for part in split(keyed, lambda rows: np.arange(len(rows)), partitions)])
-    names = blocks.collapse(runner, keyed, Settings(), corpus.traits)
+    names = blocks.into_blocks(runner, runner.map(names_in, keyed, Settings(), corpus.traits), 10**6, sampled)
     found = find_answers(runner, keyed, names, Settings(), corpus.traits, learn_word_use(runner, names))
     return runner.gather(runner.map(answer_table, found)).sort_by("descriptor"), runner.fetch(names)
 
@@ -108,11 +108,10 @@ def test_a_shared_prefix_keeps_the_work_linear():
 
 
 def test_a_shared_prefix_spreads_over_partitions_and_a_chain_stays_whole(monkeypatch):
-    monkeypatch.setattr(blocks, "SAMPLED", 8)
     monkeypatch.setattr(blocks, "SAMPLES_PER_BLOCK", 8)
     branches = [f"VELTRANO {first} {second}" for first in FILLER for second in FILLER]
     corpus = prepared([*invented(1000, "VELVET"), *branches, *(f"VELTRANO #{n}" for n in range(10, 30)), "VE"])
-    whole, (spread, parts) = answers(corpus)[0], answers(corpus, 5)
+    whole, (spread, parts) = answers(corpus, 8)[0], answers(corpus, 8, 5)
     assert whole.equals(spread)
     assert max(map(len, parts)) < 700
     chain = [row for row in whole.to_pylist() if row["descriptor"].startswith("VELTRANO")]
@@ -120,7 +119,6 @@ def test_a_shared_prefix_spreads_over_partitions_and_a_chain_stays_whole(monkeyp
 
 
 def test_a_gpu_in_several_partitions_gives_the_same_answers(monkeypatch):
-    monkeypatch.setattr(blocks, "SAMPLED", 1)
     monkeypatch.setattr(blocks, "SAMPLES_PER_BLOCK", 6)
     corpus = prepared(DESCRIPTORS)
-    assert answers(corpus)[0].equals(answers(corpus, 3, StandInGpu())[0])
+    assert answers(corpus, 1)[0].equals(answers(corpus, 1, 3, StandInGpu())[0])

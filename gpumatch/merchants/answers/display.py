@@ -3,13 +3,14 @@
 import numpy as np
 
 from gpumatch.compute.arrays import best_in_group, offsets_of, stable_order
-from gpumatch.compute.string_index import hash_bytes
+from gpumatch.compute.string_index import hash_bytes, shared_prefixes
 from gpumatch.compute.text import Text
+from gpumatch.merchants.answers.fragments import fragments_on
 from gpumatch.merchants.grouping.facts import DescribedNames
 from gpumatch.merchants.grouping.names import IN_ONE_BLOCK
 from gpumatch_kernels.answers.casing import case_names
 from gpumatch_kernels.answers.choosing import Members, agree_on_words, find_cores, rate_names
-from gpumatch_kernels.answers.spelling import write_names
+from gpumatch_kernels.answers.spelling import LONGEST_ENDING, write_names
 from gpumatch_kernels.answers.sureness import rate_sureness
 from gpumatch_kernels.primitives import Array
 
@@ -47,10 +48,14 @@ def _is_taken(names: DescribedNames, shown: Array, stops: Array) -> Array:
 def _written(names: DescribedNames, shown: Array, stops: Array) -> Text:
     """Return the spellings of some names, each up to a word, as people would write them."""
     device, spellings = names.rows.device, names.rows.name
-    room = offsets_of(2 * (spellings.offsets[shown + 1] - spellings.offsets[shown]))
+    room = offsets_of(2 * (spellings.offsets[shown + 1] - spellings.offsets[shown]) + LONGEST_ENDING)
     written, ends = Text(room, device.xp.empty(int(room[-1]), np.uint8), device), np.empty_like(stops)
+    # If the next key starts with this one, finishing its last word could give two merchants one name.
+    after, keys, blocks = np.minimum(shown + 1, len(names) - 1), names.keys, names.rows.block
+    is_continued = (shared_prefixes(keys, shown, after) == keys.sizes()[shown]) & (blocks[after] == blocks[shown])
+    may_finish = ~(is_continued & (after > shown)) & (names.rows.copy[shown] == IN_ONE_BLOCK)
     facts = names.buffers.words.offsets, names.buffers.of_word, names.buffers.of_name.flags
-    lists = names.lexicon, names.use
-    device.launch(write_names, len(shown), spellings.buffers, *facts, *lists, shown, stops, written.buffers, ends)
+    lists, chosen = (names.lexicon, names.use, fragments_on(names.files, device)), (shown, stops, may_finish)
+    device.launch(write_names, len(shown), spellings.buffers, *facts, *lists, *chosen, written.buffers, ends)
     device.launch(case_names, len(shown), written.data, room[:-1], ends, names.characters, names.lexicon)
     return written.spans(room[:-1], ends)

@@ -41,7 +41,8 @@ def collapse(runner: Runner, keyed: Parts[Keyed], settings: Settings, traits: Co
 def into_blocks(runner: Runner, names: Parts[Names], total: int, sampled: int = SAMPLED) -> Parts[Names]:
     """Return one row per key and block, sorted, with each block in one partition.
 
-    `total` is how many descriptors or spellings there are in all. It must not depend on the partitions.
+    `total` is how many descriptors or spellings there are in all. It must not depend on the partitions. Checks
+    sample more than one key in SAMPLED, so that a few names make several blocks.
     """
     if total > sampled * SAMPLES_PER_BLOCK:
         boundaries = _boundaries(runner.gather(runner.map(_sample, names, sampled)))

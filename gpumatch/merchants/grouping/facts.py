@@ -15,6 +15,7 @@ from gpumatch.merchants.grouping.characters import characters_of
 from gpumatch.merchants.grouping.names import IN_ONE_BLOCK, Names
 from gpumatch.merchants.grouping.word_use import WordUse
 from gpumatch.merchants.settings import Settings
+from gpumatch.merchants.words.data_files import DataFiles
 from gpumatch.merchants.words.lexicon import Lexicon
 from gpumatch_kernels.answers.casing import Characters
 from gpumatch_kernels.grouping import facts
@@ -36,6 +37,7 @@ class DescribedNames:
     lexicon: LexiconBuffers
     use: WordUseBuffers
     known: KnownBrands
+    files: DataFiles
 
     def __len__(self) -> int:
         return len(self.keys)
@@ -64,7 +66,7 @@ def describe(names: Names, settings: Settings, traits: CorpusTraits, use: WordUs
     distinct, family_of_word = np.unique(stems, return_inverse=True)
     families = Families(family_of_word, xp.zeros(len(distinct) * FAMILY_WIDTH, np.int64))
     device.launch(count_families, len(names), described, families)
-    return DescribedNames(names, words.joined, described, families, characters, lists, uses, known)
+    return DescribedNames(names, words.joined, described, families, characters, lists, uses, known, settings.files)
 
 
 def _full_keys(words: Words, expansion: Array, lexicon: Lexicon) -> FullKeys:

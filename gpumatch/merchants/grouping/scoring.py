@@ -10,7 +10,7 @@ from gpumatch.merchants.grouping.facts import DescribedNames
 from gpumatch_kernels.grouping.columns import FEATURES, WIDTH
 from gpumatch_kernels.grouping.contradictions import BECAUSE, find_contradictions
 from gpumatch_kernels.grouping.evidence import describe_pairs
-from gpumatch_kernels.grouping.likeness import compare_letters
+from gpumatch_kernels.grouping.likeness import compare_letters, describe_tails
 from gpumatch_kernels.primitives import Array
 
 CONTRADICTED = 0.1
@@ -26,7 +26,9 @@ def evidence_on(names: DescribedNames, left: Array, right: Array) -> tuple[Array
     longs = left + right - shorts
     matrix, reasons = xp.empty(len(left) * WIDTH, np.float32), xp.empty(len(left), np.int64)
     device.launch(describe_pairs, len(left), names.buffers, names.families, names.known.trades, shorts, longs, matrix)
-    device.launch(compare_letters, len(left), names.keys.buffers, names.buffers.in_full, shorts, longs, matrix)
+    device.launch(describe_tails, len(left), names.buffers.words, names.lexicon, shorts, longs, matrix)
+    keys = names.keys.buffers, names.buffers.in_full, names.rows.block
+    device.launch(compare_letters, len(left), *keys, shorts, longs, matrix)
     device.launch(find_contradictions, len(left), matrix, reasons, grain=1 << 14)
     return matrix, reasons
 
