@@ -7,6 +7,7 @@ import pyarrow.compute as pc
 import sqlalchemy as sa
 
 from gpumatch.catalog import stored, tables
+from gpumatch.catalog.corrections import proposed_by
 from gpumatch.catalog.merchants import by_merchant
 from gpumatch.catalog.proposals import ever_proposed
 from gpumatch.catalog.rulings import IN_FORCE, all_rulings, read_entries
@@ -19,7 +20,7 @@ CHANGES = pa.schema(
     {"change": STRING, "merchant_id": STRING, "merchant_name": STRING, "descriptors": pa.int64(), "detail": STRING}
 )
 NEW_MERCHANT, NEW_DESCRIPTORS, WHOLE_NAME = "new merchant", "new descriptors", "whole name"
-PROPOSED_MERGE, RULING = "proposed merge", "ruling"
+PROPOSED_MERGE, PROPOSED_CORRECTION, RULING = "proposed merge", "proposed correction", "ruling"
 
 
 def list_changes(
@@ -27,10 +28,11 @@ def list_changes(
     answers: pa.Table,
     merchants: pa.Table,
     proposals: pa.Table,
+    corrections: pa.Table,
     ruled: Iterable[Entry],
     rulings: Rulings,
 ) -> pa.Table:
-    """Return the changes, from a run's new answers, merchants and proposals, and its rulings' first entries."""
+    """Return the changes from a run's new answers, merchants, proposals and corrections, and its rulings."""
     grown = by_merchant(rulings.overlay(answers))
     is_completed = pc.field("former_name").is_valid()
     new = StringIndex(merchants.filter(~is_completed)["merchant_id"])
@@ -44,6 +46,18 @@ def list_changes(
     rows: list[tuple[str | None, ...]] = [
         (PROPOSED_MERGE, row["merchant_id"], name, None, f"into {into} ({row['into_id']}): {row['reason']}")
         for row, name, into in zip(proposals.to_pylist(), names("merchant_id"), names("into_id"), strict=True)
+    ]
+    corrections = corrections.sort_by("descriptor")
+    held = stored.merchant_names(connection, corrections["merchant_id"], merchants).to_pylist()
+    rows += [
+        (
+            PROPOSED_CORRECTION,
+            row["merchant_id"],
+            name,
+            None,
+            f"{row['descriptor']} is {row['into_name'] if row['into_id'] else row['into_type']}",
+        )
+        for row, name in zip(corrections.to_pylist(), held, strict=True)
     ]
     rows += [(RULING, r.merchant_id or None, rulings.names.get(r.merchant_id), None, describe(r)) for r in ruled]
     rows += [
@@ -77,6 +91,7 @@ def of_run(connection: sa.Connection, run_id: int) -> pa.Table:
         stored.answers_where(connection, tables.descriptors.c.run_id == run_id),
         stored.merchants_where(connection, tables.merchants.c.run_id == run_id),
         ever_proposed(connection, tables.proposals.c.run_id == run_id),
+        proposed_by(connection, run_id),
         _ruled_by(connection, run_id),
         all_rulings(connection),
     )

@@ -109,6 +109,22 @@ class Desk:
         head = Entry("split", name or "", merchant.merchant_id, target)
         return self.rule(f"Moved {moved} from {merchant.merchant_name} to {name}", head, *created, *moves)
 
+    def correct(self, corrections: pa.Table, accept: bool = True) -> int:
+        """Accept some of `open_corrections`, or reject them by confirming each descriptor's present answer."""
+        if not (rows := corrections.to_pylist()):
+            raise InputError("no correction awaits a ruling")
+        what = rows[0]["descriptor"] + (f" and {len(rows) - 1:,} more" if len(rows) > 1 else "")
+        if not accept:
+            kept = [Entry("exact", row["descriptor"], row["merchant_id"] or "") for row in rows]
+            return self.rule(f"Rejected the correction of {what}", *kept)
+        moves = [
+            Entry("exact", r["descriptor"], r["into_id"] or "", "" if r["into_id"] else r["into_type"]) for r in rows
+        ]
+        names = {row["into_id"]: row["into_name"] for row in rows if row["into_id"]}
+        known = find_merchants(self.connection, names)
+        created = [Entry("create", name, id_) for id_, name in names.items() if id_ not in known]
+        return self.rule(f"Corrected {what}", *moves, *created)
+
     def undo(self, number: int, withdraw_places: Callable[[Entry], None] | None = None) -> int:
         """Withdraw a ruling. One that a later ruling replaces or relies on is refused."""
         is_it = sa.and_(_entry.number == min(number, LARGEST_NUMBER), _entry.action != "undo")

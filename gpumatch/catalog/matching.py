@@ -1,7 +1,7 @@
 """Matching new descriptors against known names, for a batch and for a single one alike."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import pyarrow as pa
@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 import sqlalchemy as sa
 
 from gpumatch.catalog import known_names, proposals, staging, stored
+from gpumatch.catalog.corrections import CORRECTIONS
 from gpumatch.compute.arrow import with_columns
 from gpumatch.compute.device import CPU
 from gpumatch.compute.partitions import Parts, Runner, by_text, split
@@ -36,6 +37,7 @@ class Matched:
     offers: pa.Table
     """In the same form, what known merchants would be called if their names were chosen now."""
     proposals: pa.Table
+    corrections: pa.Table = field(default_factory=CORRECTIONS.empty_table)
 
     @staticmethod
     def nothing() -> "Matched":
@@ -50,7 +52,7 @@ class Matched:
 
     def additions(self) -> staging.Additions:
         """Return the rows to add to each of the catalog's tables."""
-        return staging.additions(self.kept, self.names, self.merchants, self.proposals)
+        return staging.additions(self.kept, self.names, self.merchants, self.proposals, self.corrections)
 
 
 def with_known_names(

@@ -60,7 +60,8 @@ def descriptors_of(connection: sa.Connection, merchant_id: str) -> pa.Table:
     if any(entry.action in PATTERNS for entry in assigned):
         answers = stored.answers_where(connection)
     else:
-        names, texts = ([entry.text for entry in assigned if entry.action == action] for action in ("name", "exact"))
+        names = [entry.text for entry in assigned if entry.action == "name"]
+        texts = [entry.text for entry in assigned if entry.action in ("exact", "order")]
         owned = stored.owned_by(connection, hash_strings(pa.array([*ids, *names], STRING)))
         given = stored.with_digests(connection, stored.descriptor_digests(pa.array(texts, STRING)))
         answers = stored.distinct(concatenate([owned, given]), "descriptor")

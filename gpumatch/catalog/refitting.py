@@ -4,9 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import sqlalchemy as sa
 
-from gpumatch.catalog import known_names, proposals, stored, tables
+from gpumatch.catalog import corrections, known_names, proposals, stored, tables
 from gpumatch.catalog.matching import Matched, match
 from gpumatch.catalog.weights import GROWTH, Weights, fingerprint_of, load_weights
 from gpumatch.compute.partitions import Parts, Runner, by_text, concatenate, split
@@ -16,8 +17,6 @@ from gpumatch.merchants.keys import Keyed
 from gpumatch.merchants.pipeline import Prepared, decide, prepare, prepare_as_before
 from gpumatch.merchants.rows.counting import COUNTS, DESCRIPTORS_PER_PARTITION, Descriptors
 from gpumatch.merchants.settings import Settings
-
-_COMPARED = ["descriptor", "merchant_id", "merchant_name", "confidence"]
 
 
 def match_batch(
@@ -38,12 +37,12 @@ def match_batch(
     weights = Weights(everything.traits, everything.use, total, fingerprint)
     if not held:
         return match(runner, connection, everything, settings, known_names.in_blocks), weights
-    old = old.select(_COMPARED)
+    old = old.select(corrections.COMPARED)
     keyed = runner.map(_counted, everything.keyed)
     corpus = Prepared(keyed, collapse(runner, keyed, settings, weights.traits), weights.traits, weights.use)
     matched = match(runner, connection, corpus, settings, known_names.in_blocks)
     from_scratch = runner.map(answer_table, decide(runner, everything, settings))
-    fresh = runner.gather(runner.map(pa.Table.select, from_scratch, _COMPARED))
+    fresh = runner.gather(runner.map(pa.Table.select, from_scratch, corrections.COMPARED))
     return _with_hindsight(matched, old, fresh), weights
 
 
@@ -62,11 +61,15 @@ def _counted(keyed: Keyed) -> Keyed:
 
 
 def _with_hindsight(matched: Matched, old: pa.Table, fresh: pa.Table) -> Matched:
-    """Add the merges and names that a run from scratch over every descriptor, `fresh`, speaks for."""
-    old = old.filter(old["merchant_id"].is_valid())
+    """Add the corrections, merges and names that a run from scratch over every descriptor, `fresh`, speaks for."""
+    corrected = corrections.find_corrections(old, fresh)
+    old = old.filter(pc.field("merchant_id").is_valid() & ~pc.field("descriptor").isin(corrected["descriptor"]))
     fresh_names = stored.look_up(fresh, "descriptor", old["descriptor"])["merchant_name"]
     offers = pa.table([old["merchant_id"], fresh_names, old["merchant_name"]], schema=stored.MERCHANTS)
-    regrouped = proposals.regrouped(concatenate([old, matched.answers.select(_COMPARED)]), fresh)
+    regrouped = proposals.regrouped(concatenate([old, matched.answers.select(corrections.COMPARED)]), fresh)
     return replace(
-        matched, offers=concatenate([matched.offers, offers]), proposals=concatenate([matched.proposals, regrouped])
+        matched,
+        offers=concatenate([matched.offers, offers]),
+        proposals=concatenate([matched.proposals, regrouped]),
+        corrections=corrected,
     )

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 
 from gpumatch.catalog import bulk, known_names, staging, stored, tables
 from gpumatch.catalog.database import cached_until
-from gpumatch.catalog.service_tables import profiles
+from gpumatch.catalog.service_tables import profiles, signatures, transactions
 from gpumatch.compute.string_index import hash_strings
 from gpumatch.compute.text import STRING
 from gpumatch.merchants.rules.log import Entry, Rulings
@@ -40,11 +40,22 @@ def read_rulings(connection: sa.Connection, pending: pa.Table = stored.NO_MERCHA
     entries = read_entries(connection, IN_FORCE, _entry.action != "undo")
     if not entries:
         return Rulings()
+    if any(entry.action == "entity" for entry in entries):
+        entries = _later_orders(connection) + entries
     ids = pa.array({id_ for entry in entries for id_ in (entry.merchant_id, entry.other_id)}, STRING)
     others = sa.select(profiles.c.id, profiles.c.name).where(bulk.among(connection, profiles.c.id, ids))
     names = {id_: name for id_, name in connection.execute(others) if not is_merchant_id(id_)}
     merchants = zip(ids.to_pylist(), stored.merchant_names(connection, ids, pending).to_pylist(), strict=True)
     return Rulings(entries, names | {id_: name for id_, name in merchants if name is not None})
+
+
+def _later_orders(connection: sa.Connection) -> list[Entry]:
+    """Return an entry for each descriptor that a ruling on its signature has moved, so that batch runs agree."""
+    is_moved = _entry.merchant_id != sa.func.coalesce(signatures.c.matched_id, "")
+    query = sa.select(transactions.c.descriptor, _entry.merchant_id, _entry.number).distinct()
+    query = query.where(_entry.action == "entity", IN_FORCE, _entry.text == signatures.c.signature, is_moved)
+    rows = connection.execute(query.where(transactions.c.signature == _entry.text).order_by(_entry.number))
+    return [Entry("order", text, id_, number=number, where=f"catalog, ruling {number}") for text, id_, number in rows]
 
 
 def _state(connection: sa.Connection) -> Any:

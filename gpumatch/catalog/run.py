@@ -112,7 +112,13 @@ class CatalogRun:
 
     def summary(self) -> str:
         kinds = Counter({row["values"]: row["counts"] for row in self.changes["change"].value_counts().to_pylist()})
-        listed = changes.NEW_MERCHANT, changes.WHOLE_NAME, changes.PROPOSED_MERGE, changes.RULING
+        listed = (
+            changes.NEW_MERCHANT,
+            changes.WHOLE_NAME,
+            changes.PROPOSED_MERGE,
+            changes.PROPOSED_CORRECTION,
+            changes.RULING,
+        )
         figures = [f"{self.known_descriptors:,} known and {self.new_descriptors:,} new descriptors"]
         figures += [f"{kinds[kind]:,} {kind}{'s' * (kinds[kind] > 1)}" for kind in listed if kinds[kind]]
         return f"Catalog: {', '.join(figures)}" + (" (dry run: nothing was stored)" if self.dry_run else "")
@@ -136,7 +142,10 @@ class CatalogRun:
             matched = replace(matched, proposals=proposed)
         self.unmatched, self.refitted = rules.unmatched, weights is not None
         self.known_descriptors, self.new_descriptors = len(known), len(new)
-        added, ruled = (matched.kept, matched.merchants, matched.proposals), [e[0] for e in rules.entries.values()]
+        added, ruled = (
+            (matched.kept, matched.merchants, matched.proposals, matched.corrections),
+            [e[0] for e in rules.entries.values()],
+        )
         self.changes = changes.list_changes(connection, *added, ruled, rules.rulings)
         return _Draft(stored.revision(connection), last_ruling(connection), parts, matched, weights, rules)
 

@@ -8,7 +8,7 @@ from gpumatch.catalog import service_tables, tables
 from gpumatch.catalog.places import tables as places_tables
 
 MIGRATIONS = Path(__file__).with_name("migrations")
-VERSION = "3"
+VERSION = "4"
 """The revision of the last migration."""
 versions = sa.Table("gpumatch_version", sa.MetaData(), sa.Column("version_num", sa.String(32), primary_key=True))
 

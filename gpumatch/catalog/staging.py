@@ -22,7 +22,9 @@ _runs = tables.runs.c
 _STAGED = sa.select(_runs.id).where(_runs.revision.is_(None))
 
 
-def additions(answers: pa.Table, names: pa.Table, merchants: pa.Table, proposals: pa.Table) -> Additions:
+def additions(
+    answers: pa.Table, names: pa.Table, merchants: pa.Table, proposals: pa.Table, corrections: pa.Table
+) -> Additions:
     """Return the rows to store. They come in the order of each index, so that a transaction rewrites few pages."""
     digests = stored.descriptor_digests(answers["descriptor"])
     name_digests = stored.name_digests(merchants["merchant_name"])
@@ -38,6 +40,7 @@ def additions(answers: pa.Table, names: pa.Table, merchants: pa.Table, proposals
         tables.names: names.sort_by([("block", "ascending"), ("start", "ascending")]),
         tables.merchants: merchants.append_column("digest", [name_digests]).sort_by("merchant_id"),
         tables.proposals: proposals,
+        tables.corrections: corrections,
     }
 
 

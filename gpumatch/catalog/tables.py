@@ -81,7 +81,13 @@ proposals = _of_a_run(
     Column("reason", Text, nullable=False),
     Column("descriptor", Text, nullable=False),
 )
-OF_A_RUN = (weights, merchants, descriptors, members, names, proposals)
+corrections = _of_a_run(
+    "corrections",
+    *(Column(column, Text, nullable=False) for column in ("descriptor", "into_type")),
+    *(Column(column, Text) for column in ("merchant_id", "into_id", "into_name")),
+    Column("probability", Float, nullable=False),
+)
+OF_A_RUN = (weights, merchants, descriptors, members, names, proposals, corrections)
 
 rulings = Table(
     "rulings",

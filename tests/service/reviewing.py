@@ -6,7 +6,7 @@ import httpx
 
 from gpumatch.catalog import open_catalog
 from gpumatch.catalog.service_tables import signatures
-from gpumatch.catalog.tables import descriptors
+from gpumatch.catalog.tables import descriptors, merchants, names, weights
 from gpumatch.merchants.settings import Settings
 from gpumatch.service.lookup import look_up, providers_for
 from tests.catalog.helpers import run
@@ -17,6 +17,7 @@ KNOWN = [
     *("TIDEWRACK COFFEE", "TIDEWRACK ROASTERS", "HOLLOWFERN VET CLINIC", "FERNHOLLOW VETERINARY"),
 ]
 LUNA, KAYAKS, HARDWARE = "TST* LUNARIA BAKERY 19", "VEXMOOR KAYAKS", "MARROWGATE HARDWARE 12"
+FEE, SHOP = "CASH ADVANCE FEE", "QUORVANE TOOLS"
 CHARGES = [
     {"descriptor": KAYAKS, "amount": 900, "currency": "USD"},
     *[{"descriptor": LUNA, "amount": 12.5, "currency": "USD"}] * 3,
@@ -46,6 +47,19 @@ def _with_doubts(catalog, ids):
         connection.execute(descriptors.update().values(confidence=0.99, rival_id=None, rival_probability=0))
         for descriptor, values in doubts.items():
             connection.execute(descriptors.update().filter_by(descriptor=descriptor).values(values))
+
+
+def misread_earlier(location):
+    """Store a fee and a shop as an earlier version might have misread them, and then run as the next one does."""
+    with open_catalog(location) as catalog:
+        ids = run(catalog, [FEE, SHOP, "LUNARIA CAFE"]).ids
+        wrong = {"merchant_id": ids["LUNARIA CAFE"], "merchant_type": "merchant", "words": "LUNARIA CAFE"}
+        with catalog.writing() as connection:
+            connection.execute(descriptors.update().where(descriptors.c.descriptor.in_([FEE, SHOP])).values(wrong))
+            for table in (merchants, names):
+                connection.execute(table.delete().filter_by(merchant_id=ids[SHOP]))
+            connection.execute(weights.update().values(fingerprint="an earlier version's"))
+        assert run(catalog, [FEE]).run.summary().count("proposed correction")
 
 
 def look_up_locally(location):

@@ -1,14 +1,16 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from click.testing import CliRunner
 
 import gpumatch
 from gpumatch.catalog import open_catalog
 from gpumatch.catalog.tables import descriptors
+from gpumatch.cli import gpumatch as command
 from gpumatch.errors import OutputError
 from gpumatch.service.overlay import read_charges
 from tests.catalog.helpers import ask, decide, run
-from tests.service.reviewing import HARDWARE, KAYAKS, LUNA, Person, fill, in_next_run
+from tests.service.reviewing import FEE, HARDWARE, KAYAKS, LUNA, SHOP, Person, fill, in_next_run, misread_earlier
 from tests.service.serving import enrich, serving
 
 
@@ -79,7 +81,9 @@ def test_a_ruling_covers_every_order_of_its_signature_or_the_whole_name(ana):
         enrich(ana.client, order)
     ana.do("decide", **ana.deciding(orders[0]), name="Parcels")
     ana.do("decide", **ana.deciding(KAYAKS), name="Vexmoor", whole_name=True)
-    assert list(in_next_run(ana.location, *orders).values()) == ["Parcels"] * 2
+    assert enrich(ana.client, later := "AMZN Mktp US*5T6YU77C3")["name"] == "Parcels"
+    assert list(in_next_run(ana.location, *orders, later).values()) == ["Parcels"] * 3
+    assert ana.profile(ana.id_of("Parcels"))["member_count"] == 3
     assert enrich(ana.client, "SQ *VEXMOOR KAYAKS 7")["name"] == "Vexmoor"
 
 
@@ -337,3 +341,20 @@ def test_a_batch_run_s_money_orders_its_doubts(ana):
     items = ana.items()
     assert list(items)[:2] == ["Brellamy Farms", KAYAKS]
     assert (items["Quorvane Tools"]["transactions"], items["Quorvane Tools"]["money"]) == (3, {"USD": 12})
+
+
+def test_a_refit_proposes_corrections_to_what_was_misread(ana):
+    misread_earlier(ana.location)
+    before = in_next_run(ana.location, FEE, SHOP)
+    assert before == {FEE: "Lunaria Cafe", SHOP: "Lunaria Cafe"}
+    fee, shop = (ana.items()[text] for text in (FEE, SHOP))
+    assert (fee["into"], shop["into"]) == ("no merchant (fee)", "Quorvane Tools")
+    done = [ana.do("decide_correction", correction=item["correction"], accept=item is shop) for item in (fee, shop)]
+    assert in_next_run(ana.location, FEE, SHOP) == {FEE: "Lunaria Cafe", SHOP: "Quorvane Tools"}
+    assert not {FEE, SHOP} & ana.items().keys()
+    for ruling in done:
+        ana.undo(ruling)
+    assert CliRunner().invoke(command, ["catalog", "corrections", ana.location]).stdout.count("Lunaria Cafe") == 2
+    assert CliRunner().invoke(command, ["catalog", "correct", ana.location]).exit_code == 0
+    rows = gpumatch.standardize([FEE, SHOP], catalog=ana.location).select(["merchant_type", "merchant_name"])
+    assert rows.to_pydict() == {"merchant_type": ["fee", "merchant"], "merchant_name": [None, "Quorvane Tools"]}

@@ -4,7 +4,7 @@ import pytest
 
 from gpumatch.service.access import Tokens
 from tests.browser import PATIENCE_MS, browser, page  # noqa: F401
-from tests.service.reviewing import HARDWARE, KAYAKS, LUNA, fill, look_up_locally
+from tests.service.reviewing import HARDWARE, KAYAKS, LUNA, SHOP, fill, look_up_locally, misread_earlier
 from tests.service.serving import enrich, serving
 
 expect = pytest.importorskip("playwright.sync_api").expect
@@ -134,6 +134,16 @@ def test_accept_leaves_a_transfer_without_a_merchant(tab, service):
     expect(tab.locator(".answer.a")).to_have_text("Accept: no merchant")
     press(tab, "a", then="Nothing fits this search")
     assert enrich(service, transfer) == before | {"status": "REVIEWED", "confidence": 1}
+
+
+def test_a_correction_is_accepted(tab, service, tmp_path):
+    misread_earlier(tmp_path / "catalog.db")
+    tab.reload()
+    open_item(tab, SHOP)
+    expect(tab.get_by_text("The catalog has this as Lunaria Cafe, but it now reads as Quorvane Tools.")).to_be_visible()
+    tab.keyboard.press("a")
+    told(tab, f"Corrected {SHOP}")
+    assert enrich(service, SHOP)["name"] == "Quorvane Tools"
 
 
 def test_a_name_that_exists_is_offered_before_a_second_is_made(tab, service):

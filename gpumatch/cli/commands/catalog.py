@@ -96,6 +96,14 @@ def proposals(connection: Connection) -> pa.Table:
 
 
 @listing
+def corrections(connection: Connection) -> pa.Table:
+    """List the stored descriptors that are now read otherwise."""
+    from gpumatch.catalog.corrections import open_corrections
+
+    return open_corrections(connection)
+
+
+@listing
 def history(connection: Connection) -> pa.Table:
     """List who ruled what and when, the latest first."""
     import pyarrow.compute as pc
@@ -158,6 +166,14 @@ def rename(desk: Desk, merchant_id: str, name: str) -> int:
 def category(desk: Desk, merchant_id: str, name: str) -> int:
     """Put a merchant in a category."""
     return desk.categorize(merchant_id, name)
+
+
+@ruling
+def correct(desk: Desk) -> int:
+    """Accept all that `corrections` lists, as one ruling."""
+    from gpumatch.catalog.corrections import open_corrections
+
+    return desk.correct(open_corrections(desk.connection))
 
 
 @ruling

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 @click.argument("paths", metavar="IN...", nargs=-1, required=True)
 @output_option
 @click.option("--merchants", metavar="FILE", help="Also write one row per merchant.")
-@click.option("--review", metavar="FILE", help="Also write the doubtful decisions, to mark and pass to --rules.")
+@click.option("--review", metavar="FILE", help="Also write the doubts, to mark and pass to --rules.")
 @click.option("--amount-column", metavar="NAME", help="For the spend in those two files, if it is not obvious.")
 @click.option("--currency-column", metavar="NAME", help="The currency of each amount, if it is not obvious.")
 @click.option("--purchases", type=click.Choice(["positive", "negative"]), help="Their sign, if it cannot be told.")

@@ -63,8 +63,9 @@ def _assign(answers: pa.Table, found: Array, moves: pa.Table) -> pa.Table:
     """Move descriptors. A product belongs to the merchant that they leave, and a fee given none stays a fee."""
     moved = _move(answers, found, moves)
     has_none = (found >= 0) & to_numpy(moved["merchant_id"].is_null())
-    name = pc.if_else(answers["merchant_id"].is_null(), answers["merchant_name"], pa.scalar("unknown", STRING))
-    moved = _put(moved, has_none, merchant_name=name, merchant_type=answers["merchant_type"])
+    kind = pc.coalesce(take_or_null(moves, found)["merchant_type"], answers["merchant_type"])
+    name = pc.if_else(pc.equal(kind, MERCHANT), pa.scalar("unknown", STRING), None)
+    moved = _put(moved, has_none, merchant_name=name, merchant_type=kind)
     return _put(moved, (found >= 0) & ~equal(moved["merchant_id"], answers["merchant_id"]), product=None)
 
 

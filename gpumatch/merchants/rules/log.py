@@ -5,13 +5,16 @@ from collections.abc import Iterable, Mapping
 from functools import cached_property
 from typing import NamedTuple
 
+import pyarrow as pa
+
+from gpumatch.compute.text import STRING
 from gpumatch.merchants.rules.edits import Overlay, as_moves
 from gpumatch.merchants.rules.matching import Assignments
 from gpumatch.merchants.rules.rule import ASSIGNMENTS
 
 SEPARATIONS = ("apart", "split")
 LINKS = ("connect", "disconnect")
-ABOUT_A_TEXT = ("entity", "facilitator", "location", "scope", "places", "waiting")
+ABOUT_A_TEXT = ("entity", "order", "facilitator", "location", "scope", "places", "waiting")
 Subject = tuple[str, ...]
 
 
@@ -20,15 +23,18 @@ class Entry(NamedTuple):
 
     | `action`                      | `text`                  | `merchant_id`    | `other_id`                |
     |-------------------------------|-------------------------|------------------|---------------------------|
-    | an assignment                 | what it looks for       | gets it, if any  |                           |
+    | an assignment                 | what it looks for       | gets it, if any  | else perhaps its type     |
     | create, rename, a detail      | the name or value       | the profile      |                           |
     | merge, apart, split, a link   |                         | the profile      | the survivor or the other |
     | confirm                       |                         | the profile      |                           |
     | entity, facilitator, location | a signature             | gets it, if any  |                           |
+    | order                         | a descriptor            | gets it, if any  |                           |
     | scope                         | a signature             |                  | the scope                 |
     | places                        | two records, as JSON    |                  | same or different         |
     | waiting                       | a rule with no merchant |                  |                           |
     | undo                          | the ruling's number     |                  |                           |
+
+    An `order` is not stored. It stands for a descriptor that the service has answered by its signature's `entity`.
     """
 
     action: str
@@ -128,12 +134,14 @@ class Rulings:
 
         # The first that fits wins. That must be the latest of two for one text, but the earliest of two patterns.
         assigned = [entry for entry in self.latest.values() if entry.action == "regex"]
-        assigned += [entry for entry in self.with_action(*ASSIGNMENTS)[::-1] if entry.action != "regex"]
+        assigned += [entry for entry in self.with_action(*ASSIGNMENTS, "order")[::-1] if entry.action != "regex"]
         details = {name: {e.merchant_id: e.text for e in self.with_action(name)} for name in ("category", "website")}
         return Overlay(
             Assignments([(entry.action, entry.text) for entry in assigned]),
             [self.current(entry.merchant_id) for entry in assigned],
-            targets=as_moves([move(None, entry.merchant_id, entry.where) for entry in assigned]),
+            targets=as_moves([move(None, entry.merchant_id, entry.where) for entry in assigned]).append_column(
+                "merchant_type", pa.array([entry.other_id or None for entry in assigned], STRING)
+            ),
             merges=as_moves([move(source, source, entry.where) for source, entry in self.merged.items()]),
             renames=as_moves([move(id_, id_, None) for id_ in self.given_names]),
             settled=as_moves([("".join(pair), None, None, entry.where) for pair, entry in self.separated.items()]),

@@ -56,7 +56,7 @@ class Assignments:
         self.firsts = np.arange(len(rules))
         """For each rule, the first that looks for the same thing."""
         actions, texts = np.array([action for action, _ in rules]), pa.array([text for _, text in rules], STRING)
-        for action in ASSIGNMENTS:
+        for action in (*ASSIGNMENTS, "order"):
             if len(positions := np.flatnonzero(actions == action)):
                 compared = _as_compared(action, texts.take(positions))
                 self.firsts[positions] = positions[StringIndex(compared).find(compared)]
@@ -86,6 +86,8 @@ class Assignments:
             elif action == "word":
                 words = "".join(map(_fold, tidied)).split()
                 tried = [_run(words[at : at + size]) for size in sizes for at in range(len(words) - size + 1)]
+            elif action == "order":
+                tried = []  # the service goes by the signature itself
             else:
                 any_fits = _fits(tidied, "|".join(f"(?:{pattern})" for pattern in positions))
                 tried = [pattern for pattern in positions if _fits(tidied, pattern)] if any_fits else []
@@ -138,6 +140,8 @@ class _Descriptors:
 
     def exact(self, texts: pa.Array) -> Fits:
         yield self._rows, StringIndex(texts).find(self._tidied)
+
+    order = exact
 
     def name(self, ids: pa.Array) -> Fits:
         yield self._rows, StringIndex(ids).find(name_ids(self._answers["words"]))

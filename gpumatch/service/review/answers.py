@@ -6,12 +6,14 @@ from typing import Literal
 import pyarrow as pa
 from pydantic import Field
 
+from gpumatch.catalog.corrections import open_corrections
 from gpumatch.catalog.decisions import LARGEST_NUMBER, RulingConflictError
 from gpumatch.compute.text import STRING
 from gpumatch.errors import InputError
 from gpumatch.merchants.rules.log import Entry
 from gpumatch.merchants.rules.matching import name_ids
 from gpumatch.service.profiles import ENTITY, FACILITATOR, LOCATION
+from gpumatch.service.review.doubts import correction_key
 from gpumatch.service.review.edits import confirming
 from gpumatch.service.review.fields import Change, Key, Line, Strict
 from gpumatch.service.review.reach import reach_of_name, reach_of_signature
@@ -74,6 +76,21 @@ class RuleOnName(Strict):
         entries += [Entry("name", name_id, target)]
         summary = f"Moved everything named {self.name} from {joined['name']} to {name}"
         return change.desk.rule(summary, Entry("split", name, joined["id"], target), *entries)
+
+
+class RuleOnCorrection(Strict):
+    """Whether some stored descriptors take the answer that a run would give them now."""
+
+    action: Literal["decide_correction"]
+    correction: Key
+    accept: bool
+
+    def apply(self, change: Change) -> int:
+        rows = open_corrections(change.connection)
+        rows = rows.filter(pa.array([correction_key(row) == self.correction for row in rows.to_pylist()], pa.bool_()))
+        if not len(rows):
+            raise RulingConflictError("this correction awaits no ruling now")
+        return change.desk.correct(rows, self.accept)
 
 
 class RuleOnRecords(Strict):

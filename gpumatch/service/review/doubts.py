@@ -7,7 +7,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import sqlalchemy as sa
 
-from gpumatch.catalog import stored, tables
+from gpumatch.catalog import bulk, stored, tables
+from gpumatch.catalog.corrections import open_corrections
 from gpumatch.catalog.database import cached_until
 from gpumatch.catalog.merchants import find_merchants
 from gpumatch.catalog.proposals import PROPOSALS, ever_proposed, unsettled
@@ -28,7 +29,7 @@ _JOINING_STAGES = ("fuzzy", "brand")
 @dataclass
 class Doubt:
     question: str
-    """It is signature, name, merge or pair."""
+    """It is signature, name, merge, correction or pair."""
     key: str
     chance: float
     """The chance that the present answer is wrong."""
@@ -56,6 +57,8 @@ def read_doubts(connection: sa.Connection) -> list[Doubt]:
     """Return the open questions. A pending charge is asked about alone only if no batch run's doubt covers it."""
     found = _found_by_batch_runs(connection)
     answers = all_rulings(connection).overlay(found.answers).filter(pc.field("merchant_id").is_valid())
+    corrections = _corrections(connection)
+    answers = answers.filter(~pc.field("descriptor").isin(pa.array(corrections, STRING)))
     names, merges = _names(answers, found), _merges(connection, answers)
     charges: dict[str, Doubt] = {}
     for descriptor, currency, count, money, row in read_charges(connection, signatures.c.status == PENDING):
@@ -64,14 +67,35 @@ def read_doubts(connection: sa.Connection) -> list[Doubt]:
         pair = frozenset((row.entity_id, all_rulings(connection).current(row.rival_id))) if row.rival_id else None
         if row.batch_stage and row.batch_stage != "fuzzy" and pair in merges and not row.location_id:
             continue
-        if not (doubt := names.get((row.name_id, row.entity_id or ""))):
+        if not (doubt := corrections.get(descriptor) or names.get((row.name_id, row.entity_id or ""))):
             # A ruling on one signature decides its descriptors in every other postcode too.
             doubt = charges.get(row.signature) or charges.get(f" {tidy_text(descriptor)}")
             doubt = doubt or Doubt("signature", row.signature, 1 - row.confidence, {"row": row}, [descriptor])
             charges[row.signature] = charges[f" {tidy_text(descriptor)}"] = doubt
         doubt.stake.add([(currency, count, money)])
         doubt.names += [descriptor, row.entity_name or ""]
-    return [*{doubt.key: doubt for doubt in charges.values()}.values(), *names.values(), *merges.values()]
+    doubts = (doubt for some in (charges, corrections, names, merges) for doubt in some.values())
+    return list({(doubt.question, doubt.key): doubt for doubt in doubts}.values())
+
+
+def correction_key(row: dict[str, Any]) -> str:
+    return f"{row['merchant_id'] or 'none'} {row['into_id'] or row['into_type']}"
+
+
+def _corrections(connection: sa.Connection) -> dict[str, Doubt]:
+    """Return the doubt of each descriptor that is now read otherwise. Those that would make the same move share one."""
+    if not len(rows := open_corrections(connection)):
+        return {}
+    is_listed = bulk.among(connection, tables.descriptors.c.digest, stored.descriptor_digests(rows["descriptor"]))
+    totals, by_key, doubts = batch_totals(connection, "descriptor", is_listed), dict[str, Doubt](), {}
+    for row in rows.to_pylist():
+        names = [row["merchant_name"] or "", row["into_name"] or ""]
+        first = Doubt("correction", correction_key(row), row["probability"], row | {"descriptors": []}, names)
+        doubt = doubts[row["descriptor"]] = by_key.setdefault(first.key, first)
+        doubt.facts["descriptors"].append(row["descriptor"])
+        doubt.names.append(row["descriptor"])
+        doubt.stake.add(totals.get(row["descriptor"], ()))
+    return doubts
 
 
 def _names(answers: pa.Table, found: _BatchDoubts) -> dict[tuple[str, str], Doubt]:

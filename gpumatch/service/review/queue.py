@@ -16,7 +16,7 @@ from gpumatch.service.signing import tokens
 
 Row = dict[str, Any]
 EXAMPLES = 5
-KINDS = {"signature": "signature", "name": "merge", "merge": "merge", "pair": "place"}
+KINDS = {"signature": "signature", "correction": "signature", "name": "merge", "merge": "merge", "pair": "place"}
 
 
 class Wanted(BaseModel):
@@ -97,6 +97,21 @@ def _name(_: sa.Connection, doubt: Doubt) -> Row:
     }
 
 
+def _correction(_: sa.Connection, doubt: Doubt) -> Row:
+    facts = doubt.facts
+    into = facts["into_name"] if facts["into_id"] else f"no merchant ({facts['into_type']})"
+    return {
+        "title": facts["descriptor"],
+        "correction": doubt.key,
+        "into": into,
+        "descriptors": facts["descriptors"][:LARGEST_PAGE],
+        "descriptor_count": len(facts["descriptors"]),
+        "confidence": facts["probability"],
+        "evidence": f"The catalog has this as {facts['merchant_name'] or 'no merchant'}, but it now reads as {into}.",
+        "candidates": {facts["merchant_id"]: "at present"},
+    }
+
+
 def _merge(_: sa.Connection, doubt: Doubt) -> Row:
     pair = doubt.facts
     return {
@@ -117,4 +132,4 @@ def _pair(_: sa.Connection, doubt: Doubt) -> Row:
     }
 
 
-_DESCRIBE = {"signature": _signature, "name": _name, "merge": _merge, "pair": _pair}
+_DESCRIBE = {"signature": _signature, "name": _name, "correction": _correction, "merge": _merge, "pair": _pair}

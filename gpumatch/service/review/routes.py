@@ -16,7 +16,7 @@ from gpumatch.merchants.enrichment.categories import CATEGORIES
 from gpumatch.merchants.settings import Settings
 from gpumatch.service.profiles import read_profile
 from gpumatch.service.refusals import found
-from gpumatch.service.review.answers import RuleOnName, RuleOnRecords, RuleOnSignature, Undo
+from gpumatch.service.review.answers import RuleOnCorrection, RuleOnName, RuleOnRecords, RuleOnSignature, Undo
 from gpumatch.service.review.browsing import MOST_LISTED, read_history, with_members
 from gpumatch.service.review.doubts import read_doubts
 from gpumatch.service.review.edits import Connect, Create, Edit, KeepApart, Merge, Split
@@ -26,7 +26,8 @@ from gpumatch.service.review.reach import reach_of_name, reach_of_signature
 from gpumatch.service.review.search import search_profiles
 
 DATA = Path(__file__).parent / "data"
-Action = RuleOnSignature | RuleOnName | RuleOnRecords | Create | Edit | Merge | KeepApart | Split | Connect | Undo
+Answer = RuleOnSignature | RuleOnName | RuleOnCorrection | RuleOnRecords
+Action = Answer | Create | Edit | Merge | KeepApart | Split | Connect | Undo
 Part = Annotated[str, Query(max_length=500, pattern=r"^[^\x00]*$")]
 EXAMPLE = {
     "who": "Ana",

@@ -28,6 +28,7 @@ let categories;
 
 export async function showProfiles(view, id) {
   categories ??= await get("review/categories");
+  scrollTo(0, 0);
   view.classList.toggle("open", Boolean(id));
   if (!id || id === "new") return draw(view, id);
   const reload = latest(
@@ -66,7 +67,11 @@ async function draw(view, id, profile, reload) {
 
   if (id === "new") drawNew(panel);
   else if (profile) drawProfile(panel, profile, reload);
-  else fill(panel, el(".empty.soft", id ? "There is no such profile." : "Choose a profile to edit, merge, split or connect."));
+  else
+    fill(
+      panel,
+      el(".empty.soft", id ? "There is no such profile." : "Choose a profile to edit, merge, split or connect."),
+    );
   await search();
 }
 

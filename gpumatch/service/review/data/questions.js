@@ -1,4 +1,4 @@
-// The four things that the queue asks. `draw` shows the evidence and the answers, and resolves once all is shown.
+// What the queue asks. `draw` shows the evidence and the answers, and resolves once all is shown.
 
 import { newOrKnown, pick } from "./picker.js";
 import { drawRecords } from "./records.js";
@@ -20,6 +20,11 @@ export const QUESTIONS = {
     ask: "Is this name the merchant that it joined?",
     hint: ({ candidates }) => `Joined ${candidates[0].name}`,
     draw: drawName,
+  },
+  correction: {
+    ask: "Should this stored answer be corrected?",
+    hint: ({ into }) => `Now reads as ${into}`,
+    draw: drawCorrection,
   },
   merge: {
     ask: "Are these one merchant?",
@@ -101,6 +106,22 @@ async function drawName(item, { show, answer }) {
   show(parts, answers);
   const { name } = await get("review/reach", { name_id: item.name_id });
   show([parts, reached(name, ", and later ones with this name")], answers);
+}
+
+function drawCorrection(item, { show, answer }) {
+  const { correction, candidates, descriptors, descriptor_count } = item;
+  const change = { action: "decide_correction", correction };
+  show(
+    [
+      evidence(item, "Confidence"),
+      candidates.map((one) => section("Merchant", card(one))),
+      reached({ count: descriptor_count, descriptors }, ""),
+    ],
+    [
+      answer(`Accept as ${item.into}`, "a", { ...change, accept: true }),
+      answer("Reject: keep it as it is", "r", { ...change, accept: false }),
+    ],
+  );
 }
 
 function drawMerge(item, { show, answer }) {

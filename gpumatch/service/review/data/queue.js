@@ -95,6 +95,7 @@ export async function showQueue(view) {
   function openItem(item) {
     openKey = item?.key;
     panel.inert = false;
+    scrollTo(0, 0); // on a phone, the list is below the question
     drawList();
     const current = list.querySelector("[aria-current]");
     if (current)
