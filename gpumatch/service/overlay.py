@@ -11,6 +11,7 @@ from gpumatch.catalog.rulings import all_rulings
 from gpumatch.catalog.service_tables import AMOUNT_PLACES, signatures, transactions
 from gpumatch.compute.text import STRING
 from gpumatch.merchants.rules.log import Rulings
+from gpumatch.merchants.rules.matching import Assignments
 from gpumatch.merchants.rules.rule import PATTERNS
 from gpumatch.service.profiles import ENTITY, FACILITATOR, LOCATION, kind_of
 from gpumatch.service.signatures import PENDING, REVIEWED, SETTLED, Known, read_known
@@ -89,14 +90,17 @@ def may_belong_to(connection: sa.Connection, ids: Collection[str]) -> sa.ColumnE
     rulings = all_rulings(connection)
     sources = {source for id_ in ids for source in rulings.sources(id_)}
     aimed = [entry for entry in rulings.entries if entry.merchant_id in sources]
-    if any(entry.action in PATTERNS for entry in aimed):
-        return sa.true()
+    fitting = []
+    if patterns := [(entry.action, entry.text) for entry in aimed if entry.action in PATTERNS]:
+        texts = bulk.read(connection, sa.select(_given.descriptor).distinct())
+        fitting = texts["descriptor"].filter(Assignments(patterns).find(texts)[0] >= 0).to_pylist()
     exact = [entry.text.replace(" ", "") for entry in aimed if entry.action == "exact"]
     squeezed = sa.func.upper(sa.func.replace(_given.descriptor, " ", ""), type_=sa.Text)
     wanted = [
         *((_found[f"{kind}_id"], sources) for kind in {kind_of(id_) for id_ in sources}),
         (_found.name_id, [entry.text for entry in aimed if entry.action == "name"]),
         (_found.signature, [entry.text for entry in aimed if entry.action in (ENTITY, FACILITATOR, LOCATION)]),
+        (_given.descriptor, fitting),
         (squeezed, [spelling for text in exact for spelling in (text.upper(), text.encode().upper().decode())]),
     ]  # SQLite's `upper` changes only ASCII letters
     return sa.or_(sa.false(), *(bulk.among(connection, key, pa.array(some, STRING)) for key, some in wanted if some))

@@ -55,8 +55,8 @@ def _found_by_batch_runs(connection: sa.Connection) -> _BatchDoubts:
 
 def read_doubts(connection: sa.Connection) -> list[Doubt]:
     """Return the open questions. A pending charge is asked about alone only if no batch run's doubt covers it."""
-    found = _found_by_batch_runs(connection)
-    answers = all_rulings(connection).overlay(found.answers).filter(pc.field("merchant_id").is_valid())
+    found, rulings = _found_by_batch_runs(connection), all_rulings(connection)
+    answers = rulings.overlay(found.answers).filter(pc.field("merchant_id").is_valid())
     corrections = _corrections(connection)
     answers = answers.filter(~pc.field("descriptor").isin(pa.array(corrections, STRING)))
     names, merges = _names(answers, found), _merges(connection, answers)
@@ -64,7 +64,7 @@ def read_doubts(connection: sa.Connection) -> list[Doubt]:
     for descriptor, currency, count, money, row in read_charges(connection, signatures.c.status == PENDING):
         if row.status != PENDING:
             continue
-        pair = frozenset((row.entity_id, all_rulings(connection).current(row.rival_id))) if row.rival_id else None
+        pair = frozenset((row.entity_id, rulings.current(row.rival_id))) if row.rival_id else None
         if row.batch_stage and row.batch_stage != "fuzzy" and pair in merges and not row.location_id:
             continue
         if not (doubt := corrections.get(descriptor) or names.get((row.name_id, row.entity_id or ""))):
