@@ -63,7 +63,9 @@ def _counted(keyed: Keyed) -> Keyed:
 def _with_hindsight(matched: Matched, old: pa.Table, fresh: pa.Table) -> Matched:
     """Add the corrections, merges and names that a run from scratch over every descriptor, `fresh`, speaks for."""
     corrected = corrections.find_corrections(old, fresh)
-    old = old.filter(pc.field("merchant_id").is_valid() & ~pc.field("descriptor").isin(corrected["descriptor"]))
+    old = old.filter(
+        pc.field("merchant_id").is_valid() & ~pc.field("descriptor").isin(corrected["descriptor"].combine_chunks())
+    )
     fresh_names = stored.look_up(fresh, "descriptor", old["descriptor"])["merchant_name"]
     offers = pa.table([old["merchant_id"], fresh_names, old["merchant_name"]], schema=stored.MERCHANTS)
     regrouped = proposals.regrouped(concatenate([old, matched.answers.select(corrections.COMPARED)]), fresh)
