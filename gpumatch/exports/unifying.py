@@ -56,17 +56,18 @@ class _Layout:
 def open_export(inputs: Inputs, choices: Choices, needs_money: bool = False, is_for_report: bool = False) -> Export:
     """Return what the inputs' columns hold, after adding the unified columns that they need."""
     choices = choices.with_notes(inputs.schema)
-    everything = range(len(inputs.files))
+    groups = inputs.by_layout()
+    everything = range(sum(map(len, groups)))
 
     def judge(files: Sequence[int], choices: Choices = choices) -> Export:
-        name = "the input" if len(files) == len(everything) > 1 else inputs.files[files[0]]
+        name = "the input" if len(files) == len(everything) > 1 else inputs.file_name(files[0])
         sample = Sample(inputs.head(files, SAMPLE_ROWS), name, inputs.options.decimal, is_for_report)
         if len(files) < len(everything):  # a column that a user names need only be in some of the files
             lacking = [role for role in ROLES if not find_column(sample.columns, [getattr(choices, role) or ""])]
             choices = replace(choices, **dict.fromkeys(lacking))
         return Export(sample, choices)
 
-    whole, groups = judge(everything), inputs.by_layout()
+    whole = judge(everything)
     layouts = [_Layout(files, whole if len(groups) == 1 else judge(files)) for files in groups]
     layouts = [layout for layout in layouts if len(layout.export.sample.rows)] or layouts[:1]
     derived = _descriptors(layouts)

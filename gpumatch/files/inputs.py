@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 
 import pyarrow as pa
@@ -13,6 +14,7 @@ import pyarrow as pa
 from gpumatch.errors import InputError
 from gpumatch.files.amounts import decimal_mark
 from gpumatch.files.arrow import ParquetPiece, arrow_piece, parquet_pieces
+from gpumatch.files.bundles import Bundle, bundled
 from gpumatch.files.columns import CellError, find_column, is_text, name_column, notes_of, unify
 from gpumatch.files.derived import Derived, DerivedPiece
 from gpumatch.files.excel import sheet_piece
@@ -24,16 +26,21 @@ from gpumatch.files.piece import Piece
 from gpumatch.files.text import text_pieces
 
 SAMPLED_FILES = 24
+_DEFAULTS = ReadOptions()
 
 
 class Inputs:
     """The rows of all the files, in order, under one schema."""
 
-    def __init__(self, locations: Sequence[InputFile], options: ReadOptions) -> None:
+    def __init__(self, locations: Sequence[InputFile], options: ReadOptions, bundles: bool = False) -> None:
+        """With `bundles`, a piece may hold many small files, so it no longer tells which file a row is from."""
         self.locations = list(locations)
         self.files = [location.name for location in locations]
         self.options = options
-        by_file = [_pieces(location, options) for location in locations]
+        pieces_of = partial(_pieces, options=options)
+        by_file = (
+            bundled(locations, pieces_of) if bundles and options.encoding is None else list(map(pieces_of, locations))
+        )
         self.schema, sources = unify(_with_partition(pieces[0]) for pieces in by_file)
         notes = [notes_of(pieces[0].file_schema) for pieces in by_file]
         if notes[0] and notes.count(notes[0]) == len(notes):
@@ -43,6 +50,10 @@ class Inputs:
             for pieces, source in zip(by_file, sources, strict=True)
         ]
         self.pieces: list[Piece] = [piece for pieces in self._by_file for piece in pieces]
+
+    def file_name(self, file: int) -> str:
+        """Return the name for a position that `by_layout` gives. A bundle counts as its first file."""
+        return self._by_file[file][0].location.name
 
     def by_layout(self) -> list[list[int]]:
         """Return the positions of the files, in groups that have the same columns."""
@@ -113,12 +124,20 @@ class Inputs:
         """Return the file and line of a refused value, if these inputs have it."""
         for piece in (piece for piece in self.pieces if error.column in piece.sources):
             if place := piece.place_of(error.column, error.text):
+                if isinstance(bundle := getattr(piece, "inner", piece), Bundle):
+                    return Inputs(bundle.members, self.options)._place_of_text(error.text)
                 return f"{piece.location.name}, {place}"
         return None
 
+    def _place_of_text(self, text: str) -> str | None:
+        places = (self.place_of(CellError(column, text, "")) for column in self.schema.names)
+        return next(filter(None, places), None)
+
 
 @contextmanager
-def open_inputs(paths: Sequence[str | os.PathLike[str]], options: ReadOptions = ReadOptions()) -> Iterator[Inputs]:  # noqa: B008
+def open_inputs(
+    paths: Sequence[str | os.PathLike[str]], options: ReadOptions = _DEFAULTS, bundles: bool = False
+) -> Iterator[Inputs]:
     """Open files, folders, globs, URLs or "-" for standard input."""
     names = [os.fspath(path) for path in paths]
     if not names:
@@ -130,7 +149,7 @@ def open_inputs(paths: Sequence[str | os.PathLike[str]], options: ReadOptions = 
         for name in names:
             with reading(name):
                 locations += locate(name, cleanup)
-        inputs = Inputs(locations, options)
+        inputs = Inputs(locations, options, bundles)
         try:
             yield inputs
         except CellError as error:

@@ -132,7 +132,7 @@ def open_source(data: Any, options: Options) -> Iterator[ReportInput]:
     """Open a path, a list of paths, or an Arrow, pandas or Polars table."""
     if isinstance(data, str | os.PathLike | list | tuple):
         reading = replace(options.reading, column=options.column)
-        with open_inputs(data if isinstance(data, list | tuple) else [data], reading) as inputs:
+        with open_inputs(data if isinstance(data, list | tuple) else [data], reading, bundles=True) as inputs:
             yield ReportInput(inputs, options)
     else:
         try:

@@ -6,6 +6,7 @@ from decimal import Decimal as Money
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pytest
 from pytest import approx
 from sklearn.linear_model import LogisticRegression
@@ -111,6 +112,27 @@ def test_categories_kinds_and_facilitators(found):
     assert cells(found["facilitators_over_time"], "period share_of_count") == [(date(2024, 1, 1), 1 / 5)]
 
 
+def test_what_a_merchant_is_made_of(found):
+    assert cells(found["top_merchants"], "rank merchant_name spend raw_names")[1] == (2, "Shell", Money("45.35"), 2)
+    shell = {
+        name: found[f"merchant_{name}"].filter(pc.field("rank") == 2) for name in ("raw_names", "years", "accounts")
+    }
+    assert cells(shell["raw_names"], "descriptor spend") == [("Shell 2", Money("25.15")), ("Shell 1", Money("20.20"))]
+    assert cells(shell["years"], "year transactions spend") == [(2024, 4, Money("45.35"))]
+    assert cells(shell["accounts"], "account spend accounts") == [("b", Money("25.15"), 2), ("a", Money("20.20"), 2)]
+
+
+def test_spend_by_category_and_month():
+    categories = ["fuel"] * 4 + ["Groceries"] * 2 + [None, "groceries", None, None, None]
+    found = insights.tables(CARDS.append_column("merchant_category", [categories]))
+    assert cells(found["spend_by_category"], "category spend") == [
+        ("groceries", 100),
+        ("fuel", Money("45.35")),
+        (None, Money("4.75")),
+    ]
+    assert (date(2024, 2, 1), "fuel", Money("25.15")) in cells(found["category_months"], "month category spend")
+
+
 def test_per_transaction():
     figures = insights.per_transaction(CARDS)
     assert figures.select(CARDS.column_names) == CARDS
@@ -139,7 +161,15 @@ def test_many_amounts_add_up_to_the_cent_in_any_order_and_batching(monkeypatch):
     monkeypatch.setattr(source, "ROWS_PER_BATCH", 700)
     monkeypatch.setattr(ledger, "ROWS_PER_FILE", 1000)
     pieces = insights.tables(standardized("descriptor amount account", *reversed(rows)))
-    for name in ("summary", "totals", "top_by_spend", "before_and_after", "merchant_index", "largest_purchases"):
+    for name in (
+        "summary",
+        "totals",
+        "top_by_spend",
+        "before_and_after",
+        "merchant_index",
+        "largest_purchases",
+        "merchant_accounts",
+    ):
         assert pieces[name] == whole[name]
 
 
