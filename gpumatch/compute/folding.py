@@ -12,9 +12,12 @@ ACCENTS = range(0x300, 0x370)
 
 def fold(character: str) -> str:
     """Return a character in upper case without accents, or a space for punctuation. Vowel marks, as in Hindi, stay."""
-    if character in APOSTROPHES or unicodedata.category(character) == "Cf":
+    category = unicodedata.category(character)
+    if category == "Lo" and unicodedata.is_normalized("NFKD", character):
+        return character  # the brand table has thousands of caseless letters, and every command starts by folding it
+    if character in APOSTROPHES or category == "Cf":
         return ""
-    if unicodedata.category(character)[0] not in "LMN":
+    if category[0] not in "LMN":
         return " "
     parts = unicodedata.normalize("NFKD", character).upper().translate(PLAIN_LETTERS)
     return "".join(

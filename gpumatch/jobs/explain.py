@@ -115,7 +115,7 @@ def _brand(keyed: dict[str, Any], settings: Settings, traits: CorpusTraits) -> d
     if keyed["match"] > Match.POSSIBLE:
         return {}
     brands = settings.brands(traits.countries)
-    (alias,) = brands.aliases.take([keyed["alias"]]).to_pylist()
+    (alias,) = brands.on(CPU).aliases.take(np.array([keyed["alias"]])).to_arrow().to_pylist()
     name = brands.table["name"][alias["brand"]].as_py()
     return {"name": name, "spelling": alias["words"], "match": Match(keyed["match"]).name.lower()}
 

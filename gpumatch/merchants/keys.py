@@ -8,7 +8,7 @@ from gpumatch.compute.arrays import take_or
 from gpumatch.compute.records import Columns
 from gpumatch.compute.text import Text
 from gpumatch.compute.words import Words
-from gpumatch.merchants.brands.matching import SURENESS_OF_MATCH, match_brands
+from gpumatch.merchants.brands.matching import match_brands, sureness_of
 from gpumatch.merchants.corpus.traits import CorpusTraits
 from gpumatch.merchants.corpus.widths import mark_cut_names
 from gpumatch.merchants.reading.record import Reading
@@ -62,7 +62,7 @@ def add_keys(descriptors: Descriptors, parts: Reading, settings: Settings, trait
         alias=np.where(names_chain, -1, found),
         brand=take_or(known.aliases.brand, named, -1),
         match=match,
-        sureness=device.xp.asarray(SURENESS_OF_MATCH)[match],
+        sureness=sureness_of(match, named, known),
         product=known.aliases.product.take(named),
         device=device,
     )

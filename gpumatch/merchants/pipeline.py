@@ -10,7 +10,7 @@ from gpumatch.merchants.answers.merchants import Answers
 from gpumatch.merchants.answers.table import answer_table
 from gpumatch.merchants.corpus.traits import CorpusTraits, learn_traits
 from gpumatch.merchants.corpus.wording import learn_wording
-from gpumatch.merchants.enrichment.details import add_details
+from gpumatch.merchants.enrichment.details import detailed_tables
 from gpumatch.merchants.grouping.blocks import collapse
 from gpumatch.merchants.grouping.names import Names
 from gpumatch.merchants.grouping.word_use import WordUse, learn_word_use
@@ -23,7 +23,7 @@ from gpumatch.merchants.settings import Settings
 
 @dataclass(frozen=True)
 class Prepared:
-    """A corpus after stages 1 and 2."""
+    """A corpus that is ready for grouping, with what was learned from it."""
 
     keyed: Parts[Keyed]
     """A row per descriptor."""
@@ -35,13 +35,17 @@ class Prepared:
 
 def resolve(runner: Runner, counts: Parts[pa.Table], settings: Settings) -> Parts[pa.Table]:
     """Return a row for each distinct descriptor, with its counts, its parts, its merchant and its details."""
-    return add_details(runner, find_merchants(runner, counts, settings), settings)
+    return detailed_tables(runner, _answers_to(runner, counts, settings), settings)
 
 
 def find_merchants(runner: Runner, counts: Parts[pa.Table], settings: Settings) -> Parts[pa.Table]:
     """Return what `resolve` does but for the details, for a caller whose rules may yet change the merchants."""
+    return runner.map(answer_table, _answers_to(runner, counts, settings))
+
+
+def _answers_to(runner: Runner, counts: Parts[pa.Table], settings: Settings) -> Parts[Answers]:
     descriptors = runner.keep("distinct", lambda: distinct_descriptors(runner, counts))
-    return runner.map(answer_table, decide(runner, prepare(runner, descriptors, settings), settings))
+    return decide(runner, prepare(runner, descriptors, settings), settings)
 
 
 def prepare(runner: Runner, descriptors: Parts[Descriptors], settings: Settings) -> Prepared:

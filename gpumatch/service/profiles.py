@@ -13,7 +13,6 @@ from gpumatch.catalog.rulings import all_rulings
 from gpumatch.catalog.service_tables import connections, profiles
 from gpumatch.compute.string_index import StringIndex
 from gpumatch.compute.text import STRING
-from gpumatch.merchants.answers.ids import ids_of_named
 from gpumatch.merchants.rules.matching import id_of_named
 from gpumatch.merchants.settings import Settings
 
@@ -43,7 +42,7 @@ def brands_of(merchant_ids: Any, settings: Settings) -> pa.Table:
 
 @lru_cache(8)
 def _brand_ids(settings: Settings) -> StringIndex:
-    return StringIndex(ids_of_named(settings.brands().table["name"]))
+    return StringIndex(settings.brands().table["merchant_id"])
 
 
 def read_profile(connection: sa.Connection, id_: str, settings: Settings) -> Profile | None:

@@ -17,16 +17,18 @@ CATEGORY_COUNT = 16
 SENSES = 2 * CATEGORY_COUNT
 """A word's sense is its category, plus CATEGORY_COUNT if it is only a hint."""
 # The ways in which a name can hold a word of the vocabulary. Each way has a feature for each sense.
-WHOLE, CLOSING, CUT_SHORT, STARTS_WORD, ENDS_WORD, BARELY_STARTS_WORD, BARELY_ENDS_WORD, WAYS = range(8)
+WHOLE, CLOSING, CUT_SHORT, STARTS_WORD, INSIDE_WORD, ENDS_WORD = range(6)
+BARELY, WAYS = 3, 9
+"""Each of the last three ways has a twin, BARELY further on, for a short word."""
 EVERY_NAME = WAYS * SENSES
 FIRST_WORD_FEATURE, WORD_BUCKETS = EVERY_NAME + 1, 1 << 15
 FIRST_GRAM_FEATURE, GRAM_BUCKETS = FIRST_WORD_FEATURE + WORD_BUCKETS, 1 << 16
 FEATURE_COUNT = FIRST_GRAM_FEATURE + GRAM_BUCKETS
 
 MOST_WORDS, LONGEST_WORD, LONGEST_PHRASE = 8, 32, 3
-MOST_FEATURES = 128
+MOST_FEATURES = 160
 GRAM = 4
-SHORTEST_PART, LONG_PART = 4, 6
+SHORTEST_PART, LONG_PART, LONGEST_PART = 4, 6, 16
 """The letters of a vocabulary word that is glued into a longer one. With fewer than LONG_PART it is often chance."""
 PLURAL = ord("S")
 
@@ -91,7 +93,7 @@ def list_features(names: WordBuffers, row: int, vocabulary: CategoryWords, featu
             if sense >= 0:
                 break
         stop = min(names.bounds[after], start + LONGEST_WORD)
-        if count + (stop - start) + 4 > MOST_FEATURES:
+        if count + 2 * (stop - start) + 3 > MOST_FEATURES:
             break
         if sense >= 0:
             features[count], closing_sense = WHOLE * SENSES + sense, sense
@@ -123,16 +125,19 @@ def find_singular(vocabulary: CategoryWords, data: Array, start: int, stop: int)
 
 
 def add_parts(vocabulary: CategoryWords, data: Array, start: int, stop: int, features: Array, count: int) -> int:
-    """Add the longest vocabulary words that start and end a word, as in PIZZAHAUS and STADTBAECKEREI."""
-    for is_end in range(2):
-        for size in range(stop - start - 2, SHORTEST_PART - 1, -1):
-            part_start = stop - size if is_end else start
-            sense = vocabulary.sense[find_key(vocabulary.spellings, data, part_start, part_start + size)]
+    """Add the vocabulary words that are glued into a word, as in PIZZAHAUS and HARROWBAKERYCOMPANY."""
+    at = start
+    while at <= stop - SHORTEST_PART:
+        step = 1
+        for size in range(min(stop - at, stop - start - 2, LONGEST_PART), SHORTEST_PART - 1, -1):
+            sense = vocabulary.sense[find_key(vocabulary.spellings, data, at, at + size)]
             if sense >= 0:
-                way = (STARTS_WORD if size >= LONG_PART else BARELY_STARTS_WORD) + is_end
+                where = STARTS_WORD if at == start else ENDS_WORD if at + size == stop else INSIDE_WORD
+                way = where if size >= LONG_PART else where + BARELY
                 features[count] = way * SENSES + sense
-                count += 1
+                count, step = count + 1, size
                 break
+        at += step
     return count
 
 

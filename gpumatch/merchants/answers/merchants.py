@@ -1,7 +1,6 @@
 """Each name's merchant, and then each descriptor's."""
 
 from dataclasses import dataclass
-from functools import lru_cache
 
 import numpy as np
 
@@ -10,8 +9,7 @@ from gpumatch.compute.records import Columns
 from gpumatch.compute.string_index import StringIndex, hash_strings
 from gpumatch.compute.text import Text
 from gpumatch.merchants.answers.display import display_names
-from gpumatch.merchants.answers.ids import key_ids, named_ids
-from gpumatch.merchants.brands.known import KnownBrands
+from gpumatch.merchants.answers.ids import key_ids
 from gpumatch.merchants.grouping.facts import DescribedNames
 from gpumatch.merchants.grouping.groups import Groups
 from gpumatch.merchants.grouping.names import COPY
@@ -69,7 +67,7 @@ def merchants_of_names(names: DescribedNames, groups: Groups, is_list_only: bool
 
     brand, is_known = rows.brand[centres], rows.known_id.sizes() > 0
     if (is_brand := brand >= 0).any():
-        ids = _brand_ids(names.known).take(brand).where(is_brand, ids)
+        ids = names.known.brands.merchant_id.take(brand).where(is_brand, ids)
         shown = names.known.brands.name.take(brand).where(is_brand, shown)
     if is_known.any():
         ids = rows.known_id.take(centres).where(is_known[centres], ids)
@@ -115,8 +113,3 @@ def merchants_of_descriptors(keyed: Keyed, keys: DecidedKeys) -> Answers:
         is_another = (found >= 0) & (hash_strings(facilitator) != hash_strings(names))
         facilitator = facilitator.take(np.where(is_another, device.xp.arange(len(keyed)), -1))
     return Answers(keyed, decided, facilitator, device=device)
-
-
-@lru_cache(8)
-def _brand_ids(known: KnownBrands) -> Text:
-    return named_ids(known.brands.name)

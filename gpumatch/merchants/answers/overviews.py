@@ -11,7 +11,6 @@ from gpumatch.compute.arrays import best_in_group, offsets_of, place_in_run, to_
 from gpumatch.compute.partitions import Parts, Runner, by_text, concatenate
 from gpumatch.compute.string_index import StringIndex
 from gpumatch.compute.text import STRING, as_strings
-from gpumatch.merchants.answers.ids import ids_of_named
 from gpumatch.merchants.brands.aliases import Brands
 from gpumatch.merchants.rows.counting import SPEND_UNITS
 from gpumatch.merchants.rules.matching import name_ids
@@ -53,7 +52,7 @@ class Overview:
 
     def merchants(self, brands: Brands) -> pa.Table:
         merchants = self._runner.gather(self._merchants)
-        found = StringIndex(ids_of_named(brands.table["name"])).find(merchants["merchant_id"])
+        found = StringIndex(brands.table["merchant_id"]).find(merchants["merchant_id"])
         for column in BRAND_DETAILS:
             details = brands.table[column].take(pa.array(found, mask=found < 0))
             merchants = merchants.append_column(column, pc.if_else(pc.equal(details, ""), None, details))

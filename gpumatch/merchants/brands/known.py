@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from gpumatch.compute.device import CPU
+from gpumatch.compute.device import CPU, Device
 from gpumatch.compute.records import Columns
 from gpumatch.compute.string_index import StringIndex
 from gpumatch.compute.text import Text
@@ -17,6 +17,7 @@ class BrandColumns(Columns):
     """A row for each brand."""
 
     name: Text
+    merchant_id: Text
     is_curated: Array
     has_branches: Array
 
@@ -29,6 +30,8 @@ class Aliases(Columns):
     words: Text
     product: Text
     brand: Array
+    is_ambiguous: Array
+    """Its brand is foreign, or it is one ordinary word that the table gives no reach and that is no chain's."""
     traits: AliasTraits
 
 
@@ -41,6 +44,13 @@ class KnownBrands:
     trades: BrandTrades
     users_aliases: Array
     """The rows of `aliases` that come from a user's list."""
+
+    def to(self, device: Device) -> "KnownBrands":
+        """Return the brands on a device."""
+        trades, users_aliases = (
+            device.take_from(self.brands.device, part) for part in (self.trades, self.users_aliases)
+        )
+        return KnownBrands(self.brands.to(device), self.aliases.to(device), trades, users_aliases)
 
     @cached_property
     def index(self) -> StringIndex:

@@ -4,6 +4,7 @@ from enum import IntEnum
 
 import numpy as np
 
+from gpumatch.compute.arrays import take_or
 from gpumatch.compute.string_index import StringIndex
 from gpumatch.compute.words import Words
 from gpumatch.merchants.brands.known import KnownBrands
@@ -33,9 +34,18 @@ class Match(IntEnum):
     NONE = kinds.NO_MATCH
 
 
-SURENESS = {Match.CERTAIN: 0.995, Match.BRANCH: 0.98, Match.WITHIN: 0.93, Match.SPELLING: 0.95, Match.CHAIN: 0.9}
-"""How often each kind of match is right."""
-SURENESS_OF_MATCH = np.array([SURENESS.get(kind, 1) for kind in Match])
+SURENESS = {Match.CERTAIN: 0.99, Match.BRANCH: 0.97, Match.WITHIN: 0.95, Match.SPELLING: 0.96, Match.CHAIN: 0.9}
+"""How often each kind of match is right, as `benchmarks.categories` measures it. CHAIN is too rare to measure."""
+AMBIGUOUS_BRANCH_SURENESS = 0.8
+"""The same for a BRANCH of an ambiguous alias, as in VUE COMPTIA."""
+_SURENESS_OF_MATCH = np.array([SURENESS.get(kind, 1) for kind in Match])
+
+
+def sureness_of(matches: Array, aliases: Array, known: KnownBrands) -> Array:
+    """Return how often each descriptor's kind of match is right, or 1 where no match decides."""
+    is_ambiguous = (matches == kinds.BRANCH) & take_or(known.aliases.is_ambiguous, aliases, False)
+    by_kind = known.aliases.device.xp.asarray(_SURENESS_OF_MATCH)[matches]
+    return np.where(is_ambiguous, AMBIGUOUS_BRANCH_SURENESS, by_kind)
 
 
 def match_brands(

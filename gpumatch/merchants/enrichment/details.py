@@ -11,7 +11,9 @@ from gpumatch.compute.device import Device
 from gpumatch.compute.partitions import Parts, Runner
 from gpumatch.compute.records import Columns
 from gpumatch.compute.text import STRING, Text
-from gpumatch.merchants.answers.casing import title_case
+from gpumatch.merchants.answers.casing import capitalized
+from gpumatch.merchants.answers.merchants import Answers
+from gpumatch.merchants.answers.table import answer_table
 from gpumatch.merchants.enrichment.categories import CATEGORIES
 from gpumatch.merchants.enrichment.listed import Listed, first_given
 from gpumatch.merchants.enrichment.name_model import NameModel
@@ -52,6 +54,13 @@ def add_details(runner: Runner, answers: Parts[pa.Table], settings: Settings) ->
     with runner.stage("details"):
         subjects = runner.map(Subjects.of_table, answers, runner.device)
         return runner.map(with_details, answers, find_details(runner, subjects, settings), settings)
+
+
+def detailed_tables(runner: Runner, answers: Parts[Answers], settings: Settings) -> Parts[pa.Table]:
+    """Return what `add_details` does, from answers that are still on their device."""
+    with runner.stage("details"):
+        details = find_details(runner, runner.map(Subjects.of_answers, answers), settings)
+        return runner.map(with_details, runner.map(answer_table, answers), details, settings)
 
 
 def read_places(answers: pa.Table, settings: Settings, wording: LearnedWording, device: Device) -> pa.Table:
@@ -112,4 +121,4 @@ def _categories(subjects: Subjects, by_list: Array, listed: Listed, settings: Se
 
 
 def _cased(places: Text, lexicon: Lexicon) -> Text:
-    return Text.of(title_case(places.to_arrow(), lexicon), places.device) if len(places.data) else places
+    return capitalized(places, lexicon) if len(places.data) else places

@@ -9,7 +9,6 @@ from gpumatch.compute.arrays import to_numpy
 from gpumatch.compute.device import Device
 from gpumatch.compute.string_index import StringIndex
 from gpumatch.compute.text import STRING, Text, as_strings
-from gpumatch.merchants.answers.ids import ids_of_named
 from gpumatch.merchants.brands.table import BrandSource
 from gpumatch.merchants.enrichment.categories import CATEGORIES, CODES, code_categories, named_categories
 from gpumatch.merchants.settings import Settings
@@ -50,7 +49,7 @@ class Listed:
     def of(settings: Settings, device: Device) -> "Listed":
         """Return the shipped lists, with the user's merchants and words."""
         table, named = settings.brands().table, named_categories(settings.files)
-        ids, categories = ids_of_named(table["name"]), brand_categories(table, named)
+        ids, categories = as_strings(table["merchant_id"]), brand_categories(table, named)
         is_users = to_numpy(table["source"]) == BrandSource.USER
         users, brands = (
             CategoryIndex(ids.filter(kept), categories[kept], device)

@@ -8,6 +8,7 @@ from gpumatch.compute.arrow import equal
 from gpumatch.compute.device import Device
 from gpumatch.compute.records import Columns
 from gpumatch.compute.text import STRING, Text
+from gpumatch.merchants.answers.merchants import Answers
 from gpumatch.merchants.reading.record import MERCHANT
 from gpumatch.merchants.rows.counting import Descriptors
 from gpumatch_kernels.primitives import Array
@@ -28,6 +29,14 @@ class Subjects(Columns):
     town: Text
     region: Text
     domain: Text
+
+    @staticmethod
+    def of_answers(answers: Answers) -> "Subjects":
+        """Return the subjects of some answers, on their device."""
+        keyed, parts, decided = answers.keyed, answers.keyed.parts, answers.decided
+        merchant = decided.merchant_id, decided.merchant_name, keyed.product, answers.facilitator
+        places = parts.town, parts.region, parts.domain
+        return Subjects(keyed.descriptors, parts.merchant_type == 0, *merchant, *places, device=answers.device)
 
     @staticmethod
     def of_table(answers: pa.Table, device: Device) -> "Subjects":
