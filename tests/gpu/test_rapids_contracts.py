@@ -2,6 +2,7 @@
 
 import inspect
 import pkgutil
+import re
 import subprocess
 import sys
 from dataclasses import replace
@@ -31,7 +32,7 @@ MYPY_SETTINGS = """
 follow_imports = skip
 follow_imports_for_stubs = True
 ignore_missing_imports = True
-[mypy-pylibcudf.*]
+[mypy-pylibcudf.*,rmm.*]
 follow_imports = silent
 """
 
@@ -60,15 +61,18 @@ def test_libcudf_compiles_what_users_rules_are_made_into(monkeypatch):
         compile_pattern("(?<=A)B")
 
 
-def test_calls_to_cudf_fit_its_typed_signatures(tmp_path):
+def test_calls_to_cudf_and_rmm_fit_their_typed_signatures(tmp_path):
     pytest.importorskip("mypy")
-    sources = [path for path in Path(gpumatch.__file__).parent.rglob("*.py") if "import pylibcudf" in path.read_text()]
+    files = Path(gpumatch.__file__).parent.rglob("*.py")
+    sources = [path for path in files if re.search("import (pylibcudf|rmm)", path.read_text())]
     (tmp_path / "mypy.ini").write_text(MYPY_SETTINGS)
-    (tmp_path / "wrong.py").write_text("import pylibcudf as plc\nplc.copying.gather(1, 2, 3)\n")
+    (tmp_path / "wrong.py").write_text(
+        "import pylibcudf as plc\nplc.copying.gather(1, 2, 3)\nimport rmm\nrmm.mr.PoolMemoryResource(size=1)\n"
+    )
     command = [sys.executable, "-m", "mypy", "--no-error-summary", "wrong.py", *sources]
     errors = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True).stdout.splitlines()
-    assert len(sources) == 2
-    assert errors
+    assert len(sources) >= 2
+    assert {"wrong.py:2", "wrong.py:4"} <= {error.partition(": ")[0] for error in errors}
     # The stubs define every member of an enum as `...`.
     assert [error for error in errors if not error.startswith("wrong.py") and "EllipsisType" not in error] == []
 
@@ -97,7 +101,6 @@ def test_one_gpu_gets_a_pool_unless_an_allocator_has_been_chosen(monkeypatch, is
     import cupy
     import rmm
 
-    assert "initial_pool_size" in rmm.mr.PoolMemoryResource.__init__.__doc__
     current, chosen = object() if is_chosen else Mock(spec=rmm.mr.CudaMemoryResource), []
     monkeypatch.setattr(rmm.mr, "get_current_device_resource", lambda: current)
     monkeypatch.setattr(rmm.mr, "PoolMemoryResource", lambda upstream, initial_pool_size: ("pool", upstream))
