@@ -1,6 +1,7 @@
 """Every kernel that runs on a GPU, found from the source: in the simulator, and through the CUDA compiler."""
 
 import os
+import re
 import subprocess
 import sys
 from dataclasses import dataclass, field
@@ -13,6 +14,11 @@ from tests.gpu.simulate import exercise, kernels_launched_on_any_device
 from tests.gpu.stand_ins import StandInGpu
 
 pytest.importorskip("numba_cuda")
+
+MAY_ROUND_DIFFERENTLY = {"pack_rows"}
+"""Its norms are only checked to lie near 1."""
+MOST_LOCAL_BYTES = 8192
+"""CUDA sets this much aside for every thread that a card can hold, which is 2 GB on an H100."""
 
 
 def test_the_simulator_agrees_with_the_cpu():
@@ -58,6 +64,8 @@ def test_every_kernel_compiles_for_sm_90(name, launched, monkeypatch):
     assert "st.global" in ptx or "atom." in ptx or "red." in ptx, "it writes nothing"
     assert name not in ("scan_tiles", "fill_table") or "atom." in ptx
     assert "NRT_" not in ptx, "it allocates"
+    assert name in MAY_ROUND_DIFFERENTLY or "fma." not in ptx, "a fused product and sum has other bits than the CPU's"
+    assert sum(map(int, re.findall(r"__local_depot\d+\[(\d+)\]", ptx))) <= MOST_LOCAL_BYTES
 
 
 def test_a_kernel_compiles_where_no_cache_can_be_written(monkeypatch):

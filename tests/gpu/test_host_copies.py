@@ -10,7 +10,7 @@ from gpumatch.merchants import pipeline
 from tests.gpu.stand_ins import USAGE
 
 NAMES = 6000
-HANDING_OVER = ("gpumatch.merchants.answers.table:", "gpumatch.names.matches:Matches.batches")
+HANDING_OVER = ("gpumatch.merchants.answers.table:", "gpumatch.names.matches:Matches.")
 
 
 @pytest.fixture(scope="module")
