@@ -5,7 +5,7 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-from numba import config, cuda
+from numba import config, cuda, types
 
 from gpumatch_kernels.binding import Kernel, bind, code_hash
 from gpumatch_kernels.primitives import BUCKETS, LANES, TILE_BYTES, Array
@@ -53,7 +53,12 @@ def _one_item(first: int, last: int, arguments: tuple[Any, ...]) -> None:
 
 @cache
 def _helper(function: Kernel) -> Any:
-    return cuda.jit(bind(function, PRIMITIVES, _helper), device=True)
+    """Return a function as kernels call it. numba would compile it anew for each constant that it is passed."""
+    helper = cuda.jit(bind(function, PRIMITIVES, _helper), device=True)
+    if not config.ENABLE_CUDASIM:
+        template_for = helper.get_call_template
+        helper.get_call_template = lambda arguments, named: template_for(tuple(map(types.unliteral, arguments)), named)
+    return helper
 
 
 def _local_array(size: int, dtype: type[np.generic]) -> Any:

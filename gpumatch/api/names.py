@@ -41,7 +41,7 @@ def join(
 
     if right_block is not None and block is None:
         raise InputError("right_block= needs block=")
-    decider, runner = Decider.of(model, threshold), runner_for(right if is_dask(right) else left, device)
+    decider, runner = Decider.of(model, threshold), runner_for(right if is_dask(right) else left, device, right)
     register: Any
     if isinstance(right, Index | str | os.PathLike):
         register = (right if isinstance(right, Index) else Index(right))._saved
@@ -115,4 +115,5 @@ def cosine_top_k(
     from gpumatch.cluster.devices import choose_device
     from gpumatch.search import cosine
 
-    return cosine.cosine_top_k(queries, index, k, threshold, choose_device(device))
+    rows = sum(side.shape[0] for side in (queries, index) if hasattr(side, "nnz"))  # anything else is refused next
+    return cosine.cosine_top_k(queries, index, k, threshold, choose_device(device, rows=rows))

@@ -1,6 +1,6 @@
 """A user's frame in, and the same kind of frame out with columns added. narwhals speaks to each library."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Sized
 from contextlib import contextmanager, suppress
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -31,10 +31,15 @@ def is_frame(data: Any) -> bool:
         raise InputError(f"A frame's columns need different names: {' '.join(str(error).split())}") from None
 
 
-def runner_for(data: Any, device: str) -> Runner:
+def runner_for(data: Any, device: str, *others: Any) -> Runner:
     """Return a runner on the current Dask client for Dask's data, and else one in this process."""
     if not is_dask(data):
-        return Runner(choose_device(device))
+        sides = [data, *others]
+        # A lazy query can `explain` itself, and would be run by asking for its length.
+        is_sized = all(
+            isinstance(side, Sized) and not isinstance(side, str) and not hasattr(side, "explain") for side in sides
+        )
+        return Runner(choose_device(device, rows=sum(map(len, sides)) if is_sized else None))
     from gpumatch.cluster.frames import current_runner
 
     return current_runner(device)

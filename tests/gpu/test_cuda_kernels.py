@@ -1,5 +1,6 @@
 """Every kernel that runs on a GPU, found from the source: in the simulator, and through the CUDA compiler."""
 
+import gc
 import os
 import re
 import subprocess
@@ -45,7 +46,9 @@ def _emptied(value):
 @pytest.fixture(scope="module")
 def launched():
     exercise(device := Recorder())
-    return device.launched
+    gc.disable()  # a tenth of the compiler's time
+    yield device.launched
+    gc.enable()
 
 
 @pytest.mark.parametrize("name", sorted(kernels_launched_on_any_device()))
