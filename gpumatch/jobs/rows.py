@@ -1,6 +1,5 @@
 """The two passes over a share of the rows: counting their descriptors, and writing them with their answers."""
 
-import logging
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
@@ -8,12 +7,13 @@ import pyarrow as pa
 
 from gpumatch.compute.device import Advance, ignore_progress
 from gpumatch.compute.threads import in_threads, thread_count
+from gpumatch.exports.export import Choices
+from gpumatch.exports.unifying import open_export
 from gpumatch.files import Inputs, Output, ParquetPiece, Part, Piece, with_columns
 from gpumatch.files.splicing import SplicedGroup, can_splice, row_groups, splice, write_spliced
 from gpumatch.merchants.rows.annotating import ANSWER_COLUMNS, Annotator
 from gpumatch.merchants.rows.counting import as_counts, count_descriptors
 
-MCC_COLUMNS = ("mcc", "mcc code", "merchant category code", "merchant type", "sic", "sic code")
 Shares = Sequence[Sequence[Piece]]
 """The input's pieces, in the runs that they were counted in."""
 
@@ -27,9 +27,8 @@ class InputColumns:
 
     @staticmethod
     def find(inputs: Inputs) -> "InputColumns":
-        descriptor, mcc = inputs.name_column(), inputs.find_column(MCC_COLUMNS)
-        logging.getLogger("gpumatch").info(f"Descriptors are in {descriptor!r}" + (f", MCCs in {mcc!r}" if mcc else ""))
-        return InputColumns(descriptor, mcc)
+        export = open_export(inputs, Choices(column=inputs.options.column))
+        return InputColumns(export.descriptors.main, export.mcc)
 
     @property
     def counted(self) -> list[str]:

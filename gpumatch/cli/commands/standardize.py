@@ -56,7 +56,7 @@ def standardize(
     from gpumatch.merchants.rows.annotating import ANSWER_COLUMNS
 
     resolution = Resolution(guidance, dry_run)
-    with open_inputs(paths, reading) as inputs:
+    with open_inputs(paths, reading, bundles=True) as inputs:
         choices = Choices(column=reading.column, amount=amount_column, currency=currency_column, purchases=purchases)
         export = open_export(inputs, choices, needs_money=bool(merchants or review))
         columns = InputColumns(export.descriptors.main, export.mcc)
