@@ -16,7 +16,7 @@ def test_it_shows_each_stage(shell):
     assert (found["cleanup"]["facilitator"], found["cleanup"]["region"]) == ("Square", "OR")
     assert found["brand"]["name"] == found["answer"]["merchant_name"] == "Starbucks"
     text = shell.succeeds(f"explain '{descriptor}'").out
-    assert "   merchant_name  Starbucks\n" in text
+    assert "   merchant_name     Starbucks\n" in text
     assert text.endswith("known merchant Starbucks.\n")
 
 

@@ -58,14 +58,14 @@ def _lines(explanation: Explanation) -> Iterator[str]:
 
 def _section(content: dict[str, Any] | list[Any]) -> list[str]:
     if isinstance(content, dict):
-        return [f"{label:<15}{value}" for label, value in content.items()]
+        return [f"{label:<18}{value}" for label, value in content.items()]
     return [item if isinstance(item, str) else (_tagged if "tag" in item else _candidate)(**item) for item in content]
 
 
 def _tagged(tag: str, text: str) -> str:
-    return f"{tag:<15}{text}"
+    return f"{tag:<18}{text}"
 
 
 def _candidate(name: str, probability: float, is_anchor: bool, against: list[str]) -> str:
     notes = against if is_anchor else ["may join this name", *against]
-    return f"{probability:<15.3f}{name}" + (f"  ({'; '.join(notes)})" if notes else "")
+    return f"{probability:<18.3f}{name}" + (f"  ({'; '.join(notes)})" if notes else "")

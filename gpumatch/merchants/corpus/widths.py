@@ -15,7 +15,7 @@ from gpumatch_kernels.primitives import Array
 
 USUAL_WIDTHS = (22, 23, 25)
 SHORTEST_WIDTH, TOO_WIDE = 13, 64
-ENOUGH_NAMES = 500
+ENOUGH_NAMES = 200
 PAYPAL_WIDTH = 11
 NARROWEST_FIELD = 18
 """A bank's own field for the name is at least this wide."""
@@ -27,10 +27,14 @@ def learn_widths(runner: Runner, descriptors: Parts[Descriptors], parts: Parts[R
     counts = np.sum(runner.fetch(runner.map(_count_lengths, descriptors, parts)), axis=0)[:TOO_WIDE]
     if counts.sum() < ENOUGH_NAMES:
         return USUAL_WIDTHS
-    # Where the cut falls after a space the name is one shorter, so the length just below may be common too.
-    below, above = np.minimum(np.roll(counts, 1), np.roll(counts, 2)), np.roll(counts, -1)
-    is_peak = (counts > 1.5 * np.maximum(below, above)) & (counts > counts.sum() / 100)
-    return tuple(int(width) for width in np.flatnonzero(is_peak) if width >= SHORTEST_WIDTH)
+    # Two lengths on each side are averaged, since one month of a card feed has only a few dozen names of each length.
+    pairs = (counts + np.roll(counts, -1)) / 2
+    above, below = np.roll(pairs, -1), np.minimum(np.roll(pairs, 2), np.roll(pairs, 3))
+    is_beyond_chance = counts - above > 2 * np.sqrt(counts + above / 2)
+    is_peak, is_end = (counts > 1.4 * above) & (counts > 1.25 * below), counts > 3 * above
+    # Where the cut falls after a space the name is one shorter, so the length below a width can look like one too.
+    is_width = is_beyond_chance & (is_peak | is_end) & (counts > np.roll(counts, -1)) & (counts > counts.sum() / 100)
+    return tuple(int(width) for width in np.flatnonzero(is_width) if width >= SHORTEST_WIDTH)
 
 
 def mark_cut_names(descriptors: Descriptors, parts: Reading, widths: tuple[int, ...]) -> Array:
