@@ -103,8 +103,9 @@ def between_namesakes(pair: Array) -> int:
     adds_trade = max(pair[SHORT.rest_trade], pair[LONG.rest_trade]) > 0
     are_people = both_have_comma or (both_are_given_names and is_short and not are_towns and not adds_trade)
     # KOHLS and KOHLS, MARTIN PAUL
-    is_brands_namesake = pair[SHORT.brand] > 0 and pair[LONG.is_after_comma] > 0 and pair[LONG.next_person] > 0
-    if (differ_after_it and are_people and not is_chain) or (is_brands_namesake and pair[LONG.next_town] == 0):
+    is_given_name = pair[LONG.next_person] > 0 and (pair[LONG.next_town] == 0 or pair[LONG.rest_person] > 1)
+    is_brands_namesake = pair[SHORT.brand] > 0 and pair[LONG.is_after_comma] > 0 and is_given_name
+    if (differ_after_it and are_people and not is_chain) or is_brands_namesake:
         found |= BECAUSE.they_share_only_a_surname
     # RONS AG SERVICE, RONS DUMPSTER SERVICE
     is_common = pair[STEM.first_owner] > 0 or pair[STEM.first_person] > 0 or pair[STEM.first_band] < 3

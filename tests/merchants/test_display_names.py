@@ -52,6 +52,8 @@ def test_a_name_is_surer_the_more_confirms_it():
     "names",
     [
         ("HOFFERT, ALMA A", "HOFFERT, BONNIE"),
+        ("KOHL'S #0412", "KOHLS, MARTIN PAUL"),
+        ("SIA BALTAIS KRASTS", "SIA ZALAIS KRASTS"),
         ("TESSMANN CAROL", "TESSMANN EDWARD J"),
         ("RONS AG SERVICE LLC", "RONS DUMPSTER SERVICE LLC", "RONS PLUMBING SERVICE LLC"),
         ("www.marlow-rep.co.uk", "MARLOW REPTILES"),

@@ -55,7 +55,7 @@ def group(names: DescribedNames, model: Trees) -> Groups:
         centres = _settle(parents, links, names, model)
         across = np.flatnonzero(centres[links.joiners] != centres[links.anchors])
         apart = Links(*(column[across] for column in links))
-        if is_last_round or not len(across):
+        if is_last_round or not (apart.probabilities >= JOIN).any():
             break
         offers = _between_groups(apart, centres, names)
     probabilities[centres == everyone] = 1
