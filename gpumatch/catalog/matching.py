@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cache, cached_property
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -37,7 +37,7 @@ class Matched:
     offers: pa.Table
     """In the same form, what known merchants would be called if their names were chosen now."""
     proposals: pa.Table
-    corrections: pa.Table = field(default_factory=CORRECTIONS.empty_table)
+    corrections: pa.Table = field(default_factory=cache(CORRECTIONS.empty_table))
 
     @staticmethod
     def nothing() -> "Matched":
@@ -69,14 +69,20 @@ def with_known_names(
     return replace(corpus, names=into_blocks(runner, parts, len(together))), new, firsts
 
 
-def match(runner: Runner, connection: sa.Connection, corpus: Prepared, settings: Settings, read: NameReader) -> Matched:
-    """Return the answers of a corpus's descriptors among the names that the catalog knows, and what to store."""
+def decide_among_known(
+    runner: Runner, connection: sa.Connection, corpus: Prepared, settings: Settings, read: NameReader
+) -> tuple[pa.Table, Names]:
+    """Return the answers of a corpus's descriptors among the names that the catalog knows, and its own names."""
     with runner.stage("catalog"):
         together, new, firsts = with_known_names(runner, connection, corpus, settings, read)
     decided = runner.gather(runner.map(answer_table, decide(runner, together, settings)))
+    return _as_first_stored(decided, firsts) if len(firsts) else decided, new
+
+
+def match(runner: Runner, connection: sa.Connection, corpus: Prepared, settings: Settings, read: NameReader) -> Matched:
+    """Return the answers of `decide_among_known`, with the rows that they add to the catalog."""
+    decided, new = decide_among_known(runner, connection, corpus, settings, read)
     with runner.stage("catalog"):
-        if len(firsts):
-            decided = _as_first_stored(decided, firsts)
         answers = stored.as_answers(decided)
         named = answers.select(["merchant_id", "merchant_name"]).drop_null()
         named = named.append_column("former_name", stored.merchant_names(connection, named["merchant_id"]))

@@ -8,8 +8,9 @@ import pyarrow.compute as pc
 import sqlalchemy as sa
 
 from gpumatch.catalog import bulk, tables
-from gpumatch.compute.string_index import StringIndex, hash_strings
-from gpumatch.compute.text import STRING, as_strings
+from gpumatch.compute.arrow import take_or_null
+from gpumatch.compute.string_index import StringIndex, distinct_strings, hash_strings
+from gpumatch.compute.text import STRING, Text, as_strings
 from gpumatch.merchants.answers.ids import ids_of_named
 from gpumatch.merchants.rows.counting import COUNTS
 from gpumatch.merchants.rules.matching import tidied
@@ -73,13 +74,15 @@ def earliest(rows: pa.Table, column: str) -> pa.Table:
 
 
 def distinct(rows: pa.Table, column: str) -> pa.Table:
-    return rows.filter(StringIndex(rows[column]).find(rows[column]) == np.arange(len(rows)))
+    firsts, _ = distinct_strings(Text.of(rows[column]))
+    return rows if len(firsts) == len(rows) else rows.take(firsts)
 
 
 def look_up(rows: pa.Table, column: str, wanted: Any) -> pa.Table:
     """Return the first row that holds each wanted text, or nulls."""
     found = StringIndex(rows[column]).find(wanted)
-    return rows.take(pa.array(found, mask=found < 0))
+    is_in_order = len(found) == len(rows) and (found == np.arange(len(rows))).all()
+    return rows if is_in_order else take_or_null(rows, found)
 
 
 def revision(connection: sa.Connection) -> int:

@@ -33,17 +33,17 @@ def adopt_runs(catalog: Catalog, matcher: Matcher, settings: Settings) -> None:
             return
         signer = current_signer(connection, settings)
         answers = stored.answers_where(connection, tables.descriptors.c.run_id.in_(runs.values()))
-        answers = matcher.detailed(connection, answers)
+        answers = answers.filter(pc.less_equal(pc.utf8_length(answers["descriptor"]), LONGEST["descriptor"]))
+        answers = answers.append_column("is_unsure", pc.less(answers["confidence"], SURE))
+        answers = answers.sort_by([("is_unsure", "ascending"), ("descriptor", "ascending")])  # near most indexes' order
+        signed = signer.sign_all(answers["descriptor"].to_pylist())
+        answers = matcher.detailed(connection, answers, signed)
     _take_completed_names(catalog, runs.values())
-    answers = answers.filter(pc.less_equal(pc.utf8_length(answers["descriptor"]), LONGEST["descriptor"]))
-    answers = answers.append_column("is_unsure", pc.less(answers["confidence"], SURE))
-    answers = answers.sort_by([("is_unsure", "ascending"), ("descriptor", "ascending")])  # near most indexes' order
     unstored: dict[str, str | None] = {}
     for start in range(0, len(answers), ROWS_AT_ONCE):
         part = answers.slice(start, ROWS_AT_ONCE)
         described = matcher.described(part, pa.nulls(len(part), STRING))
-        signer.read_ahead(answer["descriptor"] for answer in described)
-        rows = [known_from(answer, signer.sign(answer["descriptor"])) for answer in described]
+        rows = list(map(known_from, described, signed[start : start + ROWS_AT_ONCE]))
         with catalog.writing() as connection:
             add_known(connection, [row for row in rows if row.confidence >= SURE])
             _add_exceptions(connection, rows, unstored)

@@ -3,6 +3,7 @@
 A signature stores what does not depend on the transaction's MCC or on rulings. Those are applied to each answer.
 """
 
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -17,14 +18,16 @@ from gpumatch.compute.device import CPU
 from gpumatch.compute.partitions import Parts, Runner
 from gpumatch.compute.text import STRING
 from gpumatch.merchants.enrichment.categories import CATEGORIES, CODES
-from gpumatch.merchants.enrichment.details import find_details, read_places
+from gpumatch.merchants.enrichment.details import find_details
 from gpumatch.merchants.enrichment.listed import Listed
 from gpumatch.merchants.enrichment.subjects import Subjects
-from gpumatch.merchants.reading.record import MERCHANT, LearnedWording
+from gpumatch.merchants.reading.record import MERCHANT
 from gpumatch.merchants.rows.counting import as_counts
 from gpumatch.merchants.rules.log import Rulings
 from gpumatch.merchants.settings import Settings
 from gpumatch.service.signatures import Answer, Known
+from gpumatch.service.signing import PLACE_PARTS, Signed
+from gpumatch.service.view import current_signer
 
 STORED = ("category", "website", "line_town", "line_region", "is_category_listed")
 """The fields of a signature that hold its details."""
@@ -34,9 +37,10 @@ _WEBSITES = bulk.Query(lambda among: _WITH_WEBSITE.where(among(signatures.c.enti
 REMEMBERED_ENTITIES = 1 << 14
 
 
-def with_stored_details(answers: pa.Table, settings: Settings, wording: LearnedWording) -> pa.Table:
-    """Return a catalog's answers with the STORED columns."""
-    return _with_details(read_places(answers, settings, wording, CPU), settings)
+def with_stored_details(answers: pa.Table, signed: Sequence[Signed], settings: Settings) -> pa.Table:
+    """Return a catalog's answers with the STORED columns, given each one's signature."""
+    places = {part: pa.array([one.place[at] for one in signed], STRING) for at, part in enumerate(PLACE_PARTS)}
+    return _with_details(with_columns(answers, **places), settings)
 
 
 def _with_details(answers: pa.Table, settings: Settings) -> pa.Table:
@@ -61,12 +65,14 @@ def fill_in_details(catalog: Catalog, settings: Settings) -> None:
         if not connection.scalar(sa.select(progress.c.lacks_details)):
             return
         rows = bulk.read(connection, sa.select(*signatures.c["signature", "descriptor"]).order_by("descriptor"))
+        signer = current_signer(connection, settings)
     live, update = LiveMatcher(catalog, settings), signatures.update().filter_by(signature=sa.bindparam("key"))
     for start in range(0, len(rows), ROWS_AT_ONCE):
         part = rows.slice(start, ROWS_AT_ONCE)
-        answers = live.before_rulings(part["descriptor"].to_pylist(), None, remember=False)
+        descriptors = part["descriptor"].to_pylist()
+        answers = live.before_rulings(descriptors, None, remember=False)
+        details = with_stored_details(answers, signer.sign_all(descriptors), settings).select(STORED)
         with catalog.writing() as connection:
-            details = with_stored_details(answers, settings, live.wording(connection)).select(STORED)
             connection.execute(update, details.append_column("key", part["signature"]).to_pylist())
     with catalog.writing() as connection:
         connection.execute(progress.update().values(lacks_details=False))

@@ -27,7 +27,7 @@ Steps = Generator[Future[Any], None, list[Answer]]
 
 
 class Enrichment:
-    """Keep one per process. Threads can share it."""
+    """The service without its HTTP. Keep one per process; threads can share it."""
 
     def __init__(self, catalog: Catalog, settings: Settings, model: ScopeModel) -> None:
         self.catalog, self.settings, self.reader = catalog, settings, CatalogReader(catalog)
@@ -58,7 +58,7 @@ class Enrichment:
             return answers
 
     def steps(self, given: Iterable[Any], record: bool) -> Steps:
-        """Without `record`, nothing is stored."""
+        """Yield what the answers wait for, and return them. Without `record`, nothing is stored."""
         transactions = _checked(list(given))
         while (found := self._find(transactions, view := self._view)) is None:
             yield (updated := self._updating.submit(view))
@@ -91,7 +91,7 @@ class Enrichment:
         return ruled.answer() | self._detailer.fields(found, ruled, one.mcc, view.rulings)
 
     def _find(self, transactions: list[Transaction], view: View) -> tuple[Asked, dict[str, Known]] | None:
-        """Their signatures, and what is stored of those. None if the view is out of date."""
+        """Return the transactions' signatures and what is stored of them, or None if the view is out of date."""
         view.signer.read_ahead(one.descriptor for one in transactions)
         sign = view.signer.sign
         asked = [
@@ -102,7 +102,7 @@ class Enrichment:
         return (asked, known) if marks == view.marks else None
 
     def _match(self, remember: bool, requests: list[Asked]) -> list[list[Known]]:
-        rows = iter(self._matcher.match([one for asked in requests for one in asked], remember))
+        rows = iter(self._matcher.match([one for asked in requests for one in asked], self._view.rulings, remember))
         return [[next(rows) for _ in asked] for asked in requests]
 
     def _read_view(self, earlier: View | None) -> View:

@@ -8,7 +8,6 @@ import sqlalchemy as sa
 
 from gpumatch.catalog import Catalog, bulk, stored, tables
 from gpumatch.catalog.live import LiveMatcher
-from gpumatch.catalog.rulings import all_rulings
 from gpumatch.compute.text import STRING, as_strings
 from gpumatch.merchants.answers.casing import title_case
 from gpumatch.merchants.answers.overviews import SURE
@@ -48,7 +47,7 @@ class Matcher:
         self._live = LiveMatcher(catalog, settings)
 
     def like_siblings(self, one: Transaction, signed: Signed, rulings: Rulings) -> Known | None:
-        """From signatures that differ only in their place, or their store number. It needs no columns."""
+        """Return what a new signature is from those that differ only in their place or store number, or None."""
         same = self._reader.known([signed.bare])[1].get(signed.bare) if signed.bare != signed.signature else None
         if same and same.status == SETTLED:
             return self._located(same, one, signed, rulings)
@@ -60,35 +59,34 @@ class Matcher:
             first = first._replace(status=PENDING, evidence=evidence, batch_stage=None)
         return self._located(first, one, signed, rulings)
 
-    def match(self, asked: list[tuple[Transaction, Signed]], remember: bool) -> list[Known]:
-        """With `remember`, the catalog keeps the new descriptors, so that their merchants' ids last."""
+    def match(self, asked: list[tuple[Transaction, Signed]], rulings: Rulings, remember: bool) -> list[Known]:
+        """Return what each new signature is. With `remember` the catalog keeps its descriptor, so that its id lasts."""
         descriptors, codes = [one.descriptor for one, _ in asked], pa.array([one.mcc for one, _ in asked], STRING)
-        answers = self._live.before_rulings(descriptors, codes, remember)
+        answers = self._live.before_rulings(descriptors, codes if codes.null_count < len(codes) else None, remember)
         with self._catalog.reading() as connection:
-            described = self.described(self.detailed(connection, answers), codes)
-            in_batch, rulings = _stored_by_batch_runs(connection, answers), all_rulings(connection)
+            answers = self.detailed(connection, answers, [signed for _, signed in asked])
+            in_batch = _stored_by_batch_runs(connection, answers)
         return [
             self._located(_judged(known_from(answer, signed), answer, in_batch), one, signed, rulings)
-            for answer, (one, signed) in zip(described, asked, strict=True)
+            for answer, (one, signed) in zip(self.described(answers, codes), asked, strict=True)
         ]
 
-    def detailed(self, connection: sa.Connection, answers: pa.Table) -> pa.Table:
-        """Return answers with the details that a signature stores."""
-        answers = with_stored_details(answers, self._settings, self._live.wording(connection))
-        return with_known_websites(connection, answers)
+    def detailed(self, connection: sa.Connection, answers: pa.Table, signed: list[Signed]) -> pa.Table:
+        """Return answers with the details that their signatures store."""
+        return with_known_websites(connection, with_stored_details(answers, signed, self._settings))
 
     def described(self, answers: pa.Table, codes: pa.Array) -> list[dict[str, Any]]:
-        """Answers with their `scope`, and the `clean` name."""
+        """Return answers as rows, with their `scope`, and the `clean` name."""
         scopes = self._model.predict(evidence_of(answers.append_column("mcc", codes), self._settings))
         names = title_case(as_strings(answers["name"]), Lexicon.of(self._settings.files))
         used = ["descriptor", "words", "merchant_id", "merchant_name", "merchant_type", "facilitator", "rival_id"]
-        answers = answers.select([*used, "confidence", "first_stage", *STORED])
-        answers = answers.append_column("name_id", name_ids(answers["words"]))
-        rows: list[dict[str, Any]] = answers.append_column("scope", scopes).append_column("clean", names).to_pylist()
-        return rows
+        columns = {column: answers[column] for column in (*used, "confidence", "first_stage", *STORED)}
+        columns |= {"name_id": name_ids(answers["words"]), "scope": scopes, "clean": names}
+        values = (column.to_pylist() for column in columns.values())
+        return [dict(zip(columns, row, strict=True)) for row in zip(*values, strict=True)]
 
     def _located(self, row: Known, one: Transaction, signed: Signed, rulings: Rulings) -> Known:
-        """An entity has no location. A chain's must be in the same postcode, and a single shop's in the same town."""
+        """Return a row with its location. A chain's must be in the same postcode, and a single shop's in the town."""
         postcode, city = plain_postcode(one.postcode), tokens(one.city or "")
         # Only a merchant has a shop to look up. A transfer's name is a person's, and must not reach a web search.
         is_placed = row.scope != ENTITY and bool(postcode or (city and row.scope == LOCATION))
@@ -122,7 +120,7 @@ class Matcher:
 
 
 def known_from(answer: dict[str, Any], signed: Signed) -> Known:
-    """As a batch run's confident answer has it."""
+    """Return the row of a signature whose answer a batch run is sure of."""
     merchant_id, facilitator = answer["merchant_id"], answer["facilitator"]
     return Known(
         signed.signature,
@@ -167,6 +165,6 @@ def _judged(row: Known, answer: dict[str, Any], in_batch: set[str]) -> Known:
 
 
 def is_tight(name: str, other: str) -> bool:
-    """One may be cut short or go on, but no letter may differ."""
+    """Tell whether two names are one shop's. One may be cut short or go on, but no letter may differ."""
     shorter, longer = sorted(("".join(tokens(text.replace("&", "AND"))) for text in (name, other)), key=len)
     return shorter in longer

@@ -15,6 +15,7 @@ from gpumatch.merchants.reading.spelling import tidy
 LONGEST_KEY = 600
 """Some characters fold into many, and PostgreSQL cannot index a long text."""
 REMEMBERED_DESCRIPTORS = 1 << 15
+PLACE_PARTS = ("town", "region", "domain")
 _DIGIT = re.compile("[0-9]")
 
 
@@ -46,14 +47,16 @@ def _joined(words: list[str]) -> str:
 class Signed(NamedTuple):
     signature: str
     bare: str
-    """Of the descriptor alone, which is all that a batch run stores."""
+    """The signature of the descriptor alone, which is all that a batch run stores."""
     stem: str
-    """Without the store number either."""
+    """The bare signature without the store number."""
     tidied: str
+    place: tuple[str, ...]
+    """The line's PLACE_PARTS."""
     is_shared: bool = True
 
     def only_for(self, text: str) -> "Signed":
-        """With a signature that no other text shares."""
+        """Return a signature that no other text shares."""
         return self._replace(signature=f"{text} {self.signature}"[:LONGEST_KEY], is_shared=False)
 
 
@@ -67,8 +70,12 @@ class Signer:
     def sign(self, descriptor: str, *others: str | None) -> Signed:
         """Return the signature of a descriptor, with its city, region, postcode and MCC."""
         alone, words = self._recent.get(descriptor) or self._read([descriptor])[0]
-        place = [word for other in others if other for word in tokens(other)]
-        return Signed(_joined(words + place), *alone[1:]) if place else alone
+        given = [word for other in others if other for word in tokens(other)]
+        return Signed(_joined(words + given), *alone[1:]) if given else alone
+
+    def sign_all(self, descriptors: list[str]) -> list[Signed]:
+        """Return the signatures of many descriptors that have no place or MCC."""
+        return [signed for signed, _ in self._read(descriptors)]
 
     def read_ahead(self, descriptors: Iterable[str]) -> None:
         """Read descriptors that are about to be signed, which is quicker than one at a time."""
@@ -77,16 +84,17 @@ class Signer:
 
     def _read(self, descriptors: list[str]) -> list[tuple[Signed, list[str]]]:
         parts = self._reader.read(Text.of(pa.array(descriptors, STRING)))
-        signed = list(map(_signed, descriptors, parts.name.to_arrow().to_pylist(), parts.store.to_arrow().to_pylist()))
+        texts = (getattr(parts, part).to_arrow().to_pylist() for part in ("name", "store", *PLACE_PARTS))
+        signed = list(map(_signed, descriptors, *texts))
         if len(self._recent) > REMEMBERED_DESCRIPTORS:
             self._recent = {}
         self._recent.update(zip(descriptors, signed, strict=True))
         return signed
 
 
-def _signed(descriptor: str, name: str, store: str) -> tuple[Signed, list[str]]:
+def _signed(descriptor: str, name: str, store: str, *place: str) -> tuple[Signed, list[str]]:
     """Return a descriptor's own signature, and its words. Of its numbers, only the name's and the store's count."""
     tidied, named = tidy_text(descriptor), tokens(name)
     words = [word for word in tokens(tidied) if word in named or not _DIGIT.search(word)] + named or [tidied]
     bare = _joined(words + tokens(store))
-    return Signed(bare, bare, _joined(words), tidied), words + tokens(store)
+    return Signed(bare, bare, _joined(words), tidied, place), words + tokens(store)

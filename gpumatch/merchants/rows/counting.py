@@ -1,5 +1,6 @@
 """The first pass over the rows: what each distinct descriptor amounts to."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -32,6 +33,7 @@ COUNTS = pa.schema(
 SPEND_UNITS = 10_000
 """Spend is in whole ten-thousandths, so that its sum does not depend on the order of the rows."""
 NO_MCC, ABOVE_EVERY_MCC = -1, 1 << 30
+_MCC = re.compile(r"\s*([0-9]{1,6})(?![0-9])")
 _MERGED_BY = {
     "rows": (np.add, 0),
     "spend": (np.add, 0),
@@ -98,9 +100,8 @@ def _as_spend(amounts: pa.Array) -> pa.Array:
 def _as_mcc(codes: pa.ChunkedArray) -> pa.Array:
     """Return the number that each code starts with. A code is only a hint, so one that is no number is left out."""
     encoded = codes.combine_chunks().dictionary_encode()
-    digits = pc.extract_regex(as_names(encoded.dictionary), r"^\s*(?P<code>\d{1,6})(?:\D|$)")
-    numbers = pc.struct_field(digits, "code").cast(pa.int32())
-    return pc.if_else(pc.equal(numbers, 0), None, numbers).take(encoded.indices)
+    found = (_MCC.match(code) for code in as_names(encoded.dictionary).to_pylist())
+    return pa.array([digits and (int(digits[1]) or None) for digits in found], pa.int32()).take(encoded.indices)
 
 
 def count_descriptors(batches: Iterable[pa.Table]) -> pa.Table:
