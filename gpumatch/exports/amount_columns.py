@@ -83,7 +83,11 @@ def _directed(sample: Sample, direction: str, opposite: str) -> list[str]:
 
 
 def _may_hold_amounts(sample: Sample, column: str) -> bool:
-    return sample.has_numbers(column) or not any(text.strip("-* ") for text in sample.texts(column))
+    """Tell a column of amounts, even of unreadable ones that are worth an error, from one of words."""
+    texts = [text for text in sample.texts(column) if text.strip("-* ")]
+    return sum(not any(map(str.isdigit, text)) for text in texts) <= 1 + len(texts) / 3 and (
+        sample.has_numbers(column) or not any(re.search(r"[^\W\d]{4}|\d{9}", text) for text in texts)
+    )
 
 
 def _pair(sample: Sample, debit: str, credit: str) -> Amounts:

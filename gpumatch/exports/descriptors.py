@@ -63,7 +63,8 @@ def find_descriptors(sample: Sample, requested: str | None) -> DescriptorColumns
         return DescriptorColumns(_by_header(sample))
     best, *others = sorted(worded, key=priors.__getitem__, reverse=True)
     is_sure = priors[best] >= SURE and all(priors[other] < priors[best] for other in others)
-    if not sample.answers and (not others or (is_sure and not any(map(_is_gap, sample.texts(best))))):
+    is_alone = not others and priors[best] >= 0
+    if not sample.answers and (is_alone or (is_sure and not any(map(_is_gap, sample.texts(best))))):
         return DescriptorColumns(best)
 
     scores = {column: _score(sample, column, priors[column]) for column in worded}
@@ -73,13 +74,16 @@ def find_descriptors(sample: Sample, requested: str | None) -> DescriptorColumns
     fallback = next((other for other in others if _can_stand_in(sample, other, best, priors[other])), None)
     rivals = [other for other in others if scores[best] - scores[other] < CLOSE and other != fallback]
     rivals = [other for other in rivals if max(_agreement(sample, best, other), _agreement(sample, other, best)) < 0.5]
-    if rivals and not sample.answers:
+    has_only_codes = priors[best] < 0 and scores[best] < 1 and len(texts) > 1
+    if (rivals or has_only_codes) and not sample.answers:
         raise sample.cannot_tell("the descriptors", "--column", sorted([best, *rivals], key=worded.index))
     return DescriptorColumns(best, fallback)
 
 
 def _by_header(sample: Sample) -> str:
     own = pa.schema([sample.rows.schema.field(column) for column in sample.columns])
+    if len(own) > 1 and all(header_terms("amount").has(name) or header_terms("date").has(name) for name in own.names):
+        raise InputError(f"{sample.name} has no column of descriptors; the columns are {', '.join(own.names)}")
     if sample.answers and not any(name_rank(column) is not None for column in sample.columns):
         return sample.answers["merchant_name"]
     try:

@@ -59,7 +59,9 @@ def type_columns(sample: Sample, taken: list[str]) -> list[TypeColumn]:
                 found.append(TypeColumn(column, (out, back)))
                 break
         else:
-            if is_named and any(map(direction_of, set(sample.texts(column)))):
+            if header_terms("direction").occur_in(column) and (codes := _with_opposite(set(cells))):
+                found.append(TypeColumn(column, codes))
+            elif is_named and any(map(direction_of, set(sample.texts(column)))):
                 found.append(TypeColumn(column))
     return sorted(found, key=lambda column: column.codes is None)
 
@@ -92,6 +94,15 @@ def holds_card_kinds(sample: Sample, column: TypeColumn, amounts: Array, descrip
     return are_too_many or unpaid > max(1, earned, len(at_shops) - unpaid) + header_terms("direction").occur_in(
         column.name
     )
+
+
+def _with_opposite(cells: set[str]) -> tuple[str, str] | None:
+    """Return the codes of a column with two values, of which one is known and the other must be its opposite."""
+    if len(cells) == 2:
+        for one, other in (sorted(cells), sorted(cells, reverse=True)):
+            if any(one == out or other == back for out, back in _codes()):
+                return one, other
+    return None
 
 
 def _first_word(text: str) -> str:

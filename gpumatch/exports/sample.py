@@ -104,7 +104,7 @@ class Sample:
         if not self.has_text(column):
             return bool(np.isfinite(self.numbers(column)).any())
         filled = [text for text in self.texts(column) if text.strip("-*")] or self.distinct(column)
-        if sum(len(text) < 32 and any(map(str.isdigit, text)) for text in filled) < MOSTLY * len(filled):
+        if sum(len(text) < 32 and any(map(str.isdigit, text)) for text in filled) < MOSTLY * (len(filled) - 1):
             return False
         with_digits = pc.sum(pc.match_substring_regex(self.rows[column], r"\d"), min_count=0).as_py()
         return bool(np.isfinite(self.numbers(column)).sum() >= max(1, MOSTLY * with_digits))

@@ -65,7 +65,8 @@ def amounts_or_nulls(column: pa.ChunkedArray, decimal: str) -> pa.Array:
     if not is_text(column.type):
         return parse_amounts(column) if _is_number(column.type) else pa.nulls(len(column), pa.float64())
     texts = column.combine_chunks().dictionary_encode()
-    return _read(_tidy(texts.dictionary), decimal)[0].take(texts.indices)
+    plain = pc.if_else(pc.match_substring_regex(texts.dictionary, _PLAIN), texts.dictionary, None).cast(pa.float64())
+    return pc.coalesce(plain, _read(_tidy(texts.dictionary), decimal)[0]).take(texts.indices)
 
 
 def currency_marks(column: pa.ChunkedArray) -> pa.Array:

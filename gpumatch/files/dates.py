@@ -30,7 +30,7 @@ _MONTHS = (
 _MONTH = re.compile("|".join(f"({starts})" for starts in _MONTHS))
 _WEEKDAY_OR_FILLER = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=\d)(st|nd|rd|th|er)\b|\b(de|of)\b")
 _MISSING = (
-    r"(?i)^(#?n/a|nat?|null|none|-*|\*+|"
+    r"(?i)^(#?n/a|#\S+[!?]|na[nt]?|null|none|-*|\*+|"
     r"(pending|processing|pendiente|pendente|vorgemerkt|offen|en attente|en cours|in attesa|reserv\S+)( [a-z]+)?)$"
 )
 _TIME = (
@@ -146,7 +146,7 @@ def _texts(values: pa.Array) -> pa.Array:
 
 
 def _tidy(texts: pa.Array) -> pa.Array:
-    texts = pc.utf8_trim_whitespace(pc.replace_substring_regex(texts, r"\pZ", " "))
+    texts = pc.utf8_trim_whitespace(pc.utf8_normalize(texts, "NFKD"))
     return pc.replace_substring_regex(texts, _COMPACT_TIME, r"\1T\2:\3:\4\5")
 
 

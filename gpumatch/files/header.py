@@ -85,10 +85,10 @@ def find_header(rows: Sequence[Row], requested: str | None) -> tuple[int, bool]:
     holds_data = any(_is_number_or_date(cell) and not re.fullmatch(r"\d{1,4}", cell) for cell in filled[start])
     if not holds_data:
         return start, True
-    # Above rows that all start with a date, a wider one that does not is the account's summary.
-    first, *others = (rows[index] for index in top)
-    is_summary = not _DATE.match(first[0]) and all(_DATE.match(row[0]) and len(row) < len(first) for row in others)
-    return top[bool(others and is_summary)], False
+    # Above transactions, rows of another width that start with no date are the account's summary.
+    first = next((index for index in top if _DATE.match(rows[index][0])), top[0])
+    is_summary = all((len(rows[index]) == len(rows[first])) == (index >= first) for index in top)
+    return first if is_summary and _is_transaction(filled[first]) else top[0], False
 
 
 def _header_of_transactions(filled: list[list[str]], top: list[int], words: list[int]) -> int | None:

@@ -52,6 +52,22 @@ def test_debit_and_credit_are_directions_or_card_kinds(header, rows, is_directio
     assert (export.money.direction is not None, export.kind) == (is_direction, None if is_direction else header)
 
 
+def test_a_direction_column_needs_only_one_known_word():
+    export = export_of("name,amount,Dr/Cr", ("Fenn", "100", "DR"), ("Fenn", "40", "Jama"))
+    assert list(export.money.read(export.sample.rows, pa.chunked_array([[True, True]]))) == [100, -40]
+
+
+def test_an_unreadable_debit_is_an_error_and_no_reason_to_drop_the_column():
+    export = export_of("name,Debit,Credit", ("Fenn", "1.2k", None), ("Aldi", "3.4k", None), ("Aldi", None, "5.00"))
+    with pytest.raises(InputError, match=r"'1\.2k' in column 'Debit'"):
+        export.money.read(export.sample.rows, pa.chunked_array([[True] * 3]))
+
+
+def test_an_export_without_names_is_refused():
+    with pytest.raises(InputError, match="holds the descriptors"):
+        _ = export_of("Date,Type,Amount", ("2026-04-01", "DEB", "1.00"), ("2026-04-02", "BGC", "2.00")).descriptors
+
+
 def test_even_evidence_asks_for_the_sign():
     rows = pa.table({"descriptor": ["FENN", "OAKHURST"], "amount": [30.0, -40.0], "merchant_id": ["a", "b"]})
     rows = rows.append_column("merchant_name", rows["descriptor"])
