@@ -142,7 +142,7 @@ class Plan:
         if not rules:
             return set()
         assignments = Assignments([(rule.action, rule.text) for rule in rules])
-        firsts = {rule: rules[first].text for rule, first in zip(rules, assignments.firsts, strict=True)}
+        firsts = {rule: rules[first].text for rule, first in zip(rules, assignments.firsts.tolist(), strict=True)}
         names = list({firsts[rule] for rule in rules if rule.action == "name"})
         name_ids = dict(zip(names, as_name_ids(pa.array(names, STRING)).to_pylist(), strict=True))
 
@@ -155,7 +155,7 @@ class Plan:
         # Never by descriptor: assigning JOES CAFE to "Joes Cafe" must take it out of the merchant that it is in.
         self._take(assign, rules, self._mentions(rules, [By.ID, By.DISPLAY_NAME]))
         fits = np.any(self._runner.fetch(self._runner.map(_fitting, self._answers, assignments)), axis=0)
-        return {rules[at] for at in np.flatnonzero(~fits)}
+        return {rules[at] for at in np.flatnonzero(~fits).tolist()}
 
     def _merge(self, rule: Rule, mentions: Mentions) -> list[Entry] | None:
         if (target := self._target(into := mentions[rule.merchant])) is None:

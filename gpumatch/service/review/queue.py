@@ -53,16 +53,20 @@ def choose_page(doubts: list[Doubt], directory: Directory, wanted: Wanted) -> tu
 
 def describe(connection: sa.Connection, page: list[Doubt]) -> list[Row]:
     """Return each doubt as the page shows it, with its evidence and its candidates."""
-    items = [
+    items: list[Row] = [
         {"kind": KINDS[doubt.question], "question": doubt.question, "key": f"{doubt.question} {doubt.key}"}
         | {"chance_wrong": round(doubt.chance, 3), **vars(doubt.stake), **_DESCRIBE[doubt.question](connection, doubt)}
         for doubt in page
     ]
     found = find_merchants(connection, {id_ for item in items for id_ in item["candidates"] if id_})
     for item in items:
-        roles = {found[id_]: role for id_, role in reversed(item["candidates"].items()) if id_ in found}
-        ordered = dict.fromkeys(found[id_] for id_ in item["candidates"] if id_ in found)
-        item["candidates"] = [{"id": id_, "name": name, "role": roles[id_, name]} for id_, name in ordered]
+        listed: dict[str, Row] = {}
+        for id_, role in item["candidates"].items():
+            if merchant := found.get(id_):
+                listed.setdefault(
+                    merchant.merchant_id, {"id": merchant.merchant_id, "name": merchant.merchant_name, "role": role}
+                )
+        item["candidates"] = list(listed.values())
     return items
 
 

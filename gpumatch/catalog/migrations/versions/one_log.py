@@ -91,8 +91,8 @@ def _describe_rulings(connection: sa.Connection, metadata: sa.MetaData) -> None:
     is_create = rulings.c.action == "create"
     living = set(connection.scalars(sa.select(rulings.c.merchant_id).where(is_create, rulings.c.undone_at.is_(None))))
     needed = {id_ for row in rows if row.undone_at is None for id_ in (row.merchant_id, row.other_id)} - living
-    for table, column in (("descriptors", "merchant_id"), ("service_signatures", "matched_id")) if made else ():
-        found = metadata.tables[table].c[column]
+    for name, column in (("descriptors", "merchant_id"), ("service_signatures", "matched_id")) if made else ():
+        found = metadata.tables[name].c[column]
         needed |= set(connection.scalars(sa.select(found).where(found.in_(mentioned)).distinct()))
     for table, ids_to_drop in ((merchants, made - needed), (metadata.tables["names"], made - needed - living)):
         if ids_to_drop:
@@ -192,8 +192,8 @@ def _restore_signatures(connection: sa.Connection, metadata: sa.MetaData) -> Non
         own = by_descriptor.get(old.descriptor)
         values: Row = {"batch_stage": own.stage if own and own.kind == "batch" else None}
         if old.status == "REVIEWED" or old.evidence.startswith(ZEROED):
-            answer = own or by_name.get((old.words, old.matched_id))
-            values |= {"status": "PENDING", "confidence": answer.confidence if answer else 0.0, "evidence": ""}
+            like = own or by_name.get((old.words, old.matched_id))
+            values |= {"status": "PENDING", "confidence": like.confidence if like else 0.0, "evidence": ""}
             values |= {"entity_id": old.matched_id}
             if values["batch_stage"] and values["confidence"] < SURE:
                 values["evidence"] = "A batch run was unsure."
