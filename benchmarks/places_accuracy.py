@@ -1,6 +1,9 @@
 """Pairwise F1 of the place matcher on labelled sets, each from a model that never saw that set.
 
-python -m benchmarks.places_accuracy DATA/places [--own] [--compare]
+python -m benchmarks.places_accuracy DATA/places [--own] [--compare] [--companies DATA/names/gleif.parquet]
+
+The sets were labelled by Sheila Tejada (fodors-zagats), Zhu, Li and Jin (pittsburgh), dedupe's authors (chicago), and
+Balsebre and others (edinburgh and singapore from Geo-ER, seattle from GTMiner).
 """
 
 from collections.abc import Callable, Iterator
@@ -10,6 +13,7 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.parquet as pq
 from sklearn.metrics import f1_score, precision_recall_curve, precision_recall_fscore_support
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import QuantileTransformer
@@ -20,6 +24,7 @@ from gpumatch.compute.arrays import to_numpy
 from gpumatch.compute.partitions import Parts, Runner
 from gpumatch.compute.training import Examples
 from gpumatch.compute.trees import Trees
+from gpumatch.places import resolve
 from gpumatch.places.matching import link, score_pairs
 from gpumatch.places.matching.pairs import GivenPairs
 from gpumatch.places.matching.phonetics import PHONETIC_KEYS
@@ -29,6 +34,8 @@ from scripts.train_places import ONE_TO_ONE, SETS, LabelledSet, invented_example
 
 STRICT_PRECISION = 0.981
 SVM_EXAMPLES = 15_000
+COMPANIES = 3000
+OFFICE = {"address": "1209 Orange St", "postcode": "19801", "phone": "302-555-0100", "lat": 39.7484, "lon": -75.5477}
 
 
 def end_to_end(labelled: LabelledSet, model: Trees) -> Row:
@@ -64,6 +71,14 @@ def accuracy(sets: list[LabelledSet], examples: dict[str, Examples], with_own: b
             yield {"set": labelled.name, "model": "its train split", **measure(labelled, own)}
 
 
+def at_one_office(path: Path) -> Row:
+    """Count the places that the shipped model makes of different companies with one address, phone and point."""
+    names = pq.read_table(path)["name"].unique()
+    drawn = names.take(np.random.default_rng(0).choice(len(names), COMPANIES, replace=False))
+    records = pa.table({"name": drawn, **{field: [value] * COMPANIES for field, value in OFFICE.items()}})
+    return {"set": f"{COMPANIES:,} companies at one office", "model": "shipped", "places": len(resolve(records).places)}
+
+
 def by_trees(phonetic: str | None, seen: Examples, unseen: Examples) -> Array:
     figures = {name: values for name, values in seen.figures.items() if name not in PHONETIC_KEYS or name == phonetic}
     return LEARNER.fit(replace(seen, figures=figures)).predict(unseen.figures)
@@ -79,7 +94,7 @@ def by_svm(seen: Examples, unseen: Examples) -> Array:
 
 
 def comparison(sets: list[LabelledSet], examples: dict[str, Examples]) -> Iterator[Row]:
-    """Of classifiers alone, on the pairs that a set would otherwise lend to training."""
+    """Compare classifiers alone, on the pairs that a set would otherwise lend to training."""
     designs: dict[str, Callable[[Examples, Examples], Array]] = {"SVM": by_svm, "trees": partial(by_trees, None)}
     designs |= {f"trees + {key}": partial(by_trees, key) for key in PHONETIC_KEYS}
     for design, predict in designs.items():
@@ -95,6 +110,7 @@ def main() -> None:
     parser.add_argument("--set", action="append", choices=SETS, help="report only these")
     parser.add_argument("--own", action="store_true", help="also train on a set's own train split")
     parser.add_argument("--compare", action="store_true", help="compare classifiers and phonetic keys instead")
+    parser.add_argument("--companies", type=Path, metavar="FILE", help="also put names from this file at one office")
     options = parser.parse_args()
     sets = {name: LabelledSet.read(options.places, name) for name in SETS}
     phonetic = PHONETIC_KEYS if options.compare else ()
@@ -102,7 +118,7 @@ def main() -> None:
     examples["invented"] = invented_examples(phonetic)
     chosen = [sets[name] for name in options.set or SETS]
     rows = comparison(chosen, examples) if options.compare else accuracy(chosen, examples, options.own)
-    publish(list(rows), options.json)
+    publish([*rows, *map(at_one_office, filter(None, [options.companies]))], options.json)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Places at scale, on generated records with known truth.
+"""Places at scale, on three generated sources with typing errors, gaps, chains and malls, and with known truth.
 
 splink  gpumatch and Splink on DuckDB, from Parquet files to clusters, with pairwise F1
 wide    many rows of many columns, with peak memory

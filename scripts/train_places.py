@@ -20,16 +20,18 @@ from gpumatch.compute.arrays import to_numpy
 from gpumatch.compute.partitions import Parts, Runner
 from gpumatch.compute.training import Examples
 from gpumatch.places.matching.candidates import pairs_with
+from gpumatch.places.matching.indexes import pair_numbers
 from gpumatch.places.matching.normalizer import normalize
 from gpumatch.places.matching.pairs import GivenPairs, numbered
-from gpumatch.places.matching.positions import pair_numbers
 from gpumatch.places.matching.scoring import SHIPPED_MODEL
 from gpumatch.places.matching.training import LEARNER, examples_of
 from gpumatch_kernels.primitives import Array
 from scripts.invented_towns import chinese, latin, listings
 
-SETS = ("fodors-zagats", "pittsburgh", "chicago", "edinburgh", "singapore")
+SETS = ("fodors-zagats", "pittsburgh", "chicago", "edinburgh", "singapore", "seattle")
 ONE_TO_ONE = ("fodors-zagats", "pittsburgh")
+MATCH_WEIGHT = 2.2
+"""What a labelled match weighs. At 1, trees missed several true pairs of an unseen set for each false one."""
 TOWNS, TOWN_SIZE, TOWN_WEIGHT = 72, 250, 0.15
 
 
@@ -56,6 +58,10 @@ class LabelledSet:
         return self.pairs.filter(pc.is_in(self.pairs["split"], pa.array(names)))
 
     def examples(self, phonetic: Sequence[str] = ()) -> Examples:
+        examples = self._unweighted(phonetic)
+        return replace(examples, weights=examples.weights * np.where(examples.labels, MATCH_WEIGHT, 1))
+
+    def _unweighted(self, phonetic: Sequence[str]) -> Examples:
         if not self.is_end_to_end:
             pairs = self.split("train", "valid")
             return examples_of(GivenPairs.of(self.records, pairs), to_numpy(pairs["match"]), phonetic=phonetic)
@@ -75,7 +81,7 @@ def _candidates(records: pa.Table, distinct_sources: bool) -> Array:
 
 
 def invented_examples(phonetic: Sequence[str] = ()) -> Examples:
-    """Candidates, and the namesakes, neighbours and strangers that `score_pairs` may be asked about too."""
+    """Return candidates, and the namesakes, neighbours and strangers that `score_pairs` may be asked about too."""
     styles, parts = [latin(), latin(), chinese()], []
     for seed in range(TOWNS):
         listed = listings(styles[seed % len(styles)], TOWN_SIZE, seed)

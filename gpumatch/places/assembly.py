@@ -5,14 +5,15 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 import pyarrow as pa
 
-from gpumatch.compute.arrays import starts_run, to_numpy
+from gpumatch.compute.arrays import to_numpy
 from gpumatch.compute.arrow import with_columns
 from gpumatch.compute.partitions import split
+from gpumatch.compute.string_index import StringIndex
 from gpumatch.compute.threads import in_threads
 from gpumatch.places.ledger import Ledger
 from gpumatch.places.merger import MERGED_FROM, Merger
-from gpumatch.places.record_store import RecordStore, fetch, unpacked
-from gpumatch.places.tables import among
+from gpumatch.places.record_store import Block, RecordStore, fetch, unpacked
+from gpumatch.places.tables import among, as_keys
 from gpumatch_kernels.primitives import Array
 
 CELLS_AT_ONCE = 24_000_000
@@ -40,7 +41,7 @@ def merged_places(merger: Merger, batches: Iterable[Batch], buckets: int, scratc
     """Yield the merged places. Those of one record come first. The others wait in `scratch`, bucketed by place."""
     entries = len(MERGED_FROM)
 
-    def deal(batch: Batch) -> tuple[pa.Table, list[pa.Buffer]]:
+    def deal(batch: Batch) -> tuple[pa.Table, list[Block]]:
         records, cells = batch
         # The fields get a prefix, since one may have the name of a column of the ledger.
         columns = records.select(MERGED_FROM).columns + cells.columns
@@ -53,7 +54,7 @@ def merged_places(merger: Merger, batches: Iterable[Batch], buckets: int, scratc
         cells = rows.select(range(entries, rows.num_columns))
         return rows.select(range(entries)), cells.rename_columns([name[1:] for name in cells.column_names])
 
-    def merge(pieces: list[pa.Buffer]) -> pa.Table:
+    def merge(pieces: list[Block]) -> pa.Table:
         return merger.merge(*apart(pa.concat_tables(map(unpacked, pieces)).combine_chunks()))
 
     waiting = []
@@ -64,8 +65,6 @@ def merged_places(merger: Merger, batches: Iterable[Batch], buckets: int, scratc
 
 
 def _are_alone(places: Array) -> Array:
-    order = np.argsort(places)
-    starts = starts_run(places[order])
-    is_alone = np.empty(len(places), bool)
-    is_alone[order] = starts & np.roll(starts, -1)
+    firsts = StringIndex(as_keys(places)).find(as_keys(places))
+    is_alone: Array = np.bincount(firsts, minlength=len(places))[firsts] == 1
     return is_alone

@@ -12,7 +12,6 @@ import pyarrow.compute as pc
 from gpumatch.compute.arrays import starts_run, to_numpy
 from gpumatch.compute.arrow import with_columns
 from gpumatch.compute.string_index import StringIndex
-from gpumatch.compute.text import Text
 from gpumatch.compute.threads import in_threads
 from gpumatch.errors import InputError
 from gpumatch.files.columns import find_column
@@ -20,9 +19,9 @@ from gpumatch.places.digests import row_digests
 from gpumatch.places.feeds import Feed
 from gpumatch.places.ledger import Ledger
 from gpumatch.places.record_ids import record_keys
-from gpumatch.places.record_store import BLOCK_ROWS, RecordStore
+from gpumatch.places.record_store import BLOCK_ROWS, Block, RecordStore
 from gpumatch.places.sources import MATCHED_FIELDS, SourceReader
-from gpumatch.places.tables import as_text, positions_in, rows_among, rows_not_among, whole, widened
+from gpumatch.places.tables import as_keys, as_text, positions_in, rows_among, rows_not_among, whole, widened
 from gpumatch_kernels.primitives import Array
 
 ARRIVALS = ("record", "source", "id", "position", "digest", "matched_digest", "version")
@@ -111,7 +110,7 @@ def _store(
             fields = widened(fields, rows.drop_columns(["source", "id"]).schema)
             yield rows
 
-    def pack_chosen(rows: pa.Table) -> list[tuple[pa.Table, pa.Buffer]]:
+    def pack_chosen(rows: pa.Table) -> list[tuple[pa.Table, Block]]:
         cells, records = rows.drop_columns(["source", "id"]), _keys_and_digests(rows)
         if len(chosen := np.flatnonzero(choose(records))) < len(records):
             cells, records = cells.take(chosen), records.take(chosen)
@@ -140,7 +139,7 @@ class _KnownRecords:
     """The ledger's records, marked by any thread as the snapshots are read. A spare last entry stands for the new."""
 
     def __init__(self, records: pa.Table, marks_all: bool) -> None:
-        self._index = StringIndex(_as_strings(to_numpy(records["record"])))
+        self._index = StringIndex(as_keys(to_numpy(records["record"])))
         self._digests = np.append(to_numpy(records["digest"]), np.uint64(0))
         self._marks_all = marks_all
         self.was_read = np.zeros(len(self._digests), bool)
@@ -148,16 +147,11 @@ class _KnownRecords:
 
     def mark_new_or_changed(self, records: pa.Table) -> Array:
         keys = to_numpy(records["record"])
-        found = self._index.find(_as_strings(keys))
+        found = self._index.find(as_keys(keys))
         self.was_read[found] = True
         self.keys_read.append(keys)
         is_changed: Array = (found < 0) | (self._digests[found] != to_numpy(records["digest"]))
         return is_changed | self._marks_all
-
-
-def _as_strings(numbers: Array) -> Text:
-    """Return the numbers as strings of eight bytes, for a StringIndex."""
-    return Text(np.arange(len(numbers) + 1) * 8, numbers.view(np.uint8))
 
 
 def _warn_of_renaming(new: Sequence[str], absent: Sequence[str]) -> None:

@@ -22,7 +22,7 @@ from gpumatch.places.matching.columns import RecordColumns, RecordPairs
 from gpumatch.places.record_ids import occurrences
 from gpumatch.places.rulings import Pair, PlaceRulings, Reference, keys_of, pair_of
 from gpumatch.places.tables import among, positions_in, rows_among
-from gpumatch_kernels.places.words import NO_HOUSE
+from gpumatch_kernels.places.addresses import NO_HOUSE
 from gpumatch_kernels.primitives import Array
 
 _SITE = ("name_code", "house", "street_code", "lat", "lon")
@@ -98,14 +98,19 @@ def refuse_losses(intake: Intake, lineage: Lineage) -> None:
         )
 
 
-def moved_rulings(rulings: PlaceRulings, intake: Intake, lineage: Lineage) -> PlaceRulings:
+def moved_rulings(
+    runner: Runner, rulings: PlaceRulings, intake: Intake, lineage: Lineage, normalized: Parts[pa.Table]
+) -> PlaceRulings:
     """Return the rulings that make each pair follow its records to their new ids, or lapse if an id was given away."""
     standing = {pair: accepted for pair, accepted in rulings.pairs.items() if accepted is not None}
+    if not standing:
+        return PlaceRulings()
     references = list({reference for pair in standing for reference in pair})
     keys = keys_of(references)
     rows = positions_in(keys, lineage.earlier["record"])
     heirs, is_reused = positions_in(rows, lineage.predecessors), among(keys, intake.arrivals["record"])
-    moves: dict[Reference, Reference | None] = {}
+    is_stranger = among(keys, _strangers(runner, intake, normalized, keys[is_reused & (rows < 0)]))
+    moves: dict[Reference, Reference | None] = {references[at]: None for at in np.flatnonzero(is_stranger)}
     for at in np.flatnonzero(rows >= 0).tolist():
         if heirs[at] >= 0:
             (heir,) = intake.arrivals.slice(heirs[at], 1).to_pylist()
@@ -124,6 +129,19 @@ def moved_rulings(rulings: PlaceRulings, intake: Intake, lineage: Lineage) -> Pl
     if lapsed := len(withdrawn) - len(restated):
         logging.getLogger("gpumatch").warning(f"{lapsed:,} rulings lapsed, since their ids now name other businesses")
     return PlaceRulings(withdrawn | restated)
+
+
+def _strangers(runner: Runner, intake: Intake, normalized: Parts[pa.Table], returning: Array) -> Array:
+    """Return those of some once deleted records that are now another business.
+
+    The ledger keeps the normalized fields of a deleted record that has a ruling, for this purpose.
+    """
+    if not len(returning) or not len(old := rows_among(intake.ledger.normalized, "record", returning)):
+        return returning[:0]
+    new = runner.gather(runner.map(rows_among, normalized, "record", to_numpy(old["record"])))
+    new = new.take(positions_in(old["record"], new["record"]))
+    strangers: Array = to_numpy(old["record"])[~_could_be_edits(old.select(COMPARED), new.select(COMPARED))]
+    return strangers
 
 
 def _compared(entries: pa.Table, normalized: pa.Table) -> pa.Table:

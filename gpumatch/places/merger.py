@@ -8,15 +8,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gpumatch.compute.arrays import offsets_of, stable_order, starts_run, to_numpy
+from gpumatch.compute.arrays import group_maximums, offsets_of, stable_order, starts_run, to_numpy
 from gpumatch.compute.arrow import matches, with_columns
 from gpumatch.compute.device import CPU
-from gpumatch.compute.folding import compact
 from gpumatch.files.columns import is_text
 from gpumatch.places.config import Config, FieldConfig
 from gpumatch.places.dates import recency
-from gpumatch.places.digests import SALT, cell_digests
-from gpumatch.places.splitting import words_of
+from gpumatch.places.digests import SALT, cell_digests, folded_digests
 from gpumatch.places.tables import among, as_text, is_list, lists_of, whole
 from gpumatch_kernels.places.merging import NO_ROW, choose_values
 from gpumatch_kernels.primitives import Array
@@ -64,21 +62,17 @@ class Merger:
         for numbers in (alphabetical, np.unique(to_numpy(records["place"]), return_inverse=True)[1]):
             order = order[stable_order(numbers[order])]
         cells = _cleaned(records, cells)
-        records_by_place = _SortedRecords(self, records.take(order), cells, order)
+        by_place = _SortedRecords(self, records.take(order), cells, order)
         merged, credits = {}, []
         for name in cells.column_names:
-            merged[name], credit = (
-                records_by_place.unite(name) if is_list(cells[name].type) else records_by_place.choose(name)
-            )
+            merged[name], credit = by_place.unite(name) if is_list(cells[name].type) else by_place.choose(name)
             credits.append(credit)
-        provenance = self._provenance(records_by_place, credits, cells.column_names)
-        return pa.table(
-            {**merged, "place_id": records_by_place.places[records_by_place.starts[:-1]], "provenance": provenance}
-        )
+        provenance = self._provenance(by_place, credits, cells.column_names)
+        return pa.table({**merged, "place_id": by_place.places[by_place.starts[:-1]], "provenance": provenance})
 
-    def _provenance(self, records_by_place: "_SortedRecords", credits: list[Array], names: list[str]) -> pa.Array:
+    def _provenance(self, by_place: "_SortedRecords", credits: list[Array], names: list[str]) -> pa.Array:
         """Return an entry for each record and rule, with the fields that they settled, by a counting sort."""
-        counts = np.zeros(len(records_by_place.places) * len(RULE_NAMES), np.int16)
+        counts = np.zeros(len(by_place.places) * len(RULE_NAMES), np.int16)
         for credit in credits:
             counts[credit] += 1
         cursors = offsets_of(counts).astype(np.int32)
@@ -89,8 +83,8 @@ class Merger:
         used = np.flatnonzero(counts)
         rows, rules = np.divmod(used, len(RULE_NAMES))
         named = lists_of(counts[used], pa.DictionaryArray.from_arrays(fields, names))
-        origins = self._origins(records_by_place.records, rows, rules, named)
-        return lists_of(np.diff(np.searchsorted(rows, records_by_place.starts)), origins)
+        origins = self._origins(by_place.records, rows, rules, named)
+        return lists_of(np.diff(np.searchsorted(rows, by_place.starts)), origins)
 
     def _origins(self, records: pa.Table, rows: Array, rules: Array, fields: pa.Array) -> pa.Array:
         source = pa.DictionaryArray.from_arrays(to_numpy(records["source"])[rows], pa.array(self.sources, pa.string()))
@@ -108,7 +102,8 @@ class _SortedRecords:
     def __init__(self, merger: Merger, records: pa.Table, cells: pa.Table, order: Array) -> None:
         self.merger, self.records, self.cells, self.order = merger, records, cells, order
         self.places = to_numpy(records["place"])
-        self.starts = np.append(np.flatnonzero(starts_run(self.places)), len(records))
+        is_first = starts_run(self.places)
+        self.starts, self._owners = np.append(np.flatnonzero(is_first), len(records)), is_first.cumsum() - 1
         self._merits: dict[str | None, Array] = {}
 
     def choose(self, name: str) -> tuple[pa.Array, Array]:
@@ -147,14 +142,27 @@ class _SortedRecords:
         votes = _digests(name, column)
         if pa.types.is_floating(column.type):
             votes[np.isnan(to_numpy(column))] = 0
-        return self._without_placeholders(votes[self.order], _are_placeholders(column)[self.order])
+        return self._without_placeholders(votes[self.order], column)
 
-    def _without_placeholders(self, votes: Array, is_placeholder: Array) -> Array:
+    def _without_placeholders(self, votes: Array, column: pa.Array) -> Array:
         """Return the votes without those for N/A and the like, in the places that have a real value."""
-        if is_placeholder.any():
-            has_value = np.logical_or.reduceat((votes != 0) & ~is_placeholder, self.starts[:-1])
-            votes[is_placeholder & np.repeat(has_value, np.diff(self.starts))] = 0
+        if is_text(column.type):
+            sizes, is_placeholder = (
+                to_numpy(pc.binary_length(column).fill_null(0))[self.order],
+                np.zeros(len(votes), bool),
+            )
+            is_disputed = votes != group_maximums(self._owners, votes, len(self.starts), 0)[self._owners]
+            rows = np.flatnonzero(self._in_place_with(is_disputed & (votes != 0)) & (sizes <= LONGEST_PLACEHOLDER))
+            is_placeholder[rows] = _are_placeholders(column.take(self.order[rows]))
+            if is_placeholder.any():
+                votes[is_placeholder & self._in_place_with((votes != 0) & ~is_placeholder)] = 0
         return votes
+
+    def _in_place_with(self, is_marked: Array) -> Array:
+        """Mark every record of the places that have a marked one."""
+        has_marked = np.zeros(len(self.starts), bool)
+        has_marked[self._owners[is_marked]] = True
+        return has_marked[self._owners]
 
     def _decide(self, name: str, votes: Array) -> tuple[Array, Array]:
         merits, wanted = self._merits_for(name), self.merger.config.rules_of(name).rules
@@ -207,18 +215,19 @@ def _digests(name: str, values: pa.Array) -> Array:
     """Return digests that ignore case and punctuation in FOLDED_FIELDS. A name that is all symbols counts as it is."""
     if name not in FOLDED_FIELDS:
         return cell_digests(values)
-    folded = cell_digests(words_of(values, compact).joined.to_arrow())
-    return np.where(folded == 0, cell_digests(values), folded) if name == "name" else folded
+    folded = folded_digests(values)
+    if name == "name" and len(symbols := np.flatnonzero(folded == 0)):
+        folded[symbols] = cell_digests(values.take(symbols))
+    return folded
 
 
 def _are_placeholders(values: pa.Array) -> Array:
     """Mark the texts that stand for no value. A plain `none` is left alone, since it can be an answer."""
     if not is_text(values.type):
         return np.zeros(len(values), bool)
-    is_short = to_numpy(pc.less_equal(pc.binary_length(values), LONGEST_PLACEHOLDER).fill_null(False))
-    short = values.filter(is_short).dictionary_encode()
-    is_short[is_short] = matches(short.dictionary, PLACEHOLDER)[to_numpy(short.indices)]
-    return is_short
+    distinct = values.fill_null("").dictionary_encode()
+    is_placeholder: Array = matches(distinct.dictionary, PLACEHOLDER)[to_numpy(distinct.indices)]
+    return is_placeholder
 
 
 def _cleaned(records: pa.Table, cells: pa.Table) -> pa.Table:

@@ -64,12 +64,13 @@ class Pipeline:
         normalized = normalize_records(runner, intake.arrivals, ledger.fields, self.store)
         lineage = trace(runner, intake, normalized, self.settings.model)
         refuse_losses(intake, lineage)
-        moved = moved_rulings(self.rulings, intake, lineage)
+        moved = moved_rulings(runner, self.rulings, intake, lineage, normalized)
         relinked = relink(runner, intake, lineage, normalized, self.settings, self.rulings | moved, recent | moved)
         if self.keep:
             with runner.stage("remember"):
                 self.keep("normalized", normalized_entries(runner, normalized))
-                self.keep("normalized", removals(normalized_schema(), intake.deleted))
+                is_ruled = among(intake.deleted, (self.rulings | moved).records(True, False).ravel())
+                self.keep("normalized", removals(normalized_schema(), intake.deleted[~is_ruled]))
                 self.keep(DELETIONS, deletions_of(intake))
         return relinked, recent | moved
 

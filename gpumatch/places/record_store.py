@@ -16,32 +16,35 @@ from gpumatch_kernels.primitives import Array
 
 BLOCK_ROWS = 1 << 13
 """A record's position is its block's number times this, plus its row."""
-PLAIN_BYTES = 1 << 28
-"""A file store compresses nothing until it holds this much, which the operating system keeps in memory anyway."""
+BYTES_IN_MEMORY = 1 << 28
+"""A file store keeps this much in memory before it writes anything."""
+
+Block = pa.Table | pa.Buffer
+"""Some records as they are, or `packed`."""
 
 
 class RecordStore(Protocol):
     """Holds blocks of records by number. Any thread may pack, and one at a time may put and get."""
 
-    def pack(self, table: pa.Table) -> pa.Buffer: ...
+    def pack(self, table: pa.Table) -> Block: ...
 
-    def put(self, block: pa.Buffer) -> int: ...
+    def put(self, block: Block) -> int: ...
 
-    def get(self, number: int) -> pa.Buffer: ...
+    def get(self, number: int) -> Block: ...
 
 
 @dataclass
 class MemoryRecordStore:
-    blocks: list[pa.Buffer] = field(default_factory=list)
+    blocks: list[Block] = field(default_factory=list)
 
-    def pack(self, table: pa.Table) -> pa.Buffer:
-        return packed(table, is_compressed=False)
+    def pack(self, table: pa.Table) -> Block:
+        return table
 
-    def put(self, block: pa.Buffer) -> int:
+    def put(self, block: Block) -> int:
         self.blocks.append(block)
         return len(self.blocks) - 1
 
-    def get(self, number: int) -> pa.Buffer:
+    def get(self, number: int) -> Block:
         return self.blocks[number]
 
 
@@ -50,33 +53,44 @@ class FileRecordStore:
     path: Path
     name: str
     """What an error calls it."""
-    spans: list[tuple[int, int]] = field(default_factory=list)
+    blocks: list[pa.Table | tuple[int, int]] = field(default_factory=list)
+    """Each block, or else its start and size in the file."""
+    bytes_held: int = 0
 
-    def pack(self, table: pa.Table) -> pa.Buffer:
-        return packed(table, is_compressed=bool(self.spans) and sum(self.spans[-1]) > PLAIN_BYTES)
+    def pack(self, table: pa.Table) -> Block:
+        return table if self.bytes_held < BYTES_IN_MEMORY else packed(table)
 
-    def put(self, block: pa.Buffer) -> int:
-        with writing(self.name), self.path.open("ab") as file:
-            self.spans.append((len(block), file.tell()))
-            file.write(block)
-        return len(self.spans) - 1
+    def put(self, block: Block) -> int:
+        if isinstance(block, pa.Table):
+            self.bytes_held += block.nbytes
+            self.blocks.append(block)
+        else:
+            with writing(self.name), self.path.open("ab") as file:
+                self.blocks.append((file.tell(), len(block)))
+                file.write(block)
+        return len(self.blocks) - 1
 
-    def get(self, number: int) -> pa.Buffer:
+    def get(self, number: int) -> Block:
+        if isinstance(held := self.blocks[number], pa.Table):
+            return held
         with pa.OSFile(str(self.path)) as file:
-            size, start = self.spans[number]
+            start, size = held
             file.seek(start)
             return file.read_buffer(size)
 
 
-def packed(table: pa.Table, is_compressed: bool = True) -> pa.Buffer:
+def packed(table: pa.Table) -> pa.Buffer:
     sink = pa.BufferOutputStream()
-    options = pa.ipc.IpcWriteOptions(compression="lz4" if is_compressed else None, use_threads=False)
+    options = pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False)
     with pa.ipc.new_file(sink, table.schema, options=options) as writer:
         writer.write_table(table.combine_chunks())
     return sink.getvalue()
 
 
-def unpacked(block: pa.Buffer, columns: Sequence[str] | None = None) -> pa.Table:
+def unpacked(block: Block, columns: Sequence[str] | None = None) -> pa.Table:
+    """Return a block's records, with all of their columns or at least those that are asked for."""
+    if isinstance(block, pa.Table):
+        return block
     wanted = None
     if columns is not None:
         wanted = [at for at, name in enumerate(pa.ipc.open_file(block).schema.names) if name in columns]
@@ -92,7 +106,7 @@ def fetch(
     if (np.diff(positions) < 0).any():
         records, positions = records.take(np.argsort(positions)), np.sort(positions)
 
-    def cells_of(wanted: tuple[pa.Buffer, Array]) -> pa.Table:
+    def cells_of(wanted: tuple[Block, Array]) -> pa.Table:
         block, rows = unpacked(wanted[0], schema.names if is_narrow else None), wanted[1]
         return conformed(block if len(rows) == len(block) else block.take(rows), schema)
 

@@ -134,7 +134,7 @@ def _taken_ids(runner: Runner, ledger: Ledger, scope: Scope) -> pa.ChunkedArray:
 def _cleaned_fields(normalized: pa.Table) -> pa.Table:
     point = {name: pa.array(to_numpy(normalized[name]), from_pandas=True) for name in ("lat", "lon")}
     flags = normalized.select(["bad_phone", "bad_coordinates"])
-    return with_columns(flags, **point, phone=cell_digests(normalized["phone"]))
+    return with_columns(flags, **point, phone=cell_digests(normalized["phone"].cast(pa.string())))
 
 
 def _with_same_place(doubts: pa.Table, records: Array, places: Array) -> pa.Table:

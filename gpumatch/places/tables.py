@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gpumatch.compute.arrays import offsets_of, to_numpy
+from gpumatch.compute.text import Text
 from gpumatch.compute.threads import in_threads, thread_count
 from gpumatch.errors import InputError
 from gpumatch.files.columns import common_type, key
@@ -69,6 +70,11 @@ def positions_in(numbers: Any, known: Any) -> Array:
     if not len(numbers) or not len(known):
         return np.full(len(numbers), -1)
     return to_numpy(pc.index_in(numbers, pa.array(known) if isinstance(known, np.ndarray) else known).fill_null(-1))
+
+
+def as_keys(numbers: Array) -> Text:
+    """Return int64 numbers as strings of eight bytes, for a StringIndex."""
+    return Text(np.arange(len(numbers) + 1) * 8, np.ascontiguousarray(numbers).view(np.uint8))
 
 
 def lists_of(lengths: Array, items: pa.Array) -> pa.Array:

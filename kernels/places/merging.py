@@ -3,6 +3,7 @@
 import numpy as np
 
 from gpumatch_kernels.primitives import Array
+from gpumatch_kernels.text import TextBuffers
 
 NO_ROW = -1
 ONLY, AGREED, TIE = -1, -2, -3
@@ -11,7 +12,7 @@ MOST_VOTERS = 200
 
 
 def mix(state: np.uint64) -> np.uint64:
-    """MurmurHash3's finalizer."""
+    """Apply MurmurHash3's finalizer."""
     state = (state ^ (state >> np.uint64(33))) * np.uint64(0xFF51AFD7ED558CCD)
     state = (state ^ (state >> np.uint64(33))) * np.uint64(0xC4CEB9FE1A85EC53)
     return state ^ (state >> np.uint64(33))
@@ -36,8 +37,18 @@ def add_spans(first: int, last: int, offsets: Array, data: Array, salt: int, tot
             totals[row] += mix(state)
 
 
+def digest_letters(first: int, last: int, text: TextBuffers, spelling: Array, digests: Array) -> None:
+    """Kernel: find a digest of each string with its bytes respelt and those spelt 0 left out, or 0 if none is left."""
+    for row in range(first, last):
+        state = np.uint64(0)
+        for at in range(text.offsets[row], text.offsets[row + 1]):
+            byte = np.uint64(spelling[text.data[np.uint64(at)]])
+            state = (state + byte) * (np.uint64(0x100000001B3) if byte else np.uint64(1))
+        digests[row] = mix(state)
+
+
 def deciding(merits: Array, rows: int, criteria: Array, one: int, other: int) -> int:
-    """The first criterion on which two rows differ, or TIE."""
+    """Return the first criterion on which two rows differ, or TIE."""
     for step in range(len(criteria)):
         criterion: int = criteria[step]
         if merits[criterion * rows + one] != merits[criterion * rows + other]:
@@ -63,7 +74,7 @@ def choose_values(
     winners: Array,
     reasons: Array,
 ) -> None:
-    """Kernel: each place's best row among those whose value is not 0, and why it beat the best other value.
+    """Kernel: find each place's best row among those whose value is not 0, and why it beat the best other value.
 
     `merits` holds a figure for each criterion and row, of which those for criterion `vote` are counted here.
     """

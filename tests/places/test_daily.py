@@ -16,7 +16,7 @@ from gpumatch.cluster.options import RunOptions
 from gpumatch.cluster.start import open_runner
 from gpumatch.compute.arrow import with_columns
 from gpumatch.compute.partitions import Runner
-from gpumatch.places import assembly
+from gpumatch.places import assembly, record_store
 from tests.places.helpers import BAKERY, DENTIST, GARAGE, Workplace, origins
 
 
@@ -231,6 +231,7 @@ def test_buckets_partitions_and_file_order_change_nothing(work, feeds, monkeypat
     work.run(*feeds.first_day)
     expected = by_id(work)
     monkeypatch.setattr(assembly, "MOST_ROWS_AT_ONCE", 700)
+    monkeypatch.setattr(record_store, "BYTES_IN_MEMORY", 100_000)
     work.run(*reversed(feeds.first_day), runner=Runner(partitions=3))
     assert by_id(work) == expected
 

@@ -12,6 +12,7 @@ from gpumatch.catalog import open_catalog
 from gpumatch.compute.arrow import with_columns
 from gpumatch.jobs.places.folder import ResultFolder
 from gpumatch.jobs.places_directory import Directory
+from gpumatch.places import record_store
 from tests.places.helpers import BAKERY, DENTIST, GARAGE
 
 FLORIST = {"name": "Okafor Flowers", "address": "3 Canal Walk", "city": "Leeds", "phone": "0113 496 0123"}
@@ -85,10 +86,9 @@ def test_files_that_were_told_apart_by_their_paths_stay_so(work):
 def test_an_id_that_is_given_to_another_business_brings_it_no_place_or_ruling(work, is_deleted_first):
     work.run(a={"1": BAKERY, "2": GARAGE})
     seen = {work.place_of("1")["place_id"]}
+    work.run(b={"3": BAKERY}, options=work.rule_pairs("a,1,b,3,accept"))
     if is_deleted_first:
         work.run(a={"2": GARAGE})
-    else:
-        work.run(b={"3": BAKERY}, options=work.rule_pairs("a,1,b,3,accept"))
     for record in (DENTIST, FLORIST):
         work.run(a={"1": record, "2": GARAGE})
         place = work.place_of("1")
@@ -105,6 +105,21 @@ def test_a_business_that_is_renamed_moves_or_comes_back_keeps_its_id(work, edit)
         work.run(a={"2": GARAGE})
     work.run(a={"1": BAKERY | (edit or {}), "2": GARAGE})
     assert work.place_of("1")["slug"] == slug
+
+
+def test_a_ruling_waits_for_its_record_to_come_back(work):
+    work.run(a={"1": BAKERY, "2": GARAGE}, options=work.rule_pairs("a,1,a,2,accept"))
+    work.run(a={"2": GARAGE})
+    work.run(a={"1": BAKERY, "2": GARAGE})
+    assert work.groups() == {"1 2"}
+
+
+def test_a_closed_place_s_id_is_not_given_to_another_business(work):
+    work.run(a={"1": BAKERY, "2": GARAGE})
+    closed = work.place_of("1")["place_id"]
+    work.run(a={"2": GARAGE})
+    work.run(a={"1": DENTIST, "2": GARAGE})
+    assert work.place_of("1")["place_id"] != closed
 
 
 def delta(folder):
@@ -155,6 +170,7 @@ def test_a_full_disk_is_one_line(work, monkeypatch):
         return open_(path, mode, *arguments, **options)
 
     monkeypatch.setattr(Path, "open", full)
+    monkeypatch.setattr(record_store, "BYTES_IN_MEMORY", 0)
     work.catalog = None
     with pytest.raises(OutputError, match=r"cannot write .*out: no space left"):
         work.run(a={"1": BAKERY})

@@ -49,10 +49,12 @@ def test_a_catalog_takes_posts_and_runs_and_keeps_its_ids_and_rulings(work):
         assert directory.doubts()["pairs"][0]["right"]["category"] == "Shopping centre"
 
 
-def test_a_model_gives_the_scores_that_it_gave(tmp_path):
+def test_a_model_decides_as_it_did(tmp_path):
     records, pairs = (csv.read_csv(EXAMPLES.with_name("training") / name) for name in ("records.csv", "labels.csv"))
     expected = json.loads((RELEASED / "scores.json").read_text())
-    np.testing.assert_allclose(score_pairs(records, pairs, unzipped("model.json", tmp_path)), expected, atol=0.05)
+    scores = score_pairs(records, pairs, unzipped("model.json", tmp_path))
+    assert np.array_equal(scores >= 0.5, np.array(expected) >= 0.5)
+    assert np.abs(scores - expected).mean() < 0.02
 
 
 def test_a_review_file_with_row_numbers_is_obeyed_unless_the_rows_have_moved(work):

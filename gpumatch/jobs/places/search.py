@@ -10,11 +10,10 @@ import pyarrow.compute as pc
 from gpumatch.compute.arrays import to_numpy
 from gpumatch.compute.arrow import with_columns
 from gpumatch.compute.folding import fold
-from gpumatch.compute.text import STRING
+from gpumatch.compute.text import STRING, Text
 from gpumatch.errors import InputError
 from gpumatch.places.identity import spelled
 from gpumatch.places.ledger import LISTED_FIELDS
-from gpumatch.places.splitting import translated
 from gpumatch_kernels.primitives import Array
 
 EARTH_RADIUS = 6_371_000
@@ -116,7 +115,7 @@ def _words(text: str | None) -> list[str]:
 
 
 def _folded(texts: Any, respell: Any = fold) -> pa.Array:
-    return translated(texts, respell)
+    return Text.of(texts).translate(respell).to_arrow()
 
 
 def _keeping_commas(character: str) -> str:

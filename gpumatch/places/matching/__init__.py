@@ -1,4 +1,4 @@
-"""Which records are the same place. `linking` is the map."""
+"""Which records are the same place. Start at `linking`."""
 
 from gpumatch.places.matching.linking import COMPARED, Linked, link, neighbours
 from gpumatch.places.matching.normalizer import NORMALIZED_FORMAT, normalize

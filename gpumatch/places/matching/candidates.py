@@ -13,12 +13,13 @@ import pyarrow as pa
 
 from gpumatch.compute.arrays import offsets_of, starts_run, to_numpy
 from gpumatch.compute.partitions import Parts, Runner, by_number, concatenate, split
+from gpumatch.compute.threads import in_threads
 from gpumatch.places.matching.columns import RecordColumns
-from gpumatch.places.matching.positions import lower_ends, pair_numbers, positions_of
-from gpumatch.places.matching.sketches import SKETCHED, plausible_pairs, sketches_of
+from gpumatch.places.matching.indexes import indexes_of, lower_ends, pair_numbers
+from gpumatch.places.matching.sketches import BLOCK_BITS, SKETCHED, plausible_pairs, sketches_of
 from gpumatch.places.tables import among, rows_among
+from gpumatch_kernels.places.addresses import NO_HOUSE
 from gpumatch_kernels.places.pairs import METRES_PER_DEGREE
-from gpumatch_kernels.places.words import NO_HOUSE
 from gpumatch_kernels.primitives import Array
 
 FILTER_SLOTS = 32
@@ -38,7 +39,7 @@ def _house(columns: RecordColumns) -> Array:
 
 
 def _cell(metres: int, shift: float, columns: RecordColumns) -> Array:
-    """A square of the map. Records either side of its edge meet in a grid with another shift."""
+    """Return each record's square of the map. Records either side of its edge meet in a grid with another shift."""
     cells = METRES_PER_DEGREE / metres
     row = np.floor(columns["lat"] * cells + shift)
     squeeze = np.cos(np.radians(np.rint(row / cells), dtype=np.float32))  # by whole degrees, so that columns line up
@@ -48,7 +49,7 @@ def _cell(metres: int, shift: float, columns: RecordColumns) -> Array:
 
 
 def _unplaced(columns: RecordColumns) -> Array:
-    """The records with neither coordinates nor a postcode are an area of their own."""
+    """Mark the records with neither coordinates nor a postcode, which are an area of their own."""
     is_unplaced: Array = np.isnan(columns["lat"]) & (columns["postcode_code"] == 0)
     return is_unplaced
 
@@ -66,12 +67,12 @@ class Key:
     """Whether few records sharing it is reason enough to forgive them a different name, or a different address."""
 
     def of(self, columns: RecordColumns) -> tuple[Array, Array]:
-        """Rows, and the blocks that they are in."""
+        """Return rows, and the blocks that they are in."""
         areas, rows, blocks = self.area(columns), [], []
         for code in self.within:
             codes = code(columns)
             rows.append(np.flatnonzero((areas != 0) & (codes != 0)))
-            blocks.append(_mix(_mix(areas[rows[-1]]) + codes[rows[-1]]))
+            blocks.append(_blocks(areas[rows[-1]], codes[rows[-1]]))
         return np.concatenate(rows), np.concatenate(blocks)
 
 
@@ -93,65 +94,79 @@ KEYS = (
 
 
 def propose(runner: Runner, records: Parts[pa.Table], distinct_sources: bool) -> Parts[pa.Table]:
-    """Each `pair` of positions once, in the partition of its lower position. Keys take turns, to bound the memory.
+    """Return each `pair` of indexes once, in the partition of its lower index. Keys take turns, to bound the memory.
 
     Every worker holds the sketches of all records, which is cheaper than sending each to a dozen blocks.
     """
     width = len(records)
     starts = Parts[int](offsets_of(np.array(runner.fetch(runner.map(len, records))))[:-1].tolist())
     (sketches,) = runner.exchange(1, _sketch_partition, records, Parts(range(width)), width).each(width)
+    if width == 1:
+        return runner.map(_propose_within, records, sketches, distinct_sources)
     found = None
     for key in KEYS:
         entries = runner.exchange(width, _enter, records, starts, key, width)
-        pairs = runner.exchange(width, _pair_positions, entries, sketches, key, distinct_sources, width)
+        pairs = runner.exchange(width, _pair_indexes, entries, sketches, key, distinct_sources, width)
         found = runner.map(_unite, found, pairs)
     assert found is not None
     return found
 
 
 def pairs_with(runner: Runner, records: Parts[pa.Table], chosen: Array, distinct_sources: bool = False) -> Array:
-    """The pairs that `propose` would give these records: a row of left records and one of right."""
+    """Return the pairs that `propose` would give these records: a row of left records and one of right."""
     theirs = RecordColumns(runner.gather(runner.map(rows_among, records, "record", chosen)))
     width, found = len(chosen) // CHOSEN_PER_PARTITION + 1, []
     for key in KEYS:
         wanted = np.zeros(FILTER_SLOTS << len(chosen).bit_length(), bool)
-        wanted[key.of(theirs)[1] >> 16 & len(wanted) - 1] = True
+        wanted[key.of(theirs)[1] >> 8 & len(wanted) - 1] = True
         entries = runner.exchange(width, _enter_wanted, records, wanted, key, width)
         found += runner.fetch(runner.map(_pair_records, entries, key, distinct_sources, chosen))
     pairs = concatenate(found).group_by(["left", "right"], use_threads=False).aggregate([])
     return np.array([ends.to_numpy() for ends in pairs.columns])
 
 
-def _mix(numbers: Array) -> Array:
-    mixed = numbers.astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
-    hashes: Array = ((mixed ^ mixed >> np.uint64(29)) >> np.uint64(1)).view(np.int64)
-    return hashes
+def _blocks(areas: Array, codes: Array) -> Array:
+    """Return the number of the block of each code within its area."""
+    mixed = (areas.astype(np.uint64) * np.uint64(0xD6E8FEB86659FD93) + codes.astype(np.uint64)) * np.uint64(
+        0x9E3779B97F4A7C15
+    )
+    blocks: Array = (mixed >> np.uint64(64 - BLOCK_BITS)).view(np.int64)
+    return blocks
 
 
 def _sketch_partition(records: pa.Table, partition: int, partitions: int) -> list[pa.Table]:
-    return [sketches_of(records, positions_of(np.arange(len(records)), partition, partitions))]
+    return [sketches_of(records, indexes_of(np.arange(len(records)), partition, partitions))]
 
 
 def _enter(records: pa.Table, start: int, key: Key, width: int) -> list[pa.Table]:
-    """Each `block` with each `row` of the sketches that is in it, dealt by block into `width` pieces."""
+    """Return each `block` with each `row` of the sketches that is in it, dealt by block into `width` pieces."""
     rows, blocks = key.of(RecordColumns(records))
     return split(pa.table({"row": (start + rows).astype(np.int32), "block": blocks}), by_number("block"), width)
 
 
 def _enter_wanted(records: pa.Table, wanted: Array, key: Key, width: int) -> list[pa.Table]:
-    """For the few blocks that `wanted` marks by some bits of their numbers, the sketches go along."""
+    """Deal the sketches of the few blocks that `wanted` marks, by some bits of their numbers."""
     rows, blocks = key.of(RecordColumns(records))
-    kept = np.flatnonzero(wanted[blocks >> 16 & len(wanted) - 1])
+    kept = np.flatnonzero(wanted[blocks >> 8 & len(wanted) - 1])
     sketches = sketches_of(records.select(SKETCHED).take(rows[kept]), rows[kept])
     return split(sketches.append_column("block", [blocks[kept]]), by_number("block"), width)
 
 
-def _pair_positions(
+def _pair_indexes(
     entries: pa.Table, sketches: pa.Table, key: Key, distinct_sources: bool, width: int
 ) -> list[pa.Table]:
     rows, blocks = to_numpy(entries["row"]), to_numpy(entries["block"])
-    positions = plausible_pairs(sketches, rows, blocks, "position", key.is_telling, distinct_sources)
-    return split(pa.table({"pair": pair_numbers(*positions)}), lower_ends, width)
+    indexes = plausible_pairs(sketches, rows, blocks, "index", key.is_telling, distinct_sources)
+    return split(pa.table({"pair": pair_numbers(*indexes)}), lower_ends, width)
+
+
+def _propose_within(records: pa.Table, sketches: pa.Table, distinct_sources: bool) -> pa.Table:
+    """Return the pairs of the only partition. It needs no shuffles, so threads can take a key each."""
+
+    def pairs_by(key: Key) -> pa.Table:
+        return _pair_indexes(_enter(records, 0, key, 1)[0], sketches, key, distinct_sources, 1)[0]
+
+    return _unite(None, pa.concat_tables(in_threads(pairs_by, KEYS)))
 
 
 def _pair_records(entries: pa.Table, key: Key, distinct_sources: bool, chosen: Array) -> pa.Table:

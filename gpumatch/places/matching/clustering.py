@@ -4,12 +4,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-import pyarrow as pa
 
 from gpumatch.compute.arrays import offsets_of, spread
-from gpumatch.places.digests import cell_digests
-from gpumatch.places.matching.positions import pair_numbers
-from gpumatch.places.tables import among
+from gpumatch.compute.string_index import StringIndex
+from gpumatch.places.matching.indexes import pair_numbers
+from gpumatch.places.tables import among, as_keys
 from gpumatch_kernels.primitives import Array
 
 MATCH = 0.5
@@ -41,12 +40,11 @@ class NodePairs:
 
 
 def cluster(nodes: int, links: NodePairs, score: Score, rejected: Array, sources: Array | None) -> tuple[Array, Array]:
-    """The lowest node of each node's group, and the probability of the weakest merge that the node took part in.
+    """Return the lowest node of each node's group, and the probability of the weakest merge that it took part in.
 
     No group holds both nodes of a `rejected` pair, nor, unless a person accepted it, two nodes of one of `sources`.
     """
     groups, scores = np.arange(nodes), np.ones(nodes, np.float32)
-    links = _scrambled(links)
     is_ruled = np.zeros(nodes, bool)
     is_ruled[np.concatenate([links.left, links.right])[np.tile(links.probabilities == ACCEPTED, 2)]] = True
     recall = _remembering(links, score)
@@ -65,6 +63,8 @@ def cluster(nodes: int, links: NodePairs, score: Score, rejected: Array, sources
         if sources is not None:
             is_allowed &= is_accepted | ~members.share(sources)
         means, weakest = members.compare(recall, is_allowed)
+        # A name that one source pads out matches few of another group, so the best link counts for half.
+        means = (means + np.minimum(probabilities, 1)) / 2
         # A person who joins two unlike records joins their places, so each one's sure partners still come in.
         is_sure = (is_ruled[left] | is_ruled[right]) & (probabilities >= SURE_PARTNER)
         is_sound = is_allowed & (is_sure | ((means >= MATCH) & (weakest >= VETO)))
@@ -79,35 +79,36 @@ def cluster(nodes: int, links: NodePairs, score: Score, rejected: Array, sources
     return groups, scores
 
 
-def _scrambled(links: NodePairs) -> NodePairs:
-    """Or else a run of equal records would merge one at a time."""
-    return links.where(np.argsort(cell_digests(pa.array(pair_numbers(links.left, links.right)))))
-
-
 def _first_of_both(left: Array, right: Array, probabilities: Array, sizes: Array) -> Array:
-    """The links that beat every other link of either of their groups.
+    """Return the links that beat every other link of either of their groups.
 
     Of equally likely ones, those of smaller groups win, so that a big group does not take in its equals one by one.
+    Lots decide the rest, since in their own order a run of equal records would merge one at a time.
     """
-    steps, magnitudes = (probabilities * (1 << 23)).astype(np.int64), np.frexp(sizes[left] + sizes[right])[1]
-    ranks = (steps << 5 | 31 - magnitudes) << 32 | np.arange(len(left))
+    likelihood, smallness = (probabilities * (1 << 23)).astype(np.int64), 31 - np.frexp(sizes[left] + sizes[right])[1]
+    lots = (pair_numbers(left, right).view(np.uint64) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(32)).view(np.int64)
+    ranks = (likelihood << 5 | smallness) << 32 | lots
     best = np.zeros(len(sizes), np.int64)
     np.maximum.at(best, left, ranks)
     np.maximum.at(best, right, ranks)
-    return np.flatnonzero((best[left] == ranks) & (best[right] == ranks))
+    chosen = np.flatnonzero((best[left] == ranks) & (best[right] == ranks))
+    # Links that tie, as several between two groups can, are put in an order that does not depend on the partitions.
+    chosen = chosen[np.argsort(pair_numbers(left[chosen], right[chosen]))]
+    places, firsts = np.arange(len(chosen)), np.full(len(sizes), len(chosen))
+    np.minimum.at(firsts, left[chosen], places)
+    np.minimum.at(firsts, right[chosen], places)
+    unrivalled: Array = chosen[(firsts[left[chosen]] == places) & (firsts[right[chosen]] == places)]
+    return unrivalled
 
 
 def _remembering(links: NodePairs, score: Score) -> Score:
-    numbers = pair_numbers(links.left, links.right)
-    order = np.argsort(numbers)
-    numbers, known = numbers[order], np.minimum(links.probabilities[order], 1)
+    """Return a `Score` that scores only the pairs that are not among the links."""
+    index, known = StringIndex(as_keys(pair_numbers(links.left, links.right))), np.minimum(links.probabilities, 1)
 
     def recall(left: Array, right: Array) -> Array:
-        asked = pair_numbers(left, right)
-        in_order, at = np.argsort(asked), np.empty(len(asked), np.int64)  # a search in order stays in the cache
-        at[in_order] = np.minimum(np.searchsorted(numbers, asked[in_order]), len(numbers) - 1)
-        probabilities: Array = known[at]
-        if len(new := np.flatnonzero(numbers[at] != asked)):
+        found = index.find(as_keys(pair_numbers(left, right)))
+        probabilities: Array = known[found]
+        if len(new := np.flatnonzero(found < 0)):
             probabilities[new] = score(left[new], right[new])
         return probabilities
 
@@ -126,7 +127,7 @@ class _Members:
         self.merges, self.count = self.sides >> 1, len(left)
 
     def compare(self, score: Score, is_wanted: Array) -> tuple[Array, Array]:
-        """The mean and least probability of the pairs of delegates, for each merge that is wanted."""
+        """Return the mean and least probability of the pairs of delegates, for each merge that is wanted."""
         sizes = np.bincount(self.sides)
         starts, sizes = offsets_of(sizes)[:-1].reshape(-1, 2).T, np.minimum(sizes, DELEGATES).reshape(-1, 2).T
         counts = sizes[0] * sizes[1]
@@ -137,7 +138,10 @@ class _Members:
         return np.bincount(merge, probabilities, self.count) / counts, weakest
 
     def share(self, sources: Array) -> Array:
-        """Which merges have a source on both sides."""
-        entries = np.sort((self.merges << 32 | sources[self.nodes]) << 1 | self.sides & 1)
-        clashes = entries[1:][entries[1:] ^ entries[:-1] == 1]
-        return np.bincount(clashes >> 33, minlength=self.count) > 0
+        """Mark the merges that have some source on both sides."""
+        merge_and_source, is_right = self.merges << 32 | sources[self.nodes], self.sides & 1
+        in_order = np.sort(merge_and_source << 1 | is_right)
+        # A source on both sides of a merge now stands twice in a row, and differs only in the last bit.
+        is_on_both_sides = in_order[1:] ^ in_order[:-1] == 1
+        merges = in_order[1:][is_on_both_sides] >> 33
+        return np.bincount(merges, minlength=self.count) > 0

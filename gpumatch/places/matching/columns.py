@@ -20,8 +20,19 @@ class RecordColumns(dict[str, Array]):
         self.table = table
 
     def __missing__(self, name: str) -> Array:
-        self[name] = to_numpy(self.table[name])
+        derived = {"point_code": self._point_codes, "locality_code": self._locality_codes}
+        self[name] = derived[name]() if name in derived else to_numpy(self.table[name])
         return self[name]
+
+    def _locality_codes(self) -> Array:
+        """Return a code for each record's square of about a kilometre or, without coordinates, for its address."""
+        rows, columns = (np.nan_to_num(self[axis] * 100).astype(np.int32) for axis in ("lat", "lon"))
+        return np.where(np.isnan(self["lat"]), self["site_code"], rows * 36_001 + columns | 1 << 30)
+
+    def _point_codes(self) -> Array:
+        bits = self["lat"].view(np.uint64) * np.uint64(0x9E3779B97F4A7C15) + self["lon"].view(np.uint64)
+        codes: Array = ((bits ^ bits >> np.uint64(32)).astype(np.int32) | 1 << 30) * ~np.isnan(self["lat"])
+        return codes
 
 
 @dataclass(frozen=True)
@@ -36,13 +47,14 @@ class RecordPairs:
         return self.columns[name].take(self.left), self.columns[name].take(self.right)
 
     def agreement(self, name: str, missing: int = 0) -> Array:
+        """Return 1 where a column is equal, -1 where it differs, and 0 where either record lacks it."""
         left, right = self.both(name)
         agreement: Array = ((left != missing) & (right != missing)) * (2 * (left == right).astype(np.int8) - 1)
         return agreement
 
     @cached_property
     def metres(self) -> Array:
-        """NaN without coordinates."""
+        """The distance, or NaN without coordinates."""
         return self._measure(measure_metres, "lat", "lon")
 
     @cached_property

@@ -7,77 +7,68 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gpumatch.compute.arrays import to_numpy
-from gpumatch.compute.arrow import edited
+from gpumatch.compute.device import CPU
 from gpumatch.compute.folding import compact
-from gpumatch.places.matching.vocabulary import per_distinct, word_list
-from gpumatch.places.splitting import replace, translated, words_of
+from gpumatch.compute.text import Text
+from gpumatch.places.matching.vocabulary import per_distinct, replace, word_list
+from gpumatch_kernels.places.contacts import find_hosts, read_phones
 from gpumatch_kernels.primitives import Array
 
-COUNTRY_CODE = r"[17]|2[07]|3[0-469]|4[013-9]|5[1-8]|6[0-6]|8[1246]|9[0-58]|\d{3}"
-"""No calling code starts another, so the first that fits is the one."""
-SHORTEST_PHONE, LONGEST_PHONE = 6, 15
-PHONE_REPAIRS = {
-    r"^\s*\d\.\d+[eE]\+?\d+\s*$": "",  # a spreadsheet has rounded it
-    r"^(\s*\d+)\.0\s*$": r"\1",
-    r"^((?:[^\d/]*\d){7,})\s*/.*": r"\1",  # a slash after an area code is no end
-    r"^((?:\D*\d){9,12}?)\s(?:\D*\d){8}.*": r"\1",  # two numbers, with only a space between
-}
-BEFORE_HOST, HOST = r"^\s*(\w+://)?(www\d?\.|m\.)?", r"^([^@.]+\.)+[^@.]{2,}$"
+SHORT_COUNTRY_CODE = re.compile(r"[17]|2[07]|3[0-469]|4[013-9]|5[1-8]|6[0-6]|8[1246]|9[0-58]")
+"""No calling code starts another, and all the others have three digits."""
+CODE_LENGTHS = np.array([short.end() if (short := SHORT_COUNTRY_CODE.match(f"{n:02}")) else 3 for n in range(100)])
+LOCAL_NUMBERS = 10**7
+"""Only a phone's last seven digits are compared."""
+TOLL_FREE_AREAS = (800, 833, 844, 855, 866, 877, 888, 400)
+TOLL_FREE_BIT, PRESENT_BIT = 1 << 29, 1 << 30
 NUMBER = r"^[-+]?(\d{1,3}(\.\d*)?|\.\d+)([eE][-+]?\d{1,2})?$"
 
 
 def _dial(character: str) -> str:
-    """Digits and a plus stay. A letter or a comma may start an extension or a second number."""
+    """Return a character as the kernel reads it. A letter or a comma may start an extension or a second number."""
     if character.isdecimal():
         return str(int(character))
-    return "+" if character in "+＋" else "," if character.isalpha() or character in ",;|#，；、" else ""
+    if character.isalpha() or character in ",;|#，；、":
+        return ","
+    return "+" if character in "+＋" else character if character in "./" else " " if character.isspace() else "-"
 
 
-def phones(written: pa.Array) -> tuple[pa.Array, Array]:
-    """The first number's digits, with no country code, trunk prefix or extension; and which are bad."""
-    is_odd = pc.match_substring_regex(written, "|".join(PHONE_REPAIRS))
-    digits = words_of(edited(written, to_numpy(is_odd.fill_null(False)), _first_phones), _dial).joined.to_arrow()
-    digits = replace(pc.ascii_ltrim(digits, ","), r",.*", "")
-    digits = pc.ascii_ltrim(replace(digits, rf"^(\+|00)({COUNTRY_CODE})", ""), "0")
-    digits = replace(digits, r"^1([2-9]\d\d[2-9]\d{6})$", r"\1")
-    dummy = "|".join(f"{digit}+" for digit in range(1, 10))
-    sizes = to_numpy(pc.binary_length(digits))
-    is_good = (sizes >= SHORTEST_PHONE) & (sizes <= LONGEST_PHONE)
-    is_good &= ~to_numpy(pc.match_substring_regex(digits, rf"^({dummy}|1234567890?)$|\+"))
-    return pc.if_else(is_good, digits, None), _is_given(written) & ~is_good
+def phones(written: pa.Array) -> Array:
+    """Return each first number without country code, trunk prefix or extension, or NO_PHONE or BAD_PHONE."""
+    numbers = np.empty(len(written), np.int64)
+    CPU.launch(read_phones, len(numbers), Text.of(written).translate(_dial).buffers, CODE_LENGTHS, numbers)
+    return numbers
 
 
-def _first_phones(written: pa.Array) -> pa.Array:
-    for pattern, replacement in PHONE_REPAIRS.items():
-        written = replace(written, pattern, replacement)
-    return written
+def phone_codes(numbers: Array) -> Array:
+    """Return what is compared of each phone, or 0. A bit marks the toll-free ones, which a whole chain may share."""
+    areas, local = np.divmod(numbers, LOCAL_NUMBERS)
+    codes: Array = (local | np.isin(areas, TOLL_FREE_AREAS) * TOLL_FREE_BIT | PRESENT_BIT) * (numbers > 0)
+    return codes.astype(np.int32)
 
 
-def domains(websites: pa.Array) -> pa.Array:
-    """The host, unless many businesses share it."""
-
-    def hosts_of(given: pa.Array) -> pa.Array:
-        # Three plain patterns are twice as quick as one that does it all.
-        hosts = pc.replace_substring_regex(pc.utf8_lower(given), BEFORE_HOST, "")
-        hosts = pc.struct_field(pc.extract_regex(hosts, r"^(?P<host>[^\s/:?#]*)"), "host")
-        names = "|".join(map(re.escape, word_list("shared_hosts.txt").keys().to_pylist()))
-        is_shared = pc.match_substring_regex(hosts, rf"(^|\.)({names})(\.com?)?(\.\w\w)?$")
-        return pc.if_else(pc.and_not(pc.match_substring_regex(hosts, HOST), is_shared), hosts, None)
-
-    return edited(websites, to_numpy(websites.is_valid()), hosts_of)
+def domains(websites: pa.Array) -> Text:
+    """Return each website's host, or nothing if many businesses share it."""
+    text = Text.of(websites)
+    text = Text.of((pc.ascii_lower if text.is_ascii() else pc.utf8_lower)(text.to_arrow()))
+    starts, stops = np.empty((2, len(text)), np.int64)
+    CPU.launch(find_hosts, len(text), text.buffers, word_list("shared_hosts.txt").buffers, starts, stops)
+    return text.spans(starts, stops)
 
 
 def postcodes(written: pa.Array) -> pa.Array:
+    """Return each postcode's letters and digits without leading zeros, which spreadsheets drop."""
+
     def canonical(codes: pa.Array) -> pa.Array:
         codes = replace(codes, r"^\s*(\d{5})[- ]?\d{4}\s*$|^(\d+)\.0$", r"\1\2")  # ZIP+4, or a code stored as a float
-        codes = translated(codes, compact)
+        codes = pc.ascii_ltrim(Text.of(codes).translate(compact).to_arrow(), "0")
         return pc.if_else(pc.match_substring_regex(codes, "[1-9]"), codes, None)
 
     return per_distinct(written, canonical)
 
 
 def coordinates(lat: pa.Array, lon: pa.Array) -> tuple[Array, Array, Array]:
-    """Degrees, or NaN for both; and which are bad. 0, 0 is what a failed geocoder writes."""
+    """Return the degrees, or NaN for both, and which were bad. 0, 0 is what a failed geocoder writes."""
     north, east = _degrees(lat), _degrees(lon)
     is_good = (np.abs(north) <= 90) & (np.abs(east) <= 180) & ((north != 0) | (east != 0))
     is_bad = (_is_given(lat) | _is_given(lon)) & ~is_good

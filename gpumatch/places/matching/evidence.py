@@ -1,108 +1,60 @@
 """What the classifier is told about a pair of records. Nothing depends on which of the two comes first.
 
-Where a figure has a value for each record, `least_` and `most_` give the two in order.
+Where a figure has a value for each record, `least_` and `most_` give the two in order. Users' models name these
+figures, so a figure may be added but must keep its meaning.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
-from rapidfuzz import process
-from rapidfuzz.distance import LCSseq
 
-from gpumatch.compute.arrays import to_numpy
-from gpumatch.compute.device import CPU
-from gpumatch.compute.string_index import shared_prefixes
-from gpumatch.compute.text import Text
 from gpumatch.compute.words import Words
+from gpumatch.places.matching.alignment import TEXTS, Alignment, likeness_of
+from gpumatch.places.matching.categories import FIXTURES, UNLISTED
 from gpumatch.places.matching.columns import RecordColumns, RecordPairs
+from gpumatch.places.matching.contacts import TOLL_FREE_BIT
+from gpumatch.places.matching.counts import CorpusCounts
 from gpumatch.places.matching.phonetics import as_sounds
-from gpumatch.places.matching.vocabulary import is_number, is_syllable, word_list
-from gpumatch.places.matching.word_counts import WordCounts, weigh
-from gpumatch.places.splitting import buffers_of
-from gpumatch_kernels.names.words import align_words
-from gpumatch_kernels.places.words import NO_HOUSE
+from gpumatch_kernels.names.normalizing import FAMILY_SHIFT
+from gpumatch_kernels.places.addresses import ALL_BITS, NO_HOUSE, NUMBER_BITS, TYPE_BITS
+from gpumatch_kernels.places.evidence import NAME, PART, VENUE, NameTotals, OtherTotals, total_names, total_others
 from gpumatch_kernels.primitives import Array
 
 Figures = dict[str, Array]
 
 FIELDS = [
-    *("name", "branch", "address", "city", "lat", "lon", "house", "signature_low", "signature_high"),
-    *("name_code", "branch_code", "unit_code", "street_code", "phone_code", "domain_code", "postcode_code"),
+    *(*TEXTS, "lat", "lon", "house", "qualifiers", "kinds", "form", "signature_low", "signature_high"),
+    *("name_code", "branch_code", "unit_code", "street_code", "site_code", "phone_code", "domain_code"),
+    "postcode_code",
 ]
 """What is read of a normalized record."""
 MISSING = -1
-FOUND = 0.5
-"""The least likeness of a word that counts as present."""
 CLOSE, DISTANT = 150, 500
 """In metres."""
 SIGNS = ("house", "street", "postcode", "city", "phone", "branches")
-
-
-@dataclass(frozen=True)
-class FieldWords:
-    """The words of one field: the left records' rows, and then the right ones'."""
-
-    words: Words
-    weights: Array
-
-    @staticmethod
-    def of(strings: pa.ChunkedArray, weights: Array) -> "FieldWords":
-        words = Words.of(strings)
-        return FieldWords(words, weigh(words, weights))
-
-    def found_in(self, other: "FieldWords", crossed: bool = True) -> Array:
-        """Each word's likeness to a part of a field of the other record, or else of its own."""
-        rows = np.arange(len(self.words))
-        likeness = np.empty(len(self.weights), np.float32)
-        other_rows = np.roll(rows, len(rows) // 2) if crossed else rows
-        sides = (rows, *buffers_of(self.words), other_rows, *buffers_of(other.words))
-        CPU.launch(align_words, len(rows), *sides, self.words.offsets, likeness)
-        return likeness
-
-    def total(self, values: Array) -> Array:
-        """A row for the left records and one for the right."""
-        return np.bincount(self.words.owners, values, len(self.words)).reshape(2, -1)
-
-    def greatest(self, values: Array) -> Array:
-        greatest = np.zeros(len(self.words), np.float32)
-        np.maximum.at(greatest, self.words.owners, values)
-        return greatest.reshape(2, -1)
-
-    @cached_property
-    def mass(self) -> Array:
-        return self.total(self.weights)
-
-    def share(self, likeness: Array, among: Array | bool = True) -> Array:
-        """Of each record's weight, how much is accounted for."""
-        weights = self.weights * among
-        mass = self.mass if among is True else self.total(weights)
-        return np.where(mass > 0, self.total(weights * likeness) / np.maximum(mass, 1e-9), MISSING)
-
-    def among(self, listed: str) -> Array:
-        return word_list(listed).find(self.words.text) >= 0
+QUALIFIERS = {"letter": (0, TYPE_BITS), "type": (TYPE_BITS, NUMBER_BITS), "number": (NUMBER_BITS, ALL_BITS)}
 
 
 def about(
-    normalized: pa.Table, left: Array, right: Array, word_counts: WordCounts, phonetic: Sequence[str] = ()
+    normalized: pa.Table, left: Array, right: Array, counts: CorpusCounts, phonetic: Sequence[str] = ()
 ) -> Figures:
-    records = normalized.select(FIELDS).take(np.concatenate([left, right])).combine_chunks()
+    """Return the figures of some pairs of rows."""
+    sides = normalized.select(FIELDS).take(np.concatenate([left, right])).combine_chunks()
     rows = np.arange(len(left))
-    pairs = RecordPairs(RecordColumns(records), rows, rows + len(rows))
-    name, branch = (FieldWords.of(records[field], word_counts.name) for field in ("name", "branch"))
-    address, city = (FieldWords.of(records[field], word_counts.address) for field in ("address", "city"))
+    pairs, alignment = RecordPairs(RecordColumns(sides), rows, rows + len(rows)), Alignment.of(sides, counts)
+    names, others = alignment.totals(total_names, NameTotals), alignment.totals(total_others, OtherTotals)
     figures = {
-        **_names(name, branch, address, city),
-        "addresses": (address.mass > 0).sum(axis=0),
-        **_letters(name.words.joined, pairs),
-        **_branches(name, branch, address),
-        **_addresses(address, city, pairs),
-        **{key: _sounds(name, key) for key in phonetic},
+        **_names(names),
+        **_letters(alignment, pairs),
+        **_branches(others),
+        **_addresses(others, pairs),
+        **_categories(names, pairs),
+        **_crowds(counts, pairs),
+        **{key: _sounds(alignment, names, key) for key in phonetic},
         "metres": np.nan_to_num(pairs.metres, nan=MISSING),
         "nearness": np.nan_to_num(np.log(CLOSE / (pairs.metres + 1))),
+        "hotline": np.bitwise_and(*pairs.both("phone_code")) & TOLL_FREE_BIT > 0,
         **{field: pairs.agreement(f"{field}_code") for field in ("phone", "domain", "postcode", "unit")},
     }
     # Counts carry what was learnt about one sign of where a place is to inputs that only have others.
@@ -111,95 +63,127 @@ def about(
     return figures | {"conflicts": conflicting, "balance": agreeing - conflicting}
 
 
+def qualifier_conflicts(pairs: RecordPairs) -> Figures:
+    """Mark the pairs whose streets each have a letter, type or number that the other lacks: E Main St, W Main St."""
+    left, right = pairs.both("qualifiers")
+    masks = {name: (1 << stop) - (1 << start) for name, (start, stop) in QUALIFIERS.items()}
+    only_left, only_right = left & ~right, right & ~left
+    return {f"{name}_conflicts": (only_left & mask != 0) & (only_right & mask != 0) for name, mask in masks.items()}
+
+
+def form_conflicts(pairs: RecordPairs) -> Array:
+    """Mark the pairs whose legal forms are of different families, as Ltd and LP are."""
+    left, right = (forms >> FAMILY_SHIFT for forms in pairs.both("form"))
+    conflicts: Array = (left != right) & (left != 0) & (right != 0)
+    return conflicts
+
+
 def _ordered(name: str, sides: Array) -> Figures:
-    return {f"least_{name}": sides.min(axis=0), f"most_{name}": sides.max(axis=0)}
+    return {f"least_{name}": np.minimum(*sides), f"most_{name}": np.maximum(*sides)}
 
 
-def _names(name: FieldWords, branch: FieldWords, address: FieldWords, city: FieldWords) -> Figures:
-    in_name = name.found_in(name)
-    found = np.maximum(in_name, name.found_in(branch))
-    in_address = name.found_in(address)
-    # A word that is in either address says where the place is, and not what it is.
-    is_where = np.maximum.reduce([in_address, name.found_in(address, crossed=False), name.found_in(city)]) > 0.7
-    left_over = name.weights * (1 - found)
-    shares, numbers = name.share(found), is_number(name.words)
-    is_part = name.among("parts.txt")
-    is_venue = (name.total(name.among("venues.txt")) > 0) & (shares > 0.9)
-    is_first, is_last = name.words.places == 0, np.append(name.words.places[1:] == 0, True)[: len(found)]
+def _share(found: Array, mass: Array) -> Array:
+    """Return how much of each record's weight is accounted for, or MISSING where it has none."""
+    return np.where(mass > 0, found / np.maximum(mass, np.float32(1e-9)), MISSING)
+
+
+def _agreement(shares: Array, share: Array) -> Array:
+    """Return a share as a number from -1 to 1, and 0 where either record has nothing to compare."""
+    return np.where(np.minimum(*shares) > MISSING, 2 * share - 1, 0)
+
+
+def _names(totals: NameTotals) -> Figures:
+    shares = _share(totals.found, totals.mass)
+    is_venue = (totals.lists.astype(np.uint8) & VENUE > 0) & (shares > 0.9)
     return {
         **_ordered("name_share", shares),
-        **_ordered("core_share", name.share(in_name)),
-        **_ordered("what_share", name.share(found, ~is_where)),
-        **_ordered("left_over", name.total(left_over)),
-        **_ordered("what_left_over", name.total(left_over * ~is_where)),
-        **_ordered("rarest_left_over", name.greatest(left_over * ~is_where)),
-        **_ordered("first_word", name.total(found * is_first)),
-        **_ordered("last_word", name.total(found * is_last)),
-        **_ordered("numbers_left_over", name.total(numbers & (found < 1))),
-        **_ordered("mass", name.mass),
-        "parts_left_over": name.total(is_part & (found < FOUND)).sum(axis=0),
-        "tenant_left_over": (name.total(np.maximum(name.weights, is_part) * (found < FOUND))[::-1] * is_venue).max(
-            axis=0
-        ),
-        "grounds_shared": name.total(name.among("grounds.txt") * in_name).min(axis=0) > 0,
-        "shared": name.total(name.weights * in_name).min(axis=0),
-        "what_shared": name.total(name.weights * in_name * ~is_where).min(axis=0),
-        "rarest_shared": name.greatest(name.weights * in_name).min(axis=0),
-        "name_in_address": name.share(in_address).max(axis=0),
-        "syllables": name.total(is_syllable(name.words)).min(axis=0) > 0,
+        **_ordered("core_share", _share(totals.shared, totals.mass)),
+        **_ordered("what_share", _share(totals.what_found, totals.what_mass)),
+        **_ordered("left_over", totals.mass - totals.found),
+        **_ordered("what_left_over", totals.what_mass - totals.what_found),
+        **_ordered("rarest_left_over", totals.rarest_left_over),
+        **_ordered("telling_left_over", totals.telling_left_over),
+        **_ordered("first_word", totals.first_word),
+        **_ordered("last_word", totals.last_word),
+        **_ordered("numbers_left_over", totals.numbers_left_over),
+        **_ordered("mass", totals.mass),
+        "parts_left_over": np.add(*totals.parts_left_over),
+        "tenant_left_over": np.maximum(*totals.tenant_left_over[::-1] * is_venue),
+        "grounds_shared": np.minimum(*totals.grounds_shared) > 0,
+        "shared": np.minimum(*totals.shared),
+        "what_shared": np.minimum(*totals.what_shared),
+        "rarest_shared": np.minimum(*totals.rarest_shared),
+        "telling_shared": np.minimum(*totals.telling_shared),
+        "name_in_address": np.maximum(*_share(totals.in_address, totals.mass)),
+        "syllables": np.minimum(*totals.has_syllables) > 0,
     }
 
 
-def _sounds(name: FieldWords, key: str) -> Array:
-    sounds = FieldWords(Words.of(as_sounds(name.words, key)), name.weights)
-    share: Array = sounds.share(sounds.found_in(sounds)).mean(axis=0)
+def _sounds(alignment: Alignment, totals: NameTotals, key: str) -> Array:
+    """Return the mean share of the two names that sounds like a part of the other."""
+    sides, names = np.arange(alignment.sides), alignment.words_of(NAME)
+    written = alignment.words.text.to_arrow()[names]
+    sounds = Words.of(as_sounds(alignment.words.offsets[: len(sides) + 1], written, key))
+    likeness = likeness_of(sounds, sides, np.roll(sides, len(sides) // 2))
+    found = np.bincount(sounds.owners, alignment.facts.weights[names] * likeness, len(sides))
+    share: Array = _share(found.reshape(2, -1), totals.mass).mean(axis=0)
     return share
 
 
-def _common_letters(text: Text) -> Array:
-    """The length of each pair's longest common subsequence."""
-    strings = to_numpy(pc.ascii_lower(text.to_arrow())).reshape(2, -1)
-    common: Array = process.cpdist(*strings, scorer=LCSseq.similarity, dtype=np.int32)
-    return common
-
-
-def _letters(names: Text, pairs: RecordPairs) -> Figures:
-    sizes = np.maximum(names.sizes().reshape(2, -1), 1)
+def _letters(alignment: Alignment, pairs: RecordPairs) -> Figures:
+    bounds = alignment.words.text.offsets[alignment.words.offsets[: alignment.sides + 1]]
+    sizes, (common, prefixes) = np.maximum(np.diff(bounds), 1).reshape(2, -1), alignment.letters_in_common()
     return {
-        **_ordered("letter_share", _common_letters(names) / sizes),
-        "prefix_share": shared_prefixes(names, pairs.left, pairs.right) / sizes.min(axis=0),
+        **_ordered("letter_share", common / sizes),
+        "prefix_share": prefixes / np.minimum(*sizes),
         "overlap": pairs.overlap,
-        "shortest_name": sizes.min(axis=0),
+        "shortest_name": np.minimum(*sizes),
     }
 
 
-def _branches(name: FieldWords, branch: FieldWords, address: FieldWords) -> Figures:
-    found = np.maximum.reduce([branch.found_in(field) for field in (name, branch, address)])
-    shares = branch.share(found)
-    are_both = shares.min(axis=0) > MISSING
+def _branches(totals: OtherTotals) -> Figures:
+    shares = _share(totals.branch_found, totals.branch_mass)
     return {
-        "branches": np.where(are_both, 2 * shares.max(axis=0) - 1, 0),
-        "branch_parts_left_over": branch.total(branch.among("parts.txt") & (found < FOUND)).sum(axis=0),
-        "branch_left_over": branch.total(branch.weights * (1 - found)).max(axis=0),
-        "lone_branch": np.where(are_both, MISSING, shares.max(axis=0)),
+        "branches": _agreement(shares, np.maximum(*shares)),
+        "branch_parts_left_over": np.add(*totals.branch_parts_left_over),
+        "branch_left_over": np.maximum(*totals.branch_mass - totals.branch_found),
+        "lone_branch": np.where(np.minimum(*shares) > MISSING, MISSING, np.maximum(*shares)),
     }
 
 
-def _addresses(address: FieldWords, city: FieldWords, pairs: RecordPairs) -> Figures:
-    found, numbers = address.found_in(address), is_number(address.words)
-    streets, shared_numbers = address.share(found, ~numbers), address.share(found, numbers)
+def _addresses(totals: OtherTotals, pairs: RecordPairs) -> Figures:
+    streets, numbers = _share(totals.street_found, totals.street_mass), _share(totals.number_found, totals.number_mass)
+    cities = _share(totals.city_found, totals.city_mass)
     houses, house = pairs.both("house"), pairs.agreement("house", NO_HOUSE)
     return {
+        "addresses": (totals.street_mass + totals.number_mass > 0).sum(axis=0),
         "house": house,
         "house_gap": np.where(house == 0, MISSING, np.abs(houses[0] - houses[1])),
-        "street": _agreement(streets, streets.max(axis=0)),
-        "whole_street": _agreement(streets, streets.min(axis=0)),
+        "street": _agreement(streets, np.maximum(*streets)),
+        "whole_street": _agreement(streets, np.minimum(*streets)),
         "street_start": pairs.agreement("street_code"),
-        "numbers": _agreement(shared_numbers, shared_numbers.max(axis=0)),
-        "city": _agreement(cities := city.share(city.found_in(city)), cities.max(axis=0)),
+        "numbers": _agreement(numbers, np.maximum(*numbers)),
+        "city": _agreement(cities, np.maximum(*cities)),
+        "nameless_streets": np.minimum(*totals.street_telling) == 0,
+        **qualifier_conflicts(pairs),
     }
 
 
-def _agreement(sides: Array, share: Array) -> Array:
-    """From -1 to 1, and 0 where either record has nothing to compare."""
-    return np.where(sides.min(axis=0) > MISSING, 2 * share - 1, 0)
+def _categories(totals: NameTotals, pairs: RecordPairs) -> Figures:
+    """Return whether the kinds agree, and whether one record is a fixture, such as a bus stop, and the other not."""
+    kinds = np.array(pairs.both("kinds"))
+    listed, is_fixture = kinds & ~UNLISTED, (kinds != 0) & (kinds & ~FIXTURES == 0)
+    share_kind = listed[0] & listed[1] != 0
+    # Without a category, a house number or a phone shows a venue, unless the name is that of a fixture.
+    has_door = (np.array(pairs.both("house")) != NO_HOUSE) | (np.array(pairs.both("phone_code")) != 0)
+    is_other = (kinds != 0) | (has_door & (totals.lists.astype(np.uint8) & PART == 0))
+    return {
+        "kinds": np.where(np.minimum(*listed) > 0, 2 * share_kind - 1, 0),
+        "fixture_conflicts": (is_fixture & is_other[::-1]).any(axis=0) & ~share_kind,
+        "form_conflicts": form_conflicts(pairs),
+    }
+
+
+def _crowds(counts: CorpusCounts, pairs: RecordPairs) -> Figures:
+    """Return how many names have either record's address, point or phone, and how many localities its name."""
+    return {f"{kind}_crowd": counts.crowd_sizes(kind, pairs) for kind in counts.crowds}

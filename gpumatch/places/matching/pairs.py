@@ -16,10 +16,10 @@ from gpumatch.compute.string_index import StringIndex
 from gpumatch.compute.trees import Trees
 from gpumatch.errors import InputError
 from gpumatch.places.matching.candidates import pairs_with
+from gpumatch.places.matching.counts import CorpusCounts
 from gpumatch.places.matching.normalizer import normalize
 from gpumatch.places.matching.scoring import Model, Scorer, chance, load_model, log_odds
 from gpumatch.places.matching.taught import TaughtTrees
-from gpumatch.places.matching.word_counts import WordCounts
 from gpumatch.places.sources import MATCHED_FIELDS, check_fields, columns_for
 from gpumatch.places.tables import as_table
 from gpumatch_kernels.primitives import Array
@@ -29,7 +29,7 @@ RIVAL_PULL, TWIN_PULL = 0.75, 0.25
 
 
 def score_pairs(records: Any, pairs: Any, model: Model = None) -> Array:
-    """The probability that each pair of `left_id` and `right_id` is one place. .5 or more means a match.
+    """Return the probability that each pair of `left_id` and `right_id` is one place. .5 or more means a match.
 
     As in `link`, a pair is marked down if one of its records has a better match in the other's source.
     """
@@ -39,8 +39,8 @@ def score_pairs(records: Any, pairs: Any, model: Model = None) -> Array:
 
 
 def odds_and_losses(given: "GivenPairs", model: Trees) -> tuple[Array, Array]:
-    """Each pair's own log-odds, and what it loses of them to a rival."""
-    scorer = Scorer(model, given.word_counts)
+    """Return each pair's own log-odds, and what it loses of them to a rival."""
+    scorer = Scorer(model, given.counts)
 
     def odds_of(left: Array, right: Array) -> Array:
         return log_odds(scorer.pairs(given.records, left, right))
@@ -56,7 +56,7 @@ def odds_and_losses(given: "GivenPairs", model: Trees) -> tuple[Array, Array]:
 
 
 def _rivals(rows: Array, others: Array, sources: Array, candidates: Array, odds: Array) -> tuple[Array, Array]:
-    """Each row's best candidate in the source of its other, and their log-odds, or minus infinity for none."""
+    """Return each row's best candidate in its other's source, and their log-odds, or minus infinity for none."""
     rivals, odds = candidates[::-1].ravel(), np.tile(odds, 2)
     keys, asked = candidates.ravel() << 32 | sources[rivals], rows << 32 | sources[others]
     best = best_in_group(keys, -odds, rivals)
@@ -69,7 +69,7 @@ def _rivals(rows: Array, others: Array, sources: Array, candidates: Array, odds:
 @dataclass(frozen=True)
 class GivenPairs:
     records: pa.Table
-    """Normalized. A record's number is its row."""
+    """The normalized records. A record's number is its row."""
     rows: Array
     """A row of left records and one of right."""
 
@@ -92,12 +92,12 @@ class GivenPairs:
         return GivenPairs(normalize(numbered(records)), rows.reshape(2, -1))
 
     @cached_property
-    def word_counts(self) -> WordCounts:
-        return WordCounts.take(Runner(), Parts([self.records]))
+    def counts(self) -> CorpusCounts:
+        return CorpusCounts.take(Runner(), Parts([self.records]))
 
 
 def numbered(records: pa.Table) -> pa.Table:
-    """With `record` and `source` as the integers that `normalize` takes."""
+    """Return the records with `record` and `source` as the integers that `normalize` takes."""
     sources = records["source"] if "source" in records.column_names else pa.nulls(len(records))
     return with_columns(
         records, record=np.arange(len(records)), source=as_names(sources).fill_null("").dictionary_encode().indices

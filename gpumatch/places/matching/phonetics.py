@@ -7,9 +7,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gpumatch.compute.text import STRING
-from gpumatch.compute.words import Words, join_words
+from gpumatch.compute.words import join_words
 from gpumatch.errors import needing_extra
 from gpumatch.places.matching.vocabulary import per_distinct
+from gpumatch_kernels.primitives import Array
 
 IN_JELLYFISH = {
     "soundex": "soundex",
@@ -44,11 +45,11 @@ def _encoder(key: str) -> Callable[[str], str]:
     return encode
 
 
-def as_sounds(words: Words, key: str) -> pa.Array:
-    """The strings with each word's key in its place, in small letters so that only equal keys match."""
+def as_sounds(offsets: Array, words: pa.Array, key: str) -> pa.Array:
+    """Return each run of words as a string of their keys, in small letters so that only equal keys match."""
     encode = _encoder(key)
 
     def sounds(distinct: pa.Array) -> pa.Array:
         return pa.array([(word.isalpha() and encode(word)) or word for word in distinct.to_pylist()], STRING)
 
-    return join_words(words.offsets, pc.ascii_lower(per_distinct(words.text.to_arrow(), sounds)))
+    return join_words(offsets, pc.ascii_lower(per_distinct(words, sounds)))

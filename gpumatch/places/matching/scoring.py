@@ -9,17 +9,19 @@ import numpy as np
 import pyarrow as pa
 
 from gpumatch.compute.partitions import Parts, Runner, concatenate, split
-from gpumatch.compute.threads import in_threads
+from gpumatch.compute.threads import in_threads, thread_count
 from gpumatch.compute.trees import Trees
 from gpumatch.errors import InputError
+from gpumatch.places.matching.categories import FIXTURES, UNLISTED
 from gpumatch.places.matching.columns import RecordColumns, RecordPairs
-from gpumatch.places.matching.evidence import FIELDS, Figures, about
+from gpumatch.places.matching.contradictions import ceilings
+from gpumatch.places.matching.counts import CorpusCounts
+from gpumatch.places.matching.evidence import FIELDS, Figures, about, form_conflicts, qualifier_conflicts
+from gpumatch.places.matching.indexes import higher_ends, lower_ends
 from gpumatch.places.matching.phonetics import PHONETIC_KEYS
-from gpumatch.places.matching.positions import higher_ends, lower_ends
 from gpumatch.places.matching.taught import TaughtTrees
 from gpumatch.places.matching.vocabulary import DATA
-from gpumatch.places.matching.word_counts import WordCounts
-from gpumatch_kernels.places.words import NO_HOUSE
+from gpumatch_kernels.places.addresses import NO_HOUSE
 from gpumatch_kernels.primitives import Array
 
 SHIPPED_MODEL = DATA / "same_place.json"
@@ -30,8 +32,6 @@ PAIRS_PER_ROUND = 1 << 21
 OBVIOUS = 0.995
 """The probability of records with the same name and street address. Only a user's own model is asked about them."""
 OBVIOUS_METRES = 200
-SUSPECT = 0.45
-"""The most that a likely shop and its mall, or two named branches, are given. It sends them to review."""
 WORDY = 0.03
 """The most that unexplained words take from certainty. Trees rank sure pairs poorly; this puts the closest first."""
 
@@ -39,7 +39,7 @@ Model = Trees | str | Path | None
 
 
 def load_model(model: Model = None) -> Trees:
-    """The model in a file, or the shipped one."""
+    """Return the model in a file, or the shipped one."""
     if isinstance(model, Trees):
         return model
     if model is None:
@@ -74,41 +74,58 @@ def log_odds(probabilities: Array) -> Array:
 @dataclass(frozen=True)
 class Scorer:
     model: Trees
-    word_counts: WordCounts
+    counts: CorpusCounts
+    keeps_apart: bool = False
+    """Whether a pair that must not share a place gets 0, and not a probability that sends it to review."""
 
     def pairs(self, records: pa.Table, left: Array, right: Array) -> Array:
-        """Of pairs of rows."""
-        probabilities = np.full(len(left), OBVIOUS)
-        asked = np.flatnonzero(
-            isinstance(self.model, TaughtTrees) | ~_are_obvious(RecordPairs(RecordColumns(records), left, right))
-        )
+        """Return the probability of each pair of rows."""
+        probabilities, columns = np.full(len(left), OBVIOUS), RecordColumns(records)
+
+        def unsettled(start: int) -> Array:
+            some = slice(start, start + 4 * PAIRS_AT_ONCE)
+            is_obvious = _are_obvious(RecordPairs(columns, left[some], right[some]))
+            return start + np.flatnonzero(isinstance(self.model, TaughtTrees) | ~is_obvious)
+
+        asked = np.concatenate([*in_threads(unsettled, range(0, len(left) + 1, 4 * PAIRS_AT_ONCE))])
         phonetic = [key for key in PHONETIC_KEYS if key in self.model.names]
-        batches = np.array_split(asked, len(asked) // PAIRS_AT_ONCE + 1)
+        batches = np.array_split(asked, max(len(asked) // PAIRS_AT_ONCE + 1, min(len(asked) // 500, thread_count())))
 
         def score(batch: Array) -> None:
-            figures = about(records, left[batch], right[batch], self.word_counts, phonetic)
+            figures = about(records, left[batch], right[batch], self.counts, phonetic)
             predicted = self.model.predict(figures)
             if isinstance(self.model, TaughtTrees):
                 rows = np.array([left[batch], right[batch]])
-                predicted = chance(log_odds(predicted) + self.model.word_odds(records, rows, self.word_counts))
-            probabilities[batch] = np.minimum(predicted, _ceilings(figures))
+                predicted = chance(log_odds(predicted) + self.model.word_odds(records, rows, self.counts))
+            probabilities[batch] = np.minimum.reduce(
+                [predicted, _certainty(figures), ceilings(figures, self.keeps_apart)]
+            )
 
         list(in_threads(score, [batch for batch in batches if len(batch)]))
         return probabilities
 
-    def positions(self, runner: Runner, records: Parts[pa.Table], pairs: Parts[pa.Table]) -> Iterator[Parts[pa.Table]]:
-        """Pairs that were in the partitions of their lower positions, with `probability`. They come in rounds."""
+    def in_rounds(self, runner: Runner, records: Parts[pa.Table], pairs: Parts[pa.Table]) -> Iterator[Parts[pa.Table]]:
+        """Yield in rounds the pairs, which were in the partitions of their lower indexes, with their `probability`."""
         rounds, width = runner.count_rows(pairs) // PAIRS_PER_ROUND + 1, len(records)
+        if width == 1:
+            yield runner.map(self._within, records, pairs)
+            return
         for turn in range(rounds):
             packed = runner.exchange(width, _pack, records, pairs, turn, rounds, width)
             yield runner.map(self._unpack, records, packed, width)
 
-    def few_positions(self, runner: Runner, records: Parts[pa.Table], left: Array, right: Array) -> Array:
-        """Quicker for a few pairs, whose records come to this process."""
-        positions, width = np.concatenate([left, right]), len(records)
-        fetched = runner.gather(runner.map(_positioned, records, Parts(range(width)), width, positions))
-        rows = np.argsort(np.argsort(positions % width, kind="stable"))
+    def few_pairs(self, runner: Runner, records: Parts[pa.Table], left: Array, right: Array) -> Array:
+        """Return the probabilities of a few pairs of indexes, whose records come to this process."""
+        indexes, width = np.concatenate([left, right]), len(records)
+        if width == 1:
+            return runner.fetch(runner.map(self.pairs, records, left, right))[0]
+        fetched = runner.gather(runner.map(_at_indexes, records, Parts(range(width)), width, indexes))
+        rows = np.argsort(np.argsort(indexes % width, kind="stable"))
         return self.pairs(fetched, *rows.reshape(2, -1))
+
+    def _within(self, records: pa.Table, pairs: pa.Table) -> pa.Table:
+        probabilities = self.pairs(records, lower_ends(pairs), higher_ends(pairs))
+        return pairs.append_column("probability", [probabilities.astype(np.float32)])
 
     def _unpack(self, records: pa.Table, packed: pa.Table, width: int) -> pa.Table:
         both = concatenate([packed.select(FIELDS), records.select(FIELDS).take(higher_ends(packed) // width)])
@@ -116,33 +133,32 @@ class Scorer:
         return pa.table({"pair": packed["pair"], "probability": probabilities})
 
 
-def _positioned(records: pa.Table, partition: int, width: int, positions: Array) -> pa.Table:
-    return records.select(FIELDS).take(positions[positions % width == partition] // width)
+def _at_indexes(records: pa.Table, partition: int, width: int, indexes: Array) -> pa.Table:
+    return records.select(FIELDS).take(indexes[indexes % width == partition] // width)
 
 
 def _pack(records: pa.Table, pairs: pa.Table, turn: int, rounds: int, width: int) -> list[pa.Table]:
-    """A round's pairs with their lower records, for the partitions of their higher ones."""
+    """Return a round's pairs with their lower records, for the partitions of their higher ones."""
     pieces = split(pairs.take(np.arange(turn, len(pairs), rounds)), higher_ends, width)
     fields = records.select(FIELDS).combine_chunks()
     return [fields.take(lower_ends(piece) // width).append_column("pair", piece["pair"]) for piece in pieces]
 
 
 def _are_obvious(pairs: RecordPairs) -> Array:
+    """Mark the pairs with one name and street address, where something confirms it and nothing speaks against it."""
     same = [pairs.agreement("name_code"), pairs.agreement("house", NO_HOUSE), pairs.agreement("street_code")]
     are_obvious = (np.minimum.reduce(same) > 0) & np.equal(*pairs.both("branch_code"))
-    are_obvious &= pairs.agreement("unit_code") >= 0
+    kinds, other_kinds = pairs.both("kinds")
+    is_kind_telling = (np.minimum(kinds, other_kinds) > UNLISTED) | ((kinds | other_kinds) & FIXTURES > 0)
+    doubts = [pairs.agreement("unit_code") < 0, is_kind_telling & (kinds & other_kinds == 0), form_conflicts(pairs)]
+    are_obvious &= ~np.logical_or.reduce([*doubts, *qualifier_conflicts(pairs).values()])
     postcodes, phones = pairs.agreement("postcode_code"), pairs.agreement("phone_code")
     by_contacts = np.isnan(pairs.metres) & (postcodes + phones > 0)
     obvious: Array = are_obvious & ((pairs.metres < OBVIOUS_METRES) | by_contacts)
     return obvious
 
 
-def are_suspect(figures: Figures) -> Array:
-    are_branches = (figures["branches"] < 0) & (figures["balance"] < 0)
-    suspect: Array = are_branches | (figures["tenant_left_over"] >= 1)
-    return suspect
-
-
-def _ceilings(figures: Figures) -> Array:
+def _certainty(figures: Figures) -> Array:
     left_over = figures["least_what_left_over"] + figures["most_what_left_over"]
-    return np.where(are_suspect(figures), SUSPECT, 1 - WORDY * left_over / (1 + left_over))
+    certainty: Array = 1 - WORDY * left_over / (1 + left_over)
+    return certainty

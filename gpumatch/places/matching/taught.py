@@ -8,23 +8,25 @@ import numpy as np
 import pyarrow as pa
 
 from gpumatch.compute.trees import Trees
-from gpumatch.places.matching.evidence import FieldWords
-from gpumatch.places.matching.word_counts import SLOTS, WordCounts, slots_of
+from gpumatch.places.matching.alignment import TEXTS, Alignment
+from gpumatch.places.matching.counts import SLOTS, CorpusCounts
+from gpumatch_kernels.places.evidence import BRANCH, NAME
 from gpumatch_kernels.primitives import Array
 
 CLUES = 2 * SLOTS
 """A word is one clue when the other record lacks it, and another when the names share it."""
 
 
-def word_clues(records: pa.Table, rows: Array, word_counts: WordCounts) -> tuple[Array, Array, Array]:
-    """For the words of these pairs' names: the pair, the clue, and how far it holds."""
-    sides = records.select(["name", "branch", "address"]).take(rows.ravel()).combine_chunks()
-    name, branch, _ = fields = [FieldWords.of(column, word_counts.name) for column in sides.columns]
-    in_name, in_branch = (np.maximum.reduce([field.found_in(other) for other in fields]) for field in (name, branch))
+def word_clues(records: pa.Table, rows: Array, counts: CorpusCounts) -> tuple[Array, Array, Array]:
+    """Return, for the words of these pairs' names and branches, the pair, the clue, and how far it holds."""
+    alignment = Alignment.of(records.select(TEXTS).take(rows.ravel()).combine_chunks(), counts)
+    facts, names, branches = alignment.facts, alignment.words_of(NAME), alignment.words_of(BRANCH)
+    found = np.maximum.reduce([facts.in_name, facts.in_branch, facts.in_address])
+    pairs, slots = alignment.words.owners % rows.shape[1], alignment.slots
     return (
-        np.concatenate([field.words.owners for field in (name, branch, name)]) % rows.shape[1],
-        np.concatenate([slots_of(name.words), slots_of(branch.words), slots_of(name.words) + SLOTS]),
-        np.concatenate([1 - in_name, 1 - in_branch, in_name / 2]),
+        np.concatenate([pairs[names], pairs[branches], pairs[names]]),
+        np.concatenate([slots[names], slots[branches], slots[names] + SLOTS]),
+        np.concatenate([1 - found[names], 1 - found[branches], found[names] / 2]),
     )
 
 
@@ -35,8 +37,8 @@ class TaughtTrees(Trees):
     rival_weight: float
     """How much of the usual loss to a rival applies."""
 
-    def word_odds(self, records: pa.Table, rows: Array, word_counts: WordCounts) -> Array:
-        pairs, clues, amounts = word_clues(records, rows, word_counts)
+    def word_odds(self, records: pa.Table, rows: Array, counts: CorpusCounts) -> Array:
+        pairs, clues, amounts = word_clues(records, rows, counts)
         return np.bincount(pairs, self.clue_odds[clues] * amounts, rows.shape[1])
 
     def save(self, path: Path) -> None:
@@ -47,7 +49,7 @@ class TaughtTrees(Trees):
 
     @staticmethod
     def load(path: Path) -> Trees:
-        """Plain trees, if that is all the file holds."""
+        """Read a model, which is plain trees if that is all the file holds."""
         trees, taught = Trees.load(path), json.loads(path.read_text()).get("taught")
         if taught is None:
             return trees

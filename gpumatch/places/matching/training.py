@@ -17,19 +17,20 @@ from gpumatch.compute.training import (
     threshold_for,
 )
 from gpumatch.compute.trees import Trees
+from gpumatch.places.matching.contradictions import ceilings
 from gpumatch.places.matching.evidence import about
 from gpumatch.places.matching.pairs import GivenPairs, odds_and_losses
 from gpumatch.places.matching.phonetics import PHONETIC_KEYS
-from gpumatch.places.matching.scoring import PAIRS_AT_ONCE, are_suspect
+from gpumatch.places.matching.scoring import PAIRS_AT_ONCE
 from gpumatch.places.matching.taught import CLUES, TaughtTrees, word_clues
 from gpumatch_kernels.primitives import Array
 
 RISING = (
     *("_share", "shared", "_word", "overlap", "nearness", "branches", "balance"),
-    *("house", "street", "street_start", "numbers", "city", "phone", "domain", "postcode", "unit"),
+    *("house", "street", "street_start", "numbers", "city", "phone", "domain", "postcode", "unit", "kinds"),
     *PHONETIC_KEYS,
 )
-LEARNER = Learner(trees=240, depth=5, rising=RISING, falling=("left_over", "conflicts"))
+LEARNER = Learner(trees=240, depth=5, rising=RISING, falling=("left_over", "conflicts", "crowd", "hotline"))
 """Fixing the direction of most figures is what carries a model to countries that it has not seen."""
 PRIOR = (1.0, 0.0, 1.0, 0.0)
 """Before any labels: the weights of the base model, the new trees and the loss to a rival, and the bias."""
@@ -38,7 +39,7 @@ PRIOR = (1.0, 0.0, 1.0, 0.0)
 def examples_of(given: GivenPairs, labels: Array, weight: float = 1, phonetic: Sequence[str] = ()) -> Examples:
     parts = []
     for batch in np.array_split(np.arange(len(labels)), len(labels) // PAIRS_AT_ONCE + 1):
-        figures = about(given.records, *given.rows[:, batch], given.word_counts, phonetic)
+        figures = about(given.records, *given.rows[:, batch], given.counts, phonetic)
         parts.append(Examples(figures, labels[batch], np.full(len(batch), float(weight))))
     return Examples.unite(parts)
 
@@ -63,13 +64,13 @@ def train(
     examples = examples_of(given, labels, phonetic=phonetic)
     base_odds, (_, losses) = log_odds(base.predict(examples.figures)), odds_and_losses(given, base)
     models = np.column_stack([base_odds, LEARNER.held_out_odds(examples), -losses, np.ones(len(labels))])
-    pairs, clues, amounts = word_clues(given.records, given.rows, given.word_counts)
+    pairs, clues, amounts = word_clues(given.records, given.rows, given.counts)
     seen, columns = np.unique(clues, return_inverse=True)
     words = sparse.csr_array((amounts, (pairs, columns)), (len(labels), len(seen)))
     terms = sparse.hstack([models, words], format="csr")
 
     probabilities = held_out_probabilities(terms, labels, PRIOR)
-    probabilities[are_suspect(examples.figures)] = 1e-9  # no model can match these
+    probabilities[ceilings(examples.figures) < 1] = 1e-9  # no model can match these
     threshold = 0.5 if precision is None else threshold_for(probabilities, labels, precision)
     shares, (rival_weight, bias), seen_odds = np.split(calibrate(terms, labels, PRIOR), [2, len(PRIOR)])
     trees = mixed([base, LEARNER.fit(examples)], shares, bias - log_odds(np.array(threshold)))

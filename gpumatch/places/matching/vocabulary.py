@@ -1,84 +1,112 @@
-"""The word lists, and operations on columns of words."""
+"""The word lists of places, on top of those that every name is normalized by."""
 
-from collections import defaultdict
-from collections.abc import Callable
-from dataclasses import dataclass
+import unicodedata
+from collections.abc import Callable, Iterable
 from functools import cache
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from anyascii import anyascii
 
-from gpumatch.compute.arrays import offsets_of, to_numpy
+from gpumatch.compute.arrow import edited, matches
+from gpumatch.compute.folding import fold
 from gpumatch.compute.string_index import StringIndex
-from gpumatch.compute.text import STRING, Text
 from gpumatch.compute.word_lists import word_columns
-from gpumatch.compute.words import Words, join_words
+from gpumatch.names.normalizer import Normalizer, Phrase, legal_forms, respellings, roman_numerals, shipped_list
+from gpumatch_kernels.names.normalizing import GLUE_INITIALS, SPLIT_NUMBERS
+from gpumatch_kernels.places.evidence import GENERIC, GROUNDS, PART, VENUE
 from gpumatch_kernels.primitives import Array
 
 DATA = Path(__file__).parent / "data"
-STOP = "-"
-"""The spelling of words that are dropped."""
+LISTS = {"generic.txt": GENERIC, "parts.txt": PART, "venues.txt": VENUE, "grounds.txt": GROUNDS}
+SYLLABIC = (
+    *("CJK UNIFIED", "CJK COMPATIBILITY IDEOGRAPH", "HANGUL SYLLABLE", "HIRAGANA", "KATAKANA", "HALFWIDTH KATAKANA"),
+    "THAI CHARACTER",
+)
+NUMERALS = "一二三四五六七八九"
+DIGITS = {**dict(zip(f"〇零{NUMERALS}", "00123456789", strict=True)), "十": "10"}
+JOINER = "\x1f"
+"""Stands for a dash that joins the parts of a number."""
+NAME_MARKS = {**dict.fromkeys("([@|（【［", "["), **dict.fromkeys(")]）】］", "]")}
+ADDRESS_MARKS = {**dict.fromkeys("#＃", " # "), JOINER: " - "}
 
 
-def _entries(*names: str, fields: int = 1) -> list[pa.Array]:
-    return word_columns([(DATA / name).read_text("utf-8") for name in names], fields)
+@cache
+def spell(character: str) -> str:
+    """Return a character in ASCII: in capitals if it is of an alphabet, and otherwise as a syllable in small letters.
+
+    So spacing does not matter in Chinese, Japanese, Korean or Thai, and traditional and simplified characters meet.
+    """
+    if character in DIGITS:
+        return DIGITS[character]
+    if unicodedata.name(character, "").startswith(SYLLABIC):
+        return f" {''.join(filter(str.isalpha, anyascii(character))).lower()} "
+    return "".join(part if part.isascii() else "".join(map(fold, anyascii(part))).strip() for part in fold(character))
+
+
+def _spell_name(character: str) -> str:
+    return NAME_MARKS.get(character) or spell(character)
+
+
+def _spell_address(character: str) -> str:
+    return ADDRESS_MARKS.get(character) or spell(character)
+
+
+@cache
+def name_normalizer() -> Normalizer:
+    phrases = [*_phrases("name_words.txt"), *roman_numerals(), *legal_forms(doubtful=False)]
+    return Normalizer(phrases, _spell_name, GLUE_INITIALS | SPLIT_NUMBERS)
+
+
+@cache
+def address_normalizer() -> Normalizer:
+    return Normalizer(_phrases("address_words.txt"), _spell_address, GLUE_INITIALS)
+
+
+def _phrases(name: str) -> list[Phrase]:
+    """Return the shared phrases and then our own. Where the two differ on a word's usual spelling, ours counts."""
+    own = [phrase for listed in ("words.txt", name) for phrase in respellings(read_list(listed))]
+    usual = {phrase.spelling.casefold(): phrase.respelling for phrase in own if phrase.respelling}
+    usual |= {respelling.casefold(): respelling for respelling in usual.values()}
+    shared = respellings("\n".join(map(shipped_list, ("connectives", "numbers", "abbreviations"))))
+    return [
+        *(
+            phrase._replace(respelling=usual.get(phrase.respelling, phrase.respelling))
+            for phrase in shared
+            if phrase.spelling.casefold() not in usual
+        ),
+        *own,
+    ]
+
+
+def read_list(name: str) -> str:
+    return (DATA / name).read_text("utf-8")
+
+
+def listed_words(name: str) -> list[str]:
+    words: list[str] = pc.ascii_split_whitespace(*word_columns([read_list(name)])).flatten().to_pylist()
+    return words
+
+
+def index_of(words: Iterable[str]) -> StringIndex:
+    return StringIndex(pa.array(list(words), pa.string()))
 
 
 @cache
 def word_list(name: str) -> StringIndex:
-    return StringIndex(pc.ascii_split_whitespace(*_entries(name)).flatten())
-
-
-@dataclass(frozen=True)
-class _Spellings:
-    openers: StringIndex
-    """The first word of every phrase."""
-    by_length: list[tuple[int, StringIndex, pa.Array]]
-    """For each number of words, greatest first: the phrases without their spaces, and what each becomes."""
+    return index_of(listed_words(name))
 
 
 @cache
-def _spellings(name: str) -> _Spellings:
-    openers, tables = set(), defaultdict[int, dict[str, str]](dict)
-    spellings, variants = (column.to_pylist() for column in _entries("words.txt", name, fields=2))
-    for spelling, phrases in zip(spellings, variants, strict=True):
-        for phrase in map(str.split, phrases.split(",")):
-            openers.add(phrase[0])
-            tables[len(phrase)]["".join(phrase)] = spelling.removeprefix(STOP)
-    by_length = [
-        (length, StringIndex(pa.array(list(table))), pa.array(table.values(), STRING))
-        for length, table in sorted(tables.items(), reverse=True)
-    ]
-    return _Spellings(StringIndex(pa.array(list(openers))), by_length)
-
-
-def respell(words: Words, name: str) -> Words:
-    """Apply a list of spellings, longest phrase first. A string that is all stop words stays as it is."""
-    spellings, text = _spellings(name), words.text
-    openers = np.flatnonzero(spellings.openers.find(words.text) >= 0)
-    room = words.offsets[words.owners[openers] + 1] - openers
-    pool, chosen = [text.to_arrow()], np.arange(len(text))
-    is_free, is_kept = np.ones((2, len(text)), bool)
-    for length, phrases, respelt in spellings.by_length:
-        first = openers[room >= length]
-        found = phrases.find_spans(text.data, text.offsets[first], text.offsets[first + length])
-        is_found = (found >= 0) & is_free[first] & is_free[first + length - 1]
-        first, found = first[is_found], found[is_found]
-        for place in range(length):
-            is_free[first + place] = is_kept[first + place] = False
-        is_spelt = to_numpy(pc.not_equal(respelt, ""))[found]
-        is_kept[first[is_spelt]], chosen[first[is_spelt]] = True, sum(map(len, pool)) + found[is_spelt]
-        pool.append(respelt)
-    dropped = np.flatnonzero(~is_kept)
-    owners = words.owners[dropped]
-    is_kept[dropped] = np.bincount(owners)[owners] == words.counts[owners]
-    return Words(offsets_of(is_kept)[words.offsets], Text.of(pa.concat_arrays(pool).take(chosen[is_kept])))
-
-
-def spaced(words: Words) -> pa.Array:
-    return join_words(words.offsets, words.text.to_arrow())
+def word_lists() -> tuple[StringIndex, Array]:
+    """Return every word of LISTS, and the bits of the lists that each is in, with a last 0 for any other word."""
+    bits: dict[str, int] = {}
+    for name, bit in LISTS.items():
+        for word in listed_words(name):
+            bits[word] = bits.get(word, 0) | bit
+    return index_of(bits), np.array([*bits.values(), 0], np.uint8)
 
 
 def per_distinct(strings: pa.Array, function: Callable[[pa.Array], pa.Array]) -> pa.Array:
@@ -86,16 +114,8 @@ def per_distinct(strings: pa.Array, function: Callable[[pa.Array], pa.Array]) ->
     return function(encoded.dictionary).take(encoded.indices)
 
 
-def initials(words: Words) -> Array:
-    """Each word's first byte, or 0 for an empty word."""
-    text = words.text
-    first: Array = np.append(text.data, np.uint8(0))[text.offsets[:-1]] * (text.sizes() > 0)
-    return first
-
-
-def is_number(words: Words) -> Array:
-    return initials(words) - np.uint8(ord("0")) < 10
-
-
-def is_syllable(words: Words) -> Array:
-    return initials(words) >= ord("a")
+def replace(strings: pa.Array, pattern: str, replacement: str) -> pa.Array:
+    """Replace a pattern. Finding the few strings that hold it first is much quicker than replacing in all."""
+    return edited(
+        strings, matches(strings, pattern), lambda some: pc.replace_substring_regex(some, pattern, replacement)
+    )

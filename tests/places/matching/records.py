@@ -22,7 +22,7 @@ def dealt(records, width, seed=0):
 
 
 def linked(records, width=1, **options):
-    runner = Runner()
+    runner = Runner(partitions=width)
     result = link(runner, dealt(records, width, seed=width), **options)
     return runner.gather(result.clusters).sort_by("record"), runner.gather(result.review)
 

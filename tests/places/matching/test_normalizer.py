@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from gpumatch.compute.words import Words
+from gpumatch.places.matching import contacts
 from gpumatch.places.matching.phonetics import PHONETIC_KEYS, as_sounds, caverphone
 from tests.places.matching.records import normalized, table
 
@@ -19,11 +19,11 @@ def one(**fields):
         ("The Café & Bar, Inc.", "CAFE BAR", ""),
         ("J.B. Ah Meng (Geylang)", "JB AH MENG", "GEYLANG"),
         ("Costa - Waverley Station", "COSTA", "WAVERLEY STATION"),
-        ("The Company", "THE COMPANY", ""),
+        ("The Company", "THE", ""),
         ("肯德基（新街口店）", "ken de ji", "xin jie kou dian"),
         ("Аптека", "APTEKA", ""),
         ("The Co-operative Mkt &amp; Deli", "COOP MARKET DELI", ""),
-        ("(Closed) 7-Eleven #12 @ 2nd Ave (x)", "CLOSED 7 11 12", "2 AVE X"),
+        ("(Closed) 7-Eleven #12 @ 2nd Ave (x)", "7 11 12", "CLOSED 2 AVE 10"),
         ("南京市第二十三中学-东门", "di 23 zhong xue dong men", ""),
         ("(((", "", ""),
         (None, "", ""),
@@ -98,7 +98,13 @@ def test_units_are_kept_apart():
     ],
 )
 def test_canonical_forms(field, column, canonical, spellings):
-    assert [one(**{field: spelling})[column] for spelling in spellings] == [canonical] * len(spellings)
+    read = {
+        "phone": lambda phone: (number := one(phone=phone)["phone"]) and str(number),
+        "domain": lambda website: contacts.domains(pa.array([website])).to_arrow()[0].as_py() or None,
+        "postcode": lambda postcode: contacts.postcodes(pa.array([str(postcode)]))[0].as_py(),
+    }[column]
+    assert [read(spelling) for spelling in spellings] == [canonical] * len(spellings)
+    assert len({one(**{field: spelling})[f"{column}_code"] for spelling in spellings}) == 1
 
 
 def test_a_bad_value_costs_its_field_only():
@@ -109,7 +115,7 @@ def test_a_bad_value_costs_its_field_only():
     assert rows["name"] == ["JOE"] * 6
     assert rows["bad_phone"] == [True, True, True, False, False, False]
     assert rows["bad_coordinates"] == [True, True, True, True, False, False]
-    assert rows["phone"] == [None] * 5 + ["2125550147"]
+    assert rows["phone"] == [None] * 5 + [2125550147]
     np.testing.assert_array_equal(rows["lon"], [np.nan] * 5 + [-73.9])
 
 
@@ -132,7 +138,9 @@ def test_a_jumble_of_marks_does_not_reach_into_the_next_row():
 
 @pytest.mark.parametrize("key", PHONETIC_KEYS)
 def test_phonetic_keys(key):
-    henson, hensen, jones = as_sounds(Words.of(pa.array(["HENSON 7", "HENSEN 7", "JONES 7"])), key).to_pylist()
+    henson, hensen, jones = as_sounds(
+        np.arange(0, 7, 2), pa.array(["HENSON", "7", "HENSEN", "7", "JONES", "7"]), key
+    ).to_pylist()
     assert henson == hensen != jones
 
 

@@ -33,6 +33,13 @@ SAME = [
     (place("南京市鼓楼医院", metres=0), place("鼓楼医院", metres=90)),
     (place("老王牛肉面馆", "长江路88号", 0), place("老王牛肉面", "玄武区长江路88号(近洪武北路)", 40)),
     (place("스타벅스 강남역점", metres=0), place("스타벅스강남역점", metres=10)),
+    (place("Alder Dental", "218 James St S", postcode="L8P 3B1"), place("Alder Dental", "218 James Street")),
+    (
+        place("Mistral Tiles", "1949 Elm Dr", phone="212 555 0147"),
+        place("Mistral Tiles", "194 Elm Dr", phone="212 555 0147"),
+    ),
+    (place("Luna", "9 Elm St", 0, category="cafe"), place("Luna Cafe", None, 20, category="Bakeries; Gift Shops")),
+    (place("Fernway Mall", None, 0, category="bus_stop"), place("Fernway Mall", None, 9, category="Bus Stop")),
     (place("ร้านกาแฟบ้านสวน", metres=0), place("กาแฟบ้านสวน", metres=10)),
 ]
 DIFFERENT = [
@@ -50,6 +57,30 @@ DIFFERENT = [
     (place("海底捞火锅(德基广场店)", "中山路18号", 0), place("星巴克(德基广场店)", "中山路18号", 20)),
     (place("南京市第一中学", metres=0), place("南京市第九中学", metres=300)),
     (place("Joe's Pizza"), place("Harbour Dental")),
+    *(
+        (place("Subway", one, postcode="45402"), place("Subway", other, postcode="45402"))
+        for one, other in [
+            ("200 E Main St", "200 West Main Street"),
+            ("622 S St NW", "622 N St NW"),
+            ("900 K St NW", "900 K St NE"),
+            ("200 E 5th St", "200 E Sixth St"),
+            ("Hauptstraße 14", "Hauptstraße 52"),
+        ]
+    ),
+    (
+        place("Starbucks", "410 Pine St", 0, phone="800 555 0100"),
+        place("Starbucks", "432 Pine St", 35, phone="800 555 0100"),
+    ),
+    (place("VVK Industries", "1209 Orange St", 0), place("Gurnam Industries", "1209 Orange St", 0)),
+    (
+        place("Alestis Aerospace", "9 Quay St", phone="302 555 0100"),
+        place("Latour Aerospace", "9 Quay St", phone="302 555 0100"),
+    ),
+    (place("Pittsburgh Guitars", "1305 E Carson St", 0), place("Pittsburgh Steak Company", "1305 E Carson St", 0)),
+    (place("Fernway Mall", "9 Elm St", 0, category="mall"), place("Fernway Mall", None, 70, category="bus_stop")),
+    (place("Fernway Mall", "9 Elm St", 0), place("Fernway Mall", None, 20, category="Bus Stops")),
+    (place("Alder Hall", "9 Elm St", 0, category="theatre"), place("Alder Hall", "9 Elm St", 9, category="parking")),
+    (place("Panama Hotel", "9 Elm St", 0, category="hotel"), place("Panama Hotel Tea", "9 Elm St", 9, category="cafe")),
     (place(None, "1 Mall Rd"), place("", "1 Mall Rd")),
 ]
 

@@ -1,7 +1,7 @@
 """Where records are held, and pairs of them, as single integers.
 
-A record's position is its row times the number of partitions, plus its partition. So a shuffle by position goes to the
-record. No result depends on the positions.
+A record's index is its row times the number of partitions, plus its partition. So a shuffle by index goes to the
+record. No result depends on the indexes.
 """
 
 import numpy as np
@@ -10,13 +10,13 @@ import pyarrow as pa
 from gpumatch_kernels.primitives import Array
 
 
-def positions_of(rows: Array, partition: int, width: int) -> Array:
-    positions: Array = (rows * width + partition).astype(np.int32)
-    return positions
+def indexes_of(rows: Array, partition: int, width: int) -> Array:
+    indexes: Array = (rows * width + partition).astype(np.int32)
+    return indexes
 
 
 def pair_numbers(left: Array, right: Array) -> Array:
-    """The same for either order."""
+    """Return a number for each pair, which is the same for either order."""
     numbers: Array = np.minimum(left, right).astype(np.int64) << 32 | np.maximum(left, right)
     return numbers
 
