@@ -30,6 +30,8 @@ from scripts.invented_towns import chinese, latin, listings
 
 SETS = ("fodors-zagats", "pittsburgh", "chicago", "edinburgh", "singapore", "seattle")
 ONE_TO_ONE = ("fodors-zagats", "pittsburgh")
+SET_WEIGHTS = {"chicago": 0.2, "seattle": 0.2}
+"""Their records have many copies, which count for less."""
 MATCH_WEIGHT = 2.2
 """What a labelled match weighs. At 1, trees missed several true pairs of an unseen set for each false one."""
 TOWNS, TOWN_SIZE, TOWN_WEIGHT = 72, 250, 0.15
@@ -59,7 +61,10 @@ class LabelledSet:
 
     def examples(self, phonetic: Sequence[str] = ()) -> Examples:
         examples = self._unweighted(phonetic)
-        return replace(examples, weights=examples.weights * np.where(examples.labels, MATCH_WEIGHT, 1))
+        return replace(
+            examples,
+            weights=examples.weights * SET_WEIGHTS.get(self.name, 1) * np.where(examples.labels, MATCH_WEIGHT, 1),
+        )
 
     def _unweighted(self, phonetic: Sequence[str]) -> Examples:
         if not self.is_end_to_end:
@@ -71,8 +76,7 @@ class LabelledSet:
         )
         if self.name != "chicago":
             return examples
-        # Its labels follow the address, which would teach that a shop is its mall. Its many copies count for less.
-        examples.weights[:] = 0.2
+        # Its labels follow the address, which would teach that a shop is its mall.
         return examples.where(~examples.labels | (examples.figures["most_name_share"] > 0.6))
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -19,7 +19,7 @@ BLOCK_ROWS = 1 << 13
 BYTES_IN_MEMORY = 1 << 28
 """A file store keeps this much in memory before it writes anything."""
 
-Block = pa.Table | pa.Buffer
+Block: TypeAlias = pa.Table | pa.Buffer
 """Some records as they are, or `packed`."""
 
 

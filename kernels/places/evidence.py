@@ -24,7 +24,7 @@ SAYS_WHERE = 0.7
 """A word of a name that is this like one of an address or city says where the place is, and not what it is."""
 
 
-class WordFacts(NamedTuple):
+class WordLikeness(NamedTuple):
     """A value for each word. `in_name` and the like are its likeness to a part of that field of the other side."""
 
     weights: Array
@@ -80,7 +80,7 @@ class OtherTotals(NamedTuple):
     city_found: Array
 
 
-def total_names(first: int, last: int, words: WordBuffers, facts: WordFacts, totals: NameTotals) -> None:
+def total_names(first: int, last: int, words: WordBuffers, facts: WordLikeness, totals: NameTotals) -> None:
     """Kernel: add up each side's name. The totals start at 0."""
     for side in range(first, last):
         head, tail, lists = words.offsets[side], words.offsets[side + 1], 0
@@ -115,7 +115,7 @@ def total_names(first: int, last: int, words: WordBuffers, facts: WordFacts, tot
         totals.lists[side] = lists
 
 
-def total_others(first: int, last: int, words: WordBuffers, facts: WordFacts, totals: OtherTotals) -> None:
+def total_others(first: int, last: int, words: WordBuffers, facts: WordLikeness, totals: OtherTotals) -> None:
     """Kernel: add up each side's branch, address and city. The totals start at 0."""
     offsets, sides = words.offsets, len(totals.city_mass)
     for side in range(first, last):

@@ -36,14 +36,15 @@ def is_syllable(initial: int) -> bool:
 def find_word_starts(text: TextBuffers, row: int, starts: Array) -> int:
     """Note where each of a string's words starts, and return their number. Word w ends at `starts[w + 1] - 1`."""
     start, stop = text.offsets[row], text.offsets[row + 1]
-    starts[0], count = start, 0
+    starts[0] = start
+    count: int = 0
     for at in range(start, stop):
         starts[np.uint64(count + 1)] = at + 1
-        count += text.data[np.uint64(at)] == SPACE
+        count += 1 if text.data[np.uint64(at)] == SPACE else 0
         if count == MOST_WORDS:
             return count
     starts[count + 1] = stop + 1
-    return count + (stop > start)  # type: ignore[no-any-return]
+    return count + 1 if stop > start else 0
 
 
 def append_word(data: Array, start: int, stop: int, out: Rewritten, row: int, row_start: int) -> None:

@@ -83,7 +83,7 @@ class Provider:
 
     def _address(self, spot: Spot) -> str:
         space = self.style.space
-        if self.slips(0.015 if space else 0.05):  # a corner, or a back door
+        if self.slips(0.03 if space else 0.05):  # a corner, or a back door
             spot = replace(spot, road=self.town.word(), house=self.random.randrange(1, 400))
         house = abs(spot.house + self.random.choice([-4, -2, -1, 1, 2, 10])) if self.slips(0.04) else spot.house
         road = self._mistyped(spot.road, 0.05) + ("" if space and self.slips(0.15) else space + spot.kind)

@@ -121,7 +121,7 @@ class Town:
         if self.chance(0.25):
             return replace(place, spot=self._like_address(place.spot), phone=self._phone(), is_branch=True)
         if self.chance(0.4):
-            return replace(place, spot=spot, phone=place.phone if self.chance(0.12) else self._phone(), is_branch=True)
+            return replace(place, spot=spot, phone=place.phone if self.chance(0.06) else self._phone(), is_branch=True)
         if self.chance(0.6):
             away = replace(spot, city=self.word(), postcode=self._phone()[:5], north=spot.north + 90_000)
             return replace(self._independent(away), name=place.name, trade=place.trade)

@@ -7,17 +7,16 @@ from typing import Any
 
 import click
 
+from gpumatch.cli.deciding import chart_option, precision_option
+
 
 @click.command("places-train")
 @click.argument("records", nargs=-1, required=True)
 @click.option("--pairs", required=True, metavar="FILE", help="Labelled pairs: left_id, right_id and match.")
 @click.option("-o", "--output", required=True, type=click.Path(dir_okay=False, path_type=Path), metavar="MODEL.json")
 @click.option("--config", metavar="FILE", help="Column names, as for `gpumatch places`.")
-@click.option(
-    "--precision",
-    type=click.FloatRange(0, 1, min_open=True),
-    help="Move the threshold to where the most matches are found at this precision.",
-)
+@precision_option
+@chart_option
 @click.option(
     "--phonetic",
     multiple=True,
@@ -29,9 +28,9 @@ def places_train(**options: Any) -> None:
     from gpumatch.jobs.places.training import train_on_files
 
     trained = train_on_files(**options)
-    found = trained.labels[trained.probabilities >= trained.threshold]
+    precision, recall = trained.evaluation.at("trained", trained.threshold)
+    click.echo(f"On pairs that were held out in turn:\n{trained.evaluation.table()}")
     click.echo(
-        f"precision {found.sum() / max(len(found), 1):.3f} and recall {found.sum() / trained.labels.sum():.3f} on"
-        f" held-out pairs, at a threshold of {trained.threshold:.3f}",
+        f"precision {precision:.3f} and recall {recall:.3f} on held-out pairs, at a threshold of {trained.threshold:.3f}",
         err=True,
     )

@@ -14,7 +14,7 @@ from gpumatch.places.matching.counts import SLOTS, STEPS, CorpusCounts
 from gpumatch.places.matching.vocabulary import word_lists
 from gpumatch_kernels.binding import Kernel
 from gpumatch_kernels.places.aligning import align_words
-from gpumatch_kernels.places.evidence import ADDRESS, BRANCH, CITY, GENERIC, NAME, WordFacts, compare_letters
+from gpumatch_kernels.places.evidence import ADDRESS, BRANCH, CITY, GENERIC, NAME, WordLikeness, compare_letters
 from gpumatch_kernels.primitives import Array
 
 TEXTS = ("name", "branch", "address", "city")
@@ -24,14 +24,14 @@ GENERIC_WEIGHT = np.float32(round(0.45 * STEPS) / STEPS)
 
 
 @dataclass(frozen=True)
-class Alignment:
+class AlignedWords:
     words: Words
     """A row for each of TEXTS and each side, as `gpumatch_kernels.places.evidence` lays them out."""
     slots: Array
-    facts: WordFacts
+    facts: WordLikeness
 
     @staticmethod
-    def of(sides: pa.Table, counts: CorpusCounts) -> "Alignment":
+    def of(sides: pa.Table, counts: CorpusCounts) -> "AlignedWords":
         """Align normalized records. The first half of them are the left sides, and the second the right."""
         words = Words.of(Text.concatenate([Text.of(sides[field]) for field in TEXTS]))
         slots, sizes, (index, bits) = word_slots(words, SLOTS), words.text.sizes(), word_lists()
@@ -47,7 +47,7 @@ class Alignment:
             rows = np.concatenate([field * len(sides) + own for field in fields])
             return likeness_of(words, rows, np.tile(in_field * len(sides) + of_side, len(fields)))
 
-        facts = WordFacts(
+        facts = WordLikeness(
             weights,
             lists,
             in_name=likeness((NAME, BRANCH), NAME),
@@ -56,7 +56,7 @@ class Alignment:
             in_own_address=likeness((NAME,), ADDRESS, own),
             in_city=likeness((NAME, CITY), CITY),
         )
-        return Alignment(words, slots, facts)
+        return AlignedWords(words, slots, facts)
 
     @property
     def sides(self) -> int:

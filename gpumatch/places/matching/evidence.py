@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from gpumatch.compute.words import Words
-from gpumatch.places.matching.alignment import TEXTS, Alignment, likeness_of
+from gpumatch.places.matching.alignment import TEXTS, AlignedWords, likeness_of
 from gpumatch.places.matching.categories import FIXTURES, UNLISTED
 from gpumatch.places.matching.columns import RecordColumns, RecordPairs
 from gpumatch.places.matching.contacts import TOLL_FREE_BIT
@@ -42,7 +42,7 @@ def about(
     """Return the figures of some pairs of rows."""
     sides = normalized.select(FIELDS).take(np.concatenate([left, right])).combine_chunks()
     rows = np.arange(len(left))
-    pairs, alignment = RecordPairs(RecordColumns(sides), rows, rows + len(rows)), Alignment.of(sides, counts)
+    pairs, alignment = RecordPairs(RecordColumns(sides), rows, rows + len(rows)), AlignedWords.of(sides, counts)
     names, others = alignment.totals(total_names, NameTotals), alignment.totals(total_others, OtherTotals)
     figures = {
         **_names(names),
@@ -119,7 +119,7 @@ def _names(totals: NameTotals) -> Figures:
     }
 
 
-def _sounds(alignment: Alignment, totals: NameTotals, key: str) -> Array:
+def _sounds(alignment: AlignedWords, totals: NameTotals, key: str) -> Array:
     """Return the mean share of the two names that sounds like a part of the other."""
     sides, names = np.arange(alignment.sides), alignment.words_of(NAME)
     written = alignment.words.text.to_arrow()[names]
@@ -130,7 +130,7 @@ def _sounds(alignment: Alignment, totals: NameTotals, key: str) -> Array:
     return share
 
 
-def _letters(alignment: Alignment, pairs: RecordPairs) -> Figures:
+def _letters(alignment: AlignedWords, pairs: RecordPairs) -> Figures:
     bounds = alignment.words.text.offsets[alignment.words.offsets[: alignment.sides + 1]]
     sizes, (common, prefixes) = np.maximum(np.diff(bounds), 1).reshape(2, -1), alignment.letters_in_common()
     return {

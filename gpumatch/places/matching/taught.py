@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from gpumatch.compute.trees import Trees
-from gpumatch.places.matching.alignment import TEXTS, Alignment
+from gpumatch.places.matching.alignment import TEXTS, AlignedWords
 from gpumatch.places.matching.counts import SLOTS, CorpusCounts
 from gpumatch_kernels.places.evidence import BRANCH, NAME
 from gpumatch_kernels.primitives import Array
@@ -19,7 +19,7 @@ CLUES = 2 * SLOTS
 
 def word_clues(records: pa.Table, rows: Array, counts: CorpusCounts) -> tuple[Array, Array, Array]:
     """Return, for the words of these pairs' names and branches, the pair, the clue, and how far it holds."""
-    alignment = Alignment.of(records.select(TEXTS).take(rows.ravel()).combine_chunks(), counts)
+    alignment = AlignedWords.of(records.select(TEXTS).take(rows.ravel()).combine_chunks(), counts)
     facts, names, branches = alignment.facts, alignment.words_of(NAME), alignment.words_of(BRANCH)
     found = np.maximum.reduce([facts.in_name, facts.in_branch, facts.in_address])
     pairs, slots = alignment.words.owners % rows.shape[1], alignment.slots

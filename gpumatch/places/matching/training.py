@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
+from gpumatch.compute.evaluation import Evaluation
 from gpumatch.compute.training import (
     Examples,
     Learner,
@@ -39,7 +40,8 @@ PRIOR = (1.0, 0.0, 1.0, 0.0)
 def examples_of(given: GivenPairs, labels: Array, weight: float = 1, phonetic: Sequence[str] = ()) -> Examples:
     parts = []
     for batch in np.array_split(np.arange(len(labels)), len(labels) // PAIRS_AT_ONCE + 1):
-        figures = about(given.records, *given.rows[:, batch], given.counts, phonetic)
+        left, right = given.rows[:, batch]
+        figures = about(given.records, left, right, given.counts, phonetic)
         parts.append(Examples(figures, labels[batch], np.full(len(batch), float(weight))))
     return Examples.unite(parts)
 
@@ -48,9 +50,8 @@ def examples_of(given: GivenPairs, labels: Array, weight: float = 1, phonetic: S
 class Trained:
     model: Trees
     threshold: float
-    labels: Array
-    probabilities: Array
-    """What each pair got while it was held out."""
+    evaluation: Evaluation
+    """What each pair got from the `trained` model while it was held out, before any shift to the threshold."""
 
 
 def train(
@@ -70,11 +71,11 @@ def train(
     terms = sparse.hstack([models, words], format="csr")
 
     probabilities = held_out_probabilities(terms, labels, PRIOR)
-    probabilities[ceilings(examples.figures) < 1] = 1e-9  # no model can match these
+    probabilities[ceilings(dict(examples.figures)) < 1] = 1e-9  # no model can match these
     threshold = 0.5 if precision is None else threshold_for(probabilities, labels, precision)
     shares, (rival_weight, bias), seen_odds = np.split(calibrate(terms, labels, PRIOR), [2, len(PRIOR)])
     trees = mixed([base, LEARNER.fit(examples)], shares, bias - log_odds(np.array(threshold)))
     clue_odds = np.zeros(CLUES)
     clue_odds[seen] = seen_odds.round(4)
     model = TaughtTrees(**vars(trees), clue_odds=clue_odds, rival_weight=float(rival_weight))
-    return Trained(model, threshold, labels, probabilities)
+    return Trained(model, threshold, Evaluation(labels, {"trained": probabilities}))

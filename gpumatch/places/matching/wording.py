@@ -77,7 +77,8 @@ def read_addresses(written: pa.Array) -> Addresses:
     text = address_normalizer()(prepared).words
     if (is_placeholder := _placeholders().find(text) >= 0).any():
         text = text.take(np.where(is_placeholder, -1, np.arange(len(text))))
-    out = kernels.AddressBuffers(_room_for(text), *np.empty((3, len(text)), np.int32), np.empty(len(text), np.int64))
+    unit_codes, houses, anchors = np.empty((3, len(text)), np.int32)
+    out = kernels.AddressBuffers(_room_for(text), unit_codes, houses, anchors, np.empty(len(text), np.int64))
     listed, roles = _roles()
     CPU.launch(kernels.read_addresses, len(text), text.buffers, listed.buffers, roles, out, grain=1 << 14)
     return Addresses(_text_of(out.streets, text), *out[1:])
