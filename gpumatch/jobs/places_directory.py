@@ -19,7 +19,7 @@ from gpumatch.catalog.places.rulings import add_rulings
 from gpumatch.compute.arrays import to_numpy
 from gpumatch.errors import InputError
 from gpumatch.jobs.places.comparing import comparison
-from gpumatch.jobs.places.search import Query, page_of, search, searchable, with_words
+from gpumatch.jobs.places.search import PlaceQuery, page_of, search, searchable, with_words
 from gpumatch.places.config import load_config
 from gpumatch.places.identity import followed, number_of, spelled
 from gpumatch.places.intake import DELETED
@@ -57,8 +57,8 @@ class Directory:
             return _detail(connection, stored, _places_of(stored, (source, id_)))
 
     def search(self, *, limit: int = 20, offset: int = 0, **wanted: Any) -> Answer:
-        """Return a page of places. `wanted` are the fields of a `Query`."""
-        query, page = Query(**wanted), page_of(limit, offset)
+        """Return a page of places. `wanted` are the fields of a `PlaceQuery`."""
+        query, page = PlaceQuery(**wanted), page_of(limit, offset)
         with self._reading(), self._lock:
             summary, places = self._stored.summary, self._stored.ledger.places
             if summary.run_claim != self._searched.run_claim:

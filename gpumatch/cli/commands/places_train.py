@@ -30,7 +30,5 @@ def places_train(**options: Any) -> None:
     trained = train_on_files(**options)
     precision, recall = trained.evaluation.at("trained", trained.threshold)
     click.echo(f"On pairs that were held out in turn:\n{trained.evaluation.table()}")
-    click.echo(
-        f"precision {precision:.3f} and recall {recall:.3f} on held-out pairs, at a threshold of {trained.threshold:.3f}",
-        err=True,
-    )
+    figures = f"precision {precision:.3f} and recall {recall:.3f}"
+    click.echo(f"{figures} on held-out pairs, at a threshold of {trained.threshold:.3f}", err=True)

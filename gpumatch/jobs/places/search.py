@@ -25,7 +25,7 @@ _UNSPACED_SCRIPTS = "\u0e00"
 
 
 @dataclass(frozen=True)
-class Query:
+class PlaceQuery:
     text: str | None = None
     """Each of its words must start a word of the name, address, city or category."""
     category: str | None = None
@@ -66,7 +66,7 @@ def searchable(places: pa.Table) -> pa.Table:
     )
 
 
-def search(listings: pa.Table, query: Query, page: slice) -> dict[str, Any]:
+def search(listings: pa.Table, query: PlaceQuery, page: slice) -> dict[str, Any]:
     """Return a page of places, the nearest or else the best named first. Ties go by id, so pages never overlap."""
     for word in _words(query.text):
         listings = listings.filter(pc.match_substring(listings["words"], word))

@@ -41,7 +41,8 @@ def run(town, tmp_path, monkeypatch):
 
 
 def test_a_model_learns_from_labels_and_keeps_a_precision(town, labelled, run):
-    seen, unseen = labelled[:600], labelled[600:]
+    shuffled = labelled.take(np.random.default_rng(0).permutation(len(labelled)))
+    seen, unseen = shuffled[:600], shuffled[600:]
     truth = unseen["match"].to_numpy()
     printed = run(seen, "--precision", "0.97", "--phonetic", "soundex", "--chart", "chart.svg")
     assert "on held-out pairs" in printed.stderr
