@@ -1,10 +1,11 @@
-"""The service, over HTTP.
+"""The service, over HTTP and in Python.
 
     python -m benchmarks.service latency [--signatures N] [--requests N]
     python -m benchmarks.service replay --cards FOLDER
 
 `latency` runs a batch of generated descriptors, a fifth as many as the signatures, and then copies their signatures
-into other postcodes until there are enough. The kinds of request take turns on one connection.
+into other postcodes until there are enough. The kinds of request take turns on one connection, and
+then in an `Enricher`.
 `replay` runs a batch on birmingham.parquet without its last year, and sends that year a day at a time. The lookup
 job runs after each day, without a web search, and nobody reviews.
 """
@@ -111,26 +112,33 @@ def latency(folder: Path, wanted: int, rounds: int) -> list[Row]:
 
     kinds: dict[str, Callable[[], dict[str, str]]] = {
         "known": lambda: {"descriptor": any_of(descriptors)},
+        "known, and asked for lately": lambda: {"descriptor": any_of(descriptors[:20])},
         "new: another postcode": lambda: {"descriptor": any_of(descriptors), "postcode": str(next(fresh))},
         "new: another store number": lambda: {"descriptor": f"{any_of(stores).rsplit('#', 1)[0]}#{next(fresh)}"},
         "new: a name never seen": lambda: {"descriptor": f"{coined()} BAKERY"},
     }
-    times: dict[tuple[str, bool], list[float]] = defaultdict(list)
+    times: dict[tuple[str, bool | str], list[float]] = defaultdict(list)
+
+    def take_turns(way: bool | str, send: Callable[[dict[str, str] | None], object]) -> None:
+        for turn in range(-100, rounds):
+            sent = {kind: make() for kind, make in kinds.items() if "never" not in kind or turn % SLOW_EVERY == 0}
+            for kind, given in {"empty endpoint": None, **sent}.items():
+                start = time.perf_counter()
+                send(given)
+                if turn >= 0:  # the first rounds warm up
+                    times[kind, way].append(1000 * (time.perf_counter() - start))
+
     with serving(folder / "catalog.db") as call:
-        for record in (False, True):
-            path = f"/v1/enrich?record={json.dumps(record)}"
-            for turn in range(-100, rounds):
-                sent = {kind: make() for kind, make in kinds.items() if "never" not in kind or turn % SLOW_EVERY == 0}
-                for kind, given in {"empty endpoint": None, **sent}.items():
-                    start = time.perf_counter()
-                    call(path if given else "/health", given)
-                    if turn >= 0:  # the first rounds warm up
-                        times[kind, record].append(1000 * (time.perf_counter() - start))
+        take_turns(False, lambda given: call("/v1/enrich?record=false" if given else "/health", given))
+        take_turns(True, lambda given: call("/v1/enrich" if given else "/health", given))
+    with gpumatch.Enricher(folder / "catalog.db") as enricher:
+        take_turns("in Python", lambda given: given and enricher.enrich_all([given], record=False))
     p99 = {key: float(np.percentile(taken, 99)) for key, taken in times.items()}
     return [
         {
             "request": kind,
             "median ms": float(np.median(times[kind, False])),
+            "median ms in Python": float(np.median(times[kind, "in Python"])),
             "p99 ms": p99[kind, False],
             "p99 / empty": p99[kind, False] / p99["empty endpoint", False],
             "median ms with the write": float(np.median(times[kind, True])),
