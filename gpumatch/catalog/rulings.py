@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -58,13 +57,11 @@ def _later_orders(connection: sa.Connection) -> list[Entry]:
     return [Entry("order", text, id_, number=number, where=f"catalog, ruling {number}") for text, id_, number in rows]
 
 
-def _state(connection: sa.Connection) -> Any:
-    """The time tells an entry from one that was rolled back, and a batch run can complete a merchant's name."""
-    last = connection.execute(sa.select(_entry.id, _entry.made_at).order_by(_entry.id.desc()).limit(1)).first()
-    return last and (*last, stored.last_batch(connection))
+# The time tells an entry from one that was rolled back, and a batch run can complete a merchant's name.
+_STATE = sa.select(_entry.id, _entry.made_at, stored.LAST_BATCH.scalar_subquery()).order_by(_entry.id.desc()).limit(1)
 
 
-@cached_until(_state)
+@cached_until(lambda connection: connection.execute(_STATE).first())
 def all_rulings(connection: sa.Connection) -> Rulings:
     """Return the rulings in force. The result is shared, so add nothing to it."""
     return read_rulings(connection)

@@ -32,6 +32,7 @@ NO_ANSWERS = ANSWERS.empty_table()
 MERCHANTS = pa.schema(dict.fromkeys(("merchant_id", "merchant_name", "former_name"), STRING))
 NO_MERCHANTS = MERCHANTS.empty_table()
 KEPT = tuple(column for column in tables.descriptors.c.keys() if column in ANSWERS.names)  # noqa: SIM118
+LAST_BATCH = sa.select(sa.func.max(tables.runs.c.revision)).where(tables.runs.c.kind == tables.BATCH)
 CATALOG = "catalog"
 """The stage of an answer that was recalled."""
 _ANSWERS, _MERCHANTS = tables.finished(tables.descriptors, *KEPT), tables.finished(tables.merchants, *MERCHANTS.names)
@@ -91,8 +92,7 @@ def revision(connection: sa.Connection) -> int:
 
 def last_batch(connection: sa.Connection) -> int:
     """Return the revision of the last batch run that finished."""
-    run = tables.runs.c
-    return connection.scalar(sa.select(sa.func.max(run.revision)).where(run.kind == tables.BATCH)) or 0
+    return connection.scalar(LAST_BATCH) or 0
 
 
 def recall(connection: sa.Connection, counts: pa.Table) -> tuple[pa.Table, pa.Table]:

@@ -56,6 +56,8 @@ def read_profiles(connection: sa.Connection, ids: Iterable[str], settings: Setti
     """Return the profiles that exist among some ids. A detail is a person's, or else a lookup's or the brand's."""
     rulings = all_rulings(connection)
     wanted = pa.array(dict.fromkeys(rulings.current(id_) for id_ in ids if id_.isascii() and id_.isalnum()), STRING)
+    if not len(wanted):
+        return []
     query = profiles.select().where(bulk.among(connection, profiles.c.id, wanted))
     rows = {row["id"]: dict(row) for row in connection.execute(query).mappings()}
     merchants, listed = find_merchants(connection, wanted.to_pylist()), []

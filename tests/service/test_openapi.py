@@ -1,14 +1,11 @@
-import unittest
-from contextlib import suppress
-
 import pytest
 
 from tests.browser import browser, page  # noqa: F401
 from tests.service.reviewing import fill
 from tests.service.serving import serving
 
-EXAMPLES = 4
-"""For each endpoint, this many good requests and this many bad ones are made up."""
+EXAMPLES = 5
+"""For each endpoint, this many requests are made up. Some of those with a body are bad on purpose."""
 
 
 def test_the_examples_work(tmp_path, page):  # noqa: F811
@@ -48,15 +45,18 @@ def test_replies_match_the_document(tmp_path):
         fill(client, location, tmp_path)
         document = schemathesis.openapi.from_dict(client.get("/openapi.json").json())
         for operation in (found.ok() for found in document.get_all_operations()):
-            for mode in schemathesis.GenerationMode:
+            strategies = [operation.as_strategy(generation_mode=mode) for mode in schemathesis.GenerationMode]
 
-                @briefly
-                @hypothesis.given(operation.as_strategy(generation_mode=mode))
-                def check(case):
-                    case.call_and_validate(base_url=str(client.base_url), checks=[not_a_server_error, *wanted])
+            @briefly
+            @hypothesis.given(
+                hypothesis.strategies.one_of(strategies if operation.method == "post" else strategies[:1])
+            )
+            def check(case):
+                case.call_and_validate(base_url=str(client.base_url), checks=[not_a_server_error, *wanted])
 
-                with suppress(unittest.SkipTest, hypothesis.errors.Unsatisfiable):  # it takes nothing that can be wrong
-                    check()
+            check()
+        refused = client.get("/v1/review/queue?limit=0")
+        assert (refused.status_code, document["/v1/review/queue"]["GET"].is_valid_response(refused)) == (422, True)
 
         # The guard refuses these before any route runs.
         changes = document["/v1/review/changes"]["POST"]

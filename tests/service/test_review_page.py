@@ -101,7 +101,13 @@ def test_the_whole_queue_from_the_keyboard(tab, service):
     press(tab, "a", then=NAME)
     told(tab, f"Merged Hollowfern Vet Clinic into {MERGE}")
     press(tab, "r", then=PAIR)
-    for fact in ("The chance that they are one place", "Distance:", "If you accept", "With north 2"):
+    for fact in (
+        "The chance that they are one place",
+        "Distance:",
+        "If you accept",
+        "A place is split into 2",
+        "With north 2",
+    ):
         expect(tab.get_by_text(fact)).to_be_visible()
     press(tab, "r", then=KAYAKS)
     press(tab, "a", then=HARDWARE)

@@ -44,8 +44,8 @@ export async function drawRecords(item, { show, answer }) {
   show(
     [
       known,
-      section("Other records of each place", el(".pair", others)),
       section("What will happen", el(".pair", outcomes)),
+      section("Other records of each place", el(".pair", others)),
     ],
     answers,
   );
