@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from gpumatch.exports.dates import row_order
 from gpumatch.exports.sample import MOST_COLUMNS, MOSTLY, Sample
 from gpumatch.exports.vocabulary import header_terms
 from gpumatch_kernels.primitives import Array
@@ -15,10 +16,12 @@ HALF_A_CENT = 0.005
 class Balance:
     column: str
     is_newest_first: bool
+    is_before: bool = False
+    """Whether it is the balance before each row. That looks like the one after it, with the rows in reverse order."""
 
     def moves(self, balances: Array, amounts: Array) -> Array:
         """Return 1 where the balance rose by a row's amount, -1 where it fell by it, and 0 where it did neither."""
-        return _moves(balances, amounts, self.is_newest_first)
+        return _moves(balances, amounts, self.is_newest_first) * (-1 if self.is_before else 1)
 
 
 def find_balance(sample: Sample, amounts: Array, taken: list[str]) -> Balance | None:
@@ -31,7 +34,10 @@ def find_balance(sample: Sample, amounts: Array, taken: list[str]) -> Balance | 
         if follows(balances, amounts):
             forwards, backwards = (np.count_nonzero(_moves(balances, amounts, order)) for order in (False, True))
             # Equal amounts fit both orders, which then disagree on the direction.
-            return None if forwards == backwards else Balance(column, bool(backwards > forwards))
+            if forwards == backwards:
+                return None
+            is_newest_first = bool(backwards > forwards)
+            return Balance(column, is_newest_first, is_before=row_order(sample) == (1 if is_newest_first else -1))
     return None
 
 

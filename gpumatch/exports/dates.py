@@ -3,12 +3,13 @@
 import re
 from contextlib import suppress
 
+import numpy as np
 import pyarrow as pa
 
 from gpumatch.exports.sample import MOST_COLUMNS, MOSTLY, Sample, share
 from gpumatch.exports.vocabulary import header_terms
 from gpumatch.files import CellError
-from gpumatch.files.dates import DAY_FIRST, MONTH_FIRST, DateReader, is_typed, share_of_dates
+from gpumatch.files.dates import DAY_FIRST, INSTANT, MONTH_FIRST, DateReader, instants_or_null, is_typed, share_of_dates
 
 MONTH_FIRST_CURRENCIES = {"USD"}
 EITHER_CURRENCIES = {"CAD", "PHP", "$", None}
@@ -42,6 +43,19 @@ def _is_written_as_dates(sample: Sample, column: str) -> bool:
     texts = [text for text in sample.texts(column) if text]
     written = (re.match(r"(19|20)\d{6}$|.{0,12}\w[-/. 年]+\w+[-/., 月]+\d", text) and len(text) < 40 for text in texts)
     return is_typed(sample.rows[column].type) or share(map(bool, written)) >= MOSTLY
+
+
+def row_order(sample: Sample) -> int:
+    """Return 1 if the oldest rows come first, -1 if the newest do, and 0 if the dates do not tell."""
+    orders = set()
+    for column in date_columns(sample)[:1]:
+        dates = sample.rows[column].take(sample.few)
+        for order in (DAY_FIRST, MONTH_FIRST):
+            instants, unread = (dates.cast(INSTANT), []) if is_typed(dates.type) else instants_or_null(dates, order)
+            steps = np.sign(np.diff(instants.drop_null().cast(pa.int64()).to_numpy()))
+            if not len(unread):
+                orders.add(int(np.sign(steps.sum())) if abs(steps.sum()) > 0.8 * np.abs(steps).sum() else 0)
+    return orders.pop() if len(orders) == 1 else 0
 
 
 def shown_order(sample: Sample, columns: list[str]) -> str | None:

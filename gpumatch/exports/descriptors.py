@@ -85,9 +85,9 @@ def _by_header(sample: Sample) -> str:
     if len(own) > 1 and all(header_terms("amount").has(name) or header_terms("date").has(name) for name in own.names):
         raise InputError(f"{sample.name} has no column of descriptors; the columns are {', '.join(own.names)}")
     if sample.answers and not any(name_rank(column) is not None for column in sample.columns):
-        return sample.answers["merchant_name"]
+        return str(sample.answers["merchant_name"])
     try:
-        return name_column(own, None, sample.name)
+        return str(name_column(own, None, sample.name))
     except InputError as error:
         raise UnclearError(*error.args) from None
 
@@ -119,8 +119,10 @@ def _score(sample: Sample, column: str, prior: float) -> float:
     usable = len(names) / len(texts) * (0.2 if is_repeated else 1)
     fill = len(texts) / len(sample.few)
     score = (content + max(prior, 0)) * (0.2 + 0.8 * usable) * min(1, 0.4 + fill) + min(prior, 0)
-    if plain_words(column) in {"name", "naam"} and _has_ibans(sample):
-        score += 1  # beside an IBAN, it is the other party's name
+    before = sample.columns[sample.columns.index(column) - 1]
+    is_name = plain_words(column) in {"name", "naam"} and _has_ibans(sample)
+    if is_name or (prior == 0 and len(set(filter(IBAN.fullmatch, sample.texts(before)))) > 1):
+        score += 2  # beside an IBAN, it is the other party's name
     if sample.answers:
         score += 20 * _agreement(sample, column, sample.answers["merchant_name"]) * _determines_answers(sample, column)
     return score
@@ -135,7 +137,8 @@ def _can_stand_in(sample: Sample, column: str, main: str, prior: float) -> bool:
     if any(own and text in names for text, own in gaps):  # only banks write placeholders
         return prior >= 0 or len(set(names)) > len(gaps) / 2
     is_statement = _has_ibans(sample) or any(map(header_terms("balance").occur_in, sample.columns))
-    is_alike = _stem(column) == _stem(main) or _agreement(sample, column, main) >= 0.5
+    takes_turns = not any(text and own for text, own in zip(sample.texts(column), sample.texts(main), strict=True))
+    is_alike = takes_turns or _stem(column) == _stem(main) or _agreement(sample, column, main) >= 0.5
     return prior >= 0 and (is_alike or (prior > 0 and (is_statement or share(map(names_a_shop, names)) >= 0.3)))
 
 
@@ -191,7 +194,7 @@ def _is_general(text: str) -> bool:
     """Tell whether most words of a text only name a sort of transaction or of spending."""
     words = [word for word in plain_words(text).split() if word.isalpha()]
     specific = sum(word not in _general_words() for word in words)
-    return bool(words) and (not specific or (specific == 1 and len(words) > 1 and _is_short_code(words)))
+    return bool(words) and (not specific or (specific == 1 and _is_short_code(words)))
 
 
 def _is_short_code(words: list[str]) -> bool:

@@ -89,8 +89,9 @@ def are_habits(payer: Array, size: Array, subscription: Array, labels: pa.Table)
     category = labels["merchant_category"]
     may_be_habit = pc.and_(labels["product"].is_null(), pc.is_in(category, pa.array([*HABITS, None])))
     is_fuel = to_numpy(pc.equal(category, "fuel").fill_null(False))
-    habits: Array = is_round & to_numpy(may_be_habit) & (is_fuel | ((charges < FEWEST_BILLS) & is_among_others))
-    return np.bincount(group, habits)[group] > charges / 2
+    habits = is_round & to_numpy(may_be_habit) & (is_fuel | ((charges < FEWEST_BILLS) & is_among_others))
+    are_mostly_habits: Array = np.bincount(group, habits)[group] > charges / 2
+    return are_mostly_habits
 
 
 def goes_on(payer: Array, size: Array, subscription: Array) -> Array:

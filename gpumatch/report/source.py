@@ -148,7 +148,8 @@ def _columns_by_role(export: Export) -> dict[str, str]:
     if money := export.money:
         found |= zip(("amount", "credit"), (column.name for column in money.amounts.columns), strict=False)
         found |= {"currency": money.currencies.column, "status": money.status}
-        found |= {"direction": (money.direction and money.direction.name) or (money.balance and money.balance.column)}
+        found["direction"] = money.direction.name if money.direction else None
+        found["balance"] = money.balance.column if money.balance else None
     found |= {"date": export.date, "account": export.account, "mcc": export.mcc, "kind": export.kind}
     found["year"] = None if export.date else find_column(export.sample.columns, ["year"])
     return {role: column for role, column in found.items() if column is not None}

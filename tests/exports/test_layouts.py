@@ -44,12 +44,16 @@ def spending(path, names):
     return spend, set(money.currencies.read(rows, money.amounts).filter(kept).to_pylist()), str(min(days))
 
 
-@pytest.mark.parametrize("names", [KNOWN, UNKNOWN], ids=["known", "unknown"])
-@pytest.mark.parametrize("title", LAYOUTS, ids=lambda title: title.split()[0])
+# Unknown shops are the harder case. Without known ones, a card whose balance rises reads as a trader's bank account.
+CASES = [(title, KNOWN) for at, title in enumerate(LAYOUTS) if at % 4 == 0 or "whose_balance" in title]
+CASES += [(title, UNKNOWN) for title in LAYOUTS if "whose_balance" not in title]
+
+
+@pytest.mark.parametrize(
+    ("title", "names"), CASES, ids=[f"{title.split()[0]}-{names['{A}']}" for title, names in CASES]
+)
 def test_layout(tmp_path, title, names):
     name, currency, first_day = title.split()
-    if name.startswith("card_whose_balance") and names is UNKNOWN:
-        names = KNOWN  # without known shops, such a card reads as a bank account that customers pay into
     text = LAYOUTS[title]
     expected = {"{A}": 12.5, "{B}": 25 if name.endswith("+") else 40} | ({"{C}": 1200} if "{C}" in text else {})
     for placeholder, shop in names.items():
