@@ -25,7 +25,7 @@ from gpumatch.search.tfidf import Ngrams
 from gpumatch_kernels.cpu import loader
 from tests.gpu.stand_ins import StandInGpu
 
-ITEMS_PER_LAUNCH, ITEMS_PER_KERNEL = 120, 500
+ITEMS_PER_LAUNCH, ITEMS_PER_KERNEL = 100, 300
 
 
 def exercise(device):

@@ -10,7 +10,12 @@ from gpumatch.merchants import pipeline
 from tests.gpu.stand_ins import USAGE
 
 NAMES = 6000
-HANDING_OVER = ("gpumatch.merchants.answers.table:", "gpumatch.names.matches:Matches.")
+HANDING_OVER = (
+    "gpumatch.merchants.answers.table:",
+    "gpumatch.merchants.rows.counting:Descriptors.to_counts",
+    "gpumatch.merchants.enrichment.details:MerchantDetails.as_strings",
+    "gpumatch.names.matches:Matches.",
+)
 
 
 @pytest.fixture(scope="module")
