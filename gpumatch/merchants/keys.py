@@ -62,7 +62,7 @@ def add_keys(descriptors: Descriptors, parts: Reading, settings: Settings, trait
         alias=np.where(names_chain, -1, found),
         brand=take_or(known.aliases.brand, named, -1),
         match=match,
-        sureness=sureness_of(match, named, known),
+        sureness=sureness_of(match, named, parts.has_facilitator, known),
         product=known.aliases.product.take(named),
         device=device,
     )

@@ -145,7 +145,7 @@ def add_grams(data: Array, start: int, stop: int, features: Array, count: int) -
     """Add each run of GRAM bytes of a word that has a zero byte at each end."""
     gram = 0
     for at in range(start, stop + 1):
-        gram = (gram << 8 | (np.int64(data[at]) if at < stop else 0)) & ((1 << 8 * GRAM) - 1)
+        gram = (gram << 8 | (np.int64(data[at]) if at < stop else 0)) & ((1 << 8 * GRAM) - 1)  # type: ignore[assignment]
         if at - start >= GRAM - 2:
             features[count] = FIRST_GRAM_FEATURE + (gram * 0x5BD1E995 >> 24) % GRAM_BUCKETS
             count += 1

@@ -65,8 +65,10 @@ def test_each_kind_of_match():
 
 
 def test_a_branch_of_an_ordinary_word_is_less_sure():
-    keyed = add_keys(*read(["TARGET", "SHELL FUEL", "GULF FUEL", "FERN BAKERY"]), Settings(), CorpusTraits())
-    assert keyed.sureness.tolist() == [0.99, 0.97, 0.8, 1]
+    keyed = add_keys(
+        *read(["TARGET", "SHELL FUEL", "GULF FUEL", "SQ *TARGET", "FERN BAKERY"]), Settings(), CorpusTraits()
+    )
+    assert keyed.sureness.tolist() == [0.99, 0.97, 0.8, 0.8, 1]
 
 
 def test_namesakes_name_no_brand():

@@ -36,16 +36,16 @@ class Match(IntEnum):
 
 SURENESS = {Match.CERTAIN: 0.99, Match.BRANCH: 0.97, Match.WITHIN: 0.95, Match.SPELLING: 0.96, Match.CHAIN: 0.9}
 """How often each kind of match is right, as `benchmarks.categories` measures it. CHAIN is too rare to measure."""
-AMBIGUOUS_BRANCH_SURENESS = 0.8
-"""The same for a BRANCH of an ambiguous alias, as in VUE COMPTIA."""
+AMBIGUOUS_SURENESS = 0.8
+"""The same for an ambiguous alias with more words or a facilitator, as in VUE COMPTIA and SQ *ORANGE."""
 _SURENESS_OF_MATCH = np.array([SURENESS.get(kind, 1) for kind in Match])
 
 
-def sureness_of(matches: Array, aliases: Array, known: KnownBrands) -> Array:
+def sureness_of(matches: Array, aliases: Array, has_facilitator: Array, known: KnownBrands) -> Array:
     """Return how often each descriptor's kind of match is right, or 1 where no match decides."""
-    is_ambiguous = (matches == kinds.BRANCH) & take_or(known.aliases.is_ambiguous, aliases, False)
+    is_ambiguous = ((matches == kinds.BRANCH) | has_facilitator) & take_or(known.aliases.is_ambiguous, aliases, False)
     by_kind = known.aliases.device.xp.asarray(_SURENESS_OF_MATCH)[matches]
-    return np.where(is_ambiguous, AMBIGUOUS_BRANCH_SURENESS, by_kind)
+    return np.where(is_ambiguous, AMBIGUOUS_SURENESS, by_kind)
 
 
 def match_brands(

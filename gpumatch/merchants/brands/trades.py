@@ -32,11 +32,12 @@ class CategoryTrades:
 
     def buffers(self) -> BrandTrades:
         """Return the trades as a kernel's argument, on the host."""
-        rows = np.array([[False, *self._marks(category)] for category in (*self._categories, None)])
+        marks = np.array([self._marks(category) for category in self._categories])
+        rows = np.pad(marks, ((0, 1), (1, 0)))  # a last row for brand -1, and a first value for trade -1
         row_start = np.append(self._category_of, len(rows) - 1).astype(np.int64) * rows.shape[1]
         independent, venue = (np.array([*self._marks(kind), False]) for kind in ("independent", "venue"))
         return BrandTrades(row_start, rows.ravel(), independent, venue)
 
-    def _marks(self, category: str | None) -> list[bool]:
+    def _marks(self, category: str) -> list[bool]:
         trades = self._trades_of.get(category, ())
         return [trade in trades for trade in self._trade_names]

@@ -1,7 +1,6 @@
 """The model that tells a category from the words of a name. `scripts/train_categories.py` fits it."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
@@ -17,8 +16,8 @@ from gpumatch_kernels.primitives import Array
 WEIGHTS = SHIPPED / "category_weights.npy"
 UNITS = 16
 """A weight of 1 in log odds is stored as this."""
-LEAST_LEAD = UNITS
-"""A category is given only if it is about three times as likely as the next."""
+LEAST_LEAD = UNITS // 2
+"""A category is given only if it is about 1.6 times as likely as the next."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,15 +30,15 @@ class NameModel:
 
     @staticmethod
     @loaded_once
-    def of(files: DataFiles, device: Device, weights: Path = WEIGHTS) -> "NameModel":
+    def of(files: DataFiles, device: Device) -> "NameModel":
         """Return the shipped model, with any words that the user has added."""
-        return NameModel(device.take_from(CPU, category_words(files)), device.xp.asarray(np.load(weights)))
+        return NameModel(device.take_from(CPU, category_words(files)), device.xp.asarray(np.load(WEIGHTS)))
 
-    def guess(self, names: Text, lines: Text, least_lead: int = LEAST_LEAD) -> Array:
+    def guess(self, names: Text, lines: Text) -> Array:
         """Return the category of each name, or else of the purpose that its line states, or else -1."""
         device = names.device
         name_words, line_words = (Words.of(match_words(text)).buffers for text in (names, lines))
         categories: Array = device.xp.empty(len(names), np.int8)
-        arguments = name_words, line_words, self.vocabulary, self.weights, least_lead, categories
+        arguments = name_words, line_words, self.vocabulary, self.weights, LEAST_LEAD, categories
         device.launch(guess_categories, len(names), *arguments)
         return categories

@@ -100,7 +100,7 @@ def _as_spend(amounts: pa.Array) -> pa.Array:
 def _as_mcc(codes: pa.ChunkedArray) -> pa.Array:
     """Return the number that each code starts with. A code is only a hint, so one that is no number is left out."""
     encoded = codes.combine_chunks().dictionary_encode()
-    found = (_MCC.match(code) for code in as_names(encoded.dictionary).to_pylist())
+    found = (_MCC.match(code or "") for code in as_names(encoded.dictionary).to_pylist())
     return pa.array([digits and (int(digits[1]) or None) for digits in found], pa.int32()).take(encoded.indices)
 
 
