@@ -112,6 +112,17 @@ def regrouped(alone: Outcome, whole: Outcome) -> set[str]:
     return set(filter(is_regrouped, alone.answers))
 
 
+def moved(alone: Outcome, whole: Outcome) -> int:
+    """Count only the descriptors that left or joined a group, and not the fellows that they left or joined."""
+    in_both = Counter((alone.group_of(descriptor), whole.group_of(descriptor)) for descriptor in alone.answers)
+    count, own_taken, other_taken = 0, set(), set()
+    for (own, other), size in in_both.most_common():
+        count += size * (own in own_taken or other in other_taken)
+        own_taken.add(own)
+        other_taken.add(other)
+    return count
+
+
 def standardized(rows: pa.Table, settings: Settings) -> Outcome:
     """Return what gpumatch makes of some rows."""
     mcc = rows["mcc"] if "mcc" in rows.column_names else None
@@ -157,7 +168,8 @@ class Cards:
             alone = standardized(rows.filter(pc.equal(month_of, month)), Settings())
             count, changed = len(alone.answers), len(regrouped(alone, whole))
             new_ids = sum(alone.group_of(descriptor) != whole.group_of(descriptor) for descriptor in alone.answers)
-            yield {"month": month, "descriptors": count, "other group": changed / count, "other id": new_ids / count}
+            shares = {"other group": changed / count, "moved": moved(alone, whole) / count, "other id": new_ids / count}
+            yield {"month": month, "descriptors": count} | shares
 
     def calibration(self) -> Iterator[Row]:
         """Count, for each band of confidence, how often a descriptor is in its merchant's main group."""

@@ -34,7 +34,7 @@ from gpumatch_kernels.words import WordBuffers
 
 LONG_NAME = 22
 """From here on a closing letter or two is a cut word, whatever the corpus's widths."""
-SHORTEST_GLUED = 8
+SHORTEST_GLUED, LONG_GLUED = 8, 15
 LONGEST_FILLER = len("INTERNATIONAL") - 1
 VOTERS = 32
 """How many names of its group a name is compared with."""
@@ -147,8 +147,9 @@ def rate_names(first: int, last: int, names: NameBuffers, cores: Array, members:
                 has_typo |= (into_word > 1) & is_as_long & (kinds[word] & ~other_kinds & COINED != 0)
             elif other_core - other_start > size:
                 # FARMERS MARK, FARMERS MARKET; but not AGENTS, AGENTSLTD
-                mends_word = (into_word > 0) & (other_kinds & ~last_kinds & COINED == 0)
-                is_unfinished |= is_cut | (mends_word & (other_count >= max(count, 2)))
+                spoils_word = (into_word > 2) & (other_kinds & ~last_kinds & COINED != 0) & (other_count > 1)
+                mends_word = (into_word > 0) & (other_count >= count) & ((other_count > 1) | (size > LONG_GLUED))
+                is_unfinished |= (is_cut | mends_word) & (not spoils_word)
                 # LEE VALLEY, LEE VALLEY TOOLS
                 is_unfinished |= says_too_little & (other_kinds & (TRADE | CONNECTIVE) != 0)
 

@@ -4,15 +4,19 @@ from gpumatch_kernels.answers.glued import LONGEST, LONGEST_PIECE, SHORTEST, A, 
 from gpumatch_kernels.grouping.facts import (
     COINED,
     HAS_FACILITATOR,
+    IS_COMPANY,
     IS_CUT,
     IS_DOMAIN,
+    PERSON,
     REGION,
     TOWN,
     TRADE,
     WordFacts,
     WordUseBuffers,
+    count_kind,
     is_and,
 )
+from gpumatch_kernels.grouping.spellings import COMPANY
 from gpumatch_kernels.merchants.lexicon import NOT_ENGLISH, LexiconBuffers
 from gpumatch_kernels.primitives import Array
 from gpumatch_kernels.table import find_key
@@ -24,6 +28,7 @@ LONG_NAME = 20
 LONG_FRAGMENT = 6
 """So many letters of a word show by themselves that it was cut."""
 LONGEST_ENDING = 8
+ROOM = LONGEST_ENDING + len(COMPANY)
 
 
 def write_names(
@@ -44,7 +49,7 @@ def write_names(
 ) -> None:
     """Kernel: write the spelling of each shown name up to a word, and note where it ends.
 
-    Each has room for twice its size and LONGEST_ENDING more.
+    Each has room for twice its size and ROOM more.
     """
     data = spellings.data
     for row in range(first, last):
@@ -77,6 +82,12 @@ def write_names(
             position = copy_bytes(
                 endings.data, endings.offsets[entry], endings.offsets[entry + 1], written.data, position
             )
+        # THE PLASTIC BOX COMPANY is no name without its last word, but ZORBLAX COMPANY is.
+        is_plain = count_kind(facts.kinds, word, stops[row], COINED | PERSON) == 0 and stops[row] - word <= 2
+        if flags[name] & IS_COMPANY and is_plain and stop == spellings.offsets[name + 1]:
+            for at in range(len(COMPANY)):
+                written.data[position + at] = COMPANY[at]
+            position += len(COMPANY)
         ends[row] = position
 
 

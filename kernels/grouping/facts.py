@@ -29,7 +29,7 @@ AFTER_SLASH = 1 << 15
 HAS_NUMBER, HAS_FACILITATOR, IS_DOMAIN, IS_CUT, IS_KNOWN = (1 << bit for bit in range(5))
 IS_FIXED = 1 << 5
 """Others may join it, but it joins none."""
-IS_CURATED, HAS_BRANCHES = 1 << 6, 1 << 7
+IS_CURATED, HAS_BRANCHES, IS_COMPANY = 1 << 6, 1 << 7, 1 << 8
 
 ROW_MASK = (1 << 32) - 1
 A, N, D, S, DASH, SLASH, COMMA, AMPERSAND, BRACKET, AT, COLON, BAR = b"ANDS-/,&(@:|"
@@ -93,6 +93,7 @@ class SpellingTraits(NamedTuple):
     has_facilitator: Array
     is_domain: Array
     is_cut: Array
+    is_company: Array
     known_id_offsets: Array
     is_copied: Array
     block: Array
@@ -208,7 +209,7 @@ def describe_names(
         is_fixed = is_known | (brand >= 0) | traits.is_copied[name]
         flags = HAS_NUMBER * traits.has_number[name] | HAS_FACILITATOR * traits.has_facilitator[name]
         flags |= IS_DOMAIN * traits.is_domain[name] | IS_CUT * traits.is_cut[name]
-        flags |= IS_KNOWN * is_known | IS_FIXED * is_fixed
+        flags |= IS_KNOWN * is_known | IS_FIXED * is_fixed | IS_COMPANY * traits.is_company[name]
         if brand >= 0:
             flags |= IS_CURATED * is_curated[brand] | HAS_BRANCHES * has_branches[brand]
         facts.flags[name] = flags

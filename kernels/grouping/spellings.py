@@ -9,6 +9,7 @@ from gpumatch_kernels.text import SPACE, TextBuffers, common_prefix, decode
 PREFIX = 3
 """Only names that start with the same few characters are compared."""
 APOSTROPHE, AMPERSAND = b"'&"
+COMPANY = tuple(b" COMPANY")
 MOST_DESCRIPTORS = (1 << 30) - 1
 TIE_BITS = 24
 
@@ -43,6 +44,16 @@ def count_boundaries(first: int, last: int, keys: TextBuffers, boundaries: TextB
                 is_counted = boundaries.data[at + shared] < keys.data[start + shared]
             low, high = (middle + 1, high) if is_counted else (low, middle)
         counts[item] = low
+
+
+def mark_companies(first: int, last: int, texts: TextBuffers, rows: Array, names: TextBuffers, marks: Array) -> None:
+    """Kernel: mark each name that its row of the texts starts with, if COMPANY comes next."""
+    for name in range(first, last):
+        start = texts.offsets[rows[name]] + names.offsets[name + 1] - names.offsets[name]
+        same = 0
+        for at in range(min(len(COMPANY), texts.offsets[rows[name] + 1] - start)):
+            same += texts.data[start + at] == COMPANY[at]
+        marks[name] = same == len(COMPANY)
 
 
 def rate_spellings(

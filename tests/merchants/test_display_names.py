@@ -19,16 +19,15 @@ from gpumatch.merchants.words.lexicon import Lexicon
         (["QUILLWORKS LTD"], "Quillworks"),
         (["MARLOW BOOK STORE"], "Marlow Book Store"),
         (["THE BUTTON SHOP"], "The Button Shop"),
+        (["THE PLASTIC TUB COMPANY LTD"], "The Plastic Tub Company"),
+        (["ZORBLAX COMPANY"], "Zorblax"),
         (["ZORBLAX STORE"], "Zorblax"),
         (["ZORBLAX GARAGE T/O"], "Zorblax Garage"),
         (["ZORBLAX BAR ASSOCIATIO"], "Zorblax Bar Association"),
         (["ZORBLAX FLORAL DISTRIB"], "Zorblax Floral Distrib"),
         (["GRIMSBY S ANGLING"], "Grimsby's Angling"),
         (["ZORBLAX EQUIPTMENT", "ZORBLAX EQUIPTMENT #12", "ZORBLAX EQUIPMENT"], "Zorblax Equipment"),
-        (
-            ["VELTRANO FAIRBANK LUMBER", "VELTRANO FAIRBANK LUMBE", "VELTRANO FAIBANK LUMBER"],
-            "Veltrano Fairbank Lumber",
-        ),
+        (["VELTRANO FARMERS MARK", "VELTRANO FARMERS MARKET"], "Veltrano Farmers Market"),
     ],
 )
 def test_display_names(descriptors, name):

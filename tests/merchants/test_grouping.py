@@ -59,7 +59,7 @@ def answers(corpus, sampled, partitions=1, device=CPU):
 
 def invented(count, prefix):
     draw = random.Random(0)
-    return [f"{prefix} {''.join(draw.choices('BCDFGKLMNPRST', k=8))}" for _ in range(count)]
+    return [f"{prefix}{''.join(draw.choices('BCDFGKLMNPRST', k=8))}" for _ in range(count)]
 
 
 def test_strings_are_sorted_as_python_sorts_their_bytes():
@@ -102,7 +102,7 @@ def test_a_key_sums_up_its_spellings():
 
 
 def test_a_shared_prefix_keeps_the_work_linear():
-    corpus = prepared(invented(3000, "GLOBAL MERCHANT SERVICES"))
+    corpus = prepared(invented(3000, "GLOBALMERCHANT"))
     joiners, _ = propose(describe(Runner().gather(corpus.names), Settings(), corpus.traits, corpus.use))
     assert 3000 <= len(joiners) < 12 * 3000
 

@@ -10,7 +10,7 @@ from gpumatch.merchants.grouping.facts import DescribedNames
 from gpumatch.merchants.grouping.names import IN_ONE_BLOCK
 from gpumatch_kernels.answers.casing import case_names
 from gpumatch_kernels.answers.choosing import Members, agree_on_words, find_cores, rate_names
-from gpumatch_kernels.answers.spelling import LONGEST_ENDING, write_names
+from gpumatch_kernels.answers.spelling import ROOM, write_names
 from gpumatch_kernels.answers.sureness import rate_sureness
 from gpumatch_kernels.primitives import Array
 
@@ -49,7 +49,7 @@ def _is_taken(names: DescribedNames, shown: Array, stops: Array) -> Array:
 def _written(names: DescribedNames, shown: Array, stops: Array) -> Text:
     """Return the spellings of some names, each up to a word, as people would write them."""
     device, spellings = names.rows.device, names.rows.name
-    room = offsets_of(2 * (spellings.offsets[shown + 1] - spellings.offsets[shown]) + LONGEST_ENDING)
+    room = offsets_of(2 * (spellings.offsets[shown + 1] - spellings.offsets[shown]) + ROOM)
     written, ends = Text(room, device.xp.empty(int(room[-1]), np.uint8), device), np.empty_like(stops)
     # If the next key starts with this one, finishing its last word could give two merchants one name.
     after, keys, blocks = np.minimum(shown + 1, len(names) - 1), names.keys, names.rows.block

@@ -57,7 +57,7 @@ def describe(names: Names, settings: Settings, traits: CorpusTraits, use: WordUs
 
     flags, rank = xp.empty(len(names), np.int64), xp.empty(len(names), np.int64)
     of_name = NameFacts(flags, names.descriptors, names.mcc_low, names.mcc_high, names.brand, rank)
-    marks = names.has_number, names.has_facilitator, names.is_domain, names.is_cut
+    marks = names.has_number, names.has_facilitator, names.is_domain, names.is_cut, names.is_company
     spelled = SpellingTraits(*marks, names.known_id.offsets, names.copy != IN_ONE_BLOCK, names.block)
     standing = known.brands.is_curated, known.brands.has_branches
     device.launch(facts.describe_names, len(names), buffers, spelled, *standing, of_name, stems)

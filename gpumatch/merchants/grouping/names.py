@@ -15,7 +15,7 @@ from gpumatch.merchants.corpus.traits import CorpusTraits
 from gpumatch.merchants.keys import Keyed
 from gpumatch.merchants.rows.counting import ABOVE_EVERY_MCC, NO_MCC
 from gpumatch.merchants.settings import Settings
-from gpumatch_kernels.grouping.spellings import hash_prefixes, rate_spellings
+from gpumatch_kernels.grouping.spellings import hash_prefixes, mark_companies, rate_spellings
 from gpumatch_kernels.merchants.brands import POSSIBLE
 from gpumatch_kernels.primitives import Array
 
@@ -46,6 +46,8 @@ class Names(Columns):
     """A hash that the names which may be compared have in common."""
     copy: Array
     """IN_ONE_BLOCK, ORIGINAL or COPY, as an int8."""
+    is_company: Array
+    """Whether the word COMPANY follows the name in any of the descriptors. Catalogs do not store it."""
 
 
 def prefix_hashes(keys: Text) -> Array:
@@ -61,7 +63,7 @@ def new_names(key: Text, name: Text, words: Text, figures: Sequence[Array], know
     if known_id is None:
         known_id = Text(xp.zeros(len(key) + 1, np.int64), xp.empty(0, np.uint8), device)
     columns: list[Any] = [key, name, words, *figures, known_id, prefix_hashes(key), xp.zeros(len(key), np.int8)]
-    return Names(*columns, device=device)
+    return Names(*columns, is_company=xp.zeros(len(key), bool), device=device)  # type: ignore[misc]
 
 
 def names_in(keyed: Keyed, settings: Settings, traits: CorpusTraits) -> Names:
@@ -72,6 +74,7 @@ def names_in(keyed: Keyed, settings: Settings, traits: CorpusTraits) -> Names:
     texts = keyed.key.take(own), parts.name.take(own), parts.words.take(own)
     figures = (parts.has_number, parts.has_facilitator, parts.is_domain, keyed.is_cut, counts.mcc_low, counts.mcc_high)
     names = new_names(*texts, [xp.ones(len(own), np.int64), *(figure[own] for figure in (*figures, keyed.brand))])
+    keyed.device.launch(mark_companies, len(own), parts.text.buffers, own, names.name.buffers, names.is_company)
 
     aliases = np.concatenate([keyed.alias[keyed.match <= POSSIBLE], known.users_aliases])
     if not len(aliases):
@@ -143,6 +146,7 @@ def _merged(names: Names, groups: Array, chosen: Array) -> Names:
         has_facilitator=~holds_for_any(~names.has_facilitator),
         is_domain=~holds_for_any(~names.is_domain),
         is_cut=~holds_for_any(~names.is_cut),
+        is_company=holds_for_any(names.is_company),
         mcc_low=mcc_low,
         mcc_high=mcc_high,
         brand=group_maximums(groups, names.brand, count, -1),
