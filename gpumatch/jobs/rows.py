@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 
 import pyarrow as pa
 
@@ -9,10 +10,10 @@ from gpumatch.compute.device import Advance, ignore_progress
 from gpumatch.compute.threads import in_threads, thread_count
 from gpumatch.exports.export import Choices
 from gpumatch.exports.unifying import open_export
-from gpumatch.files import Inputs, Output, ParquetPiece, Part, Piece, with_columns
+from gpumatch.files import Inputs, Output, Part, Piece, with_columns
 from gpumatch.files.splicing import SplicedGroup, can_splice, row_groups, splice, write_spliced
 from gpumatch.merchants.rows.annotating import ANSWER_COLUMNS, Annotator
-from gpumatch.merchants.rows.counting import as_counts, count_descriptors
+from gpumatch.merchants.rows.counting import RowPositions, as_counts, count_descriptors
 
 Shares = Sequence[Sequence[Piece]]
 """The input's pieces, in the runs that they were counted in."""
@@ -43,6 +44,8 @@ class RowPasses:
     """Both passes with Arrow, for any input."""
 
     columns: InputColumns
+    positions: RowPositions | None = None
+    """Where the first pass leaves what the second can use, if both go through all the rows in one process."""
 
     def count(self, pieces: Sequence[Piece], advance: Advance = ignore_progress) -> pa.Table:
         """Return a table of COUNTS with a row for each descriptor in the pieces."""
@@ -53,7 +56,7 @@ class RowPasses:
                     yield batch
                     advance(batch["rows"].to_numpy().sum())
 
-        return count_descriptors(batches())
+        return count_descriptors(batches(), self.positions)
 
     def annotated(self, pieces: Sequence[Piece], annotator: Annotator) -> Iterator[pa.Table]:
         """Yield the rows with their answers. The first table is empty, so that no rows still give the columns."""
@@ -84,12 +87,19 @@ class RowPasses:
         return write_tables(output, (table for share in paired for table in self.annotated(*share)), advance)
 
     def _spliced(self, pieces: Sequence[Piece], annotator: Annotator, advance: Advance) -> Iterator[SplicedGroup]:
-        def with_answers(group: ParquetPiece) -> SplicedGroup:
-            batches = group.batches_with_names(self.columns.descriptor, [])
-            descriptors = pa.chunked_array([chunk for _, names in batches for chunk in names.chunks])
-            return splice(group, annotator.annotate(descriptors))
+        groups, kept = list(row_groups(pieces)), self.positions
+        first_rows = [0, *accumulate(group.row_count or 0 for group in groups)]
+        found = None if kept is None or kept.descriptors is None else annotator.find(kept.descriptors)
 
-        for group in in_threads(with_answers, list(row_groups(pieces))):
+        def with_answers(at: int) -> SplicedGroup:
+            if kept is not None and found is not None:
+                positions = kept.of_rows(first_rows[at], first_rows[at + 1] - first_rows[at])
+                return splice(groups[at], annotator.answers_at(found.take(positions)))
+            batches = groups[at].batches_with_names(self.columns.descriptor, [])
+            descriptors = pa.chunked_array([chunk for _, names in batches for chunk in names.chunks])
+            return splice(groups[at], annotator.annotate(descriptors))
+
+        for group in in_threads(with_answers, range(len(groups))):
             yield group
             advance(group.rows)
 

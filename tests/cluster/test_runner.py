@@ -4,6 +4,7 @@ from unittest.mock import patch
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from click.testing import CliRunner
 
@@ -15,8 +16,9 @@ from gpumatch.compute.device import why_no_gpu
 from gpumatch.compute.partitions import Parts, Runner
 from gpumatch.errors import GpumatchError
 from gpumatch.files.splicing import splice
+from gpumatch.merchants.rows.annotating import Annotator
 from gpumatch_kernels.binding import source_hash
-from tests.cluster.jobs import standardize
+from tests.cluster.jobs import RESOLVE, standardize
 
 
 @pytest.mark.parametrize("partitions", [None, 7])
@@ -32,6 +34,20 @@ def test_parquet_whose_columns_are_copied_gives_the_same(cards, expected, tmp_pa
     with patch("gpumatch.jobs.rows.splice", wraps=splice) as spliced:
         assert standardize(Runner(partitions=partitions), cards, f"{tmp_path}/{target}") == expected
     assert spliced.call_count == 5
+
+
+def test_rows_are_not_decoded_twice_unless_their_file_has_changed(cards, tmp_path, monkeypatch):
+    monkeypatch.setattr("gpumatch.files.splicing.FEWEST_ROWS", 1)
+    rows, source = pq.read_table(cards / "0.parquet"), tmp_path / "in.parquet"
+    pq.write_table(rows, source, row_group_size=250)
+    with patch.object(Annotator, "annotate", side_effect=AssertionError):
+        _, first = standardize(Runner(), source, tmp_path / "first.parquet")
+
+    def reversing_the_file(runner, counts):
+        pq.write_table(rows[::-1], source, row_group_size=250)
+        return RESOLVE(runner, counts)
+
+    assert standardize(Runner(), source, tmp_path / "second.parquet", reversing_the_file)[1] == first[::-1]
 
 
 def test_totals_merge_across_partitions():

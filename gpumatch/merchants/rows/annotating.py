@@ -43,12 +43,20 @@ class Annotator:
         self._columns = dict(zip(ANSWER_COLUMNS, columns, strict=True))
 
     def annotate(self, descriptors: pa.ChunkedArray) -> pa.Table:
-        """Return each row's answer, which is all null for a null or blank descriptor.
+        """Return each row's answer, which is all null for a null or blank descriptor."""
+        return self.answers_at(self.find(descriptors))
+
+    def find(self, descriptors: Any) -> Array:
+        """Return the position of each descriptor's answer, or -1."""
+        return self._index.find(as_names(descriptors))
+
+    def answers_at(self, found: Array) -> pa.Table:
+        """Return the answers at some positions, and nulls for -1.
 
         Text is dictionary-encoded, with only the values that these rows have, so that a writer handles each once.
         """
         # All the answers do not fit in the cache, so those that these rows use are first fetched once, in order.
-        used, positions = _only_used(self._index.find(as_names(descriptors)), len(self._index))
+        used, positions = _only_used(found, len(self._index))
         columns, wide_positions = {}, positions.astype(np.intp)
         for name, column in self._columns.items():
             if not isinstance(column, _Coded):

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pyarrow as pa
@@ -83,6 +83,23 @@ class Descriptors(Columns):
         return Descriptors(self.descriptor.take(firsts), rows, spend, low, high, device=self.device)
 
 
+@dataclass
+class RowPositions:
+    """Which distinct descriptor each row has. It takes four bytes a row, and spares the second pass reading them."""
+
+    batches: list[Array] = field(default_factory=list)
+    descriptors: pa.Array | None = None
+    """What the positions are among, once every row has been counted."""
+
+    def of_rows(self, first: int, count: int) -> Array:
+        """Return the positions of a run of rows."""
+        return to_numpy(pa.chunked_array(self.batches).slice(first, count))
+
+    def fingerprint(self) -> str:
+        """Return a constant, since no count depends on this."""
+        return ""
+
+
 def as_counts(
     descriptors: pa.ChunkedArray, amounts: pa.Array | None = None, codes: pa.ChunkedArray | None = None
 ) -> pa.Table:
@@ -104,13 +121,15 @@ def _as_mcc(codes: pa.ChunkedArray) -> pa.Array:
     return pa.array([digits and (int(digits[1]) or None) for digits in found], pa.int32()).take(encoded.indices)
 
 
-def count_descriptors(batches: Iterable[pa.Table]) -> pa.Table:
+def count_descriptors(batches: Iterable[pa.Table], kept: RowPositions | None = None) -> pa.Table:
     """Stream through tables of COUNTS, holding one row per descriptor. Blank ones are left out."""
     index = StringIndex()
     totals = {column: np.empty(0, np.int64) for column in _MERGED_BY}
     for batch in read_ahead(batches):
         known = len(index)
         positions = index.add(as_strings(batch["descriptor"]))
+        if kept is not None:
+            kept.batches.append(positions.astype(np.int32))
         for column, (merge, nothing) in _MERGED_BY.items():
             totals[column] = extended(totals[column], known, np.full(len(index) - known, nothing))
             if batch[column].null_count < len(batch):
@@ -118,6 +137,8 @@ def count_descriptors(batches: Iterable[pa.Table]) -> pa.Table:
 
     descriptors = index.keys()
     check_names(descriptors)
+    if kept is not None:
+        kept.descriptors = descriptors
     rows, spend, *codes = (values[: len(index)] for values in totals.values())
     codes = [pa.array(values.astype(np.int32), mask=codes[1] < 0) for values in codes]
     counts = pa.table([descriptors, rows, spend, *codes], schema=COUNTS)
