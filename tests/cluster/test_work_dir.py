@@ -32,7 +32,7 @@ def resumed(tmp_path, caplog):
 
 def test_a_stopped_job_goes_on(resumed, cards, expected, monkeypatch):
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
-        patch.setattr("gpumatch.merchants.pipeline.propose", lambda *_: 1 / 0)
+        patch.setattr("gpumatch.merchants.pipeline.find_answers", lambda *_: 1 / 0)
         resumed(standardize, cards)
     result, stages = resumed(standardize, cards)
     assert result == expected
