@@ -78,7 +78,7 @@ def measure_dedupe(companies: Companies, size: int, folder: Path) -> Row:
     return {"job": f"dedupe {size:,}", "seconds": done.seconds, "peak GB": done.peak_gb}
 
 
-def exact_search(register: Register, _: Numbered[DistinctNames]) -> Parts[Candidates]:
+def exact_search(register: Register, _: Numbered[DistinctNames], __: Decider) -> Parts[Candidates]:
     """Return the candidates of a register in one partition by the exact search."""
     found = register.runner.gather(most_similar(register.runner, register.names, register.names, EXACT_K, EXACT_COSINE))
     found = found.take(np.flatnonzero(found.query != found.row))

@@ -23,7 +23,9 @@ from scripts.name_tasks import Task, autofj_tasks, legal_names, local_names, ret
 
 QUERIES_PER_TASK = 300
 ORDER_WEIGHT = 3
-TREES = {"max_iter": 150, "max_depth": 5, "learning_rate": 0.15, "l2_regularization": 100, "max_features": 0.15}
+REGISTER_SIZES = np.array([10, 100, 20_000, 140_000])
+"""A task's size is rounded to the nearest of these, or the trees would know each task by it."""
+TREES = {"max_iter": 200, "max_depth": 5, "learning_rate": 0.11, "l2_regularization": 100, "max_features": 0.15}
 
 
 class ChoiceLoss(HalfBinomialLoss):  # type: ignore[misc]
@@ -55,6 +57,8 @@ def fit(tasks: Sequence[Task]) -> Trees:
         taught = np.isin(evidence.queries, np.random.default_rng(number).permutation(unsettled)[:QUERIES_PER_TASK])
         parts.append((evidence.matrix[taught], evidence.is_right[taught], (number << 32) + evidence.queries[taught]))
     matrix, labels, queries = map(np.concatenate, zip(*parts, strict=True))
+    sizes = matrix[:, FIGURES.index("register_size")]
+    sizes[:] = REGISTER_SIZES[np.abs(sizes[:, None] - REGISTER_SIZES).argmin(axis=1)]
     loss = ChoiceLoss(np.unique(queries, return_inverse=True)[1])
     directions = [name.endswith(RISING) - name.endswith(FALLING) for name in FIGURES]
     model = HistGradientBoostingClassifier(

@@ -15,7 +15,7 @@ from gpumatch.errors import InputError
 from gpumatch.files.columns import plain_schema
 from gpumatch.names.groups import GroupedRows, group_names
 from gpumatch.names.joining import ROWS_PER_PARTITION, BestMatches, Decider, join_names, register_of
-from gpumatch.names.numbered import Numbered, WantedRows, pick_from_table
+from gpumatch.names.numbered import Numbered, WantedRows, distinct_rows, pick_from_table
 from gpumatch.names.register import Register
 from gpumatch.names.saved import SavedRegister
 
@@ -114,7 +114,7 @@ def _matched_rows(matches: BestMatches) -> WantedRows:
 def _added_columns(matches: BestMatches, found: pa.Table, left_columns: Sequence[str]) -> pa.Table:
     """Return the columns of each row's match, given the distinct matched rows in order."""
     is_unmatched, positions = matches.row < 0, np.full(len(matches), -1)
-    positions[~is_unmatched] = CPU.factorize(matches.row[~is_unmatched])[1]
+    positions[~is_unmatched] = distinct_rows(matches.row[~is_unmatched], CPU)[1]
     own = [pa.array(column, mask=is_unmatched) for column in (matches.row, matches.probability)]
     names = [*right_names(left_columns, found.column_names), *ADDED]
     return pa.table([*take_or_null(found, positions).columns, *own], names)

@@ -1,35 +1,31 @@
 """Comparing pairs of names: the evidence that a kernel gathers, and what a model makes of it."""
 
 import os
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cache
 from pathlib import Path
 
 import numpy as np
-import pyarrow as pa
 
-from gpumatch.compute.device import CPU, Device
-from gpumatch.compute.string_index import StringIndex
-from gpumatch.compute.text import STRING, Text
+from gpumatch.compute.arrays import group_minimums
+from gpumatch.compute.device import Device
 from gpumatch.compute.trees import Trees
 from gpumatch.compute.words import Words
 from gpumatch.errors import InputError
 from gpumatch.files.locations import reading
 from gpumatch.names.distinct import DistinctNames
 from gpumatch.names.neighbours import Candidates
-from gpumatch.names.normalizer import DATA, company_normalizer, list_lines, shipped_list
-from gpumatch.names.word_counts import RegisterWords
-from gpumatch_kernels.names import word_traits
-from gpumatch_kernels.names.evidence import ALIKE, NamePairs, weigh_pairs
+from gpumatch.names.normalizer import DATA, company_normalizer
+from gpumatch.names.numbered import distinct_rows
+from gpumatch.names.word_counts import RegisterWords, word_kinds
+from gpumatch_kernels.names.evidence import ALIKE, APART, NamePairs, weigh_pairs
 from gpumatch_kernels.names.figures import FIGURES
 from gpumatch_kernels.names.word_traits import ComparedNames, WordTraits, describe_words
 from gpumatch_kernels.primitives import Array
-from gpumatch_kernels.table import IndexBuffers
 
 SHIPPED_MODEL = DATA / "same_name.json"
 RISING = ("found_share", "same_share", "squared_share", "likeness", "cosine", "letters_shared", "forms")
 FALLING = ("missing_weight", "missing_numbers", "missing_contrasts", "missing_letters", "total_missing")
+NEARLY_SURE = 0.9999
 BYTES_PER_PAIR = 1 << 15
 """A batch has one pair for each so many bytes of a tile, which on the CPU keeps its evidence within the cache."""
 
@@ -49,10 +45,11 @@ def load_model(path: str | os.PathLike[str] | None = None) -> Trees:
 
 @dataclass(frozen=True)
 class Comparison:
-    """Pairs of names, ready to be weighed. `pairs` gives positions among the queries and then the candidates' names."""
+    """Pairs of names, ready to be weighed. Unless it is mutual, the queries come first among `names`."""
 
     device: Device
     names: ComparedNames
+    blocks: Array
     pairs: NamePairs
 
     @staticmethod
@@ -63,15 +60,19 @@ class Comparison:
 
         In a mutual comparison the queries are in the register too, and both directions of a pair come out alike.
         """
-        device, names = queries.device, DistinctNames.concatenate([queries, found])
-        left = np.searchsorted(queries.row, candidates.query)
-        right = len(queries) + device.factorize(candidates.row)[1].astype(np.int64)
+        device, found_at = queries.device, distinct_rows(candidates.row, queries.device)[1]
+        left, right = np.searchsorted(queries.row, candidates.query), len(queries) + found_at
+        names = DistinctNames.concatenate([queries, found])
         if is_mutual:
-            sizes = names.normal.words.sizes()
-            order = sizes << 40 | (names.spelling ^ names.normal.form) >> 23
+            rows, numbers = distinct_rows(names.row, device)
+            used, ends = distinct_rows(numbers[np.concatenate([left, right])], device)
+            names = names.take(group_minimums(numbers, device.xp.arange(len(names)), len(rows), len(names))[used])
+            left, right = ends[: len(left)], ends[len(left) :]
+            order = names.normal.words.sizes() << 40 | (names.spelling ^ names.normal.form) >> 23
             is_turned = order[left] > order[right]
             left, right = np.where(is_turned, right, left), np.where(is_turned, left, right)
-        return Comparison(device, _described(names, words), NamePairs(left, right, words.size, int(is_mutual)))
+        pairs = NamePairs(left, right, words.size, int(is_mutual))
+        return Comparison(device, _described(names, words), names.block, pairs)
 
     def __len__(self) -> int:
         return len(self.pairs.left)
@@ -85,29 +86,40 @@ class Comparison:
         marks: Array = self.names.spellings[self.pairs.left] == self.names.spellings[self.pairs.right]
         return marks
 
-    def evidence(self) -> tuple[Array, Array]:
-        """Return a row of FIGURES for each pair, and its verdict."""
+    def evidence(self, least: int = APART) -> tuple[Array, Array]:
+        """Return a row of FIGURES for each pair, and its verdict. Below the `least` verdict, the row is not filled."""
         device, xp = self.device, self.device.xp
         matrix, verdicts = xp.empty(len(self) * len(FIGURES), np.float32), xp.empty(len(self), np.int8)
-        lists = company_normalizer().on(device)
-        device.launch(weigh_pairs, len(self), self.names, lists, self.pairs, matrix, verdicts, grain=512)
+        arguments = (self.names, company_normalizer().on(device), self.pairs, least, matrix, verdicts)
+        device.launch(weigh_pairs, len(self), *arguments, grain=512)
         return matrix.reshape(len(self), len(FIGURES)), verdicts
 
-    def judge(self, model: Trees, only_alike: bool = False) -> tuple[Array, Array]:
+    def judge(self, model: Trees, least: int = APART) -> tuple[Array, Array]:
         """Return the model's probability for each pair, and its verdict.
 
-        With `only_alike` the model is spared the pairs that are not alike, which get 0.
+        Names with one spelling get 1. Those with less than the `least` verdict get 0, and so do those of two blocks,
+        which may be candidates because keys are hashes.
         """
-        chances, verdicts = self.device.xp.zeros(len(self)), self.device.xp.empty(len(self), np.int8)
-        for batch in self._batches():
-            matrix, verdicts[batch] = self.take(batch).evidence()
-            asked = np.flatnonzero(verdicts[batch] == ALIKE) if only_alike else slice(None)
-            chances[batch][asked] = model.score(matrix[asked].ravel(), self.device)
+        xp, (left, right) = self.device.xp, self.pairs[:2]
+        is_equal, is_comparable = self.is_equal, self.blocks[left] == self.blocks[right]
+        chances, verdicts = (is_equal & is_comparable).astype(np.float64), xp.full(len(self), ALIKE, np.int8)
+        asked = np.flatnonzero(is_comparable & ~is_equal)
+        once, copies = asked, xp.arange(len(asked))
+        if self.pairs.left_is_counted:
+            distinct, copies = self.device.factorize(left[asked] << 31 | right[asked])
+            once = group_minimums(copies, asked, len(distinct), len(self))
+        own_chances, own_verdicts = self.take(once)._weigh(model, least)
+        chances[asked], verdicts[asked] = np.minimum(own_chances, NEARLY_SURE)[copies], own_verdicts[copies]
         return chances, verdicts
 
-    def _batches(self) -> Iterator[slice]:
+    def _weigh(self, model: Trees, least: int) -> tuple[Array, Array]:
+        chances, verdicts = self.device.xp.zeros(len(self)), self.device.xp.empty(len(self), np.int8)
         size = self.device.tile_bytes() // BYTES_PER_PAIR
-        return (slice(start, start + size) for start in range(0, len(self), size))
+        for batch in (slice(start, start + size) for start in range(0, len(self), size)):
+            matrix, verdicts[batch] = self.take(batch).evidence(least)
+            asked = slice(None) if least == APART else np.flatnonzero(verdicts[batch] >= least)
+            chances[batch][asked] = model.score(matrix[asked].ravel(), self.device)
+        return chances, verdicts
 
 
 def _described(names: DistinctNames, use: RegisterWords) -> ComparedNames:
@@ -116,15 +128,5 @@ def _described(names: DistinctNames, use: RegisterWords) -> ComparedNames:
     traits = WordTraits(
         counts, xp.empty(count, np.int8), *(xp.empty(count, np.int32) for _ in range(3)), xp.empty(count, np.int64)
     )
-    device.launch(describe_words, count, words.buffers, *_word_kinds(device), traits, grain=1 << 13)
+    device.launch(describe_words, count, words.buffers, *word_kinds(device), traits, grain=1 << 13)
     return ComparedNames(words.buffers, traits, names.normal.form, names.normal.asides, names.size, names.spelling)
-
-
-@cache
-def _word_kinds(device: Device) -> tuple[IndexBuffers, Array]:
-    """Return the words of `data/word_kinds.txt`, and the kind of each with one more for a word that is not there."""
-    lines = list_lines(shipped_list("word_kinds"))
-    listed = [(word, getattr(word_traits, kind.upper())) for kind, words in lines for word in words.split(",")]
-    words, kinds = zip(*listed, strict=True)
-    index = StringIndex(company_normalizer()(Text.of(pa.array(words, STRING))).words).buffers
-    return device.take_from(CPU, index), device.xp.asarray(np.array([*kinds, word_traits.PLAIN], np.int8))

@@ -16,19 +16,20 @@ from gpumatch.names.comparison import Comparison
 from gpumatch.names.distinct import DistinctNames, NamePartition, read_merged, read_names
 from gpumatch.names.joining import MARGIN, Decider, rounded, window_for
 from gpumatch.names.neighbours import Candidates, order_by
-from gpumatch.names.numbered import Numbered, WantedRows, pick_by_owner
+from gpumatch.names.numbered import Numbered, WantedRows, distinct_rows, pick_by_owner
 from gpumatch.names.register import Register
 from gpumatch.names.word_counts import RegisterWords
+from gpumatch_kernels.names.evidence import ALIKE, APART, UNCLEAR
 from gpumatch_kernels.names.neighbours import CLOSEST
 from gpumatch_kernels.names.pairs import LinkLists, form_groups
 from gpumatch_kernels.primitives import Array
 
-LEAST_CLOSENESS = CLOSEST // 2
-DOUBTS = (30.0, 2.5, 1.0)
-"""What the shipped model's odds are divided by, for each verdict. It expects half of all names to have a match, and in
-one list far fewer do."""
+LEAST_CLOSENESS = CLOSEST * 55 // 100
+DOUBT = 2.5
+"""What the shipped model's odds are divided by for names that are not alike. It expects half of all names to have a
+match, and in one list far fewer do."""
 
-Search = Callable[[Register, Numbered[DistinctNames]], Parts[Candidates]]
+Search = Callable[[Register, Numbered[DistinctNames], Decider], Parts[Candidates]]
 """Finds the candidates of some of a register's own names."""
 
 
@@ -72,9 +73,11 @@ class GroupedRows(Columns):
     probability: Array
 
 
-def neighbours_within(register: Register, queries: Numbered[DistinctNames]) -> Parts[Candidates]:
+def neighbours_within(register: Register, queries: Numbered[DistinctNames], decider: Decider) -> Parts[Candidates]:
     """Return the usual candidates, of which each name has only a few."""
-    window = window_for(register.words.size)._replace(least=LEAST_CLOSENESS, skips_itself=1)
+    window = window_for(register.words.size)._replace(
+        least=LEAST_CLOSENESS, skips_itself=1, skips_apart=int(decider.is_shipped)
+    )
     return register.runner.map(Candidates.near_the_closest, register.neighbours(queries, window), MARGIN)
 
 
@@ -86,7 +89,7 @@ def group_names(
     register, links = Register(runner, names), []
     for some in names.rounds(runner.threads):
         queries = some.holding(runner.map(NamePartition.originals, some.parts))
-        candidates = search(register, queries)
+        candidates = search(register, queries, decider)
         found = register.names_in(candidates)
         links += runner.fetch(runner.map(_links, queries.parts, found, candidates, register.words, decider))
     members = _members(runner, names, _Links.concatenate(links).to(CPU))
@@ -104,18 +107,17 @@ def _links(
     queries: DistinctNames, found: DistinctNames, pairs: Candidates, words: RegisterWords, decider: Decider
 ) -> _Links:
     comparison = Comparison.of(queries, found, pairs, words, is_mutual=True)
-    blocks = np.concatenate([queries.block, found.block])
-    chances, verdicts = decider.judge(comparison)
+    chances, verdicts = comparison.judge(decider.model, UNCLEAR if decider.is_shipped else APART)
     if decider.is_shipped:
-        chances = chances / (chances + pairs.device.xp.asarray(np.array(DOUBTS))[verdicts] * (1 - chances))
-    chances = rounded(chances) * (blocks[comparison.pairs.left] == blocks[comparison.pairs.right])
+        chances = np.where(verdicts == ALIKE, chances, chances / (chances + DOUBT * (1 - chances)))
+    chances = rounded(chances)
     kept = np.flatnonzero((chances >= decider.threshold) & (chances > 0))
     return _Links(pairs.query[kept], pairs.row[kept], chances[kept], device=pairs.device)
 
 
 def _members(runner: Runner, names: Numbered[NamePartition], links: _Links) -> _Members:
     """Return the linked names with their groups. This one step is on the host, and sees only links."""
-    rows, ends = CPU.factorize(np.concatenate([links.query, links.row]))
+    rows, ends = distinct_rows(np.concatenate([links.query, links.row]), CPU)
     wanted = runner.map(WantedRows.to, Parts([WantedRows(rows, device=CPU)]), runner.device)
     standing: _Standing = runner.gather(names.take(runner, wanted, _pick_standing)).to(CPU)
     by_rank = np.lexsort((standing.spelling, -standing.size, -standing.copies))
@@ -157,5 +159,5 @@ def _own_groups(part: NamePartition, linked: _Members) -> _Members:
 def _grouped_rows(part: NamePartition, groups: _Members, written: _Written) -> GroupedRows:
     device, names = groups.device, part.rows.name
     centres = np.where(part.keys.key.sizes() > 0, groups.centre, -1)
-    text = written.name.take(device.factorize(groups.centre)[1][names])
+    text = written.name.take(distinct_rows(groups.centre, device)[1][names])
     return GroupedRows(centres[names], text, groups.probability[names], device=device)

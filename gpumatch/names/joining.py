@@ -24,7 +24,6 @@ from gpumatch_kernels.names.pairs import choose_best
 from gpumatch_kernels.primitives import Array
 
 ROWS_PER_PARTITION = 250_000
-NEARLY_SURE = 0.9999
 SMALL_REGISTER = 50_000
 """Up to so many names, a wider search costs little."""
 MARGIN = CLOSEST * 4 // 10
@@ -45,11 +44,6 @@ class Decider:
         if not isinstance(threshold, Real) or not 0 <= threshold <= 1:
             raise InputError(f"The threshold must be from 0 to 1, not {threshold!r}")
         return Decider(load_model(model), threshold, model is None)
-
-    def judge(self, comparison: Comparison) -> tuple[Array, Array]:
-        """Return each pair's probability if it had no rival, and its verdict. Only names with one spelling get 1."""
-        chances, verdicts = comparison.judge(self.model)
-        return np.where(comparison.is_equal, 1.0, np.minimum(chances, NEARLY_SURE)), verdicts
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,8 +84,7 @@ def best_matches(
     queries, device, xp = part.names, part.names.device, part.names.device.xp
     comparison = Comparison.of(queries, found, pairs, words, is_mutual=False)
     left, right = comparison.pairs.left, comparison.pairs.right - len(queries)
-    # Keys are hashes, so a candidate may be of another block.
-    chances = decider.judge(comparison)[0] * (queries.block[left] == found.block[right])
+    chances, _ = comparison.judge(decider.model)
     identities = (hash_strings(found.normal.words) ^ found.normal.form)[right]
     best, probabilities = xp.empty(len(queries), np.int64), xp.empty(len(queries), np.float64)
     offsets = offsets_of(count_values(left, len(queries)))

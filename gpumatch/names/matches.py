@@ -12,7 +12,7 @@ from gpumatch.compute.partitions import Parts, Runner
 from gpumatch.compute.records import Columns
 from gpumatch.compute.text import Text
 from gpumatch.names.distinct import NamePartition, NameRows, read_folded, read_names, read_normalized
-from gpumatch.names.numbered import Numbered, pick_by_owner
+from gpumatch.names.numbered import Numbered, distinct_rows, pick_by_owner
 from gpumatch.names.register import rows_in
 from gpumatch.names.reranking import reranked
 from gpumatch.names.similar import ScoredPairs, most_similar
@@ -145,7 +145,7 @@ def _earliest(rows: _Copies, copies: int) -> _Copies:
 
 def _matched_rows(queries: NamePartition, pairs: ScoredPairs, copies: _Copies, k: int) -> MatchedRows:
     """Return each query's `k` best rows among the copies of its best names."""
-    device, (owners, numbers) = pairs.device, pairs.device.factorize(pairs.row)
+    device, (owners, numbers) = pairs.device, distinct_rows(pairs.row, pairs.device)
     starts = np.searchsorted(copies.owner, owners)
     pair, place = spread((np.searchsorted(copies.owner, owners, side="right") - starts)[numbers])
     chosen = starts[numbers[pair]] + place

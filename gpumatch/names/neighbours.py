@@ -8,11 +8,13 @@ from gpumatch.compute.arrays import offsets_of, place_in_run, stable_order, star
 from gpumatch.compute.records import Columns
 from gpumatch.compute.words import Words
 from gpumatch.names.distinct import DistinctNames
-from gpumatch.names.word_counts import RegisterWords
+from gpumatch.names.word_counts import RegisterWords, word_kinds
 from gpumatch_kernels.names import neighbours
 from gpumatch_kernels.names.neighbours import CLOSEST, ROW_BITS, ROW_MASK, PostedNames, PostingBuffers, Window
 from gpumatch_kernels.primitives import Array
 
+POSTED = dict(zip(PostingBuffers._fields, (np.int64, np.int32, np.int64, np.int64, np.int32), strict=True))
+"""The type of each of a posting's fields."""
 LEAD_BITS = 63 - neighbours.LEAD_SHIFT
 
 
@@ -56,13 +58,14 @@ class Postings(Columns):
     def of(names: DistinctNames, use: RegisterWords) -> "Postings":
         """Return the postings of each name in turn, for a register that uses words so."""
         device, xp, words = names.device, names.device.xp, Words.of(names.normal.words)
-        offsets = offsets_of(
-            np.minimum(words.counts, neighbours.MOST_ROTATIONS) + (words.counts <= neighbours.FEW_WORDS)
-        )
+        rotations = np.minimum(words.counts, neighbours.MOST_ROTATIONS)
+        offsets = offsets_of(rotations + (rotations <= neighbours.FEW_WORDS) + (rotations > 1))
         spellings = 1 << neighbours.SPELLING_BITS
         tails = names.normal.form.astype(np.int64) % (spellings - 1) * spellings + names.spelling % spellings
-        posted = PostedNames(words.buffers, use.counts_of(words), names.row, names.block, tails, use.size)
-        buffers = PostingBuffers(*(xp.empty(int(offsets[-1]), np.int64) for _ in PostingBuffers._fields))
+        posted = PostedNames(
+            words.buffers, use.counts_of(words), names.row, names.block, tails, use.size, *word_kinds(device)
+        )
+        buffers = PostingBuffers(*(xp.empty(int(offsets[-1]), dtype) for dtype in POSTED.values()))
         device.launch(neighbours.post_names, len(names), posted, offsets, buffers)
         return Postings(buffers, device=device)
 
@@ -95,5 +98,8 @@ class Postings(Columns):
         filled = np.flatnonzero(slots)
         found = slots[filled]
         return Candidates(
-            probes.buffers.rows[starts][filled // window.k], ~found & ROW_MASK, found >> ROW_BITS, device=device
+            probes.buffers.rows[starts].astype(np.int64)[filled // window.k],
+            ~found & ROW_MASK,
+            found >> ROW_BITS,
+            device=device,
         )

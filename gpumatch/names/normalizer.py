@@ -4,6 +4,7 @@ import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
+from itertools import accumulate
 from pathlib import Path
 from typing import NamedTuple
 
@@ -33,6 +34,8 @@ POSITIONS = {
     "inside": normalizing.FORM_LAST | normalizing.FORM_INSIDE,
     "anywhere": normalizing.FORM_LAST | normalizing.FORM_INSIDE | normalizing.FORM_FIRST,
 }
+LONGEST_INITIALS = 8
+"""A legal form of up to so many letters may be written with a space between any two."""
 ROLES = {"-": normalizing.IGNORED, "#": normalizing.NUMBER_SIGN, "+": normalizing.NUMBERED}
 
 
@@ -176,10 +179,21 @@ def company_normalizer() -> Normalizer:
     return Normalizer([*lists, *roman_numerals(), *legal_forms()])
 
 
+def _form_parts(words: Sequence[str], role: int) -> Iterator[tuple[str, int]]:
+    """Yield the starts and ends of a legal form that a name may have as words, each with its role."""
+    letters = "".join(words)
+    for cut in range(1, len(letters)) if len(letters) <= LONGEST_INITIALS else accumulate(map(len, words[:-1])):
+        if role & normalizing.FORM_FIRST:
+            yield letters[:cut], normalizing.STARTS_FORM
+        if role & normalizing.FORM_LAST:
+            yield letters[cut:], normalizing.ENDS_FORM
+
+
 def _index(phrases: Sequence[Phrase], spellings: Sequence[str], usual_spellings: Sequence[str]) -> PhraseBuffers:
     """Return the phrases as the kernel reads them, given each one's spelling and respelling as plain words."""
     split = [spelling.split(" ") for spelling in spellings]
-    keys = dict.fromkeys(key for words in split for key in ("".join(words), words[0]))
+    parts = [part for phrase, words in zip(phrases, split, strict=True) for part in _form_parts(words, phrase.role)]
+    keys = dict.fromkeys([*(key for words in split for key in ("".join(words), words[0])), *dict(parts)])
     entries = {key: entry for entry, key in enumerate(keys)}
     roles, word_counts, longest, forms = ([0] * (len(entries) + 1) for _ in range(4))
     respelt = [""] * len(entries)
@@ -190,6 +204,8 @@ def _index(phrases: Sequence[Phrase], spellings: Sequence[str], usual_spellings:
         if phrase.role & ~(normalizing.FORM_FIRST | normalizing.FORM_LAST):
             word_counts[entry] |= 1 << min(len(words), 30)
             longest[start] = max(longest[start], len(words))
+    for part, role in parts:
+        roles[entries[part]] |= role
     index, respelt_text = StringIndex(pa.array(list(entries), STRING)), Text.of(pa.array(respelt, STRING))
     arrays = (np.array(values, np.int32) for values in (roles, word_counts, longest, forms))
     return PhraseBuffers(index.buffers, respelt_text.buffers._replace(data=respelt_text.data.copy()), *arrays)

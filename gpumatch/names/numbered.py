@@ -28,7 +28,7 @@ class WantedRows(Columns):
 
     @staticmethod
     def of(rows: Array, device: Device) -> "WantedRows":
-        return WantedRows(device.factorize(rows)[0], device=device)
+        return WantedRows(distinct_rows(rows, device)[0], device=device)
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,6 +91,17 @@ class Numbered(Generic[Value]):
             return runner.map(_pick_all, self.parts, wanted, self.bounds[0], pick)
         requests = runner.exchange(len(self.parts), _request, wanted, Parts(range(len(wanted))), self.bounds)
         return runner.exchange(len(wanted), _reply, self.parts, requests, self.first_rows, len(wanted), pick)
+
+
+def distinct_rows(rows: Array, device: Device) -> tuple[Array, Array]:
+    """Return the distinct ones among some row numbers, in rising order, and each number's position among those."""
+    size = int(rows.max()) + 1 if len(rows) else 0
+    if size > 8 * len(rows):
+        distinct, positions = device.factorize(rows)
+        return distinct, positions.astype(np.int64)
+    is_used = device.xp.zeros(size, bool)
+    is_used[rows] = True
+    return np.flatnonzero(is_used), (is_used.cumsum() - 1)[rows]
 
 
 def pick_from_table(table: pa.Table, rows: Array, first_row: int) -> pa.Table:

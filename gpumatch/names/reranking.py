@@ -9,6 +9,7 @@ from gpumatch.compute.arrays import starts_run
 from gpumatch.compute.partitions import Parts, Runner
 from gpumatch.names.comparison import Comparison, load_model
 from gpumatch.names.distinct import DistinctNames, NamePartition
+from gpumatch.names.joining import SMALL_REGISTER
 from gpumatch.names.neighbours import Candidates
 from gpumatch.names.numbered import Numbered
 from gpumatch.names.register import Register
@@ -22,10 +23,10 @@ from gpumatch_kernels.primitives import Array
 ALIKE = 0.8
 """Names that are alike score above this, and others below it."""
 MARGIN = 0.01
-NEIGHBOURS = Window(reach=6, k=12, least=CLOSEST // 2, skips_itself=0)
-"""A slip in a short name takes most of its cosine, so the neighbours are candidates too."""
-FEW_NAMES = 2000
-"""Among so few, farther neighbours cost next to nothing."""
+NEIGHBOURS = Window(reach=8, k=12, least=CLOSEST * 7 // 10, skips_itself=0, skips_apart=1, least_share=40)
+"""The neighbours hold nearly all names that are alike. For lower scores or more pairs, the exact search is added."""
+WIDER = NEIGHBOURS._replace(least=CLOSEST * 4 // 10, least_share=0)
+"""In a small register few names are this close by chance."""
 
 
 def candidates_for(k: int) -> int:
@@ -37,7 +38,7 @@ def scores_of(chances: Array, verdicts: Array) -> Array:
     """Return scores from a model's probabilities. The root spreads out the many that are near 0."""
     root = np.sqrt(chances)
     scores = np.where(verdicts == evidence.ALIKE, ALIKE + (1 - MARGIN / 10 - ALIKE) * root, (ALIKE - MARGIN) * root)
-    return scores.astype(np.float32)
+    return np.where(chances < 1, scores, 1).astype(np.float32)
 
 
 def reranked(
@@ -45,9 +46,10 @@ def reranked(
 ) -> Parts[ScoredPairs]:
     """Return each left name's `k` best right names that score at least the threshold."""
     register, queries = Register(runner, right), left.holding(runner.map(NamePartition.queries, left.parts))
-    similar = most_similar(runner, left, right, candidates_for(k), min(threshold, ALIKE))
-    window = NEIGHBOURS if register.words.size > FEW_NAMES else NEIGHBOURS._replace(least=CLOSEST // 4)
-    candidates = runner.map(_united, similar, register.neighbours(queries, window))
+    candidates = register.neighbours(queries, NEIGHBOURS if register.words.size > SMALL_REGISTER else WIDER)
+    if threshold < ALIKE - MARGIN / 2 or k > NEIGHBOURS.k:
+        similar = most_similar(runner, left, right, candidates_for(k), min(threshold, ALIKE))
+        candidates = runner.map(_united, similar, candidates)
     found = register.names_in(candidates)
     return runner.map(_score, queries.parts, found, candidates, register.words, left is right, k, threshold)
 
@@ -68,10 +70,7 @@ def _score(
     k: int,
     threshold: float,
 ) -> ScoredPairs:
-    comparison = Comparison.of(queries, found, pairs, words, is_mutual)
-    is_equal = comparison.is_equal
-    unequal, scores = np.flatnonzero(~is_equal), is_equal.astype(np.float32)
-    chances, verdicts = comparison.take(unequal).judge(load_model(), only_alike=threshold > ALIKE - MARGIN / 2)
-    scores[unequal] = scores_of(chances, verdicts)
+    least = evidence.ALIKE if threshold > ALIKE - MARGIN / 2 else evidence.APART
+    scores = scores_of(*Comparison.of(queries, found, pairs, words, is_mutual).judge(load_model(), least))
     kept = np.flatnonzero((scores >= threshold - TOLERANCE) & (scores > 0))
     return ScoredPairs(pairs.query[kept], pairs.row[kept], scores[kept], device=pairs.device).best(k)

@@ -23,7 +23,7 @@ from gpumatch.files.locations import reading
 from gpumatch.names.array_file import ArrayFile, ArrayWriter
 from gpumatch.names.distinct import DistinctNames, NamePartition, read_normalized
 from gpumatch.names.joining import MARGIN, BestMatches, Decider, best_matches, window_for
-from gpumatch.names.neighbours import Postings
+from gpumatch.names.neighbours import POSTED, Postings
 from gpumatch.names.normalizer import DATA, NormalNames
 from gpumatch.names.register import Register
 from gpumatch.names.word_counts import RegisterWords, SlotCounts, word_slots
@@ -64,8 +64,8 @@ def write_index(
     def each(function: Callable[..., Any], parts: Parts[Any], *arguments: Any) -> Iterator[Any]:
         return (runner.fetch(runner.map(function, Parts([handle]), *arguments))[0] for handle in parts.handles)
 
-    for field in PostingBuffers._fields:
-        writer.add(f"postings.{field}", each(_posted, register.postings, field), np.int64)
+    for field, dtype in POSTED.items():
+        writer.add(f"postings.{field}", each(_posted, register.postings, field), dtype)
     for field, dtype in PER_ROW.items():
         writer.add(field, each(_of_each_row, register.names.parts, field), dtype)
     writer.add_text("words", each(_of_each_row, register.names.parts, "normal.words"))
@@ -105,9 +105,7 @@ class SavedRegister:
         self.block: str | None = facts["block"]
         self.schema = pa.ipc.read_schema(pa.py_buffer(base64.b64decode(facts["schema"])))
         self.words = _SavedWords(facts["names"], SlotCounts(arrays("counts"), device=CPU), self._file)
-        self._postings = Postings(
-            PostingBuffers(*(arrays(f"postings.{field}") for field in PostingBuffers._fields)), device=CPU
-        )
+        self._postings = Postings(PostingBuffers(*(arrays(f"postings.{field}") for field in POSTED)), device=CPU)
         self._first_rows = self._file.take("first_rows", np.arange(len(arrays("first_rows"))))
         if len(set(map(len, self._postings.buffers))) > 1:
             raise self._file.damage()
@@ -139,10 +137,10 @@ class SavedRegister:
         probes = Postings.of(part.queries(), self.words).to(CPU)
         # A search of damaged keys can only end wrongly beside one of them, and so within a window that is checked.
         positions = self._postings.locate(probes)
-        for field in PostingBuffers._fields:
+        for field in POSTED:
             self._file.check(f"postings.{field}", positions - window.reach, positions + window.reach + 1)
         pairs = self._postings.beside(probes, window, positions).near_the_closest(MARGIN)
-        found = self._names(CPU.factorize(pairs.row)[0])
+        found = self._names(np.unique(pairs.row))
         return best_matches(part, found.to(device), pairs.to(device), self.words, decider)
 
     def _names(self, rows: Array) -> DistinctNames:
@@ -163,7 +161,7 @@ def _reopened(path: Path, fingerprint: str) -> SavedRegister:
 @cache
 def _search_digest() -> str:
     """Return a digest of all that a name's stored words and postings depend on."""
-    lists = (DATA / f"{name}.txt" for name in ("abbreviations", "connectives", "legal_forms", "numbers"))
+    lists = (DATA / f"{name}.txt" for name in ("abbreviations", "connectives", "legal_forms", "numbers", "word_kinds"))
     entries = [line for path in lists for line in path.read_text("utf-8").splitlines() if not line.startswith("# ")]
     return hashlib.sha256(repr([SEARCH_VERSION, entries]).encode()).hexdigest()[:16]
 

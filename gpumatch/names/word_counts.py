@@ -1,14 +1,23 @@
-"""How often words occur. They are counted by hash, so that the table is small enough to give to every worker."""
+"""How much words say: how often they occur, and of what kind they are.
+
+They are counted by hash, so that the table is small enough to give to every worker.
+"""
 
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
+import pyarrow as pa
 
+from gpumatch.compute.device import CPU, Device
 from gpumatch.compute.records import Columns
-from gpumatch.compute.string_index import hash_strings
-from gpumatch.compute.text import Text
+from gpumatch.compute.string_index import StringIndex, hash_strings
+from gpumatch.compute.text import STRING, Text
 from gpumatch.compute.words import Words
+from gpumatch.names.normalizer import company_normalizer, list_lines, shipped_list
+from gpumatch_kernels.names import word_traits
 from gpumatch_kernels.primitives import Array
+from gpumatch_kernels.table import IndexBuffers
 
 
 def word_slots(words: Words, slots: int) -> Array:
@@ -49,3 +58,13 @@ class RegisterWords:
         """Return the count of each word, on the words' device."""
         counts: Array = self.slots.to(words.text.device).count[word_slots(words, len(self.slots))]
         return counts
+
+
+@cache
+def word_kinds(device: Device) -> tuple[IndexBuffers, Array]:
+    """Return the words of `data/word_kinds.txt`, and the kind of each with one more for a word that is not there."""
+    lines = list_lines(shipped_list("word_kinds"))
+    listed = [(word, getattr(word_traits, kind.upper())) for kind, words in lines for word in words.split(",")]
+    words, kinds = zip(*listed, strict=True)
+    index = StringIndex(company_normalizer()(Text.of(pa.array(words, STRING))).words).buffers
+    return device.take_from(CPU, index), device.xp.asarray(np.array([*kinds, word_traits.PLAIN], np.int8))

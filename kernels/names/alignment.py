@@ -7,10 +7,13 @@ in percent of the word's weight, and the place of its partner.
 
 from typing import NamedTuple
 
+import numpy as np
+
 from gpumatch_kernels.distances import osa_distance
 from gpumatch_kernels.names.normalizing import PhraseBuffers, is_digit
 from gpumatch_kernels.names.word_traits import (
     CONTRAST,
+    FILLER,
     GENERIC,
     LETTER,
     LETTER_O,
@@ -23,7 +26,7 @@ from gpumatch_kernels.names.word_traits import (
     Y,
     is_vowel,
 )
-from gpumatch_kernels.primitives import Array
+from gpumatch_kernels.primitives import Array, count_bits
 from gpumatch_kernels.table import equal_spans, find_key
 from gpumatch_kernels.text import common_prefix
 
@@ -97,6 +100,8 @@ def slip_cost(names: ComparedNames, pair: Alignment, short: int, long: int, shar
     size, other_size, last_letter = traits.sizes[word], traits.sizes[other], data[other_stop - 1]
     if size < 3 or other_size - size > 3 or not (shared or data[stop - 1] == last_letter):
         return WHOLE
+    if size > 5 and count_bits(np.uint64(traits.bigrams[word] & traits.bigrams[other])) < 3:
+        return WHOLE
     edits = osa_distance(data, start, stop, data, other_start, other_stop)
     is_swap = edits == 1 and shared + 1 < stop - start and data[start + shared + 1] != data[other_start + shared + 1]
     is_replaced = size == other_size and not is_swap
@@ -138,7 +143,7 @@ def relate(names: ComparedNames, pair: Alignment, short: int, long: int, may_be_
         return SOUNDS_ALIKE, 8
     if is_prefix and kind == GENERIC and other_kind == GENERIC:
         return AKIN, AKIN_COST
-    if is_prefix and may_be_cut:
+    if is_prefix and may_be_cut and size + extra > 3:
         return CUT_OFF, 10
     if is_prefix and (extra > 2 or kind == LETTER):
         # TECH is short for something, but GAZPROM is a word of its own beside GAZPROMBANK.
@@ -198,8 +203,8 @@ def link_form(data: Array, lists: PhraseBuffers, pair: Alignment, place: int, ot
         join(pair, place, place + 1, other, other + is_after, GLUED, 0)
 
 
-def align(names: ComparedNames, lists: PhraseBuffers, left: int, right: int, pair: Alignment) -> tuple[int, int]:
-    """Link the words of two names, the surest links first, and return the place after each name's last word."""
+def link_same_words(names: ComparedNames, left: int, right: int, pair: Alignment) -> tuple[int, int]:
+    """Place the words of two names and link the equal ones. Return the place after each name's last word."""
     data, bounds, links = names.words.data, pair.bounds, pair.links
     stop, right_stop = place_words(names, left, 0, pair), place_words(names, right, RIGHT, pair)
     for place in range(stop):
@@ -210,8 +215,32 @@ def align(names: ComparedNames, lists: PhraseBuffers, left: int, right: int, pai
                 links[place], pair.costs[place], pair.partners[place] = SAME, 0, other
                 links[other], pair.costs[other], pair.partners[other] = SAME, 0, place
                 break
+    return stop, right_stop
+
+
+def is_plainly_apart(names: ComparedNames, pair: Alignment, stop: int, right_stop: int) -> bool:
+    """Tell, before looser links are tried, whether a number is left over, or on both sides words that are unlike."""
+    kinds, sides_with_words, shared_bigrams = names.traits.kinds, 0, -1
+    for side in range(2):
+        has_word, bigrams = False, 0
+        for place in range(side * RIGHT, right_stop if side else stop):
+            if pair.links[place] == MISSING:
+                word = pair.words[place]
+                if kinds[word] == NUMBER:
+                    return True
+                has_word |= kinds[word] != LIGHT and kinds[word] != FILLER and names.traits.sizes[word] > 4
+                bigrams |= names.traits.bigrams[word]
+        sides_with_words, shared_bigrams = sides_with_words + has_word, shared_bigrams & bigrams
+    return sides_with_words == 2 and count_bits(np.uint64(shared_bigrams)) < 3
+
+
+def link_other_words(
+    names: ComparedNames, lists: PhraseBuffers, left: int, right: int, stop: int, right_stop: int, pair: Alignment
+) -> None:
+    """Link the words that are still free, the surest links first."""
+    data, bounds, links = names.words.data, pair.bounds, pair.links
     if bounds[stop] == bounds[0] or bounds[right_stop] == bounds[RIGHT]:
-        return stop, right_stop
+        return
 
     for side in range(2):
         start, end, other_start, other_end = (RIGHT, right_stop, 0, stop) if side else (0, stop, RIGHT, right_stop)
@@ -237,4 +266,3 @@ def align(names: ComparedNames, lists: PhraseBuffers, left: int, right: int, pai
                     best, best_link, best_cost = other, link, cost
         if best >= 0:
             join(pair, place, place + 1, best, best + 1, best_link, best_cost)
-    return stop, right_stop

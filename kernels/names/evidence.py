@@ -17,7 +17,9 @@ from gpumatch_kernels.names.alignment import (
     SHORTENED,
     WHOLE,
     Alignment,
-    align,
+    is_plainly_apart,
+    link_other_words,
+    link_same_words,
 )
 from gpumatch_kernels.names.figures import (
     MUTUAL,
@@ -38,6 +40,8 @@ LONGEST_COMPARED = 64
 """In bytes, for comparing whole names letter by letter."""
 MOST_LOST = 6
 """A name that is alike to another loses no more than one part in so many of its weight."""
+LEAST_WORD = 110 * WHOLE
+"""However common a missing word is, it counts for this much there."""
 OTHER_FAMILY, SAME_FAMILY, ONE_FORM, NO_FORMS, SAME_FORM = range(5)
 APART, UNCLEAR, ALIKE = range(3)
 
@@ -68,9 +72,16 @@ def head_of(data: Array, start: int, stop: int) -> int:
 
 
 def weigh_pairs(
-    first: int, last: int, names: ComparedNames, lists: PhraseBuffers, pairs: NamePairs, out: Array, verdicts: Array
+    first: int,
+    last: int,
+    names: ComparedNames,
+    lists: PhraseBuffers,
+    pairs: NamePairs,
+    least: int,
+    out: Array,
+    verdicts: Array,
 ) -> None:
-    """Kernel: write each pair's FIGURES as a row of `out`, and its verdict.
+    """Kernel: write each pair's FIGURES as a row of `out`, and its verdict. Below the `least` verdict, it stops early.
 
     Names are APART if a word is replaced, or a number, a letter or a contrasting word is added. Otherwise they are
     ALIKE if their legal forms can be one and each loses little of its weight to spelling or to words left out.
@@ -85,11 +96,16 @@ def weigh_pairs(
     data, weight_per_step = names.words.data, weight_per_step_in(pairs.register_size)
     for number in range(first, last):
         left, right, row = pairs.left[number], pairs.right[number], number * WIDTH
-        stop, right_stop = align(names, lists, left, right, pair)
+        stop, right_stop = link_same_words(names, left, right, pair)
+        is_apart = is_plainly_apart(names, pair, stop, right_stop)
+        if is_apart and least > APART:
+            verdicts[number] = APART
+            continue
+        link_other_words(names, lists, left, right, stop, right_stop, pair)
         forms = compare_forms(names.forms[left], names.forms[right])
         total = lost = rarest_found = sides_with_more = 0
         cosine, shared_bigrams, fewest_bigrams = 1.0, -1, 64
-        least_found, verdict = NO_COUNT, UNCLEAR if forms == OTHER_FAMILY else ALIKE
+        least_found, verdict = NO_COUNT, APART if is_apart else UNCLEAR if forms == OTHER_FAMILY else ALIKE
         for side in range(2):
             name, base, end = (right, RIGHT, right_stop) if side else (left, 0, stop)
             own, sums = sum_up_side(names, pair, name, base, end, weight_per_step, pairs.left_is_counted)
@@ -101,7 +117,7 @@ def weigh_pairs(
             fewest_bigrams = min(fewest_bigrams, count_bits(np.uint64(sums.missing_bigrams)))
             if own.missing_numbers + own.missing_contrasts + own.missing_letters > 0 or sides_with_more == 2:
                 verdict = APART
-            elif sums.lost * MOST_LOST > sums.weight:
+            elif max(sums.lost, own.missing_words * LEAST_WORD) * MOST_LOST > sums.weight:
                 verdict = min(verdict, UNCLEAR)
         for figure in range(MUTUAL):
             out[row + 2 * PER_SIDE + figure] = min(out[row + figure], out[row + PER_SIDE + figure])
@@ -123,6 +139,8 @@ def weigh_pairs(
                 breaks, run = breaks + (partner < expected - 1), run * (partner == expected) + 1
                 longest_run, expected = max(longest_run, run), partner + 1
         verdicts[number] = min(verdict, UNCLEAR if akin else ALIKE)
+        if verdicts[number] < least:
+            continue
 
         start, right_start = pair.bounds[0], pair.bounds[RIGHT]
         size, right_size = max(pair.bounds[stop] - start, 1), max(pair.bounds[right_stop] - right_start, 1)

@@ -6,7 +6,8 @@ A name is posted once for each of its words, under its letters from that word on
 
 Whatever one change is made to a name, the rotation that starts after the change still shares all other letters. So
 similar names are close in at least one sorted order, and a window of fixed width finds them however long the register
-is. A name of one or two words is also posted backwards, for a slip in its first letters.
+is. A name of one or two words is also posted backwards, for a slip in its first letters, and any of several
+words under the starts of its words in any order.
 
 A key hashes the rotation in pieces, so that rotations with a longer common start share more of the key's top bits.
 A signature has bits for the trigrams of each word, the more the rarer the word is. It ranks the names in the windows
@@ -18,9 +19,10 @@ from typing import NamedTuple
 import numpy as np
 
 from gpumatch_kernels.names.figures import FULL_WEIGHT, weight_of, weight_per_step_in
-from gpumatch_kernels.names.word_traits import PLAIN
+from gpumatch_kernels.names.normalizing import is_digit
+from gpumatch_kernels.names.word_traits import FILLER, sound_of
 from gpumatch_kernels.primitives import Array, count_bits, prefetch
-from gpumatch_kernels.table import mix
+from gpumatch_kernels.table import IndexBuffers, find_key, last_word, mix
 from gpumatch_kernels.words import WordBuffers
 
 PIECE_ENDS = (3, 4, 6, 8, 11, 16, 48)
@@ -32,9 +34,14 @@ TAIL_BITS, SPELLING_BITS = 10, 5
 """A key ends with a tail, which hashes the legal form and then the spelling, to order names with the same words."""
 MOST_ROTATIONS = 8
 FEW_WORDS = 2
+STEM, STEM_SHIFT = 4, 24
+"""How many letters of each word go into the key that ignores their order, and how many of its hash's bits do not."""
+SHORT_WORD, INITIAL_BITS = 3, 26
 MOST_SIGNED, MOST_BITS = 16, 9
 """How many words go into a signature, and how many more bits the rarest has than the commonest."""
 CLOSEST = 1024
+SLACK = 3 * CLOSEST
+"""One slip takes much of a short name's signature, so a name may fall short of the least closeness by three bits."""
 SAME_LETTERS = CLOSEST - 24
 """The least closeness of names that differ only in where their spaces are."""
 ROW_BITS = 40
@@ -51,6 +58,8 @@ class PostingBuffers(NamedTuple):
     low: Array
     high: Array
     """The two halves of the name's signature."""
+    outlines: Array
+    """A hash of the name's numbers, above a bit for the initial of each of its longer words."""
 
 
 class Window(NamedTuple):
@@ -60,6 +69,10 @@ class Window(NamedTuple):
     least: int
     """The least closeness, out of CLOSEST."""
     skips_itself: int
+    skips_apart: int = 0
+    """1 to pass over the names whose outlines show that a number or a word is replaced."""
+    least_share: int = 0
+    """The least percentage of two signatures' bits that each must have, to pass over names with a rare word more."""
 
 
 class PostedNames(NamedTuple):
@@ -72,6 +85,9 @@ class PostedNames(NamedTuple):
     blocks: Array
     tails: Array
     register_size: int
+    listed: IndexBuffers
+    kinds: Array
+    """The kind of each listed word, and then that of any other."""
 
 
 def key_of(data: Array, start: int, stop: int, at: int, step: int, salt: int) -> int:
@@ -107,19 +123,31 @@ def post_names(first: int, last: int, names: PostedNames, offsets: Array, out: P
     bounds, data, weight_per_step = names.words.bounds, names.words.data, weight_per_step_in(names.register_size)
     for name in range(first, last):
         head, tail, salt = names.words.offsets[name], names.words.offsets[name + 1], names.blocks[name]
-        low = high = 0
+        low = high = numbers = initials = 0
+        stems = np.uint64(salt)
         for word in range(head, min(tail, head + MOST_SIGNED)):
-            weight = weight_of(PLAIN, names.counts[word], weight_per_step)
-            word_low, word_high = sign_word(
-                data, bounds[word], bounds[word + 1], 1 + weight * MOST_BITS // FULL_WEIGHT, salt
+            start, stop = bounds[word], bounds[word + 1]
+            kind = names.kinds[find_key(names.listed, data, start, stop)]
+            weight = weight_of(kind, names.counts[word], weight_per_step)
+            word_low, word_high = sign_word(data, start, stop, 1 + weight * MOST_BITS // FULL_WEIGHT, salt)
+            low, high, stems = (
+                low | word_low,
+                high | word_high,
+                stems + mix(last_word(data, start, min(stop, start + STEM))),
             )
-            low, high = low | word_low, high | word_high
+            if stop > start and is_digit(data[start]):
+                numbers += 1 + (data[start] * 7 + data[stop - 1] * 3 + stop - start) % 31
+            elif stop - start > SHORT_WORD and kind != FILLER:
+                initials |= 1 << sound_of(data[start], data[start + 1]) % INITIAL_BITS
         for posting in range(offsets[name], offsets[name + 1]):
             word = head + posting - offsets[name]
             at, step = (bounds[word], 1) if word < tail else (bounds[tail] - 1, -1)
             key = key_of(data, bounds[head], bounds[tail], at, step, salt)
+            if tail - head > 1 and posting == offsets[name + 1] - 1:
+                key = np.int64(mix(stems) >> np.uint64(STEM_SHIFT)) << (STEM_SHIFT - TAIL_BITS - 1) | key & 0xFF  # type: ignore[assignment]
             out.keys[posting], out.rows[posting] = key << TAIL_BITS | names.tails[name], names.rows[name]
             out.low[posting], out.high[posting] = low | (not (low | high)), high
+            out.outlines[posting] = (numbers & 31) << INITIAL_BITS | initials
 
 
 def locate_keys(first: int, last: int, keys: Array, sorted_keys: Array, positions: Array) -> None:
@@ -138,6 +166,11 @@ def locate_keys(first: int, last: int, keys: Array, sorted_keys: Array, position
 
 def bits_in(low: int, high: int) -> int:
     return count_bits(np.uint64(low)) + count_bits(np.uint64(high))
+
+
+def are_apart(outline: int, other: int) -> bool:
+    """Tell whether two names have different numbers, or each has an initial that the other lacks."""
+    return (outline ^ other) >> INITIAL_BITS != 0 or (outline & ~other != 0 and other & ~outline != 0)
 
 
 def keep_if_close(slots: Array, start: int, stop: int, entry: int) -> None:
@@ -179,18 +212,24 @@ def find_neighbours(
             own_bits, least = bits_in(low, high), max(window.least, (slots[stop - 1] >> ROW_BITS) - 2)
             for posting in range(max(middle - window.reach, 0), min(middle + window.reach + 1, len(postings.keys))):
                 at = np.uint64(posting)
-                unlike, bits = (
+                unlike, their_bits = (
                     postings.keys[at] ^ probes.keys[probe],
-                    own_bits + bits_in(postings.low[at], postings.high[at]),
+                    bits_in(postings.low[at], postings.high[at]),
                 )
-                shared = 2 * CLOSEST * bits_in(low & postings.low[at], high & postings.high[at])
+                shared, bits = (
+                    2 * CLOSEST * bits_in(low & postings.low[at], high & postings.high[at]),
+                    own_bits + their_bits,
+                )
                 if unlike >> TAIL_BITS == 0:
                     shared = max(shared, bits * SAME_LETTERS)
-                if (
-                    shared < bits * least
+                elif (
+                    shared + SLACK < bits * least
                     or unlike >> LEAD_SHIFT
-                    or (window.skips_itself and postings.rows[at] == probes.rows[probe])
+                    or 100 * min(own_bits, their_bits) < bits * window.least_share
+                    or (window.skips_apart and are_apart(probes.outlines[probe], postings.outlines[at]))
                 ):
+                    continue
+                if window.skips_itself and postings.rows[at] == probes.rows[probe]:
                     continue
                 tail = unlike & ((1 << TAIL_BITS) - 1)
                 closeness = shared // bits + (tail >> SPELLING_BITS == 0) + (tail == 0)

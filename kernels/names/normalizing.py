@@ -16,14 +16,14 @@ from gpumatch_kernels.text import SPACE, TextBuffers, copy_bytes
 DOT, OPENS, CLOSES, ZERO, NINE = b".[]09"
 A, D, E, H, N, R, S, T, U, Z = b"ADEHNRSTUZ"
 LETTER_O = ord("O")
-LONGEST_FORM = 10
-"""In words."""
 SPARE_BYTES = 48
 """A name has room for twice its size and this much more. A short form stays short where its full form would not fit."""
 
 # What a phrase is, as bits.
 RESPELT, IGNORED, ROMAN, NUMBER_SIGN, NUMBERED = 1, 2, 4, 8, 16
 FORM_FIRST, FORM_INSIDE, FORM_LAST = 32, 64, 128
+STARTS_FORM, ENDS_FORM = 256, 512
+"""A longer legal form starts or ends so, and a search for one goes on."""
 # What a word of a name is, as bits.
 ASIDE, DROPPED = 1, 2
 # The steps that a normalizer may take, as bits.
@@ -136,27 +136,31 @@ def drop_outer_forms(lists: PhraseBuffers, cut: CutName, head: int, tail: int) -
     """
     form, stop = 0, tail
     while stop > head + 1:
-        start = max(stop - LONGEST_FORM, head + 1)
-        while start < stop:
-            phrase = phrase_at(lists, cut, start, stop)
+        start, found = stop, 0
+        for word in range(stop - 1, head, -1):
+            phrase = phrase_at(lists, cut, word, stop)
+            role = lists.roles[phrase]
             # The S A that ends U S A is no form.
-            is_form = lists.roles[phrase] & FORM_LAST and not (is_initial(cut, start) and is_initial(cut, start - 1))
-            if is_form or (lists.roles[phrase] & IGNORED and start == stop - 1):
-                form = telling_form(form, lists.forms[phrase])
+            is_form = role & FORM_LAST and not (is_initial(cut, word) and is_initial(cut, word - 1))
+            if is_form or (role & IGNORED and word == stop - 1):
+                start, found = word, lists.forms[phrase]
+            if not role & ENDS_FORM:
                 break
-            start += 1
         if start == stop and not cut.marks[stop - 1] & ASIDE:
             break
         for word in range(start, stop):
             cut.marks[word] |= DROPPED
-        stop = min(start, stop - 1)
+        form, stop = telling_form(form, found), min(start, stop - 1)
     while cut.marks[tail - 1] & DROPPED:
         tail -= 1
-    for stop in range(min(head + LONGEST_FORM, tail - 1), head, -1):
+    start, found = head, 0
+    for stop in range(head + 1, tail):
         phrase = phrase_at(lists, cut, head, stop)
         if lists.roles[phrase] & FORM_FIRST and (stop == head + 1 or not is_initial(cut, head)):
-            return telling_form(form, lists.forms[phrase]), stop, tail
-    return form, head, tail
+            start, found = stop, lists.forms[phrase]
+        if not lists.roles[phrase] & STARTS_FORM:
+            break
+    return telling_form(form, found), start, tail
 
 
 def longest_phrase(lists: PhraseBuffers, cut: CutName, word: int, tail: int) -> tuple[int, int]:

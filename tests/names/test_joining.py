@@ -138,14 +138,14 @@ def test_neighbours_equal_a_plain_scan_of_the_windows(task):
     def signed(some):
         return [
             (key, row, (low % 2**64) << 64 | high % 2**64)
-            for key, row, low, high in zip(*(part.tolist() for part in some.buffers), strict=True)
+            for key, row, low, high in zip(*(part.tolist() for part in some.buffers[:4]), strict=True)
         ]
 
     posted, expected = signed(postings), set()
     for key, query, bits in signed(probes):
         middle = sum(other < key for other, _, _ in posted)
         for other, row, theirs in posted[max(middle - 3, 0) : middle + 4]:
-            is_close = 8 * (bits & theirs).bit_count() >= bits.bit_count() + theirs.bit_count()
+            is_close = 8 * (bits & theirs).bit_count() + 12 >= bits.bit_count() + theirs.bit_count()
             if other >> TAIL_BITS == key >> TAIL_BITS or (is_close and other >> LEAD_SHIFT == key >> LEAD_SHIFT):
                 expected.add((query, row))
     assert set(zip(found.query.tolist(), found.row.tolist(), strict=True)) == expected != set()
