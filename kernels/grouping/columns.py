@@ -4,7 +4,7 @@ A pair has a stem, the leading words that both names share, and each name has a 
 the shorter key. Sizes are in bytes, and a figure of a word that is not there is -1.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 
 class StemColumns(NamedTuple):
@@ -129,7 +129,7 @@ class PairColumns(NamedTuple):
     both_next_follows: int
 
 
-_GROUPS = {"stem_": StemColumns, "short_": SideColumns, "long_": SideColumns, "": PairColumns}
+_GROUPS: dict[str, Any] = {"stem_": StemColumns, "short_": SideColumns, "long_": SideColumns, "": PairColumns}
 FEATURES = [prefix + field for prefix, group in _GROUPS.items() for field in group._fields]
 WIDTH = len(FEATURES)
 
