@@ -40,7 +40,7 @@ class Statement:
         self.sources, self.random = sources, random
         self.home, self.stays_home = random.choice(sources.towns), random.choice([0, 0.3, 0.6, 0.95])
         self.shops: list[str] = []
-        self.returns = random.choice([0, 0.1, 0.4])
+        self.returns = random.choice([0, 0.15, 0.5])
         self.name_case = random.choices([str.upper, str.title, str], [6, 1, 2])[0]
         self.line_case = random.choices([str, str.upper, str.title, str.lower], [12, 6, 2, 1])[0]
         self.keeps_gaps, self.keeps_accents = random.random() < 0.65, random.random() < 0.5
@@ -111,7 +111,7 @@ class Statement:
                 if not self.shops or random.random() >= self.returns:
                     self.shops.append(self._shop())
                     return self.shops[-1], NAME
-                return re.sub("[0-9]", lambda _: random.choice(string.digits), random.choice(self.shops)), NAME
+                return self._again(random.choice(self.shops)), NAME
             case "B" if self.letter == "r" and sources.country.language == "en" and random.random() < 0.5:
                 return self._value("L", width)
             case "B":  # a biller or an employer
@@ -176,11 +176,19 @@ class Statement:
             )
         return name
 
+    def _again(self, shop: str) -> str:
+        """Return another charge of a shop, another spelling of it, or a namesake."""
+        random, words = self.random, shop.split()
+        if random.random() < 0.5 or "*" in shop:
+            return re.sub("[0-9]", lambda _: random.choice(string.digits), shop)
+        other = self.sources.shop(random).replace("*", "").split() or words
+        return " ".join(random.choice([[*words[:2], other[-1]], [words[0], *other[-2:]], [other[0], *words[-2:]]]))
+
     def _plain_business(self) -> str:
         """Return a name that could not be a person's."""
         random, sources = self.random, self.sources
         form = random.choice(LEGAL_FORMS.get(sources.country.language, ["LTD"]))
-        named = f"{invented_word(random)} {form}"
+        named = f"{invented_word(random)} {form * (random.random() < 0.6)}".strip()
         return random.choice([random.choice(sources.brands), sources.business(random), named, sources.company(random)])
 
     def _phrase(self, kind: str, may_be_weak: bool = True) -> str:

@@ -255,7 +255,9 @@ class Sources:
         word = random.choice(words)
         trade, own = random.choice(listed("trades")), random.choice([*self.surnames[:50], invented_word(random)])
         plain = random.choice(random.choice(self.card_names).split())
-        return random.choice([f"{word} {trade}", f"{own} {word} {trade}", f"{word} {plain} {trade}"]).title()
+        return random.choice(
+            [f"{word} {trade}", f"{own} {word} {trade}", f"{word} {plain} {trade}", f"{word} {plain}"]
+        ).title()
 
 
 def is_weak(phrase: str) -> bool:

@@ -25,6 +25,7 @@ from gpumatch_kernels.merchants.reading.learning import (
     BEFORE_STAR,
     FREELY,
     NEVER,
+    RELUCTANTLY,
     LineNotes,
     WordNotes,
     note_words,
@@ -60,6 +61,7 @@ class _Mentions(Columns):
     rest: Array
     evidence: Array
     evidence_apart: Array
+    sign: Array
 
 
 def learn_wording(runner: Runner, descriptors: Parts[Any], files: DataFiles) -> LearnedWording:
@@ -115,8 +117,11 @@ def _about_words(mentions: _Mentions, lines: LineNotes) -> list[tuple[str, str, 
         pairs = np.unique(word[is_counted] << 32 | values[is_counted] & 0xFFFFFFFF)
         return np.bincount(pairs >> 32, minlength=size) if len(pairs) else np.zeros(size, np.int64, like=word)
 
-    names = count_distinct(mentions.name, mentions.use != NEVER)
-    shares = names / max(len(np.unique(lines.name)), 1)
+    all_names = max(len(np.unique(lines.name)), 1)
+    names = count_distinct(mentions.name, mentions.use > RELUCTANTLY)
+    shares = names / all_names
+    # A chain's name before each of its branches is as common as wording, but shows no sign of being any.
+    has_signs = count_distinct(np.where(mentions.sign < 0, mentions.name, mentions.sign), mentions.sign != 0) >= 2
     wholes = np.sort(lines.whole)
     is_seen_alone = wholes[np.searchsorted(wholes, mentions.rest) % len(wholes)] == mentions.rest
     is_seen_alone &= (mentions.use >= FREELY) & (mentions.rest != 0)
@@ -131,8 +136,14 @@ def _about_words(mentions: _Mentions, lines: LineNotes) -> list[tuple[str, str, 
     is_evident |= (known_apart >= FEWEST_KNOWN - is_starred) & (known_apart >= LEAST_KNOWN_SHARE * names)
     levels = np.zeros(size, np.int64, like=word)
     for level, (fewest, least_share) in COMMONNESS.items():
-        levels[(names >= fewest) & (shares >= least_share) & ~is_starred] = level
-    is_wording = is_evident | ((names >= CERTAIN[0]) & (shares >= CERTAIN[1]))
+        levels[(names >= fewest) & (shares >= least_share) & has_signs & ~is_starred] = level
+    is_wording = is_evident | ((names >= CERTAIN[0]) & (shares >= CERTAIN[1]) & has_signs)
+    before_others = count_distinct(
+        mentions.evidence_apart | mentions.evidence, (mentions.evidence_apart | mentions.evidence) != 0
+    )
+    is_wording |= (count_distinct(mentions.name, mentions.use != NEVER) >= CERTAIN[1] * all_names) & (
+        before_others > FEWEST_KNOWN
+    )
     levels = np.where(is_wording, np.where(is_starred, t.IS_FACILITATOR, t.IS_WORDING), levels)
 
     found = np.flatnonzero(levels)

@@ -33,8 +33,8 @@ CUT_TOWN_SIZES = range(9, 13)
 _FOLLOWERS = {"dash": t.TAKES_DASH, "space": t.TAKES_SPACE, "glued": t.TAKES_SPACE | t.TAKES_NOTHING}
 _SUFFIXES = {"": t.IS_SUFFIX | t.IS_LAST_SUFFIX, "glued": t.IS_GLUED_SUFFIX}
 _MARKS = {
-    t.DOT: ".", t.DASH: "-", t.AMPERSAND: "&+", t.BRACKET: '()[]{}<>"', t.COMMA: ",;", t.SLASH: "/\\|", t.COLON: ":=",
-    t.HASH: "#", t.UNDERSCORE: "_", t.STAR: "*", t.APOSTROPHE: "'`", t.DIGIT: string.digits,
+    t.DOT: ".", t.DASH: "-", t.AMPERSAND: "&+", t.BRACKET: '()[]{}<>"', t.COMMA: ",", t.SLASH: "/", t.COLON: ":=",
+    t.BAR: ";\\|", t.HASH: "#", t.UNDERSCORE: "_", t.STAR: "*", t.APOSTROPHE: "'`", t.DIGIT: string.digits,
     t.LETTER: string.ascii_letters, t.BLANK: "".join(map(chr, [*range(ord("!")), 0x7F])),
 }  # fmt: skip
 

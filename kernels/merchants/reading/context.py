@@ -5,11 +5,11 @@ from gpumatch_kernels.merchants.reading.tokens import (
     AMPERSAND,
     AT,
     BACK,
+    BAR,
     BEFORE,
     BLANK,
     BRACKET,
     BRAND,
-    COLON,
     COMMA,
     CURATED,
     CURRENCY,
@@ -54,7 +54,7 @@ from gpumatch_kernels.merchants.reading.tokens import (
     size_of,
 )
 from gpumatch_kernels.primitives import Array
-from gpumatch_kernels.table import find_key
+from gpumatch_kernels.table import equal_spans, find_key
 
 FARTHEST, LONGEST_RUN = 5, 40
 # What the tokens on one side of a token include. Below these bits is a count of the words that could be a name's.
@@ -91,7 +91,7 @@ def add_context(keys: Array, cells: Array, stop: int, learned: LearnedBuffers) -
         seen = with_token(seen, cells, token)
 
 
-def is_only_a_name(cells: Array, stop: int, learned: LearnedBuffers) -> bool:
+def is_only_a_name(keys: Array, cells: Array, stop: int, learned: LearnedBuffers) -> bool:
     """Tell whether a line is no longer than a card's field, and shows no sign of wording, a date or a town.
 
     Most lines of a card feed are such, and need no tagging.
@@ -102,9 +102,14 @@ def is_only_a_name(cells: Array, stop: int, learned: LearnedBuffers) -> bool:
     for token in range(FIRST, stop, STEP):
         mark, form = cells[token + MARK], cells[token + FORM]
         is_date = cells[token - STEP + FORM] == form == NUMBER and mark != BLANK
+        if is_date and token == FIRST + STEP:  # 24/7 and 20/20 are none
+            before, own = cells[FIRST + KEY], cells[token + KEY]
+            is_date = size_of(cells, token) > 1 and not equal_spans(
+                keys, before, own, keys, own, cells[token + STEP + KEY]
+            )
         is_stamp = (is_date or form > MIXED) and not has_word  # a name may yet follow
         is_located = cells[token + PLACE] == REGION_CODE and cells[token - STEP + PLACE] > 0
-        has_field = mark == VERY_WIDE or COMMA <= mark <= COLON or (mark == BRACKET and cells[FIRST + START] > 0)
+        has_field = mark == VERY_WIDE or COMMA <= mark <= BAR or (mark == BRACKET and cells[FIRST + START] > 0)
         if is_wording(cells, token) or is_date or is_located or has_field or (is_stamp and size_of(cells, token) > 5):
             return False
         has_word |= form <= MIXED

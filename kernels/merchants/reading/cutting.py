@@ -4,6 +4,7 @@ from gpumatch_kernels.merchants.compared import AND, packed
 from gpumatch_kernels.merchants.reading.splitting import ZERO, flags_of
 from gpumatch_kernels.merchants.reading.tokens import (
     AMPERSAND,
+    BAR,
     BLANK,
     BRAND,
     CODE,
@@ -160,14 +161,16 @@ def name_stop(line: Array, keys: Array, cells: Array, start: int, stop: int, is_
         if ((flags & IS_SUFFIX or is_only_a_suffix) and mark != GLUED) or cells[token + SUFFIX_STOP] > token + 2 * STEP:
             return token, AT_SUFFIX, token
         is_repeat = size > 4 and cells[token + WORD] == cells[start + WORD] and not flags & IS_ORDINARY
-        if (is_repeat or (mark == VERY_WIDE and form == LETTERS and size_before > 2)) and not is_in_brand:
+        is_other_field = mark in (VERY_WIDE, BAR) or (mark == GLUED and cells[previous + FORM] == LETTERS)
+        if (is_repeat or (is_other_field and form == LETTERS and size_before > 2)) and not is_in_brand:
             return token, AT_BREAK, token
         if form <= MIXED or not has_word or is_in_brand or mark == AMPERSAND:
             continue
         is_padded = size > 1 and line[cells[token + START]] == ZERO
         if form == NUMBER:
             is_numbered = cells[previous + FLAGS] & IS_NUMBERED and previous <= start + STEP  # STUDIO 54
-            is_numbered = is_numbered and size <= 4 and not is_padded and cells[token + STEP + MARK] != DASH
+            is_numbered = is_numbered and size <= (2 if previous > start and cells[previous + FLAGS] & IS_TRADE else 4)
+            is_numbered = is_numbered and not is_padded and cells[token + STEP + MARK] != DASH
             joins_number = cells[token + STEP + FORM] == NUMBER and cells[token + STEP + MARK] in (DOT, DASH, SLASH)
             is_date = joins_number and size_of(cells, token + STEP) + size > 3
             if joins_number and cells[token + STEP + MARK] == SLASH:  # an instalment, 3/12, but not 24/7

@@ -3,6 +3,7 @@
 import numpy as np
 
 from gpumatch_kernels.merchants.reading.tokens import (
+    BAR,
     BLANK,
     BRAND,
     CASE,
@@ -55,6 +56,7 @@ from gpumatch_kernels.merchants.reading.tokens import (
     REGION_NAME,
     SHAPE,
     SIGN,
+    SLASH,
     SORT,
     SPACED_DASH,
     START,
@@ -119,6 +121,7 @@ def measure_gap(line: Array, start: int, stop: int, classes: Array) -> tuple[int
         if blanks > 0:
             has_blank, mark = True, BLANK if blanks == 1 else WIDE if blanks < 4 else VERY_WIDE
             byte = mark
+        mark = BAR if mark == SLASH and byte == previous else mark
         if byte != previous and marks < LONGEST_GAP:
             gap, marks = gap << 7 | byte, marks + 1
         strongest, previous = max(strongest, mark if mark < EDGE else SIGN), byte

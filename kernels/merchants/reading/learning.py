@@ -6,6 +6,7 @@ import numpy as np
 
 from gpumatch_kernels.merchants.reading.context import starts_brand
 from gpumatch_kernels.merchants.reading.tokens import (
+    BLANK,
     BRAND,
     COLUMN,
     CURATED,
@@ -48,8 +49,9 @@ from gpumatch_kernels.primitives import Array
 
 HASH_BITS = (1 << 62) - 1
 SHORTEST_NAME, SHORTEST_STAMP = 6, 6
-# How a word may be learned: not at all, as common only, as wording on strong evidence or on any, or as a facilitator.
-NEVER, AS_COMMON, ON_EVIDENCE, FREELY, BEFORE_STAR = range(5)
+NEVER, RELUCTANTLY, AS_COMMON, ON_EVIDENCE, FREELY, BEFORE_STAR = range(6)
+"""How a word may be learned: not at all; only if it comes before other names in most lines, as a bank's own name may;
+as common, but not from the names after it; from the brands after it; from any known name; or as a facilitator."""
 
 
 class LineNotes(NamedTuple):
@@ -77,6 +79,8 @@ class WordNotes(NamedTuple):
     """A hash of the next brand after the token, or 0."""
     evidence_apart: Array
     """A hash of a brand beyond a number or punctuation, or of a trade beyond a date or a long number."""
+    sign: Array
+    """A hash of what suggests that the token is no part of the name: a brand or a trade after it, or a break."""
 
 
 def note_words(
@@ -86,12 +90,13 @@ def note_words(
     for row in range(first, last):
         cells, stop = tokens.cells[tokens.offsets[row] : tokens.offsets[row + 1]], tokens.stops[row]
         name, rest, letters, column, brand, trade, apart, ends_in_place = 0, 0, 0, 0, 0, 0, 0, False
+        is_parted = False
         for token in range(stop - STEP, FIRST - STEP, -STEP):
             flags, kind, size = cells[token + FLAGS], cells[token + KIND], size_of(cells, token)
             if cells[token + MARK] == VERY_WIDE and cells[token + FORM] <= NUMBER and size > 3:
                 column = cells[token + START] if cells[token + COLUMN] > 12 else column
-            if brand != 0 and (cells[token + STEP + MARK] > WIDE or cells[token + STEP + FORM] > MIXED):
-                apart = brand
+            if cells[token + STEP + MARK] > WIDE or cells[token + STEP + FORM] > MIXED:
+                apart, is_parted = brand if brand != 0 else apart, True
             if cells[token + FORM] != LETTERS:
                 is_date = cells[token + STEP + FORM] == NUMBER and cells[token + STEP + MARK] in (DOT, DASH, SLASH)
                 if cells[token + FORM] > MIXED and (is_date or size >= SHORTEST_STAMP):
@@ -103,12 +108,13 @@ def note_words(
             words.use[at] = use_of(cells, token)
             words.rest[at] = rest if name != 0 and letters >= SHORTEST_NAME else 0
             words.evidence[at], words.evidence_apart[at] = brand, apart
+            words.sign[at] = brand if brand != 0 else trade if trade != 0 else -1 if is_parted or name == 0 else 0
 
             word, is_place = np.int64(cells[token + WORD]) + 1, cells[token + PLACE] > 0
             is_wording = 0 < kind < LENDER or MONTH <= kind <= CURRENCY
             ends_in_place |= is_place and name == 0 and trade == 0 and token > FIRST and not flags & IS_WEB_ENDING
             if size > 2 and not (is_place or is_wording or flags & (IS_TRADE | IS_FILLER | IS_SUFFIX | IS_CONNECTIVE)):
-                name = chained(name, word)
+                name, is_parted = chained(name, word), False
             rest, letters = chained(rest, word), letters + size
             brand = word if starts_brand(cells, token) and not flags & IS_PREFIX else brand
             trade = word if flags & IS_TRADE else trade
@@ -127,10 +133,13 @@ def use_of(cells: Array, token: int) -> int:
     is_listed_wording = 0 < kind < LENDER
     if cells[token + STEP + MARK] == STAR and cells[token + STEP + FORM] == LETTERS:
         return NEVER if is_brand or flags & IS_PREFIX or is_listed_wording or size_of(cells, token) < 4 else BEFORE_STAR
-    if flags & (IS_SUFFIX | IS_LAST_SUFFIX | IS_WEB_ENDING | IS_PREFIX | IS_CONNECTIVE) or MONTH <= kind <= CURRENCY:
+    if flags & (IS_WEB_ENDING | IS_PREFIX) or MONTH <= kind <= CURRENCY or kind == WEB:
         return NEVER
-    if kind == WEB or ((is_brand or flags & IS_TRADE) and not is_listed_wording):
-        return NEVER
+    is_in_names = (
+        is_brand or flags & IS_TRADE or (cells[token + STEP + FLAGS] & IS_TRADE and cells[token + STEP + MARK] == BLANK)
+    )
+    if flags & (IS_SUFFIX | IS_LAST_SUFFIX | IS_CONNECTIVE) or (is_in_names and not is_listed_wording):
+        return RELUCTANTLY
     if cells[token + PLACE] > 0 or size_of(cells, token) == 1:
         return AS_COMMON
     return ON_EVIDENCE if flags & (IS_ENGLISH | IS_PERSON) and not is_listed_wording else FREELY

@@ -4,29 +4,31 @@ import numpy as np
 
 from gpumatch_kernels.merchants.reading.context import is_wording, starts_brand
 from gpumatch_kernels.merchants.reading.tokens import (
-    DASH,
     FACILITATOR,
     FIRST,
     FLAGS,
     FORM,
+    IS_ENGLISH,
+    IS_PERSON,
     IS_TRADE,
+    KIND,
+    LEARNED,
     LETTERS,
-    LONGEST_CARD_NAME,
     MARGIN,
     MARK,
     PLACE,
+    REGION,
     SIGN,
-    START,
     STEP,
-    STOP,
     TAG,
+    size_of,
 )
 from gpumatch_kernels.primitives import Array
 from gpumatch_kernels.trees import probability_of
 
 SIGN_NAMES = (
-    "one", "name_margin", "type_margin", "is_no_merchant", "is_brand", "is_whole_line", "is_closed", "is_long",
-    "has_odd_word",
+    "one", "name_margin", "type_margin", "is_no_merchant", "is_brand", "is_whole_line", "ends_in_trade", "is_long",
+    "has_odd_word", "has_unlisted_tail", "has_leftover",
 )  # fmt: skip
 """What the probability is worked out from. A margin is at most UNIT, which also stands for yes."""
 SIGNS, UNIT = len(SIGN_NAMES), 512
@@ -44,24 +46,26 @@ def note_signs(
     signs: Array,
 ) -> None:
     """Fill in the signs of a right reading, in the order of SIGN_NAMES."""
-    margin, has_odd_word = UNIT, False
+    margin, has_odd_word, has_unlisted_tail, has_leftover = UNIT, False, False, False
     for token in range(FIRST, stop, STEP):
+        is_word, flags, tag = cells[token + FORM] == LETTERS, cells[token + FLAGS], cells[token + TAG]
         # Once a number or a suffix has ended the name, it does not matter where the tags end it.
-        if cells[token + FORM] == LETTERS and cells[token + TAG] != FACILITATOR and (token < name_end or is_plain_end):
+        if is_word and tag != FACILITATOR and (token < name_end or is_plain_end):
             margin = min(margin, cells[token + MARGIN])
         if start < token < name_end:
-            is_odd = is_wording(cells, token) or cells[token + FORM] != LETTERS or cells[token + PLACE] > 0
-            has_odd_word |= (
-                is_odd or cells[token + MARK] > SIGN or (cells[token + MARK] == DASH and token > start + STEP)
-            )
-    is_merchant = kind == 0
-    signs[0], signs[1], signs[2] = UNIT, margin if is_merchant else UNIT, min(type_margin, UNIT)
-    signs[3] = UNIT * (not is_merchant)
-    signs[4] = UNIT * (is_merchant and starts_brand(cells, start))
-    signs[5] = UNIT * (is_merchant and not has_wording)
-    signs[6] = UNIT * (is_merchant and (not is_plain_end or cells[name_end - STEP + FLAGS] & IS_TRADE > 0))
-    signs[7] = UNIT * (is_merchant and cells[name_end - STEP + STOP] - cells[start + START] > LONGEST_CARD_NAME)
-    signs[8] = UNIT * (is_merchant and has_odd_word)
+            has_odd_word |= is_wording(cells, token) or not is_word or cells[token + MARK] > SIGN
+            has_unlisted_tail = not flags & (IS_ENGLISH | IS_TRADE | IS_PERSON) or size_of(cells, token) < 3
+        elif is_word and size_of(cells, token) > 3 and not FACILITATOR <= tag <= REGION:
+            has_leftover |= cells[token + KIND] == 0 and cells[token + LEARNED] == 0 and cells[token + PLACE] == 0
+    is_brand = kind == 0 and starts_brand(cells, start)
+    is_other = kind == 0 and not is_brand
+    signs[0], signs[1], signs[2] = UNIT, margin if kind == 0 else UNIT, min(type_margin, UNIT)
+    signs[3], signs[4] = UNIT * (kind != 0), UNIT * is_brand
+    signs[5] = UNIT * (is_other and not has_wording)
+    signs[6] = UNIT * (is_other and cells[name_end - STEP + FLAGS] & IS_TRADE > 0)
+    signs[7] = UNIT * (is_other and name_end > start + 2 * STEP)
+    signs[8], signs[9] = UNIT * (is_other and has_odd_word), UNIT * (is_other and has_unlisted_tail)
+    signs[10] = UNIT * (is_other and has_leftover)
 
 
 def chance_of(signs: Array, weights: Array) -> float:

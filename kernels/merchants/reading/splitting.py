@@ -102,7 +102,8 @@ def measure_token(line: Array, start: int, classes: Array) -> tuple[int, int]:
         if is_number:
             is_masked = (line[at] | SMALL) == (MASK | SMALL)
             is_zero_padded = size > 1 and line[at] == ZERO
-            if runs == 1 and (is_masked or (last_letters >= 3 and (size >= 3 or is_zero_padded))):
+            is_last = stop == len(line) or classes[line[stop]] != LETTER
+            if runs == 1 and (is_masked or (last_letters >= 3 and (size >= 3 or (is_zero_padded and is_last)))):
                 return at, LETTERS
             longest_number, last_digits, number_stop = max(longest_number, size + is_zero_padded), size, stop
         else:

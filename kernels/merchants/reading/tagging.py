@@ -38,9 +38,12 @@ from gpumatch_kernels.merchants.reading.tokens import (
     NAME_START,
     NAMED_KIND,
     PARTY,
+    PAYEE,
+    PAYER,
     PERSON_AFTER,
     PERSON_BEFORE,
     PLACE,
+    REGION,
     REGION_CODE,
     ROLE,
     STEP,
@@ -48,6 +51,7 @@ from gpumatch_kernels.merchants.reading.tokens import (
     SUFFIX_STOP,
     TAG,
     TAGS,
+    TOWN_START,
     WALLET,
     WEAK_KIND,
     WHOLE,
@@ -106,8 +110,9 @@ def tag_lines(
         types[row], type_margins[row] = 0, 0
         if stop == FIRST:
             continue
-        add_context(tokens.keys[line_offsets[row] : line_offsets[row + 1]], cells, stop, learned)
-        if is_only_a_name(cells, stop, learned):
+        keys = tokens.keys[line_offsets[row] : line_offsets[row + 1]]
+        add_context(keys, cells, stop, learned)
+        if is_only_a_name(keys, cells, stop, learned):
             for token in range(FIRST, stop, STEP):
                 cells[token + TAG], cells[token + MARGIN] = NAME_INSIDE, LARGEST_SUM
             type_margins[row] = LARGEST_SUM
@@ -176,6 +181,7 @@ def score_tokens(cells: Array, stop: int, model: ModelBuffers, scores: Array, su
             goes_on = goes_on and not next_is_barred and cells[token + STEP + PLACE] != REGION_CODE
             is_barred = cells[token + LEARNED] == IS_WORDING and not (may_open_name and goes_on)
         if is_barred or (cells[token + FORM] == LETTERS and cells[token + LEARNED] == IS_WORDING):
+            sums[FACILITATOR] += FORBIDDEN
             sums[WHOLE_NAME] += FORBIDDEN
             sums[NAME_START] += FORBIDDEN * is_barred
         next_is_barred = is_barred
@@ -236,7 +242,7 @@ def choose_tags(cells: Array, stop: int, scores: Array, paths: Array, transition
 
 
 def summarize(cells: Array, stop: int) -> int:
-    """Note each token's role and the line's kinds of wording, and return what the line's name looks like."""
+    """Note each token's role, and the line's kinds of wording and whether it has a place. Return its party."""
     party, name_start, name_stop = NOBODY, stop, stop
     for token in range(FIRST, stop, STEP):
         tag, kind = cells[token + TAG], cells[token + KIND]
@@ -245,6 +251,7 @@ def summarize(cells: Array, stop: int) -> int:
         if is_name:
             name_start, name_stop = min(name_start, token), token + STEP
         party = PERSON if is_person else party
+        cells[FIRST - STEP + PLACE] |= TOWN_START <= tag <= REGION
         if 0 < kind < WALLET:
             is_ordinary = cells[token + FLAGS] & (IS_COMMON | IS_PERSON | IS_BRAND) or size_of(cells, token) < 3
             is_weak = cells[token + WORDING] == 4 * kind + WHOLE and is_ordinary
@@ -252,6 +259,8 @@ def summarize(cells: Array, stop: int) -> int:
             cells[cell] = max(cells[cell], kind + (WALLET if is_name and not is_weak else 0))
     if name_start == stop:
         return party
+    if PAYEE <= cells[name_start + KIND] <= PAYER and name_start + STEP < name_stop:  # TO JANE DOE
+        name_start += STEP
     if cells[name_start + KIND] == LENDER:
         return KNOWN_LENDER
     if starts_brand(cells, name_start):

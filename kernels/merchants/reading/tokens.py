@@ -67,8 +67,8 @@ LETTERS, MIXED, NUMBER, LETTERED_NUMBER, CODE = range(1, 6)
 # Marks, the weakest first. A byte's class is a mark, or one of the last three.
 (
     GLUED, BLANK, DOT, DASH, FULL_STOP, AMPERSAND, SIGN, WIDE, VERY_WIDE, SPACED_DASH, BRACKET, COMMA, SLASH, COLON,
-    HASH, UNDERSCORE, STAR, EDGE, DIGIT, LETTER, APOSTROPHE,
-) = range(21)  # fmt: skip
+    BAR, HASH, UNDERSCORE, STAR, EDGE, DIGIT, LETTER, APOSTROPHE,
+) = range(22)  # fmt: skip
 
 # Flags. Those below IS_TOWN make up `lexical`.
 (
