@@ -32,7 +32,7 @@ from gpumatch.merchants.reading.record import TYPES, LearnedWording
 from gpumatch.merchants.words.data_files import DataFiles
 from gpumatch_kernels.merchants.reading import tokens as t
 from gpumatch_kernels.merchants.reading.signs import SIGNS
-from gpumatch_kernels.merchants.reading.tagging import FEATURES, LARGEST_SUM, list_features
+from gpumatch_kernels.merchants.reading.weights import FEATURES, LARGEST_SUM, list_features
 from gpumatch_kernels.primitives import Array
 from scripts.labelled_cards import read_rows
 from scripts.statements import lines as purpose
@@ -58,7 +58,7 @@ TYPE_TEMPLATES = (
     "strong_kind", "strong_kind party", "strong_kind weak_kind party", "weak_kind party",
     "strong_kind named_kind party", "strong_kind named_kind place", "strong_kind weak_kind place",
 )  # fmt: skip
-LINES = 130_000
+LINES = 90_000
 EPOCHS = 7
 LEFT_OUT, WORDS_LEFT_OUT = 0.08, 0.25
 TO_LOG_ODDS = 7

@@ -248,15 +248,21 @@ class Sources:
         kind = random.choice(
             ["fee", "cash", "own", "own", "income", "repayment", "balance", "word", "label", "purpose"]
         )
-        words = [phrase for phrase in wording()["en", kind] if is_weak(phrase)]
-        if random.random() < 0.3:  # another language's short word
+        words = [phrase for phrase in wording()["en", kind] if is_weak(phrase) or len(phrase) == 3]
+        if random.random() < 0.15:  # another language's short word
             foreign = wording().get((random.choice(list(LEGAL_FORMS)), kind), [])
             words = [phrase for phrase in foreign if phrase.isalpha() and len(phrase) <= 5] or words
         word = random.choice(words)
         trade, own = random.choice(listed("trades")), random.choice([*self.surnames[:50], invented_word(random)])
         plain = random.choice(random.choice(self.card_names).split())
         return random.choice(
-            [f"{word} {trade}", f"{own} {word} {trade}", f"{word} {plain} {trade}", f"{word} {plain}"]
+            [
+                f"{word} {trade}",
+                f"{own} {word} {trade}",
+                f"{word} {plain} {trade}",
+                f"{word} {trade}",
+                f"{word} {plain}",
+            ]
         ).title()
 
 

@@ -71,7 +71,7 @@ def test_statements_are_seldom_merged_wrongly_or_split(statements):
         ("76 - 0412", "76"),
         ("REFUND AMAZON.COM", "Amazon"),
         ("DD BRITISH GAS", "British Gas"),
-        ("UPI/412345678901/ZORBLAX", "Zorblax"),
+        ("UPI/412345678901/ZORBLAX BAKERY", "Zorblax Bakery"),
         ("EB GAMES 412", "EB Games"),
         ("TESCO CHURCH RD", "Tesco"),
         ("STARBUCKS UNIVERSITY", "Starbucks"),

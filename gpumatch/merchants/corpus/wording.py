@@ -44,6 +44,7 @@ FEWEST_KNOWN, LEAST_KNOWN_SHARE = 3, 0.2
 space comes between them, as after the name of a shopping centre."""
 LEAST_SHARE_OF_LINES = 0.35
 FEWEST_LINES = 3
+MOST_SIGNS_NEEDED = 50
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,7 +122,8 @@ def _about_words(mentions: _Mentions, lines: LineNotes) -> list[tuple[str, str, 
     names = count_distinct(mentions.name, mentions.use > RELUCTANTLY)
     shares = names / all_names
     # A chain's name before each of its branches is as common as wording, but shows no sign of being any.
-    has_signs = count_distinct(np.where(mentions.sign < 0, mentions.name, mentions.sign), mentions.sign != 0) >= 2
+    signs = count_distinct(np.where(mentions.sign < 0, mentions.name, mentions.sign), mentions.sign != 0)
+    has_signs = signs >= np.clip(names // 10, 2, MOST_SIGNS_NEEDED)
     wholes = np.sort(lines.whole)
     is_seen_alone = wholes[np.searchsorted(wholes, mentions.rest) % len(wholes)] == mentions.rest
     is_seen_alone &= (mentions.use >= FREELY) & (mentions.rest != 0)

@@ -11,7 +11,8 @@ import numpy as np
 from gpumatch.compute.device import CPU, Device
 from gpumatch.merchants.words.data_files import SHIPPED
 from gpumatch_kernels.merchants.reading import tokens as t
-from gpumatch_kernels.merchants.reading.tagging import FEATURES, IMPOSSIBLE, ModelBuffers
+from gpumatch_kernels.merchants.reading.tagging import IMPOSSIBLE
+from gpumatch_kernels.merchants.reading.weights import FEATURES, ModelBuffers
 from gpumatch_kernels.primitives import Array
 
 SHIPPED_MODEL = SHIPPED / "reader.npz"

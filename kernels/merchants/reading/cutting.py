@@ -133,6 +133,7 @@ def name_start(line: Array, cells: Array, token: int, stop: int) -> tuple[int, i
         return token, 0
     # 1441456 ONTARIO, 360 RESTAURANT and 123PRINT keep their numbers.
     belongs = cells[word + FLAGS] & IS_NUMBERED or cells[word + PLACE] == REGION_NAME or cells[word + MARK] == DOT
+    belongs = belongs or (size == 3 and cells[token + START] == 0 and cells[word + BRAND] == 0)
     if line[cells[token + START]] != ZERO and (belongs or cells[word + MARK] == GLUED):
         return token, 0
     is_name = size_of(cells, word) >= 5 or (size_of(cells, word) >= 3 and word + STEP < stop)
@@ -164,6 +165,16 @@ def name_stop(line: Array, keys: Array, cells: Array, start: int, stop: int, is_
         is_other_field = mark in (VERY_WIDE, BAR) or (mark == GLUED and cells[previous + FORM] == LETTERS)
         if (is_repeat or (is_other_field and form == LETTERS and size_before > 2)) and not is_in_brand:
             return token, AT_BREAK, token
+        ends_long_name = (
+            token == stop - STEP and token > start + STEP and size_of(cells, previous) > 2 and mark == BLANK
+        )
+        if (
+            ends_long_name
+            and form != LETTERS
+            and size <= 2
+            and not (is_in_brand or cells[previous + FLAGS] & IS_NUMBERED)
+        ):
+            return token, AT_STORE, token  # VIEUX CAMPEUR 4
         if form <= MIXED or not has_word or is_in_brand or mark == AMPERSAND:
             continue
         is_padded = size > 1 and line[cells[token + START]] == ZERO

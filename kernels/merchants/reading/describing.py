@@ -65,6 +65,7 @@ from gpumatch_kernels.merchants.reading.tokens import (
     SUFFIX_STOP,
     TRADE,
     VERY_WIDE,
+    WALLET,
     WHOLE,
     WIDE,
     WORD,
@@ -153,7 +154,7 @@ def find_phrases(
     keys: Array, cells: Array, token: int, stop: int, vocabulary: VocabularyBuffers, is_leading: bool
 ) -> None:
     """Mark the longest wording, place, brand, prefix and suffix that start at a token, unless one already covers it."""
-    key, end = cells[token + KEY], token + STEP
+    key, end, earlier_kind = cells[token + KEY], token + STEP, cells[token + KIND]
     has_kind, has_place, has_brand = cells[token + KIND] > 0, cells[token + PLACE] > 0, cells[token + BRAND] > 0
     while end <= stop:
         entry = find_key(vocabulary.keys, keys, key, cells[end + KEY])
@@ -170,7 +171,7 @@ def find_phrases(
         if is_word or flags & IS_PHRASE or size >= SHORTEST_SPACED_WORD:
             for part in range(token, end, STEP):
                 position = WHOLE if is_word else OPENING if part == token else CLOSING if part == end - STEP else INSIDE
-                if kind > 0 and not has_kind:
+                if kind > 0 and (not has_kind or (not is_word and earlier_kind < kind < WALLET)):
                     cells[part + KIND], cells[part + WORDING] = kind, kind * 4 + position
                 if flags & IS_ALWAYS_WORDING and is_leading:
                     cells[part + LEARNED] = IS_WORDING
@@ -188,6 +189,12 @@ def find_phrases(
                 kind = np.int64(vocabulary.kinds[entry])
                 cells[token + KIND], cells[token + WORDING] = kind, kind * 4 + WHOLE
                 break
+    if (
+        cells[token + BRAND] > CURATED + WHOLE
+        and cells[token + KIND] < WALLET
+        and cells[token + WORDING] == 4 * cells[token + KIND] + WHOLE
+    ):
+        cells[token + KIND] = cells[token + WORDING] = 0  # CHECK INTO CASH
     if cells[token + KIND] == TRADE:
         cells[token + FLAGS] |= IS_TRADE
         cells[token + LEXICAL] |= IS_TRADE

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from gpumatch_kernels.merchants.compared import packed
-from gpumatch_kernels.merchants.reading.context import is_persons_name
+from gpumatch_kernels.merchants.reading.context import is_persons_name, is_wording
 from gpumatch_kernels.merchants.reading.cutting import (
     AT_DOMAIN,
     AT_END,
@@ -30,6 +30,7 @@ from gpumatch_kernels.merchants.reading.tokens import (
     FORM,
     HASH,
     IS_AIRLINE,
+    IS_ENGLISH,
     IS_PREFIX,
     KEY,
     KIND,
@@ -48,6 +49,7 @@ from gpumatch_kernels.merchants.reading.tokens import (
     TAG,
     TOWN_REST,
     TOWN_START,
+    WALLET,
     WEB,
     WHOLE_NAME,
     LearnedBuffers,
@@ -191,15 +193,23 @@ def find_field(keys: Array, cells: Array, stop: int, kind: int, starts: Array, s
         return FIRST, stop, NO_PREFIX
     while cells[field - STEP + TAG] == FACILITATOR:
         field -= STEP
-    if cells[field + MARK] == STAR and cells[field - STEP + FLAGS] & IS_PREFIX:
+    if cells[field + MARK] == STAR and cells[field - STEP + FORM] == LETTERS and not is_wording(cells, field - STEP):
         field -= STEP
     if cells[field_stop + MARK] == STAR and cells[field_stop + FORM] == LETTERS:  # UBER *EATS
         field_stop += STEP
     for token in range(stop - STEP, FIRST - STEP, -STEP):
         is_via = packed(keys, cells[token - STEP + KEY], cells[token + KEY]) == VIA
-        is_named = cells[token + FLAGS] & IS_PREFIX and (cells[token + TAG] == FACILITATOR or is_via)
+        is_long = (
+            token < field
+            and size_of(cells, token) > 5
+            and cells[token + KIND] != WALLET
+            and not cells[token + FLAGS] & IS_ENGLISH
+        )
+        is_named = cells[token + FLAGS] & IS_PREFIX and (cells[token + TAG] == FACILITATOR or is_via or is_long)
         if is_named and not field <= token < field_stop:
             outer = cells[token + PREFIX]
+            if field_stop == field + STEP and is_wording(cells, field):  # a payment to PayPal that names no seller
+                return token, token + STEP, NO_PREFIX
     return field, field_stop, outer
 
 

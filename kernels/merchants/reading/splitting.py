@@ -16,6 +16,7 @@ from gpumatch_kernels.merchants.reading.tokens import (
     LETTER,
     LETTERED_NUMBER,
     LETTERS,
+    LONGEST_CARD_NAME,
     MIXED,
     NUMBER,
     PADDING,
@@ -34,6 +35,7 @@ from gpumatch_kernels.text import TextBuffers, decode
 
 MASK, SMALL, ZERO, QUESTION_MARK, LETTER_S = ord("X"), 0x20, ord("0"), ord("?"), ord("S")
 SHORTEST_FIELD, LONGEST_TOWN, LONGEST_GLUED_PREFIX = 13, 19, 8
+SHORTEST_USUAL_FIELD, SHORTEST_GLUED_TOWN = 20, 6
 USUAL_FIELDS = 1 << 20 | 1 << 22 | 1 << 23 | 1 << 25
 """The widths that card networks give a name, as bits."""
 
@@ -169,6 +171,11 @@ def glued_head(
             flags = flags_of(vocabulary, keys, key, key + head)
             if flags & (TAKES_NOTHING | IS_LOOKALIKE):
                 return head if flags & TAKES_NOTHING else 0
+    for head in range(max(SHORTEST_USUAL_FIELD - start, 1), min(size, LONGEST_CARD_NAME + 1 - start)):
+        for after in range(token + STEP, min(token + 3 * STEP, stop + STEP), STEP):  # DESIGNSSAN MATEO
+            is_tried = USUAL_FIELDS >> (start + head) & 1 and cells[after + KEY] - key - head >= SHORTEST_GLUED_TOWN
+            if is_tried and flags_of(vocabulary, keys, key + head, cells[after + KEY]) & IS_TOWN:
+                return head
     if token + 4 * STEP < stop or start + size < SHORTEST_FIELD + 4:
         return 0
     return head_before_place(keys, cells, token, stop, vocabulary)
@@ -191,7 +198,9 @@ def head_before_place(keys: Array, cells: Array, token: int, stop: int, vocabula
         for town in range(max(town_stop - LONGEST_TOWN, 0), min(town_stop - 3, key_stop)):
             starts_token = town == key or town == cells[token - STEP + KEY] or town == cells[token - 2 * STEP + KEY]
             column = cells[token + START] + town - key
-            fits = column >= SHORTEST_FIELD and (town_stop - town >= 6 or USUAL_FIELDS >> min(column, 30) & 1)
+            fits = column >= SHORTEST_FIELD and (
+                town_stop - town >= SHORTEST_GLUED_TOWN or USUAL_FIELDS >> min(column, 30) & 1
+            )
             is_tried = starts_token or (town > key and fits)
             if is_tried and flags_of(vocabulary, keys, town, town_stop) & (IS_TOWN | IS_CUT_TOWN):
                 return max(town - key, 0) if option < 3 else town_stop - key  # type: ignore[no-any-return]

@@ -85,9 +85,23 @@ KIND_NAMES = (
 )  # fmt: skip
 """The kinds of bank_wording.txt, which explains them. Those before WALLET tell a line's type, and a later one of them
 usually outweighs an earlier: a CASH WITHDRAWAL FEE is a fee. Those from LENDER on only help to find the wording."""
-WALLET, PAYEE, PAYER, MEMO, NUMBER_LABEL, LENDER, MONTH, CURRENCY, TITLE, STORE_LABEL, TRADE, WEB = map(
+OWN, WALLET, PAYEE, PAYER, MEMO, NUMBER_LABEL, LENDER, MONTH, CURRENCY, TITLE, STORE_LABEL, TRADE, WEB = map(
     KIND_NAMES.index,
-    ("wallet", "payee", "payer", "memo", "label", "lender", "month", "currency", "title", "store", "trade", "web"),
+    (
+        "own",
+        "wallet",
+        "payee",
+        "payer",
+        "memo",
+        "label",
+        "lender",
+        "month",
+        "currency",
+        "title",
+        "store",
+        "trade",
+        "web",
+    ),
 )
 
 # A token's place in a phrase. `place` has the values after these too, and `brand` adds CURATED to them.

@@ -1,0 +1,117 @@
+"""Giving a tagged line its type."""
+
+from gpumatch_kernels.merchants.reading.context import is_persons_name, starts_brand
+from gpumatch_kernels.merchants.reading.tokens import (
+    BRAND,
+    CURATED,
+    FIRST,
+    FLAGS,
+    FORM,
+    IS_BRAND,
+    IS_COMMON,
+    IS_CONNECTIVE,
+    IS_ENGLISH,
+    IS_FILLER,
+    IS_LAST_SUFFIX,
+    IS_PERSON,
+    IS_PREFIX,
+    IS_SUFFIX,
+    IS_TOWN,
+    IS_TRADE,
+    KIND,
+    LENDER,
+    LETTERS,
+    NAME_END,
+    NAME_START,
+    NAMED_KIND,
+    OWN,
+    PARTY,
+    PAYEE,
+    PAYER,
+    PERSON_AFTER,
+    PERSON_BEFORE,
+    PLACE,
+    REGION,
+    ROLE,
+    STEP,
+    STRONG_KIND,
+    SUFFIX_STOP,
+    TAG,
+    TAGS,
+    TOWN_START,
+    WALLET,
+    WEAK_KIND,
+    WHOLE,
+    WHOLE_NAME,
+    WORDING,
+    size_of,
+)
+from gpumatch_kernels.merchants.reading.weights import ModelBuffers, add_weights
+from gpumatch_kernels.primitives import Array
+
+TYPES = 8
+IN_NAME, IN_PERSON, ELSEWHERE = 1, 2, 3
+NOBODY, PERSON, BUSINESS, KNOWN_BRAND, KNOWN_LENDER, UNKNOWN = range(1, 7)
+
+
+def summarize(cells: Array, stop: int) -> int:
+    """Note each token's role, and the line's kinds of wording and whether it has a place. Return its party."""
+    party, name_start, name_stop = NOBODY, stop, stop
+    for token in range(FIRST, stop, STEP):
+        tag, kind = cells[token + TAG], cells[token + KIND]
+        is_name, is_person = WHOLE_NAME <= tag <= NAME_END, tag in (PERSON_BEFORE, PERSON_AFTER)
+        cells[token + ROLE] = IN_NAME if is_name else IN_PERSON if is_person else ELSEWHERE
+        if is_name:
+            name_start, name_stop = min(name_start, token), token + STEP
+        party = PERSON if is_person else party
+        cells[FIRST - STEP + PLACE] |= TOWN_START <= tag <= REGION
+        if 0 < kind < WALLET:
+            is_ordinary = cells[token + FLAGS] & (IS_COMMON | IS_PERSON | IS_BRAND) or size_of(cells, token) < 3
+            is_weak = cells[token + WORDING] == 4 * kind + WHOLE and is_ordinary
+            cell = FIRST - STEP + (NAMED_KIND if is_name else WEAK_KIND if is_weak else STRONG_KIND)
+            cells[cell] = max(cells[cell], kind + (WALLET if is_name and not is_weak else 0))
+    if name_start == stop:
+        return party
+    if PAYEE <= cells[name_start + KIND] <= PAYER and name_start + STEP < name_stop:  # TO JANE DOE
+        name_start += STEP
+    if cells[name_start + KIND] == LENDER:
+        return KNOWN_LENDER
+    if starts_brand(cells, name_start):
+        return KNOWN_BRAND
+    for token in range(name_start, name_stop, STEP):
+        if cells[token + FLAGS] & (IS_TRADE | IS_SUFFIX | IS_LAST_SUFFIX) or cells[token + SUFFIX_STOP]:
+            return BUSINESS
+    return PERSON if is_persons_name(cells, name_start, name_stop) else UNKNOWN
+
+
+def choose_type(cells: Array, stop: int, model: ModelBuffers, sums: Array) -> tuple[int, int, int]:
+    """Return a tagged line's type, how far it is ahead of the next best, and the best type that is no merchant."""
+    party = summarize(cells, stop)
+    for tag in range(TAGS):
+        sums[tag] = 0
+    for token in range(FIRST - STEP, stop, STEP):
+        cells[token + PARTY] = party
+        if cells[token + FORM] <= LETTERS:
+            add_weights(cells, token, model, True, sums)
+    other, runner_up = 1, sums[0]
+    for kind in range(2, TYPES):
+        runner_up = max(runner_up, min(sums[kind], sums[other]))
+        other = kind if sums[kind] > sums[other] else other
+    return (0, sums[0] - sums[other], other) if sums[0] >= sums[other] else (other, sums[other] - runner_up, other)
+
+
+def names_nobody(cells: Array, stop: int) -> bool:
+    """Tell whether a line's name is only a bank's words, or opens with wording that no business would take for one."""
+    has_wording, has_own_word, opens_as_wording, has_trade = False, False, False, False
+    for token in range(FIRST, stop, STEP):
+        flags, kind, tag = cells[token + FLAGS], cells[token + KIND], cells[token + TAG]
+        has_wording |= 0 < kind < WALLET
+        if flags & IS_PREFIX and size_of(cells, token) > 4 and kind != WALLET:  # PAYPAL INST XFER, with no seller
+            return False
+        if WHOLE_NAME <= tag <= NAME_END:
+            is_banks = 0 < kind < LENDER or flags & (IS_CONNECTIVE | IS_FILLER) > 0
+            has_own_word |= not is_banks or cells[token + BRAND] > CURATED
+            has_trade |= flags & (IS_TRADE | IS_SUFFIX) > 0 or cells[token + BRAND] > CURATED
+        if tag in (WHOLE_NAME, NAME_START) and OWN <= kind < WALLET and cells[token + WORDING] == 4 * kind + WHOLE:
+            opens_as_wording = size_of(cells, token) > 4 and not flags & (IS_ENGLISH | IS_PERSON | IS_TOWN)
+    return (has_wording and not has_own_word) or (opens_as_wording and not has_trade)
