@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -52,8 +53,9 @@ class ReportInput:
         self.columns = _columns_by_role(export)
         """The input's name for each column that the definitions use and it has."""
         self.answer_columns = list(export.sample.answers.values())
+        self._amounts = [self.columns[role] for role in ("amount", "credit") if role in self.columns]
         if date := self.columns.get("date"):
-            batches = self.batches([date, self.columns["merchant_name"]])
+            batches = self.batches(list(dict.fromkeys([date, self.columns["merchant_name"], *self._amounts])))
             self._dates = export.date_reader(date, map(self._dates_of, batches))
 
     def batches(self, columns: Sequence[str] | None = None) -> Iterator[pa.Table]:
@@ -120,10 +122,9 @@ class ReportInput:
         if is_typed(dates.type):
             return dates
         dates = dates.cast(pa.string())
-        has_no_merchant = batch[self.columns["merchant_name"]].is_null()
-        is_wording = pc.match_substring_regex(
-            pc.if_else(has_no_merchant, dates, None), r"(?i)^\D*$|total|[a-z]{4}.*[ :]"
-        )
+        lacks_amount = reduce(pc.and_, (batch[column].is_null() for column in self._amounts), bool(self._amounts))
+        suspects = pc.if_else(pc.or_(batch[self.columns["merchant_name"]].is_null(), lacks_amount), dates, None)
+        is_wording = pc.match_substring_regex(suspects, r"(?i)^\D*$|total|[a-z]{4}.*[ :]")
         return pc.if_else(is_wording.fill_null(False), None, dates)
 
 

@@ -55,6 +55,16 @@ def test_an_exports_subtotals_are_not_counted_again():
     assert cells(found["rows_set_aside"], "rows net") == [(2, Money("3.5"))]
 
 
+def test_a_footer_and_a_reverted_row_are_no_spending():
+    rows = [
+        ("Aldi", "2.50", "2024-01-05", "DONE"),
+        ("Aldi", "9.00", "2024-01-05", "Reverted"),
+        ("?", None, "Limit", None),
+    ]
+    found = insights.tables(standardized("descriptor amount date state", *rows))
+    assert (cells(found["totals"], "net"), cells(found["void_rows"], "rows net")) == ([(Money("2.5"),)], [(1, 9)])
+
+
 def test_a_labelled_total_is_not_counted_again_without_dates():
     rows = standardized("descriptor amount", ("Aldi", 2.5), ("TOTAL 12", 1.0), (None, 3.5))
     found = insights.tables(rows.set_column(0, "descriptor", [["Aldi", "TOTAL 12", "Grand Total"]]))
