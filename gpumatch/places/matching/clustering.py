@@ -14,6 +14,8 @@ from gpumatch_kernels.primitives import Array
 MATCH = 0.5
 VETO = 0.02
 """One pair this unlikely keeps two groups apart, however well a vague record matches both."""
+LINK_SHARE = 0.6
+"""How much the best link counts beside the mean of two groups' pairs. A name that a source pads out matches few."""
 SURE_PARTNER = 0.9
 DELEGATES = 4
 """How many of a group's members are compared with those of another."""
@@ -63,8 +65,7 @@ def cluster(nodes: int, links: NodePairs, score: Score, rejected: Array, sources
         if sources is not None:
             is_allowed &= is_accepted | ~members.share(sources)
         means, weakest = members.compare(recall, is_allowed)
-        # A name that one source pads out matches few of another group, so the best link counts for half.
-        means = (means + np.minimum(probabilities, 1)) / 2
+        means += LINK_SHARE * (np.minimum(probabilities, 1) - means)
         # A person who joins two unlike records joins their places, so each one's sure partners still come in.
         is_sure = (is_ruled[left] | is_ruled[right]) & (probabilities >= SURE_PARTNER)
         is_sound = is_allowed & (is_sure | ((means >= MATCH) & (weakest >= VETO)))

@@ -1,6 +1,7 @@
 """Phones, websites, postcodes and coordinates in canonical form. What cannot be read becomes null or NaN."""
 
 import re
+import unicodedata
 
 import numpy as np
 import pyarrow as pa
@@ -79,10 +80,13 @@ def _is_number(column: pa.Array) -> bool:
     return bool(pa.types.is_floating(column.type) or pa.types.is_integer(column.type))
 
 
+def _in_ascii(character: str) -> str:
+    return {",": ".", "−": "-"}.get(character) or unicodedata.normalize("NFKC", character)
+
+
 def _degrees(column: pa.Array) -> Array:
     if not _is_number(column):
-        column = pc.utf8_trim_whitespace(column.cast(pa.large_string()))
-        column = pc.replace_substring(pc.replace_substring(column, ",", "."), "−", "-")
+        column = Text.of(column).translate(_in_ascii).to_arrow()
         column = pc.if_else(pc.match_substring_regex(column, NUMBER), column, None)
     return to_numpy(column.cast(pa.float64(), safe=False))
 

@@ -110,7 +110,7 @@ def test_canonical_forms(field, column, canonical, spellings):
 def test_a_bad_value_costs_its_field_only():
     phones = ["n/a", "000-000-0000", "12", " ", None, "212 555 0147"]
     lats = ["north", "91", "0", None, None, "4,05E+01"]
-    lons = ["1", "1", "0", "1", "", " −73.9"]
+    lons = ["1", "1", "0", "1", "", " −７3.9"]
     rows = normalized(pa.table({"name": ["Joe"] * 6, "phone": phones, "lat": lats, "lon": lons})).to_pydict()
     assert rows["name"] == ["JOE"] * 6
     assert rows["bad_phone"] == [True, True, True, False, False, False]
