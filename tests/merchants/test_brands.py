@@ -35,6 +35,7 @@ NAMED = {
     "HARVARD BUSINESS REVIE": ("Harvard Business Review", Match.SPELLING),
 }
 NAMESAKES = [
+    *("SQ *ORANGE", "LS ENTERPRISE LLC"),
     *("HALVORSEN BODY SHOP LLC", "PRAIRIEGRA COOPERATIVE", "MINI MART INC", "KING MIDAS INC", "HR ONE STOP INC"),
     *("KOHLS, MARTIN PAUL", "COSTA VERDE LATINO MARKET", "TARGET SPECIALTY PROD", "MCDONALDS PLUMBING", "SHELL DENTAL"),
     *(
@@ -66,7 +67,7 @@ def test_each_kind_of_match():
 
 def test_a_branch_of_an_ordinary_word_is_less_sure():
     keyed = add_keys(
-        *read(["TARGET", "SHELL FUEL", "GULF FUEL", "SQ *TARGET", "FERN BAKERY"]), Settings(), CorpusTraits()
+        *read(["TARGET", "SHELL FUEL", "GULF FUEL", "PAYPAL *TARGET", "FERN BAKERY"]), Settings(), CorpusTraits()
     )
     assert keyed.sureness.tolist() == [0.99, 0.97, 0.8, 0.8, 1]
 

@@ -3,13 +3,17 @@
 from enum import IntEnum
 
 import numpy as np
+import pyarrow as pa
 
 from gpumatch.compute.arrays import take_or
+from gpumatch.compute.device import Device
 from gpumatch.compute.string_index import StringIndex
+from gpumatch.compute.text import STRING, Text
 from gpumatch.compute.words import Words
 from gpumatch.merchants.brands.known import KnownBrands
 from gpumatch.merchants.reading.record import Reading
 from gpumatch.merchants.words.compared import match_words
+from gpumatch.merchants.words.data_files import loaded_once
 from gpumatch.merchants.words.lexicon import Lexicon
 from gpumatch_kernels.merchants import brands as kinds
 from gpumatch_kernels.merchants.find_brands import BrandEvidence, find_brands
@@ -34,10 +38,11 @@ class Match(IntEnum):
     NONE = kinds.NO_MATCH
 
 
+SMALL_SHOPS_FACILITATORS = ("Clover", "Dojo", "Lightspeed", "SpotOn", "Square", "SumUp", "Toast", "Zeller", "Zettle")
 SURENESS = {Match.CERTAIN: 0.99, Match.BRANCH: 0.97, Match.WITHIN: 0.95, Match.SPELLING: 0.96, Match.CHAIN: 0.9}
 """How often each kind of match is right, as `benchmarks.categories` measures it. CHAIN is too rare to measure."""
 AMBIGUOUS_SURENESS = 0.8
-"""The same for an ambiguous alias with more words or a facilitator, as in VUE COMPTIA and SQ *ORANGE."""
+"""The same for an ambiguous alias with more words or a facilitator, as in VUE COMPTIA and PAYPAL *ORANGE."""
 _SURENESS_OF_MATCH = np.array([SURENESS.get(kind, 1) for kind in Match])
 
 
@@ -76,4 +81,13 @@ def match_brands(
     )
     found, matches = device.xp.empty(len(parts), np.int64), device.xp.empty(len(parts), np.int8)
     device.launch(find_brands, len(parts), evidence, known.buffers, found, matches)
-    return found, matches
+    # SQ *ORANGE, LS ENTERPRISE: a shop with a small business's card reader is not the brand of that ordinary word.
+    is_small_shop = _small_shops_facilitators(device).find(parts.facilitator) >= 0
+    aliases = np.where(is_small_shop & (matches < kinds.CHAIN), found, -1)
+    is_namesake = take_or(known.aliases.is_ambiguous, aliases, False)
+    return np.where(is_namesake, -1, found), np.where(is_namesake, np.int8(kinds.NO_MATCH), matches)
+
+
+@loaded_once
+def _small_shops_facilitators(device: Device) -> StringIndex:
+    return StringIndex(Text.of(pa.array(SMALL_SHOPS_FACILITATORS, STRING), device))
