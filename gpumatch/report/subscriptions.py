@@ -41,7 +41,7 @@ def recurring_charges(rows: pa.Table, sign: int, labels: pa.Table) -> pa.Table:
 
     # From here on only the payers that have a subscription matter, each with all its charges in order.
     at = at[np.isin(payer[at], payer[at[found.rows]])]
-    at = at[np.lexsort((day[at], payer[at]))]
+    at = at[np.lexsort((subscription[at] >= 0, size[at], day[at], payer[at]))]
     payer, day, size, subscription, period = (column[at] for column in (payer, day, size, subscription, period))
     is_habit = continuity.are_habits(payer, size, subscription, labels.select(DETAILS[1:]).take(label[at]))
     subscription[is_habit], period[is_habit] = -1, -1
