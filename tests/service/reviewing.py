@@ -47,6 +47,10 @@ def _with_doubts(catalog, ids):
         connection.execute(descriptors.update().values(confidence=0.99, rival_id=None, rival_probability=0))
         for descriptor, values in doubts.items():
             connection.execute(descriptors.update().filter_by(descriptor=descriptor).values(values))
+        if ids["TIDEWRACK ROASTERS"] != ids["TIDEWRACK COFFEE"]:
+            connection.execute(merchants.delete().filter_by(merchant_id=ids["TIDEWRACK ROASTERS"]))
+            joined = names.update().filter_by(merchant_id=ids["TIDEWRACK ROASTERS"])
+            connection.execute(joined.values(merchant_id=ids["TIDEWRACK COFFEE"]))
 
 
 def misread_earlier(location):

@@ -131,7 +131,7 @@ def test_batch_doubts_and_place_pairs_are_settled_and_undone(ana, same):
         ana.do("merge", id=gone, into=kept) if same else ana.do("keep_apart", id=gone, other_id=kept),
         ana.do("decide_pair", left=left, right=right, same=same),
     ]
-    assert list(ana.items()) == [KAYAKS, LUNA, HARDWARE]
+    assert list(ana.items()) == [KAYAKS, HARDWARE, LUNA]
     assert ana.client.get("/v1/places").json()["total"] == (1 if same else 2)
     names = in_next_run(ana.location, "TIDEWRACK ROASTERS", "FERNHOLLOW VETERINARY").values()
     joined = [name["candidates"][0]["name"], "Hollowfern Vet Clinic"]
