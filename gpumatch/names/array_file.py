@@ -101,23 +101,23 @@ class ArrayFile:
         return self._arrays[name]
 
     def check(self, name: str, starts: Array, stops: Array) -> None:
-        """Refuse the file if some spans of an array, which are cut to its size, are damaged."""
-        array, base = self._arrays[name], self._starts[name]
-        if not len(array):
-            return
-        first = (base + np.minimum(np.maximum(starts, 0), len(array) - 1) * array.itemsize) >> BLOCK_BITS
-        last = (base + np.minimum(np.maximum(stops, 1), len(array)) * array.itemsize - 1) >> BLOCK_BITS
+        """Refuse the file if some spans of an array are damaged. They must lie within it."""
+        width, base = self._arrays[name].itemsize, self._starts[name]
+        first, last = (starts * width + base) >> BLOCK_BITS, (stops * width + (base - 1)) >> BLOCK_BITS
         is_known = self._is_checked[first] & self._is_checked[last] & (last - first < 2)
         if not is_known.all():
             for span in np.unique(first[~is_known] << 32 | last[~is_known]).tolist():
                 self._check_blocks(span >> 32, (span & 0xFFFFFFFF) + 1)
 
     def take(self, name: str, positions: Array) -> Array:
+        """Return some items of an array, or refuse the file if they are damaged."""
         array = self._arrays[name]
-        if len(positions) and not 0 <= positions.min() <= positions.max() < len(array):
-            raise self.damage()
-        self.check(name, positions, positions + 1)
-        taken: Array = array[positions]
+        try:
+            taken: Array = array[positions]
+        except IndexError:
+            raise self.damage() from None
+        if not self._is_checked[(positions * array.itemsize + self._starts[name]) >> BLOCK_BITS].all():
+            self.check(name, positions, positions + 1)
         return taken
 
     def take_text(self, name: str, rows: Array) -> Text:

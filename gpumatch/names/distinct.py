@@ -147,12 +147,21 @@ def _read(
     if "block" in table.column_names:
         blocks = hash_strings(_checked(table["block"], device).translate(_in_capitals))
     spelling_rows, spellings = _distinct(written, blocks)
-    keys = key_of(written.take(spelling_rows))
+    keys = key_of(_only(written, spelling_rows))
     firsts, numbers = _distinct(keys, blocks[spelling_rows])
-    keys, firsts, rows = keys.take(firsts), spelling_rows[firsts], NameRows(written, numbers[spellings], device=device)
+    keys, firsts, rows = (
+        _only(keys, firsts),
+        spelling_rows[firsts],
+        NameRows(written, numbers[spellings], device=device),
+    )
     normal, hashes = describe(keys)
     names = DistinctNames(firsts + first_row, normal, blocks[firsts], keys.sizes(), hashes, device=device)
     return NamePartition(rows, names, _keys_of(keys, names.block, names.row, rows))
+
+
+def _only(text: Text, firsts: Array) -> Text:
+    """Return the strings at some rising positions, which are often all."""
+    return text if len(firsts) == len(text) else text.take(firsts)
 
 
 def _checked(column: pa.ChunkedArray, device: Device) -> Text:
@@ -182,6 +191,8 @@ def _plain_spaces(character: str) -> str:
 
 def _distinct(keys: Text, kinds: Array) -> tuple[Array, Array]:
     """Return the first row of each distinct pair of a key and a kind, in order, and which of those each row equals."""
+    if len(keys) < 2:
+        return keys.device.xp.arange(len(keys)), keys.device.xp.arange(len(keys))
     firsts, numbers = distinct_strings(keys)
     if (kinds[firsts][numbers] == kinds).all():
         return firsts, numbers

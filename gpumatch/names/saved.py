@@ -137,8 +137,10 @@ class SavedRegister:
         probes = Postings.of(part.queries(), self.words).to(CPU)
         # A search of damaged keys can only end wrongly beside one of them, and so within a window that is checked.
         positions = self._postings.locate(probes)
+        starts = np.maximum(positions - window.reach, 0)
+        stops = np.minimum(positions + window.reach + 1, len(self._postings))
         for field in POSTED:
-            self._file.check(f"postings.{field}", positions - window.reach, positions + window.reach + 1)
+            self._file.check(f"postings.{field}", starts, stops)
         pairs = self._postings.beside(probes, window, positions).near_the_closest(MARGIN)
         found = self._names(np.unique(pairs.row))
         return best_matches(part, found.to(device), pairs.to(device), self.words, decider)
