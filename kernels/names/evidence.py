@@ -31,9 +31,10 @@ from gpumatch_kernels.names.figures import (
     sum_up_side,
     weight_per_step_in,
 )
-from gpumatch_kernels.names.normalizing import FAMILY_SHIFT, PhraseBuffers
-from gpumatch_kernels.names.word_traits import ComparedNames
+from gpumatch_kernels.names.normalizing import FAMILY_SHIFT, NUMBERED, PhraseBuffers
+from gpumatch_kernels.names.word_traits import NUMBER, ComparedNames
 from gpumatch_kernels.primitives import Array, count_bits, local_array
+from gpumatch_kernels.table import find_key
 from gpumatch_kernels.text import common_prefix
 
 LONGEST_COMPARED = 64
@@ -63,6 +64,16 @@ def compare_forms(left: int, right: int) -> int:
     return ONE_FORM if not (family and other_family) else SAME_FAMILY if family == other_family else OTHER_FAMILY
 
 
+def has_missing_label(names: ComparedNames, lists: PhraseBuffers, pair: Alignment, base: int, stop: int) -> bool:
+    """Tell whether a name has a letter more that labels it, as in FUND B. Others are often initials or a cut word."""
+    for place in range(base + 1, stop):
+        if pair.links[place] == MISSING and names.traits.sizes[pair.words[place]] == 1:
+            before = find_key(lists.phrases, names.words.data, pair.bounds[place - 1], pair.bounds[place])
+            if lists.roles[before] & NUMBERED or names.traits.kinds[pair.words[place - 1]] == NUMBER:
+                return True
+    return False
+
+
 def head_of(data: Array, start: int, stop: int) -> int:
     """Return where the first LONGEST_COMPARED bytes of a span end, at a whole character."""
     end = min(stop, start + LONGEST_COMPARED)
@@ -83,8 +94,8 @@ def weigh_pairs(
 ) -> None:
     """Kernel: write each pair's FIGURES as a row of `out`, and its verdict. Below the `least` verdict, it stops early.
 
-    Names are APART if a word is replaced, or a number, a letter or a contrasting word is added. Otherwise they are
-    ALIKE if their legal forms can be one and each loses little of its weight to spelling or to words left out.
+    Names are APART if a word is replaced, or a number, a label or a contrasting word is added. Otherwise they are
+    ALIKE if no letter is added, their legal forms can be one, and each loses little of its weight.
     """
     pair = Alignment(
         local_array(PLACES, np.int64),
@@ -115,9 +126,10 @@ def weigh_pairs(
             rarest_found, least_found = max(rarest_found, sums.rarest_found), min(least_found, sums.least_count_found)
             cosine, shared_bigrams = cosine * own.squared_share, shared_bigrams & sums.missing_bigrams
             fewest_bigrams = min(fewest_bigrams, count_bits(np.uint64(sums.missing_bigrams)))
-            if own.missing_numbers + own.missing_contrasts + own.missing_letters > 0 or sides_with_more == 2:
+            is_labelled = own.missing_letters > 0 and has_missing_label(names, lists, pair, base, end)
+            if is_labelled or own.missing_numbers + own.missing_contrasts > 0 or sides_with_more == 2:
                 verdict = APART
-            elif max(sums.lost, own.missing_words * LEAST_WORD) * MOST_LOST > sums.weight:
+            elif own.missing_letters > 0 or max(sums.lost, own.missing_words * LEAST_WORD) * MOST_LOST > sums.weight:
                 verdict = min(verdict, UNCLEAR)
         for figure in range(MUTUAL):
             out[row + 2 * PER_SIDE + figure] = min(out[row + figure], out[row + PER_SIDE + figure])

@@ -168,7 +168,7 @@ def test_a_group_is_named_after_its_commonest_name():
     [
         ["John Holloway", "Mary Holloway", "Mark Holloway", "Joan Holloway", "Holloway Peter", "Anne M Holloway"],
         ["John A Holloway", "John B Holloway", "John Holloway Jr", "John Holloway Sr"],
-        [f"Harbour Global Growth Opportunities Fund {number} LP" for number in ("", "II", "III", "IV", "2019")],
+        [f"Harbour Global Growth Opportunities Fund {number} LP" for number in ("", "II", "III", "IV", "2019", "B")],
         ["Orlo Plumbing", "Orlo Bakery", "Orlo Dental"],
     ],
 )
