@@ -2,6 +2,7 @@
 
 import csv
 import random
+import re
 import string
 from dataclasses import fields
 from pathlib import Path
@@ -21,6 +22,7 @@ from gpumatch.merchants.reading.reader import Reader
 from gpumatch.merchants.reading.record import TYPES, Reading
 from gpumatch.merchants.words.compared import match_arrow_words
 from gpumatch.merchants.words.data_files import DataFiles
+from gpumatch_kernels.merchants.reading.tokens import TAG, TAG_NAMES
 from tests.gpu.stand_ins import StandInGpu
 
 with Path(__file__).with_name("statements.csv").open(encoding="utf-8") as file:
@@ -112,6 +114,8 @@ def test_banks_formats(descriptor):
         ("AL-NOUR HALAL MEAT", "AL-NOUR HALAL MEAT"),
         ("GUILT & CO.", "GUILT & CO"),
         ("UNITED 0162390417782", "UNITED AIRLINES"),
+        ("LS ENTERPRISE LLC", "LS ENTERPRISE"),
+        ("JOE CAFE 877", "JOE CAFE"),
         ("Zorblax 3/12", "ZORBLAX"),
         ("!!!", "!!!"),
     ],
@@ -200,6 +204,25 @@ def test_what_is_learned_depends_on_no_order_or_partition(monkeypatch, sample):
         for parts in ([lines], [shuffled[at::5] for at in range(5)])
     )
     assert whole == dealt != ()
+
+
+def test_near_copies_and_a_chains_branches_teach_no_wording():
+    copies = ["VELTRANO FAIRBANK LUMBER", "VELTRANO FAIRBANK LUMBE", "VELTRANO FAIBANK LUMBER"]
+    branches = [
+        f"ZORBLAX COFFEE {street}" for street in ("KALUMO", "PRESTIVA", "DUNAR", "OSPIK", "TREVAL", "MIRKO", "BAVU")
+    ]
+    for lines in (copies, branches):
+        assert {name.split()[0] for name in standardize(lines)["merchant_name"].to_pylist()} == {
+            lines[0].split()[0].title()
+        }
+
+
+def test_a_merchants_line_has_just_one_name():
+    tagged = Reader.of(DataFiles()).tag(Text.of(pa.array([*DESCRIPTORS, *invented_statement(6)])))
+    line, positions = tagged.tokens.positions()
+    for row in range(len(tagged.types)):
+        tags = "".join(TAG_NAMES[tag][0] for tag in tagged.tokens.buffers.cells[positions[line == row] + TAG])
+        assert len(re.findall("n+", tags)) in ([0, 1] if tagged.types[row] else [1])
 
 
 def test_a_released_catalogs_prefixes_still_count():

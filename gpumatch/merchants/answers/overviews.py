@@ -17,8 +17,8 @@ from gpumatch.merchants.rules.matching import name_ids
 from gpumatch.merchants.rules.user_tables import MERGED, NOT_MERGED
 from gpumatch_kernels.primitives import Array
 
-SURE = 0.95
-"""A merge that is less likely than this is doubtful."""
+SURE = 0.9
+"""An answer that is less likely than this is doubtful. Its type, its merchant and its name must all be right."""
 NEAR = 0.15
 """Two merchants that are at least this likely to be one are a near miss."""
 EXAMPLES = 3

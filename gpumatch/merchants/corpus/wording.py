@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from gpumatch.compute.arrays import starts_run
 from gpumatch.compute.partitions import Parts, Runner, by_text, column_of
 from gpumatch.compute.records import Columns
 from gpumatch.compute.string_index import distinct_strings, hash_strings
@@ -115,10 +116,11 @@ def _about_words(mentions: _Mentions, lines: LineNotes) -> list[tuple[str, str, 
 
     def count_distinct(values: Array, is_counted: Array) -> Array:
         """Return how many distinct values each word has, among the mentions that are counted."""
-        pairs = np.unique(word[is_counted] << 32 | values[is_counted] & 0xFFFFFFFF)
+        pairs = np.sort(word[is_counted] << 32 | values[is_counted] & 0xFFFFFFFF)
+        pairs = pairs[starts_run(pairs)]
         return np.bincount(pairs >> 32, minlength=size) if len(pairs) else np.zeros(size, np.int64, like=word)
 
-    all_names = max(len(np.unique(lines.name)), 1)
+    all_names = int(starts_run(np.sort(lines.name)).sum())
     names = count_distinct(mentions.name, mentions.use > RELUCTANTLY)
     shares = names / all_names
     # A chain's name before each of its branches is as common as wording, but shows no sign of being any.

@@ -72,7 +72,7 @@ class ReaderModel:
 
     def _steps(self) -> Array:
         """Return the transitions in the kernel's order, with those ruled out that would give a line two names."""
-        steps = np.where(_MAY_FOLLOW, self.transitions, IMPOSSIBLE)
+        steps = np.where(_MAY_FOLLOW, self.transitions.astype(np.int32), IMPOSSIBLE)
         has_name = _CLOSES | _IS_AFTER
         ends = [_IS_BEFORE | _OPENS, has_name | (_TAGS < t.FACILITATOR), has_name]
         return np.concatenate([steps.T, steps, np.where(ends, 0, IMPOSSIBLE)]).astype(np.int32).ravel()

@@ -94,7 +94,9 @@ def prefix_at(
         return NO_PREFIX, token
     mark = cells[after + MARK]
     is_starred = UNDERSCORE <= mark <= STAR or WIDE <= mark <= VERY_WIDE  # some publishers blank the star
-    is_spaced = mark == BLANK and flags & TAKES_SPACE > 0
+    # LS ENTERPRISE LLC has initials, and no prefix.
+    is_one_plain_word = cells[after + FLAGS] & IS_COMMON and cells[after + STEP + FLAGS] & IS_SUFFIX
+    is_spaced = mark == BLANK and flags & TAKES_SPACE > 0 and not (is_one_plain_word and size_of(cells, token) == 2)
     if entry and (is_starred or is_spaced or flags & TAKES_NOTHING or (mark == DASH and flags & TAKES_DASH)):
         return entry, after
     for after in range(token + STEP, min(token + 4 * STEP, stop), STEP):

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gpumatch_kernels.merchants.compared import packed
 from gpumatch_kernels.merchants.reading.context import starts_brand
 from gpumatch_kernels.merchants.reading.tokens import (
     BLANK,
@@ -48,6 +49,8 @@ from gpumatch_kernels.merchants.reading.tokens import (
 from gpumatch_kernels.primitives import Array
 
 HASH_BITS = (1 << 62) - 1
+COMPARED = 3
+"""Words that start with so many of the same letters may be one word, cut short or mistyped."""
 SHORTEST_NAME, SHORTEST_STAMP = 6, 6
 NEVER, RELUCTANTLY, AS_COMMON, ON_EVIDENCE, FREELY, BEFORE_STAR = range(6)
 """How a word may be learned: not at all; only if it comes before other names in most lines, as a bank's own name may;
@@ -90,7 +93,7 @@ def note_words(
     for row in range(first, last):
         cells, stop = tokens.cells[tokens.offsets[row] : tokens.offsets[row + 1]], tokens.stops[row]
         name, rest, letters, column, brand, trade, apart, ends_in_place = 0, 0, 0, 0, 0, 0, 0, False
-        is_parted = False
+        keys, is_parted = tokens.keys[offsets[row] : offsets[row + 1]], False
         for token in range(stop - STEP, FIRST - STEP, -STEP):
             flags, kind, size = cells[token + FLAGS], cells[token + KIND], size_of(cells, token)
             if cells[token + MARK] == VERY_WIDE and cells[token + FORM] <= NUMBER and size > 3:
@@ -102,8 +105,9 @@ def note_words(
                 if cells[token + FORM] > MIXED and (is_date or size >= SHORTEST_STAMP):
                     apart = trade
                 continue
+            key = cells[token + KEY]
             at = first_words[row] + (token - FIRST) // STEP
-            words.key_start[at] = offsets[row] + cells[token + KEY]
+            words.key_start[at] = offsets[row] + key
             words.key_stop[at] = words.key_start[at] + size
             words.use[at] = use_of(cells, token)
             words.rest[at] = rest if name != 0 and letters >= SHORTEST_NAME else 0
@@ -114,7 +118,7 @@ def note_words(
             is_wording = 0 < kind < LENDER or MONTH <= kind <= CURRENCY
             ends_in_place |= is_place and name == 0 and trade == 0 and token > FIRST and not flags & IS_WEB_ENDING
             if size > 2 and not (is_place or is_wording or flags & (IS_TRADE | IS_FILLER | IS_SUFFIX | IS_CONNECTIVE)):
-                name, is_parted = chained(name, word), False
+                name, is_parted = chained(name, packed(keys, key, key + COMPARED)), False
             rest, letters = chained(rest, word), letters + size
             brand = word if starts_brand(cells, token) and not flags & IS_PREFIX else brand
             trade = word if flags & IS_TRADE else trade

@@ -27,8 +27,8 @@ from gpumatch_kernels.primitives import Array
 from gpumatch_kernels.trees import probability_of
 
 SIGN_NAMES = (
-    "one", "name_margin", "type_margin", "is_no_merchant", "is_brand", "is_whole_line", "ends_in_trade", "is_long",
-    "has_odd_word", "has_unlisted_tail", "has_leftover",
+    "one", "name_margin", "type_margin", "is_no_merchant", "is_brand", "is_whole_line", "ends_in_trade",
+    "is_surely_one_word", "has_odd_word", "has_unlisted_tail", "has_leftover",
 )  # fmt: skip
 """What the probability is worked out from. A margin is at most UNIT, which also stands for yes."""
 SIGNS, UNIT = len(SIGN_NAMES), 512
@@ -63,7 +63,7 @@ def note_signs(
     signs[3], signs[4] = UNIT * (kind != 0), UNIT * is_brand
     signs[5] = UNIT * (is_other and not has_wording)
     signs[6] = UNIT * (is_other and cells[name_end - STEP + FLAGS] & IS_TRADE > 0)
-    signs[7] = UNIT * (is_other and name_end > start + 2 * STEP)
+    signs[7] = UNIT * (is_other and name_end == start + STEP and margin == UNIT)
     signs[8], signs[9] = UNIT * (is_other and has_odd_word), UNIT * (is_other and has_unlisted_tail)
     signs[10] = UNIT * (is_other and has_leftover)
 
