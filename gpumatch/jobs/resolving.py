@@ -10,13 +10,14 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import pyarrow as pa
 
+from gpumatch.compute.compiling import compiling_ahead
 from gpumatch.compute.partitions import Parts, Runner
 from gpumatch.errors import InputError, OutputError
 from gpumatch.files import Inputs, open_inputs
 from gpumatch.files.locations import is_url
 from gpumatch.merchants.brands.table import MerchantList
 from gpumatch.merchants.enrichment.details import add_details, read_places
-from gpumatch.merchants.pipeline import find_merchants, resolve
+from gpumatch.merchants.pipeline import KERNELS, find_merchants, resolve
 from gpumatch.merchants.reading.reader import Reader
 from gpumatch.merchants.rules.applying import Rule, apply_rules
 from gpumatch.merchants.rules.user_tables import read_merchants, read_rules
@@ -88,7 +89,8 @@ class Resolution:
             )  # so that a bad output creates no catalog
 
             def resolve(runner: Runner, counts: Parts[pa.Table]) -> Parts[pa.Table]:
-                answers = begun().resolve(runner, counts)
+                with compiling_ahead(KERNELS):
+                    answers = begun().resolve(runner, counts)
                 self.changes = begun().changes
                 answers = runner.map(read_places, answers, self.settings, begun().wording, runner.device)
                 return add_details(runner, answers, self.settings)

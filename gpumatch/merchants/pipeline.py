@@ -1,9 +1,11 @@
 """From distinct descriptors to their merchants. Each step is a function of one partition, a merged count or a join."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 import pyarrow as pa
 
+from gpumatch.compute.compiling import compiling_ahead
 from gpumatch.compute.partitions import Parts, Runner
 from gpumatch.merchants.answers.deciding import find_answers
 from gpumatch.merchants.answers.merchants import Answers
@@ -19,6 +21,9 @@ from gpumatch.merchants.reading.reader import Reader
 from gpumatch.merchants.reading.record import LearnedWording, Reading
 from gpumatch.merchants.rows.counting import Descriptors, distinct_descriptors
 from gpumatch.merchants.settings import Settings
+
+KERNELS = Path(__file__).with_name("data") / "kernels.jsonl"
+"""What the stages launch, as `scripts/list_kernels.py` lists it."""
 
 
 @dataclass(frozen=True)
@@ -45,7 +50,8 @@ def find_merchants(runner: Runner, counts: Parts[pa.Table], settings: Settings) 
 
 def _answers_to(runner: Runner, counts: Parts[pa.Table], settings: Settings) -> Parts[Answers]:
     descriptors = runner.keep("distinct", lambda: distinct_descriptors(runner, counts))
-    return decide(runner, prepare(runner, descriptors, settings), settings)
+    with compiling_ahead(KERNELS):
+        return decide(runner, prepare(runner, descriptors, settings), settings)
 
 
 def prepare(runner: Runner, descriptors: Parts[Descriptors], settings: Settings) -> Prepared:
