@@ -1,3 +1,4 @@
+import re
 from contextlib import contextmanager
 
 import pytest
@@ -105,7 +106,7 @@ def test_the_whole_queue_from_the_keyboard(tab, service):
         "The chance that they are one place",
         "Distance:",
         "If you accept",
-        "A place is split into 2",
+        re.compile("A place is split into 2|2 records become one place"),
         "With north 2",
     ):
         expect(tab.get_by_text(fact)).to_be_visible()

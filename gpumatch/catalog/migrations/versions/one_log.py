@@ -51,6 +51,8 @@ def upgrade() -> None:
     _move_journal_to_log(connection, metadata)
     _restore_signatures(connection, metadata)
 
+    # Descriptors are read differently now, so the service takes in the batch runs again under their new signatures.
+    op.execute("UPDATE service_progress SET revision = 0")
     op.drop_table("review_journal")
     for name in ("descriptor", "words"):
         op.drop_index(f"ix_service_signatures_{name}")
