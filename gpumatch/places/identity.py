@@ -98,8 +98,9 @@ def followed(places: Array, retired: pa.Table) -> Array:
 def slugs_of(places: Array, names: pa.Array, cities: pa.Array, known: pa.Table) -> pa.Array:
     """Return each place's slug, which never changes. It ends in the id's digits, so that no two places share one."""
     texts = pc.binary_join_element_wise(names.fill_null(""), cities.fill_null(""), " ")
-    joined = pc.replace_substring(Text.of(texts).translate(fold).to_arrow(), " ", "-")
-    stems = pc.ascii_rtrim(_lowered(pc.utf8_slice_codeunits(joined, 0, LONGEST_SLUG)), "-")
+    words = Text.of(texts).translate(fold)
+    words.data[words.data == ord(" ")] = ord("-")
+    stems = pc.ascii_rtrim(_lowered(pc.utf8_slice_codeunits(words.to_arrow(), 0, LONGEST_SLUG)), "-")
     slugs = pc.ascii_ltrim(pc.binary_join_element_wise(stems, spelled(places, "-").cast(STRING), EMPTY), "-")
     known = rows_among(known, "place", places)
     at = positions_in(places, known["place"])
