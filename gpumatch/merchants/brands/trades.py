@@ -32,7 +32,7 @@ class CategoryTrades:
 
     def buffers(self) -> BrandTrades:
         """Return the trades as a kernel's argument, on the host."""
-        marks = np.array([self._marks(category) for category in self._categories])
+        marks = np.array(list(map(self._marks, self._categories)), bool).reshape(-1, len(self._trade_names))
         rows = np.pad(marks, ((0, 1), (1, 0)))  # a last row for brand -1, and a first value for trade -1
         row_start = np.append(self._category_of, len(rows) - 1).astype(np.int64) * rows.shape[1]
         independent, venue = (np.array([*self._marks(kind), False]) for kind in ("independent", "venue"))
