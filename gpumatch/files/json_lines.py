@@ -74,6 +74,8 @@ def _check_keys(location: InputFile, keys: int, lines: int) -> None:
 def _regular_table(block: str, schema: pa.Schema) -> pa.Table | None:
     import pyarrow.json
 
+    if block.startswith("null") or "\nnull" in block:  # Arrow before 27 takes such a line for an empty row
+        return None
     stream = as_stream(block)
     at_once = pyarrow.json.ReadOptions(use_threads=False, block_size=stream.size() + 1)
     try:
