@@ -64,7 +64,9 @@ def _link_result(folder: Path, stand_in: Path, staged: Mapping[str, str], old: C
     stand_in.mkdir()
     shutil.copymode(folder, stand_in)
     left_out = {*old, UNFINISHED, PREVIOUS}
-    others = {path.name: str(path) for path in folder.iterdir() if not (path.name in left_out or DRAFT.fullmatch(path.name))}
+    others = {
+        path.name: str(path) for path in folder.iterdir() if not (path.name in left_out or DRAFT.fullmatch(path.name))
+    }
     for name, source in {**others, **staged}.items():
         os.link(source, stand_in / name, follow_symlinks=False)
 
