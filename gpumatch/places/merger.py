@@ -162,7 +162,8 @@ class _SortedRecords:
         """Mark every record of the places that have a marked one."""
         has_marked = np.zeros(len(self.starts), bool)
         has_marked[self._owners[is_marked]] = True
-        return has_marked.take(self._owners)
+        with_marked: Array = has_marked[self._owners]
+        return with_marked
 
     def _decide(self, name: str, votes: Array) -> tuple[Array, Array]:
         merits, wanted = self._merits_for(name), self.merger.config.rules_of(name).rules
