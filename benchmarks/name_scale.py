@@ -87,7 +87,7 @@ def exact_search(register: Register, _: Numbered[DistinctNames], __: Decider) ->
 
 def measure_exact(names: pa.Array, job: str) -> Row:
     runner, decider = Runner(), Decider.of(None, 0.5)
-    tables = Numbered.of(runner, Parts([pa.table({"name": names})]))
+    tables: Numbered[pa.Table] = Numbered.of(runner, Parts([pa.table({"name": names})]))
 
     def groups(*search: Callable[..., Parts[Candidates]]) -> set[tuple[int, ...]]:
         centres = runner.gather(group_names(runner, tables, decider, *search)).centre

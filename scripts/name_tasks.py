@@ -136,7 +136,7 @@ def local_names(count: int, rng: random.Random) -> list[str]:
 
     class Draw(dict[str, str]):
         def __missing__(self, kind: str) -> str:
-            return pools[kind][int(len(pools[kind]) * rng.random() ** 2)]
+            return str(pools[kind][int(len(pools[kind]) * rng.random() ** 2)])
 
     return sorted({rng.choice(LOCAL_NAMES).format_map(Draw()) for _ in range(count)})
 

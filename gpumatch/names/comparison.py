@@ -126,7 +126,7 @@ def _described(names: DistinctNames, use: RegisterWords) -> ComparedNames:
     device, xp, words = names.device, names.device.xp, Words.of(names.normal.words)
     count, counts = len(words.text), use.counts_of(words)
     traits = WordTraits(
-        counts, xp.empty(count, np.int8), *(xp.empty(count, np.int32) for _ in range(3)), xp.empty(count, np.int64)
+        counts, *(xp.empty(count, dtype) for dtype in (np.int8, np.int32, np.int32, np.int32, np.int64))
     )
     device.launch(describe_words, count, words.buffers, *word_kinds(device), traits, grain=1 << 13)
     return ComparedNames(words.buffers, traits, names.normal.form, names.normal.asides, names.size, names.spelling)

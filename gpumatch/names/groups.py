@@ -94,7 +94,7 @@ def group_names(
         links += runner.fetch(runner.map(_links, queries.parts, found, candidates, register.words, decider))
     members = _members(runner, names, _Links.concatenate(links).to(CPU))
     spans = pairwise(np.searchsorted(members.owner, names.bounds))
-    by_home = Parts([members.apply(lambda column, span=span: column[slice(*span)]) for span in spans])  # type: ignore[misc]
+    by_home: Parts[_Members] = Parts([members.take(np.arange(start, stop)) for start, stop in spans])
     joined = names.holding(runner.map(_Members.to, by_home, runner.device))
     own = runner.map(_own_groups, names.parts, joined.take(runner, runner.map(_originals, names.parts), pick_by_owner))
     written = names.take(

@@ -3,6 +3,7 @@
 import os
 from dataclasses import dataclass
 from numbers import Real
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -66,7 +67,7 @@ def register_of(runner: Runner, tables: Numbered[pa.Table]) -> Register:
 
 def join_names(runner: Runner, left: Numbered[pa.Table], register: Register, decider: Decider) -> Parts[BestMatches]:
     """Return the best match of each row in some tables of names. It depends on no other left row."""
-    answers = []
+    answers: list[Any] = []
     for tables in left.rounds(runner.threads):
         parts = runner.map(read_normalized, tables.parts, tables.first_rows, runner.device)
         queries = tables.holding(runner.map(NamePartition.queries, parts))
@@ -97,4 +98,5 @@ def best_matches(
 
 def rounded(probabilities: Array) -> Array:
     """Return probabilities to the four places that they are written with."""
-    return np.rint(probabilities * 10_000) / 10_000
+    in_places: Array = np.rint(probabilities * 10_000) / 10_000
+    return in_places

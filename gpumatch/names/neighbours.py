@@ -1,6 +1,7 @@
 """Candidates at a fixed cost for each name. See `gpumatch_kernels.names.neighbours` for the method."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from gpumatch_kernels.names import neighbours
 from gpumatch_kernels.names.neighbours import CLOSEST, ROW_BITS, ROW_MASK, PostedNames, PostingBuffers, Window
 from gpumatch_kernels.primitives import Array
 
-POSTED = dict(zip(PostingBuffers._fields, (np.int64, np.int32, np.int64, np.int64, np.int32), strict=True))
+POSTED: dict[str, Any] = {"keys": np.int64, "rows": np.int32, "low": np.int64, "high": np.int64, "outlines": np.int32}
 """The type of each of a posting's fields."""
 LEAD_BITS = 63 - neighbours.LEAD_SHIFT
 

@@ -35,7 +35,7 @@ SEARCH_VERSION = 1
 """Goes up when the code gives a name other words or postings. The rows of an older index can still be read."""
 ROWS_PER_BATCH = 256
 """The register's own columns are kept as Arrow record batches of at most so many rows."""
-PER_ROW = {
+PER_ROW: dict[str, Any] = {
     "normal.form": np.int16,
     "normal.asides": np.int64,
     "block": np.int64,

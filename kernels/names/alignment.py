@@ -61,7 +61,7 @@ def place_words(names: ComparedNames, name: int, base: int, pair: Alignment) -> 
         pair.words[base + at], pair.bounds[base + at] = head + at, names.words.bounds[head + at]
         pair.links[base + at], pair.costs[base + at], pair.partners[base + at] = MISSING, WHOLE, -1
     pair.bounds[base + count] = names.words.bounds[tail]
-    return base + count  # type: ignore[no-any-return]
+    return base + count
 
 
 def join(pair: Alignment, start: int, stop: int, other_start: int, other_stop: int, link: int, cost: int) -> None:

@@ -68,7 +68,7 @@ def describe_words(
         start, stop = words.bounds[word], words.bounds[word + 1]
         size = sound = consonants = bigrams = before = 0
         for at in range(start, stop):
-            letter = np.int64(words.data[np.uint64(at)])
+            letter: int = np.int64(words.data[np.uint64(at)])  # type: ignore[assignment]
             size += letter & 0xC0 != 0x80
             heard = sound_of(letter, words.data[np.uint64(at + 1)] if at + 1 < stop else 0)
             if heard != before and not (heard == H and before in (K, F)):
