@@ -25,7 +25,7 @@ from gpumatch.merchants.words.lexicon import Lexicon
         (["ZORBLAX GARAGE T/O"], "Zorblax Garage"),
         (["ZORBLAX BAR ASSOCIATIO"], "Zorblax Bar Association"),
         (["ZORBLAX FLORAL DISTRIB"], "Zorblax Floral Distrib"),
-        (["GRIMSBY S ANGLING"], "Grimsby's Angling"),
+        (["JEFF S MOBILE WELDING"], "Jeff's Mobile Welding"),
         (["ZORBLAX EQUIPTMENT", "ZORBLAX EQUIPTMENT #12", "ZORBLAX EQUIPMENT"], "Zorblax Equipment"),
         (["VELTRANO FARMERS MARK", "VELTRANO FARMERS MARKET"], "Veltrano Farmers Market"),
     ],
