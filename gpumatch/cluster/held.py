@@ -55,7 +55,7 @@ def _take_apart(value: Any, also: type | tuple[()] = ()) -> tuple[bytes, list[An
             if id(part) not in positions:
                 positions[id(part)] = len(held_apart)
                 held_apart.append(part)
-            return positions[id(part)]  # type: ignore[no-any-return]
+            return positions[id(part)]
 
     Pickler(outline, protocol=5, buffer_callback=buffers.append).dump(value)
     return outline.getvalue(), [np.frombuffer(buffer.raw(), np.uint8) for buffer in buffers], held_apart

@@ -94,7 +94,7 @@ def sample_results(device: Device, names: list[str] = NAMES) -> dict[str, Any]:
 
 def _decided(runner: Runner, names: pa.Array) -> dict[str, Any]:
     """Return what `join` and `dedupe` decide."""
-    left, right = (Numbered.of(runner, Parts([pa.table({"name": some})])) for some in (names, names[::3]))
+    left, right = (Numbered.of(runner, Parts[pa.Table]([pa.table({"name": some})])) for some in (names, names[::3]))
     decider = Decider.of(None, 0.1)
     best = runner.gather(join_names(runner, left, register_of(runner, right), decider))
     groups = runner.gather(group_names(runner, left, decider))
@@ -103,7 +103,7 @@ def _decided(runner: Runner, names: pa.Array) -> dict[str, Any]:
 
 def _merchants(runner: Runner) -> dict[str, Any]:
     codes = pa.chunked_array([np.resize(["5812", "", "5411"], len(DESCRIPTORS))])
-    counts = Parts([count_descriptors([as_counts(pa.chunked_array([DESCRIPTORS]), codes=codes)])])
+    counts: Parts[pa.Table] = Parts([count_descriptors([as_counts(pa.chunked_array([DESCRIPTORS]), codes=codes)])])
     answers = runner.gather(resolve(runner, counts, Settings()))
     # Only a large block is cut, unless every name counts as many.
     names = prepare(runner, distinct_descriptors(runner, counts), Settings()).names

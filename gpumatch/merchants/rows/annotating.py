@@ -48,7 +48,8 @@ class Annotator:
 
     def find(self, descriptors: Any) -> Array:
         """Return the position of each descriptor's answer, or -1."""
-        return self._index.find(as_names(descriptors))
+        found: Array = self._index.find(as_names(descriptors))
+        return found
 
     def answers_at(self, found: Array) -> pa.Table:
         """Return the answers at some positions, and nulls for -1.
