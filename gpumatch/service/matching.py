@@ -52,7 +52,7 @@ class Matcher:
         if same and same.status == SETTLED:
             return self._located(same, one, signed, rulings)
         siblings = self._reader.siblings(signed.stem)
-        if len({row.matched_id for row in siblings}) != 1:
+        if len({row.matched_id for row in siblings}) != 1 or self._reader.has_descriptor(one.descriptor):
             return None
         if (first := siblings[0]).status != SCRAPER:
             evidence = f"It differs from {first.descriptor} in a number or place."

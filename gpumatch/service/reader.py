@@ -4,10 +4,13 @@ import json
 from collections.abc import Collection
 from typing import Any, NamedTuple
 
+import pyarrow as pa
 import sqlalchemy as sa
 
 from gpumatch.catalog import Catalog, tables
 from gpumatch.catalog.service_tables import connections, profiles, progress, signatures
+from gpumatch.catalog.stored import descriptor_digests
+from gpumatch.compute.text import STRING
 from gpumatch.errors import OutputError
 from gpumatch.service.signatures import COLUMNS, Known
 
@@ -15,8 +18,8 @@ SIBLINGS = 4
 
 
 def _queries(is_sqlite: bool) -> dict[str, sa.Select[Any]]:
-    """Each has one parameter."""
-    wanted = sa.bindparam("wanted", type_=sa.Text)
+    """Return the queries by name. Each has one parameter."""
+    wanted, digest = (sa.bindparam("wanted", type_=type_) for type_ in (sa.Text, sa.BigInteger))
     among = "IN (SELECT value FROM json_each(:wanted))" if is_sqlite else "= ANY(:wanted)"
     is_wanted = sa.text(f"{signatures.c.signature} {among}").bindparams(sa.bindparam("wanted"))
     last_ruling = sa.select(sa.func.coalesce(sa.func.max(tables.rulings.c.number), sa.text("0")))
@@ -25,6 +28,7 @@ def _queries(is_sqlite: bool) -> dict[str, sa.Select[Any]]:
     return {
         "known": sa.select(*marks, *COLUMNS).outerjoin_from(reached, signatures, is_wanted),
         "siblings": sa.select(*COLUMNS).where(signatures.c.stem == wanted).suffix_with(f"LIMIT {SIBLINGS}"),
+        "descriptors": sa.select(tables.descriptors.c.descriptor).where(tables.descriptors.c.digest == digest),
         "locations": sa.select(*profiles.c["id", "name", "postcode", "city"])
         .join_from(connections, profiles, profiles.c.id == connections.c.profile_id)
         .where(connections.c.parent_id == wanted, profiles.c.kind == sa.text("'location'")),
@@ -55,12 +59,17 @@ class CatalogReader:
         self._idle: list[Any] = []
 
     def known(self, wanted: Collection[str]) -> tuple[Marks, dict[str, Known]]:
-        """The marks, and those of some signatures that are stored, from one state of the catalog."""
+        """Return the marks and the stored ones of some signatures, from one state of the catalog."""
         rows = self._run("known", json.dumps(list(wanted)) if self._is_sqlite else list(wanted))
         return Marks._make(rows[0][:2]), {row[2]: Known._make(row[2:]) for row in rows if row[2] is not None}
 
     def siblings(self, stem: str) -> list[Known]:
         return list(map(Known._make, self._run("siblings", stem)))
+
+    def has_descriptor(self, descriptor: str) -> bool:
+        """Tell whether a run has stored an answer for this very descriptor."""
+        (digest,) = descriptor_digests(pa.array([descriptor], STRING)).tolist()
+        return (descriptor,) in self._run("descriptors", digest)
 
     def locations(self, entity_id: str) -> list[Location]:
         return list(map(Location._make, self._run("locations", entity_id)))

@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 import gpumatch
-from gpumatch.catalog import open_catalog
+from gpumatch.catalog import open_catalog, tables
 from tests.catalog.helpers import JANUARY, QUILL, ZORBA, decide, run
 from tests.service.serving import enrich, serving, stored_transactions
 
@@ -134,6 +134,15 @@ def test_descriptors_of_one_signature_keep_the_merchants_that_a_batch_run_gave_t
     with gpumatch.Enricher(catalog_location) as enricher:
         for _ in range(2):
             assert {text: enricher.enrich(text)["entity"]["id"] for text in ids} == ids
+
+
+def test_a_descriptor_that_a_batch_run_doubted_is_not_answered_from_its_siblings(catalog, catalog_location):
+    ids = run(catalog, ["STARBUCKS #1234", "STARBUCKS #77", "LUNA BAKERY"]).ids
+    with catalog.writing() as connection:
+        doubted = tables.descriptors.update().filter_by(descriptor="STARBUCKS #77")
+        connection.execute(doubted.values(confidence=0.3, merchant_id=ids["LUNA BAKERY"]))
+    with gpumatch.Enricher(catalog_location) as enricher:
+        assert enricher.enrich("STARBUCKS #77")["entity"]["id"] == ids["LUNA BAKERY"]
 
 
 def test_only_the_listed_merchants_are_given_if_batch_runs_do_so(tmp_path):
