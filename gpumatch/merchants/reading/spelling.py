@@ -8,7 +8,7 @@ import pyarrow as pa
 from gpumatch.compute.folding import APOSTROPHES
 from gpumatch.compute.text import STRING, Text
 
-_PLAIN_MARKS = {"•": "-", "°": ".", "®": "", "™": "", "©": "", **dict.fromkeys("«»“”„", '"')}
+_PLAIN_MARKS = {"•": "*", "°": ".", "®": "", "™": "", "©": "", **dict.fromkeys("«»“”„", '"')}
 _MAY_COMBINE = np.isin(np.arange(256), [0xCC, 0xCD, 0xD9, 0xE0, 0xE1, 0xE3]).astype(np.uint8)
 """The first bytes of the marks that can join the character before them."""
 

@@ -31,6 +31,7 @@ from gpumatch_kernels.merchants.reading.tokens import (
     HASH,
     IS_AIRLINE,
     IS_ENGLISH,
+    IS_LAST_SUFFIX,
     IS_PREFIX,
     KEY,
     KIND,
@@ -46,6 +47,7 @@ from gpumatch_kernels.merchants.reading.tokens import (
     START,
     STEP,
     STOP,
+    SUFFIX_STOP,
     TAG,
     TOWN_REST,
     TOWN_START,
@@ -208,7 +210,8 @@ def find_field(keys: Array, cells: Array, stop: int, kind: int, starts: Array, s
         is_named = cells[token + FLAGS] & IS_PREFIX and (cells[token + TAG] == FACILITATOR or is_via or is_long)
         if is_named and not field <= token < field_stop:
             outer = cells[token + PREFIX]
-            if field_stop == field + STEP and is_wording(cells, field):  # a payment to PayPal that names no seller
+            is_legal_form = cells[field + FLAGS] & IS_LAST_SUFFIX or cells[field + SUFFIX_STOP]
+            if is_legal_form or (field_stop == field + STEP and is_wording(cells, field)):  # PayPal, with no seller
                 return token, token + STEP, NO_PREFIX
     return field, field_stop, outer
 
