@@ -32,7 +32,8 @@ PENALTY = 0.15
 
 def observe(paths: list[Path]) -> tuple[Array, Array, Array]:
     """Return each line's signs, the probability that the later stages give it, and whether its answer is right."""
-    signs, later, outcomes = [], [], []
+    signs, later = [], []
+    outcomes: list[bool] = []
     for lines in (lines for path in paths for lines in by_layout(read_lines(path))):
         descriptors = [line["descriptor"] for line in lines]
         text, answers = Text.of(pa.array(descriptors, STRING)), standardize(descriptors)

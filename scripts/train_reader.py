@@ -164,7 +164,7 @@ def fit_types(files: Sequence[File], model: ReaderModel) -> ReaderModel:
         is_judged = cells[blanks + t.PARTY] > 0  # the others are only names
         is_word = (cells[positions + t.FORM] == t.LETTERS) & is_judged[line]
         positions = np.sort(np.concatenate([positions[is_word], blanks[is_judged]]))
-        types += [TYPES.index(file[0][row].type) for row in np.flatnonzero(is_judged)]
+        types += [TYPES.index(file[0][row].type) for row in np.flatnonzero(is_judged).tolist()]
         features.append(features_of(cells, positions, TAG_TEMPLATES + TYPE_TEMPLATES, len(TAG_TEMPLATES)).ravel())
         sizes.append((np.bincount(line[is_word], minlength=len(blanks))[is_judged] + 1) * len(TYPE_TEMPLATES))
     seen, columns, uses = np.unique(np.concatenate(features), return_inverse=True, return_counts=True)
@@ -191,7 +191,8 @@ def _whole(weights: Array) -> Array:
 def fit(cards: Path, lines: int = LINES) -> ReaderModel:
     """Return new models of the tags and the types, with the shipped weights of the probability."""
     signs = ReaderModel.load().sign_weights if SHIPPED_MODEL.exists() else np.zeros(SIGNS, np.int64)
-    templates, no_weights = map(np.array, (TAG_TEMPLATES, TYPE_TEMPLATES)), np.zeros((0, t.TAGS), np.int16)
+    templates = np.array(TAG_TEMPLATES), np.array(TYPE_TEMPLATES)
+    no_weights = np.zeros((0, t.TAGS), np.int16)
     blank = ReaderModel(*templates, np.zeros(0, np.int32), no_weights, np.zeros((t.TAGS, t.TAGS), np.int16), signs)
     # The last files are kept from the tagger, so that the types are fitted on some of its mistakes too.
     files = [as_file(lines) for lines in made_up_files(card_names(cards), lines) if lines]

@@ -2,6 +2,7 @@
 
 import re
 import string
+from collections.abc import Callable
 from dataclasses import dataclass
 from random import Random
 
@@ -22,6 +23,7 @@ _PREFIX = re.compile(
     r"((?:PAYPAL|SQU?|SP|IZ|SUMUP|ZETTLE|EB|TST)[ *_]+|(?!UPS|ATT|WAL|SWA|DHL)[A-Z0-9]{2,3} ?\*+ ?)+(?=[A-Z]{3})", re.I
 )
 _BILLERS_WORDS = re.compile(r"(?<=...) (BILL |WEB |ONLINE )?(PAYMENTS?|PYMTS?|PMTS?|AUTOPAY|BILLPAY)$", re.IGNORECASE)
+_CASES: list[Callable[[str], str]] = [str.upper, str.title, str, str.lower]
 _CODE = string.ascii_uppercase + 3 * string.digits
 
 
@@ -41,8 +43,8 @@ class Statement:
         self.home, self.stays_home = random.choice(sources.towns), random.choice([0, 0.3, 0.6, 0.95])
         self.shops: list[str] = []
         self.returns = random.choice([0, 0.15, 0.5])
-        self.name_case = random.choices([str.upper, str.title, str], [6, 1, 2])[0]
-        self.line_case = random.choices([str, str.upper, str.title, str.lower], [12, 6, 2, 1])[0]
+        self.name_case = random.choices(_CASES[:3], [6, 1, 2])[0]
+        self.line_case = random.choices(_CASES, [6, 2, 12, 1])[0]
         self.keeps_gaps, self.keeps_accents = random.random() < 0.65, random.random() < 0.5
         self.masks_digits = sources.country.code == "US" and random.random() < 0.2
         self.width = random.choice([32, 40, 50, 64, 80]) if random.random() < 0.08 else 400
@@ -78,7 +80,8 @@ class Statement:
         return re.sub("[0-9]", "X", text) if self.masks_digits else text
 
     def _filled(self, layout: str) -> list[Piece]:
-        random, pieces = self.random, []
+        random = self.random
+        pieces: list[Piece] = []
         layout = _CHOICE.sub(lambda choice: random.choice(choice[1].split("|")), layout)
         parts = _FIELD.split(layout)
         for at in range(0, len(parts), 4):

@@ -143,7 +143,7 @@ def english_words(highest_band: int) -> frozenset[str]:
 @cache
 def _brands() -> dict[str, list[str]]:
     """Return the brands' spellings by country. Those that trade everywhere are under the empty string."""
-    spellings = defaultdict(list)
+    spellings: dict[str, list[str]] = defaultdict(list)
     for file in ("brands.csv", "brands_nsi.csv"):
         with (SHIPPED / file).open(encoding="utf-8") as lines:
             for row in csv.DictReader(lines):

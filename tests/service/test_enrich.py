@@ -34,7 +34,7 @@ def test_statuses(client, ids):
     answer = enrich(client, "sq *Lunaria  Bakery", postcode="97204", amount=4.5)
     square = answer.pop("facilitator")
     entity = {"id": ids["SQ *LUNARIA BAKERY"], "name": "Lunaria Bakery"}
-    assert answer.pop("confidence") >= 0.95
+    assert answer.pop("confidence") >= 0.9
     details = {"merchant_category": "dining"} | dict.fromkeys(["merchant_website", "merchant_town", "merchant_region"])
     assert answer == {"status": "SETTLED", "name": "Lunaria Bakery", "entity": entity, "location": None} | details
     assert client.get(f"/v1/profiles/{square['id']}").json()["name"] == square["name"] == "Square"

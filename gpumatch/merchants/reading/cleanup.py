@@ -81,7 +81,8 @@ class Cleaned:
 def clean(texts: Text, descriptors: Text, rules: Iterable[CleanupRule]) -> Cleaned:
     """Return some texts after each rule in turn. They, and the descriptors that they are part of, are tidied."""
     device, strings, wholes = texts.device, strings_on(texts), strings_on(descriptors)
-    is_changed, taken = device.xp.zeros(len(texts), bool), {}
+    is_changed = device.xp.zeros(len(texts), bool)
+    taken: dict[str, Text] = {}
     for rule in rules:
         matches = strings.contains(rule.pattern) & wholes.contains(rule.needs)
         if matches.any():

@@ -1,6 +1,7 @@
 """From descriptors to their parts. The work is done by the kernels in `gpumatch_kernels.merchants.reading`."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -44,7 +45,7 @@ class Reader:
     def __init__(self, files: DataFiles, learned: LearnedWording = (), model: ReaderModel | None = None) -> None:
         self._vocabulary, self._model = ReaderVocabulary.of(files), model or ReaderModel.load()
         self._rules, self._types = load_rules(files), load_types(files)
-        self._learned = {CPU: _as_buffers(learned)}
+        self._learned: dict[Device, LearnedBuffers] = {CPU: _as_buffers(learned)}
 
     @staticmethod
     @loaded_once
@@ -65,7 +66,9 @@ class Reader:
         types, margins = xp.empty(count, np.int8), xp.empty(count, np.int32)
         device.launch(tag_lines, count, lines.offsets, tokens.buffers, learned, model, types, margins, grain=GRAIN)
         parts = PartBuffers(
-            *(xp.empty(TEXTS * count, np.int64) for _ in range(3)),
+            starts=xp.empty(TEXTS * count, np.int64),
+            stops=xp.empty(TEXTS * count, np.int64),
+            additions=xp.empty(TEXTS * count, np.int64),
             marks=xp.empty(len(MARK_NAMES) * count, bool),
             signs=xp.empty(SIGNS * count, np.int32),
             probabilities=xp.empty(count, np.float32),
@@ -103,7 +106,8 @@ class Reader:
         words = match_words(texts["name"], abbreviations)
         if not (has_words := words.sizes() > 0).all():  # a name of symbols alone is compared as it is
             words = words.where(has_words, texts["name"])
-        return Reading(tagged.types, words=words, probability=parts.probabilities, device=device, **texts, **marks)
+        columns: dict[str, Any] = {**texts, **marks}
+        return Reading(tagged.types, words=words, probability=parts.probabilities, device=device, **columns)
 
     def _read_with_rules(self, lines: Text) -> Reading:
         """Read lines as users' patterns leave them. A line that none matches is read as it would be without them."""

@@ -110,6 +110,8 @@ def is_only_a_name(keys: Array, cells: Array, stop: int, learned: LearnedBuffers
         is_stamp = (is_date or form > MIXED) and not has_word  # a name may yet follow
         is_located = cells[token + PLACE] == REGION_CODE and cells[token - STEP + PLACE] > 0
         has_field = mark == VERY_WIDE or COMMA <= mark <= BAR or (mark == BRACKET and cells[FIRST + START] > 0)
+        if mark == COMMA and token == FIRST + STEP and cells[token + FLAGS] & IS_PERSON:  # DOE, JANE A
+            has_field = not is_persons_name(cells, FIRST, stop) or (cells[token + PLACE] > 0 and token + STEP == stop)
         has_field &= is_date or form != NUMBER or token != FIRST + STEP
         if is_wording(cells, token) or is_date or is_located or has_field or (is_stamp and size_of(cells, token) > 5):
             return False

@@ -1,5 +1,7 @@
 """What a token looks like, and what the word lists say of it and of the phrases that it is in."""
 
+from typing import Any
+
 import numpy as np
 
 from gpumatch_kernels.merchants.reading.tokens import (
@@ -107,17 +109,18 @@ def describe_tokens(
 
 def hash_of(data: Array, start: int, stop: int) -> int:
     """Return a 30-bit hash of some bytes. The model's features are made of it."""
-    state = 0
+    state: Any = 0
     for at in range(start, stop):
         state = ((state ^ np.int64(data[np.uint64(at)])) * 0x2F0B4A87 + (state >> 15)) & HASH_BITS
-    return state
+    return state  # type: ignore[no-any-return]
 
 
 def measure_gap(line: Array, start: int, stop: int, classes: Array) -> tuple[int, int]:
     """Return a number that stands for the first few marks between two tokens, and the strongest of them."""
     gap, strongest, blanks, marks, has_blank, previous = 0, GLUED, 0, 0, False, 0
     for at in range(start, stop):
-        byte, mark = np.int64(line[at]), np.int64(classes[line[at]])
+        byte: Any = np.int64(line[at])
+        mark: Any = np.int64(classes[line[at]])
         blanks = blanks + 1 if mark == BLANK else 0
         if blanks > 0:
             has_blank, mark = True, BLANK if blanks == 1 else WIDE if blanks < 4 else VERY_WIDE
@@ -207,7 +210,7 @@ def sort_of(cells: Array, token: int) -> int:
     if cells[token + FORM] == NUMBER:
         return 1 if size <= 2 else 2 if size <= 6 else 3
     if cells[token + FORM] != LETTERS:
-        return 4 + min(cells[token + FORM], NUMBER) % 2  # type: ignore[no-any-return]
+        return 4 + min(cells[token + FORM], NUMBER) % 2
     if 0 < kind < LENDER and cells[token + WORDING] != kind * 4 + WHOLE:
         return 6
     if flags & IS_SUFFIX or cells[token + SUFFIX_STOP] > 0:
@@ -219,7 +222,7 @@ def sort_of(cells: Array, token: int) -> int:
     if flags & IS_CONNECTIVE:
         return 10
     if 0 < kind < LENDER:
-        return 11 + is_english
+        return 12 if is_english else 11
     if flags & IS_PREFIX:
         return 13
     if flags & IS_TRADE:

@@ -1,6 +1,6 @@
 """What each line of a corpus shows of its words, for learning which are wording."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -114,7 +114,8 @@ def note_words(
             words.evidence[at], words.evidence_apart[at] = brand, apart
             words.sign[at] = brand if brand != 0 else trade if trade != 0 else -1 if is_parted or name == 0 else 0
 
-            word, is_place = np.int64(cells[token + WORD]) + 1, cells[token + PLACE] > 0
+            word: Any = np.int64(cells[token + WORD]) + 1
+            is_place = cells[token + PLACE] > 0
             is_wording = 0 < kind < LENDER or MONTH <= kind <= CURRENCY
             ends_in_place |= is_place and name == 0 and trade == 0 and token > FIRST and not flags & IS_WEB_ENDING
             if size > 2 and not (is_place or is_wording or flags & (IS_TRADE | IS_FILLER | IS_SUFFIX | IS_CONNECTIVE)):

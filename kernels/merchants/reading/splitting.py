@@ -203,5 +203,5 @@ def head_before_place(keys: Array, cells: Array, token: int, stop: int, vocabula
             )
             is_tried = starts_token or (town > key and fits)
             if is_tried and flags_of(vocabulary, keys, town, town_stop) & (IS_TOWN | IS_CUT_TOWN):
-                return max(town - key, 0) if option < 3 else town_stop - key  # type: ignore[no-any-return]
+                return max(town - key, 0) if option < 3 else town_stop - key
     return 0

@@ -32,11 +32,11 @@ class ModelBuffers(NamedTuple):
 
 def feature_of(cells: Array, token: int, templates: Array, template: int) -> int:
     """Return the hash of the cells that a template names. It is below FEATURES."""
-    mixed = (template + 1) * 0x4F1BBCDD
+    mixed = np.int64(template + 1) * 0x4F1BBCDD
     mixed += np.int64(cells[np.uint64(token + templates[np.uint64(3 * template)])]) * 0x6A09E667
     mixed += np.int64(cells[np.uint64(token + templates[np.uint64(3 * template + 1)])]) * 0x3C6EF373
     mixed += np.int64(cells[np.uint64(token + templates[np.uint64(3 * template + 2)])]) * 0x510E527F
-    return mixed >> 10 & (FEATURES - 1)
+    return mixed >> 10 & (FEATURES - 1)  # type: ignore[return-value]
 
 
 def list_features(first: int, last: int, cells: Array, tokens: Array, templates: Array, features: Array) -> None:
