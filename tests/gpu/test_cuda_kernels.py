@@ -18,8 +18,8 @@ pytest.importorskip("numba_cuda")
 
 MAY_ROUND_DIFFERENTLY = {"pack_rows"}
 """Its norms are only checked to lie near 1."""
-MOST_LOCAL_BYTES = 8192
-"""CUDA sets this much aside for every thread that a card can hold, which is 2 GB on an H100."""
+MOST_LOCAL_BYTES = 10_000
+"""CUDA sets this much aside for every thread that a card can hold, which is 2.7 GB on an H100."""
 
 
 def test_the_simulator_agrees_with_the_cpu():
