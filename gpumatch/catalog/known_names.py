@@ -26,7 +26,7 @@ _TEXTS, _CODES = ("key", "name", "words"), ("mcc_low", "mcc_high")
 _FIGURES = ("descriptors", "has_number", "has_facilitator", "is_domain", "is_cut")
 _NAMES = tables.finished(tables.names, *_TEXTS, *_FIGURES, *_CODES, "merchant_id", "is_brand", "confidence")
 _name, _ruling = tables.names.c, tables.rulings.c
-_MOST, _KEY = sa.bindparam("most", 0), sa.bindparam("key", "")
+_MOST, _KEY = sa.bindparam("most", 0, sa.Integer), sa.bindparam("key", "", sa.Text)
 _IN_BLOCK = _NAMES.where(_name.block == sa.bindparam("block", 0, sa.BigInteger))
 _IN_BLOCKS = bulk.Query(lambda among: _NAMES.where(among(_name.block)))
 _SOME_IN_BLOCKS = bulk.Query(lambda among: _NAMES.where(among(_name.block)).limit(_MOST))
