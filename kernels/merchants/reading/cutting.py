@@ -58,6 +58,7 @@ from gpumatch_kernels.merchants.reading.tokens import (
     VERY_WIDE,
     WALLET,
     WEB,
+    WHOLE,
     WIDE,
     WORD,
     LearnedBuffers,
@@ -163,7 +164,8 @@ def name_stop(line: Array, keys: Array, cells: Array, start: int, stop: int, is_
         is_only_a_suffix = flags & IS_LAST_SUFFIX and size > 2 and not (flags & IS_ORDINARY or is_in_brand)
         if ((flags & IS_SUFFIX or is_only_a_suffix) and mark != GLUED) or cells[token + SUFFIX_STOP] > token + 2 * STEP:
             return token, AT_SUFFIX, token
-        is_repeat = size > 4 and cells[token + WORD] == cells[start + WORD] and not flags & IS_ORDINARY
+        is_distinctive = (size > 4 and not flags & IS_ORDINARY) or cells[token + BRAND] == CURATED + WHOLE
+        is_repeat = is_distinctive and cells[token + WORD] == cells[start + WORD]
         is_other_field = mark in (VERY_WIDE, BAR) or (mark == GLUED and cells[previous + FORM] == LETTERS)
         if (is_repeat or (is_other_field and form == LETTERS and size_before > 2)) and not is_in_brand:
             return token, AT_BREAK, token

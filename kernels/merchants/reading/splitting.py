@@ -187,6 +187,8 @@ def head_before_place(keys: Array, cells: Array, token: int, stop: int, vocabula
     # The region is one of the next few tokens or, failing that, this token's last two or three letters.
     for option in range(5):
         region = token + (option + 1) * STEP
+        if option >= 3 and cells[token + START] < SHORTEST_FIELD:
+            break
         if option < 3 and (region >= stop or not 2 <= size_of(cells, region) <= 3):
             continue
         town_stop = cells[region + KEY] if option < 3 else key_stop - (option - 1)

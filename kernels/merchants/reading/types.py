@@ -2,6 +2,7 @@
 
 from gpumatch_kernels.merchants.reading.context import is_persons_name, starts_brand
 from gpumatch_kernels.merchants.reading.tokens import (
+    BLANK,
     BRAND,
     CURATED,
     FIRST,
@@ -21,6 +22,7 @@ from gpumatch_kernels.merchants.reading.tokens import (
     KIND,
     LENDER,
     LETTERS,
+    MARK,
     NAME_END,
     NAME_START,
     NAMED_KIND,
@@ -39,6 +41,7 @@ from gpumatch_kernels.merchants.reading.tokens import (
     TAG,
     TAGS,
     TOWN_START,
+    TRANSFER,
     WALLET,
     WEAK_KIND,
     WHOLE,
@@ -49,7 +52,9 @@ from gpumatch_kernels.merchants.reading.tokens import (
 from gpumatch_kernels.merchants.reading.weights import ModelBuffers, add_weights
 from gpumatch_kernels.primitives import Array
 
-TYPES = 8
+TYPES, TYPE_TRANSFER = 8, 3
+DECIDED = 256
+"""The margin that a rule gives a type."""
 IN_NAME, IN_PERSON, ELSEWHERE = 1, 2, 3
 NOBODY, PERSON, BUSINESS, KNOWN_BRAND, KNOWN_LENDER, UNKNOWN = range(1, 7)
 
@@ -93,6 +98,19 @@ def choose_type(cells: Array, stop: int, model: ModelBuffers, sums: Array) -> tu
         cells[token + PARTY] = party
         if cells[token + FORM] <= LETTERS:
             add_weights(cells, token, model, True, sums)
+    if max(cells[FIRST - STEP + STRONG_KIND], cells[FIRST - STEP + WEAK_KIND]) == TRANSFER:
+        # A transfer is to whoever is named first. A later name is a bank's, or part of a message.
+        token = FIRST
+        while token < stop and cells[token + ROLE] == ELSEWHERE:
+            token += STEP
+        if cells[token + ROLE] == IN_PERSON:
+            sums[0] = min(sums[0], sums[TYPE_TRANSFER] - DECIDED)
+        elif (
+            cells[token + ROLE] == IN_NAME
+            and cells[token + BRAND] == CURATED + WHOLE
+            and cells[token + STEP + MARK] != BLANK
+        ):
+            sums[TYPE_TRANSFER] = min(sums[TYPE_TRANSFER], sums[0] - DECIDED)
     other, runner_up = 1, sums[0]
     for kind in range(2, TYPES):
         runner_up = max(runner_up, min(sums[kind], sums[other]))
