@@ -101,21 +101,23 @@ def choose_type(cells: Array, stop: int, model: ModelBuffers, sums: Array) -> tu
     if max(cells[FIRST - STEP + STRONG_KIND], cells[FIRST - STEP + WEAK_KIND]) == TRANSFER:
         # A transfer is to whoever is named first. A later name is a bank's, or part of a message.
         token = FIRST
-        while token < stop and cells[token + ROLE] == ELSEWHERE:
+        while token < stop and cells[token + ROLE] == ELSEWHERE and not is_brand_alone(cells, token):
             token += STEP
         if cells[token + ROLE] == IN_PERSON:
             sums[0] = min(sums[0], sums[TYPE_TRANSFER] - DECIDED)
-        elif (
-            cells[token + ROLE] == IN_NAME
-            and cells[token + BRAND] == CURATED + WHOLE
-            and cells[token + STEP + MARK] != BLANK
-        ):
+        elif is_brand_alone(cells, token):
             sums[TYPE_TRANSFER] = min(sums[TYPE_TRANSFER], sums[0] - DECIDED)
     other, runner_up = 1, sums[0]
     for kind in range(2, TYPES):
         runner_up = max(runner_up, min(sums[kind], sums[other]))
         other = kind if sums[kind] > sums[other] else other
     return (0, sums[0] - sums[other], other) if sums[0] >= sums[other] else (other, sums[other] - runner_up, other)
+
+
+def is_brand_alone(cells: Array, token: int) -> bool:
+    """Tell whether a token is a well-known brand's whole name, with no other word after it in its field."""
+    is_brand = cells[token + BRAND] == CURATED + WHOLE and cells[token + KIND] == 0 and size_of(cells, token) > 3
+    return bool(is_brand and cells[token + STEP + MARK] != BLANK)
 
 
 def names_nobody(cells: Array, stop: int) -> bool:
