@@ -20,7 +20,7 @@ from gpumatch.compute.partitions import Parts, Runner
 from gpumatch.compute.text import STRING, Text
 from gpumatch.merchants.brands.matching import Match
 from gpumatch.merchants.enrichment.categories import category_words
-from gpumatch.merchants.enrichment.name_model import NameModel
+from gpumatch.merchants.enrichment.name_model import ODDS, NameModel
 from gpumatch.merchants.pipeline import prepare
 from gpumatch.merchants.rows.counting import as_counts, count_descriptors, distinct_descriptors
 from gpumatch_kernels.primitives import Array
@@ -50,7 +50,7 @@ def shops(data: Path) -> Iterator[Row]:
         weights = fit([*others, *(shop for other in CARD_CORPORA if other != corpus for shop in examples[other])])
         judged = [shop for shop in own if shop.source == "sure code"]
         names = Text.of(pa.array([shop.name for shop in judged], STRING))
-        found = NameModel(category_words(SETTINGS.files), weights).guess(names, names)
+        found = NameModel(category_words(SETTINGS.files), weights, ODDS).guess(names, names)
         yield _scores(f"small shops, {corpus}", found >= 0, found == [shop.category for shop in judged])
 
 

@@ -1,7 +1,8 @@
 """Fit the model that tells a category from a name's words: python -m scripts.train_categories DATA
 
 DATA holds the public corpora cards/toronto.parquet and cards/delaware.parquet, whose merchants are labelled by their
-MCCs, and places/seattle.records.parquet, whose places have categories. The brand table adds to them.
+MCCs, and places/seattle.records.parquet, whose places have categories. The brand table and
+scripts/data/shop_names.txt add to them.
 """
 
 import argparse
@@ -20,7 +21,13 @@ from gpumatch.compute.device import CPU
 from gpumatch.compute.partitions import Parts, Runner
 from gpumatch.compute.text import STRING, Text
 from gpumatch.compute.words import Words
-from gpumatch.merchants.enrichment.categories import category_words, code_categories, listed_words, named_categories
+from gpumatch.merchants.enrichment.categories import (
+    CATEGORIES,
+    category_words,
+    code_categories,
+    listed_words,
+    named_categories,
+)
 from gpumatch.merchants.enrichment.listed import brand_categories
 from gpumatch.merchants.enrichment.name_model import UNITS, WEIGHTS
 from gpumatch.merchants.pipeline import find_merchants
@@ -35,7 +42,7 @@ CARD_CORPORA = ("toronto", "delaware")
 SETTINGS = Settings()
 NO_BUSINESSES = ("_stop", "_entrance", "leisure", "waste_basket", "post_box")
 """These parts of Seattle's categories mark what has a street's or a park's name."""
-WEIGHT_OF_SOURCE = {"sure code": 1.0, "vague code": 0.3, "place": 0.5, "brand": 0.2}
+WEIGHT_OF_SOURCE = {"sure code": 1.0, "vague code": 0.3, "place": 0.5, "brand": 0.2, "written": 1.5}
 BALANCE = 0.5
 """How far the categories' weights are evened out, from 0 for not at all to 1 for wholly."""
 SURE_WORD_IS_RIGHT, HINT_IS_RIGHT, IMAGINED_NAMES = 0.85, 0.4, 50
@@ -77,7 +84,7 @@ def _codes_of(descriptions: list[str]) -> list[int | None]:
 
 def other_examples(data: Path) -> list[Example]:
     """Return the examples that come from no card corpus."""
-    return [*_places(data / "places" / "seattle.records.parquet"), *_brands()]
+    return [*_places(data / "places" / "seattle.records.parquet"), *_brands(), *_written()]
 
 
 def _places(path: Path) -> Iterator[Example]:
@@ -100,6 +107,13 @@ def _brands() -> Iterator[Example]:
     return (
         Example(name, category, "brand") for name, category in zip(table["name"].to_pylist(), categories, strict=True)
     )
+
+
+def _written() -> Iterator[Example]:
+    for line in (DATA / "shop_names.txt").read_text(encoding="utf-8").splitlines():
+        if not line.startswith("#"):
+            category, names = line.split("\t")
+            yield from (Example(name, CATEGORIES.index(category), "written") for name in names.split("|"))
 
 
 def features_of(names: list[str]) -> sparse.csr_matrix:

@@ -31,6 +31,8 @@ GRAM = 4
 SHORTEST_PART, LONG_PART, LONGEST_PART = 4, 6, 16
 """The letters of a vocabulary word that is glued into a longer one. With fewer than LONG_PART it is often chance."""
 PLURAL = ord("S")
+LEAST_PERCENT, SURE_PERCENT = 25, 50
+"""The probability that a name's category needs to be given at all, and to win over a purpose that the line states."""
 
 
 class CategoryWords(NamedTuple):
@@ -51,10 +53,13 @@ def guess_categories(
     lines: WordBuffers,
     vocabulary: CategoryWords,
     weights: Array,
-    least_lead: int,
+    odds: Array,
     categories: Array,
 ) -> None:
-    """Kernel: find each name's category if that leads the next by enough, or else its line's purpose, or else -1."""
+    """Kernel: find each row's category from its name or from its line's purpose, or else -1.
+
+    `odds[n]` is in proportion to the probability of a category whose score is n below the best.
+    """
     features, scores = local_array(MOST_FEATURES, np.int64), local_array(CATEGORY_COUNT, np.int32)
     for row in range(first, last):
         for category in range(CATEGORY_COUNT):
@@ -62,13 +67,14 @@ def guess_categories(
         for at in range(list_features(names, row, vocabulary, features)):
             for category in range(CATEGORY_COUNT):
                 scores[category] += weights[np.uint64(features[at] * CATEGORY_COUNT + category)]
-        best, second = (0, 1) if scores[0] >= scores[1] else (1, 0)
-        for category in range(2, CATEGORY_COUNT):
-            if scores[category] > scores[best]:
-                best, second = category, best
-            elif scores[category] > scores[second]:
-                second = category
-        categories[row] = best if scores[best] - scores[second] >= least_lead else find_purpose(lines, row, vocabulary)
+        best = 0
+        for category in range(CATEGORY_COUNT):
+            best = category if scores[category] > scores[best] else best
+        total = 0  # the best category's probability is odds[0] / total
+        for category in range(CATEGORY_COUNT):
+            total += odds[min(scores[best] - scores[category], len(odds) - 1)]
+        stated = find_purpose(lines, row, vocabulary) if 100 * odds[0] < SURE_PERCENT * total else -1
+        categories[row] = best if stated < 0 and 100 * odds[0] >= LEAST_PERCENT * total else stated
 
 
 def write_features(first: int, last: int, names: WordBuffers, vocabulary: CategoryWords, table: Array) -> None:

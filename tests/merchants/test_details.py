@@ -3,13 +3,17 @@
 import csv
 
 import numpy as np
+import pyarrow as pa
 import pytest
 
 from gpumatch import InputError, standardize
+from gpumatch.compute.device import CPU
 from gpumatch.compute.partitions import Runner
+from gpumatch.compute.text import STRING, Text
 from gpumatch.merchants.enrichment.categories import CATEGORIES, named_categories
 from gpumatch.merchants.enrichment.details import DETAIL_COLUMNS, add_details
 from gpumatch.merchants.enrichment.listed import brand_categories
+from gpumatch.merchants.enrichment.name_model import NameModel
 from gpumatch.merchants.pipeline import find_merchants, resolve
 from gpumatch.merchants.settings import Settings
 from gpumatch.merchants.words.data_files import SHIPPED
@@ -20,6 +24,7 @@ BY_NAME = {
     "UBER *TRIP": "transport",
     "UBER *EATS": "dining",
     "TESCO PAY AT PUMP 4412": "fuel",
+    "NYTIMES*NYTIMES": "entertainment",
     "INSTACART": "groceries",
     "TST* BLUE GARDEN": "dining",
     "MARLOW DELICATESSEN": "groceries",
@@ -44,6 +49,13 @@ def column(name, descriptors, **options):
 
 def test_categories_from_products_brands_and_words():
     assert dict(zip(BY_NAME, column("category", list(BY_NAME)), strict=True)) == BY_NAME
+
+
+def test_a_stated_purpose_wins_over_a_doubtful_name_only():
+    model, names = NameModel.of(Settings().files, CPU), ["Quorvex Products", "Quorvex Pizzeria"]
+    names, lines = (Text.of(pa.array([name + end for name in names], STRING)) for end in ("", " STROM"))
+    assert (model.guess(names, names) >= 0).all()
+    assert [CATEGORIES[found] for found in model.guess(names, lines)] == ["telecom_utilities", "dining"]
 
 
 def test_a_code_yields_to_a_brand_and_a_vague_one_to_the_name():

@@ -16,8 +16,8 @@ from gpumatch_kernels.primitives import Array
 WEIGHTS = SHIPPED / "category_weights.npy"
 UNITS = 16
 """A weight of 1 in log odds is stored as this."""
-LEAST_LEAD = UNITS // 2
-"""A category is given only if it is about 1.6 times as likely as the next."""
+ODDS = (1000 * np.exp(-np.arange(8 * UNITS) / UNITS)).round().astype(np.int32)
+"""How likely a category is for each unit that it is behind the best. Integers sum alike on every device."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,18 +27,20 @@ class NameModel:
     vocabulary: CategoryWords
     weights: Array
     """An int8 for each feature and category, with those of one feature together."""
+    odds: Array
 
     @staticmethod
     @loaded_once
     def of(files: DataFiles, device: Device) -> "NameModel":
         """Return the shipped model, with any words that the user has added."""
-        return NameModel(device.take_from(CPU, category_words(files)), device.xp.asarray(np.load(WEIGHTS)))
+        weights, odds = device.xp.asarray(np.load(WEIGHTS)), device.xp.asarray(ODDS)
+        return NameModel(device.take_from(CPU, category_words(files)), weights, odds)
 
     def guess(self, names: Text, lines: Text) -> Array:
-        """Return the category of each name, or else of the purpose that its line states, or else -1."""
+        """Return the category of each name, or -1. A purpose that its line states wins over a doubtful name."""
         device = names.device
         name_words, line_words = (Words.of(match_words(text)).buffers for text in (names, lines))
         categories: Array = device.xp.empty(len(names), np.int8)
-        arguments = name_words, line_words, self.vocabulary, self.weights, LEAST_LEAD, categories
+        arguments = name_words, line_words, self.vocabulary, self.weights, self.odds, categories
         device.launch(guess_categories, len(names), *arguments)
         return categories
