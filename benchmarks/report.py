@@ -19,7 +19,7 @@ import pyarrow.parquet as pq
 from benchmarks.generate import generate
 from benchmarks.harness import GPUMATCH, Row, argument_parser, publish, run
 from gpumatch import insights, standardize
-from gpumatch.files import with_columns
+from gpumatch.files import side_by_side
 
 START, DAYS = date(2022, 1, 1), 1096
 FEED_GAP = (2023, 9)
@@ -89,7 +89,7 @@ def generate_accounts(accounts: int, seed: int = 0) -> tuple[pa.Table, set[tuple
                 descriptor = "".join(str(rng.randrange(10)) if mark == "#" else mark for mark in seller.descriptor)
                 rows.append((account, kind, day, descriptor, seller.mcc, amount))
     table = pa.table(list(map(list, zip(*rows, strict=True))), FIELDS)
-    table = with_columns(table, standardize(table["descriptor"], mcc=table["mcc"]).drop_columns("descriptor"))
+    table = side_by_side(table, standardize(table["descriptor"], mcc=table["mcc"]).drop_columns("descriptor"))
     return table, {(account, table["merchant_id"][row].as_py(), period) for account, row, period in planted}
 
 

@@ -36,8 +36,10 @@ class Enricher:
         self.enrichment = Enrichment(open_catalog(os.fspath(catalog)), settings, model)
 
     def enrich(self, descriptor: str, *, record: bool = True, **fields: Any) -> dict[str, Any]:
-        """The answer of `POST /v1/enrich`. The fields are `city`, `region`, `postcode`, `mcc`, `amount`, `currency`,
-        `date`, `account` and `id`. Without `record`, nothing is stored."""
+        """Return the answer of `POST /v1/enrich`. Without `record`, nothing is stored.
+
+        The fields are `city`, `region`, `postcode`, `mcc`, `amount`, `currency`, `date`, `account` and `id`.
+        """
         return self.enrich_all([{"descriptor": descriptor, **fields}], record=record)[0]
 
     def enrich_all(self, transactions: Iterable[Mapping[str, Any]], *, record: bool = True) -> list[dict[str, Any]]:

@@ -47,7 +47,7 @@ class Matched:
 
     @cached_property
     def kept(self) -> pa.Table:
-        """The answers to store. A descriptor that is on no list of the user's is tried again next time."""
+        """Return the answers to store. A descriptor that is on no list of the user's is tried again next time."""
         return self.answers.filter(pc.not_equal(self.answers["stage"], UNKNOWN))
 
     def additions(self) -> staging.Additions:

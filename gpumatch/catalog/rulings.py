@@ -20,7 +20,7 @@ IN_FORCE = _entry.undone_at.is_(None)
 
 
 def is_merchant_id(id_: str) -> bool:
-    """A facilitator's id starts with f, and a location's with l."""
+    """Tell whether an id is a merchant's. A facilitator's starts with f, and a location's with l."""
     return id_.startswith("m")
 
 
@@ -106,5 +106,5 @@ def history(connection: sa.Connection, limit: int | None = None) -> pa.Table:
     """Return who ruled what and when, the latest first. Each ruling is shown by its first entry."""
     firsts = sa.select(sa.func.min(_entry.id)).group_by(_entry.number)
     shown = _entry["action", "text", "merchant_id", "other_id", "who", "made_at", "undone_by", "undone_at", "summary"]
-    query = sa.select(_entry.number.label("ruling"), *shown).where(_entry.id.in_(firsts))
+    query = sa.select(_entry.number.label("decision"), *shown).where(_entry.id.in_(firsts))
     return bulk.read(connection, query.order_by(_entry.made_at.desc(), _entry.number.desc()).limit(limit))

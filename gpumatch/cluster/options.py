@@ -20,7 +20,7 @@ class RunOptions:
 
     @property
     def device_here(self) -> str:
-        """The device to ask for on this machine."""
+        """Return the device to ask for on this machine."""
         return "cpu" if is_too_small_for_gpu(self.device, self.search, self.rows) else self.device
 
     def workers_here(self) -> int:

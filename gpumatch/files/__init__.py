@@ -2,7 +2,7 @@
 
 from gpumatch.files.amounts import parse_amounts
 from gpumatch.files.arrow import ParquetPiece
-from gpumatch.files.columns import CellError, with_columns
+from gpumatch.files.columns import CellError, side_by_side
 from gpumatch.files.formulas import guard_formulas, unguard_formulas
 from gpumatch.files.inputs import Inputs, open_inputs
 from gpumatch.files.options import ReadOptions
@@ -22,6 +22,6 @@ __all__ = [
     "open_inputs",
     "open_output",
     "parse_amounts",
+    "side_by_side",
     "unguard_formulas",
-    "with_columns",
 ]

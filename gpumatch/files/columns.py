@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
 
 import pyarrow as pa
@@ -28,6 +28,8 @@ NAME_HEADERS = (
 NOTES = b"gpumatch"
 """The key of the metadata that passes from an input's schema to a Parquet or Arrow output."""
 _ID_OR_DATE = re.compile(r"(^|[\W_])(id|date)$", re.IGNORECASE)
+_CODE = r"^\s*[A-Za-z]{0,4}[-_]?\d[\d\s./-]*$"
+SAMPLED_ROWS = 200
 
 
 class CellError(InputError):
@@ -92,6 +94,24 @@ def name_column(schema: pa.Schema, requested: str | None, source: str) -> str:
     raise InputError(f"cannot tell which column of {source} holds the names; pass --column with one of {listed}")
 
 
+def without_codes(schema: pa.Schema, head: Callable[[int], pa.Table]) -> pa.Schema:
+    """Return a schema for `name_column`, in which a column of codes such as 101 or V-102 does not count as text.
+
+    `head` gives so many first rows. It is called only if several headers could be that of the names.
+    """
+    rivals = [field.name for field in schema if name_rank(field.name) is not None and is_text(field.type)]
+    if len(rivals) < 2:
+        return schema
+    rows = head(SAMPLED_ROWS)
+    codes = {name for name in rivals if name in rows.column_names and _are_codes(rows[name].cast(pa.string()))}
+    return pa.schema([field.with_type(pa.null()) if field.name in codes else field for field in schema])
+
+
+def _are_codes(cells: pa.ChunkedArray) -> bool:
+    filled = cells.filter(pc.not_equal(pc.utf8_trim_whitespace(cells), ""))
+    return bool(pc.all(pc.match_substring_regex(filled, _CODE)).as_py())
+
+
 def is_text(type_: pa.DataType) -> bool:
     return bool(pa.types.is_string(type_) or pa.types.is_large_string(type_))
 
@@ -139,8 +159,8 @@ def common_type(first: pa.DataType, second: pa.DataType) -> pa.DataType:
         return pa.string()
 
 
-def with_columns(rows: pa.Table, added: pa.Table) -> pa.Table:
-    """Return the rows with columns added on the right."""
+def side_by_side(rows: pa.Table, added: pa.Table) -> pa.Table:
+    """Return the rows with another table's columns on their right. A column in the way is renamed."""
     names = names_beside(rows.column_names, added.column_names)
     return pa.Table.from_arrays(
         rows.columns + added.columns, names=names + added.column_names, metadata=notes_of(rows.schema)

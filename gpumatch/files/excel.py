@@ -85,7 +85,7 @@ def _choose_sheet(location: InputFile, options: ReadOptions) -> Cells:
 
 
 def _array(cells: Sequence[object]) -> pa.Array:
-    """Numbers and dates keep their type where the whole column has it."""
+    """Return a column. Numbers and dates keep their type where the whole column has it."""
     values = [None if cell == "" else _whole(cell) for cell in cells]
     kinds = {type(value) for value in values if value is not None}
     if kinds == {datetime.date, datetime.datetime}:  # midnight comes as a date

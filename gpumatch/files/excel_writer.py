@@ -24,7 +24,7 @@ MAX_DIGITS = 15
 
 @contextmanager
 def excel_writer(sink: pa.NativeFile, schema: pa.Schema) -> Iterator[Write]:
-    """Encoding is slow, so it waits until the rows are known to fit."""
+    """Write a workbook. Encoding is slow, so it waits until the rows are known to fit."""
     batches: list[pa.RecordBatch] = []
 
     def keep(table: pa.Table) -> None:

@@ -15,7 +15,7 @@ from gpumatch.errors import InputError
 from gpumatch.files.amounts import decimal_mark
 from gpumatch.files.arrow import ParquetPiece, arrow_piece, parquet_pieces
 from gpumatch.files.bundles import Bundle, bundled
-from gpumatch.files.columns import CellError, find_column, is_text, name_column, notes_of, unify
+from gpumatch.files.columns import CellError, find_column, is_text, name_column, notes_of, unify, without_codes
 from gpumatch.files.derived import Derived, DerivedPiece
 from gpumatch.files.excel import sheet_piece
 from gpumatch.files.formats import Format, format_of
@@ -88,7 +88,7 @@ class Inputs:
 
     @property
     def row_count(self) -> int | None:
-        """The number of rows, or None when only reading them would tell."""
+        """Return the number of rows, or None when only reading them would tell."""
         counts = [piece.row_count for piece in self.pieces if piece.row_count is not None]
         return sum(counts) if len(counts) == len(self.pieces) else None
 
@@ -103,7 +103,9 @@ class Inputs:
     def name_column(self, requested: str | None = None) -> str:
         """Return the column of names, which every file must have."""
         source = self.files[0] if len(self.files) == 1 else "the input"
-        column = name_column(self.schema, self.options.column if requested is None else requested, source)
+        requested = self.options.column if requested is None else requested
+        schema = self.schema if requested else without_codes(self.schema, partial(self.head, range(len(self._by_file))))
+        column = name_column(schema, requested, source)
         for piece in self.pieces:
             if column not in piece.sources:
                 listed = ", ".join(map(repr, piece.file_schema.names))

@@ -40,7 +40,7 @@ class Layout:
 
 
 def sniff(location: InputFile, format_: Format | None, options: ReadOptions) -> tuple[Layout, list[Row]]:
-    """The layout, and the first rows of data."""
+    """Return the layout, and the first rows of data."""
     encoding = options.encoding or detect_encoding(location)
     with open_lines(location, encoding, options.rows_above) as text:
         first, head, separator = text.number, text.read(HEAD_CHARACTERS), options.separator
@@ -71,7 +71,7 @@ def _dialect(lines: list[str], given: str | None, format_: Format | None, column
 
 
 def _separator(lines: list[str], column: str | None) -> str:
-    """One that sets a usual header apart comes first, and CleverCSV chooses among several."""
+    """Return the separator. One that sets a usual header apart comes first, and CleverCSV chooses among several."""
     sample = "".join(lines)[:SNIFFED_CHARACTERS].replace("\0", "")  # which CleverCSV refuses
     present = [mark for mark in SEPARATORS if mark in sample]
     heading = [
@@ -91,7 +91,7 @@ def _separator(lines: list[str], column: str | None) -> str:
 
 
 def _is_table(rows: Sequence[Row], dialect: Dialect, format_: Format | None, column: str | None) -> bool:
-    """Whether the separator divides columns, or is only part of names such as `Acme, Company`."""
+    """Tell whether the separator divides columns, or is only part of names such as `Acme, Company`."""
     if all(map(is_blank, rows)) or (len(rows[0]) == 1 and has_name_header(rows[0], column)):
         return False
     header, *data = (row for row in rows[find_header(rows, column)[0] :] if not is_blank(row))

@@ -34,7 +34,7 @@ class Dialect:
 
     @property
     def delimiter(self) -> str:
-        """The separator, or for a single column one that is part of no name, since parsers need one."""
+        """Return the separator, or for a single column one that is part of no name, since parsers need one."""
         return self.separator or "\x1f"
 
     def reader(self, lines: Iterable[str], strict: bool = False) -> Iterator[list[str]]:

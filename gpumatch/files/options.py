@@ -41,5 +41,5 @@ class ReadOptions:
 
     @property
     def rows_above(self) -> int:
-        """The rows that --header-row leaves out."""
+        """Return the number of rows that --header-row leaves out."""
         return max((self.header_row or 0) - 1, 0)

@@ -33,7 +33,7 @@ def flags(booleans: Cells) -> NDArray[np.bool_]:
 
 
 def _first_bytes(cells: Cells) -> NDArray[np.uint8]:
-    """For an empty cell, any byte."""
+    """Return each cell's first byte, which may be anything for an empty cell."""
     firsts = [np.empty(0, np.uint8)]
     wide = cells.cast(pa.large_string())
     for chunk in filter(len, wide.chunks if isinstance(wide, pa.ChunkedArray) else [wide]):

@@ -25,7 +25,7 @@ _as_json = json.JSONEncoder(ensure_ascii=False, default=str).encode
 
 @contextmanager
 def parquet_writer(sink: pa.NativeFile, schema: pa.Schema) -> Iterator[Write]:
-    """Dictionaries go to Parquet as they are, which saves hashing each row. Readers get their plain values."""
+    """Write Parquet. Dictionaries go as they are, which saves hashing each row, and readers get plain values."""
     plain = plain_schema(schema)
     coded = {field.name for field in schema if pa.types.is_dictionary(field.type)}
     written = pa.schema([(f.name, pa.dictionary(pa.int32(), f.type)) if f.name in coded else f for f in plain])
@@ -48,12 +48,12 @@ def parquet_file(sink: pa.NativeFile, written: pa.Schema, read_as: pa.Schema, **
 
 
 def stored_schema(schema: pa.Schema) -> dict[str, str]:
-    """The Parquet metadata that gives Arrow's readers their types."""
+    """Return the Parquet metadata that gives Arrow's readers their types."""
     return {"ARROW:schema": base64.b64encode(schema.serialize()).decode()}
 
 
 def _compact(column: pa.ChunkedArray, type_: pa.DataType) -> pa.ChunkedArray:
-    """Parquet stores a row group's whole dictionary, and takes none with a null in it."""
+    """Return a column with a small dictionary that has no null. Parquet stores all of it in each row group."""
     if not pa.types.is_dictionary(type_):
         return column.cast(type_)
     if pa.types.is_dictionary(column.type) and column.num_chunks == 1:
@@ -109,7 +109,7 @@ def json_lines_writer(sink: pa.NativeFile, schema: pa.Schema) -> Iterator[Write]
 
 
 def batch_rows(schema: pa.Schema) -> int:
-    """How many rows to turn into text at a time."""
+    """Return how many rows to turn into text at a time."""
     return 1 + TEXT_BATCH_CELLS // len(schema)
 
 
@@ -126,7 +126,7 @@ def _json_values(column: pa.Array) -> pa.Array:
 
 
 def flat(column: pa.ChunkedArray | pa.Array) -> pa.ChunkedArray | pa.Array:
-    """For formats without them, lists and structs become JSON, and bytes become hexadecimal."""
+    """Return a column for a format of plain cells: lists and structs become JSON, and bytes hexadecimal."""
     type_ = column.type
     if pa.types.is_nested(type_):
         return _spelled(column, _as_json)
@@ -136,5 +136,5 @@ def flat(column: pa.ChunkedArray | pa.Array) -> pa.ChunkedArray | pa.Array:
 
 
 def _spelled(column: pa.ChunkedArray | pa.Array, spell: Callable[[Any], str]) -> pa.Array:
-    """For the values that Arrow cannot turn into text."""
+    """Return a column as text, for the values that Arrow cannot turn into it."""
     return pa.array([None if value is None else spell(value) for value in column.to_pylist()], pa.string())

@@ -76,7 +76,7 @@ def explain_descriptor(
 def _decide(
     runner: Runner, resolution: Resolution, counts: Parts[pa.Table], descriptor: str
 ) -> tuple[Prepared, Parts[pa.Table]]:
-    """The answers, and the names that they were chosen among."""
+    """Return the answers, and the names that they were chosen among."""
     settings, rules = resolution.settings, resolution.rules
     if resolution.catalog is None:
         corpus = prepare(runner, distinct_descriptors(runner, counts), settings)
@@ -103,7 +103,7 @@ def _row_of(runner: Runner, tables: Parts[pa.Table], descriptor: str) -> dict[st
 
 
 def _rules_behind(answer: dict[str, Any], rules: Sequence[Rule]) -> list[str]:
-    """The deciding rule, which may be a ruling in the catalog, and any that gave the merchant its name."""
+    """Return the deciding rule, which may be a ruling in the catalog, and any that gave the merchant its name."""
     renames = [rule.where for rule in rules if rule.action == "rename" and rule.merchant == answer["merchant_name"]]
     given = {rule.where: rule for rule in rules}
     return [

@@ -13,7 +13,7 @@ from gpumatch.compute.columns import to_arrow
 from gpumatch.compute.partitions import Parts, Runner
 from gpumatch.errors import InputError
 from gpumatch.files import Inputs, ReadOptions, open_output
-from gpumatch.files.columns import find_column, name_column, names_beside, plain_schema
+from gpumatch.files.columns import find_column, name_column, names_beside, plain_schema, without_codes
 from gpumatch.files.locations import InputFile
 
 
@@ -48,7 +48,13 @@ def runner_for(data: Any, device: str, *others: Any) -> Runner:
 def as_table(frame: Any) -> pa.Table:
     """Return a whole frame as an Arrow table in this process, without its index."""
     eager = nw.from_native(frame.compute() if is_dask(frame) else frame).lazy().collect()
-    return pa.table({str(name): to_arrow(eager.get_column(name).to_native()) for name in eager.columns})
+    columns = {}
+    for name in eager.columns:
+        try:
+            columns[str(name)] = to_arrow(eager.get_column(name).to_native())
+        except InputError:
+            raise InputError(f"Column {name!r} must hold values of one plain type; make it text, or drop it") from None
+    return pa.table(columns)
 
 
 @contextmanager
@@ -88,8 +94,9 @@ class Frame:
 
     def name_column(self, requested: str | None = None, keyword: str = "column") -> str:
         """Return the requested column, or else the one that holds the names. `keyword` is how a user asks for one."""
+        schema = without_codes(self._schema, self.head) if requested is None else self._schema
         try:
-            return name_column(self._schema, None if requested is None else str(requested), "the frame")
+            return name_column(schema, None if requested is None else str(requested), "the frame")
         except InputError as error:
             raise InputError(str(error).replace("--column", f"{keyword}=")) from None
 
@@ -144,7 +151,18 @@ def _with_columns(partition: Any, added: pa.Table) -> Any:
     renamed = frame.rename(
         {label: name for label, name in zip(frame.columns, names, strict=True) if name != str(label)}
     )
-    return renamed.with_columns(*nw.from_arrow(added, backend=frame.implementation).iter_columns()).to_native()
+    if frame.implementation.is_pandas():
+        columns = nw.from_native(added.to_pandas(types_mapper=_nullable_integers), eager_only=True)
+    else:
+        columns = nw.from_arrow(added, backend=frame.implementation)
+    return renamed.with_columns(*columns.iter_columns()).to_native()
+
+
+def _nullable_integers(type_: pa.DataType) -> Any:
+    """Return pandas' type for integers with gaps, or None for other types. As floats, long ids would lose digits."""
+    import pandas as pd
+
+    return pd.array(pa.array([], type_).to_numpy()).dtype if pa.types.is_integer(type_) else None
 
 
 def with_index_of(column: Any, table: pa.Table) -> pa.Table:

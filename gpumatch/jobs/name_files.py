@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from gpumatch.compute.partitions import Parts, Runner
 from gpumatch.compute.text import STRING
-from gpumatch.files import Inputs, Output, Part, Piece, with_columns
+from gpumatch.files import Inputs, Output, Part, Piece, side_by_side
 from gpumatch.jobs.names import RegisterRows, grouped_columns, joined_columns, name_table
 from gpumatch.jobs.rows import write_tables
 from gpumatch.names.joining import Decider
@@ -110,7 +110,7 @@ def _write_share(pieces: Sequence[Piece], added: pa.Table, part: Part) -> int:
 def _beside(pieces: Sequence[Piece], added: pa.Table) -> Iterator[pa.Table]:
     """Yield the rows with their added columns. The first table is empty, so that no rows still give the columns."""
     start = 0
-    yield with_columns(pieces[0].schema.empty_table(), added[:0])
+    yield side_by_side(pieces[0].schema.empty_table(), added[:0])
     for rows in (batch for piece in pieces for batch in piece.batches()):
-        yield with_columns(rows, added.slice(start, len(rows)))
+        yield side_by_side(rows, added.slice(start, len(rows)))
         start += len(rows)

@@ -7,7 +7,7 @@ import pyarrow as pa
 from gpumatch.compute.columns import as_names, to_arrow
 from gpumatch.compute.partitions import Parts, Runner
 from gpumatch.errors import InputError
-from gpumatch.files.columns import with_columns
+from gpumatch.files.columns import side_by_side
 from gpumatch.jobs.frames import Frame, is_dask, is_frame, with_index_of
 from gpumatch.jobs.names import RegisterRows, name_table
 
@@ -43,4 +43,4 @@ class NamedData:
         """Return the same kind of frame with columns added, or an Arrow table for a list or a column."""
         if self._column is None:
             return self._frame.with_columns(added)
-        return with_index_of(self._column, with_columns(self._data, self._runner.gather(added)))
+        return with_index_of(self._column, side_by_side(self._data, self._runner.gather(added)))

@@ -10,7 +10,7 @@ from gpumatch.compute.device import Advance, ignore_progress
 from gpumatch.compute.threads import in_threads, thread_count
 from gpumatch.exports.export import Choices
 from gpumatch.exports.unifying import open_export
-from gpumatch.files import Inputs, Output, Part, Piece, with_columns
+from gpumatch.files import Inputs, Output, Part, Piece, side_by_side
 from gpumatch.files.splicing import SplicedGroup, can_splice, row_groups, splice, write_spliced
 from gpumatch.merchants.rows.annotating import ANSWER_COLUMNS, Annotator
 from gpumatch.merchants.rows.counting import RowPositions, as_counts, count_descriptors
@@ -60,10 +60,10 @@ class RowPasses:
 
     def annotated(self, pieces: Sequence[Piece], annotator: Annotator) -> Iterator[pa.Table]:
         """Yield the rows with their answers. The first table is empty, so that no rows still give the columns."""
-        yield with_columns(pieces[0].schema.empty_table(), annotator.annotate(pa.chunked_array([], pa.string())))
+        yield side_by_side(pieces[0].schema.empty_table(), annotator.annotate(pa.chunked_array([], pa.string())))
         batches = (batch for piece in pieces for batch in piece.batches_with_names(self.columns.descriptor))
         each = in_threads if thread_count() > 2 else map  # the writer is the slowest step, and needs a core to itself
-        yield from each(lambda batch: with_columns(batch[0], annotator.annotate(batch[1])), batches)
+        yield from each(lambda batch: side_by_side(batch[0], annotator.annotate(batch[1])), batches)
 
     def write_file(self, shares: Shares, all_answers: Iterable[pa.Table], output: Output, advance: Advance) -> int:
         """Write each share's rows with its answers to one file, and return the number of rows."""

@@ -17,7 +17,7 @@ from gpumatch.compute.string_index import StringIndex
 from gpumatch.compute.text import Text, as_strings
 from gpumatch.compute.threads import in_threads
 from gpumatch.errors import InputError
-from gpumatch.files import unguard_formulas, with_columns
+from gpumatch.files import side_by_side, unguard_formulas
 from gpumatch.files.output import writing
 from gpumatch.report.database import Database
 from gpumatch.report.options import Options
@@ -64,7 +64,7 @@ def open_ledger(source: ReportInput, options: Options) -> Iterator[ScannedRows]:
             pa.default_memory_pool().release_unused()
             currency = options.in_currency and options.in_currency.upper()
             database.define(files=list(map(str, files)), currency=currency)
-            labels = with_columns(labels, database.run("rows"))
+            labels = side_by_side(labels, database.run("rows"))
             sums = to_numpy(labels["amounts"]), to_numpy(labels["mills"].cast(pa.float64()))
             sign, is_money_in = source.settle(labels, *sums)
             bits = np.where(is_money_in, b"1", b"0").tobytes().decode()

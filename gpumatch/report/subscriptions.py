@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gpumatch.compute.arrays import to_numpy
-from gpumatch.files import with_columns
+from gpumatch.files import side_by_side
 from gpumatch.report import continuity
 from gpumatch.report.database import Database
 from gpumatch.report.ledger import ScannedRows
@@ -48,7 +48,7 @@ def recurring_charges(rows: pa.Table, sign: int, labels: pa.Table) -> pa.Table:
     subscription = continuity.with_drifting_bills(payer, day, size, subscription, period == PERIODS.index(MONTHLY))
     period[period < 0] = PERIODS.index(MONTHLY)
     added = {"subscription": subscription, "period": period, "goes_on": continuity.goes_on(payer, size, subscription)}
-    recurring = with_columns(rows.select(["label", "account", "date", "mills"]).take(at), pa.table(added))
+    recurring = side_by_side(rows.select(["label", "account", "date", "mills"]).take(at), pa.table(added))
     return recurring.filter(subscription >= 0)
 
 

@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from gpumatch.compute.arrays import to_numpy
 from gpumatch.errors import InputError
-from gpumatch.files import with_columns
+from gpumatch.files import side_by_side
 from gpumatch.report.database import Database
 from gpumatch.report.ledger import ScannedRows
 from gpumatch.report.recurrence import PERIODS
@@ -38,7 +38,7 @@ class Transactions:
     def with_figures(self) -> pa.Table:
         self._need("amount")
         transactions = self._database.query("FROM labels")
-        return with_columns(self._rows, self._database.run("per_transaction", transactions=transactions))
+        return side_by_side(self._rows, self._database.run("per_transaction", transactions=transactions))
 
     def subscriptions(self, as_of: date | None) -> pa.Table:
         as_of = as_of or self._database.value("SELECT max(date) FROM labels")
@@ -52,7 +52,7 @@ class Transactions:
         )[0]
         periods = pc.take([period.name for period in PERIODS], charges["period"])
         recurs = pa.table({"subscription": periods.take(pc.index_in(own, charges["label"].combine_chunks()))})
-        return with_columns(self.with_figures().take(own), recurs)
+        return side_by_side(self.with_figures().take(own), recurs)
 
     def _charges(self) -> pa.Table:
         self._need("date", "amount")
@@ -68,7 +68,7 @@ def add_largest_purchases(ledger: ScannedRows) -> None:
     database = ledger.database
     related = database.run("largest_purchases")
     figures = database.run("per_transaction", transactions=_numbered(related))
-    shown = with_columns(related, figures).filter(related["is_shown"]).drop_columns("is_shown")
+    shown = side_by_side(related, figures).filter(related["is_shown"]).drop_columns("is_shown")
     database.publish("largest_purchases", shown.sort_by([("amount", "descending"), ("merchant_id", "ascending")]))
 
 

@@ -43,7 +43,7 @@ class Tokens:
             raise InputError(f"the enrich and review tokens must differ, and have {SHORTEST_TOKEN} characters or more")
 
     def accepted(self, method: str, path: str) -> tuple[str, ...]:
-        """None are needed for pages and their assets, which hold no data."""
+        """Return the tokens that a request may carry. Pages and their assets hold no data, and need none."""
         if path == "/v1/enrich":
             return (self.enrich,)
         if method not in READS or path.startswith("/v1/review"):

@@ -42,7 +42,7 @@ def subscriptions(catalog: Catalog, account: str, as_of: datetime.date) -> list[
 
 
 def figures(catalog: Catalog, id_: str) -> Row | None:
-    """Of the transaction that came with this id."""
+    """Return the figures of the transaction that came with this id."""
     with catalog.reading() as connection:
         account = sa.select(_given.account).where(_given.id == id_).correlate(None).scalar_subquery()
         rows = _with_peers(connection, sa.or_(_given.id == id_, _given.account == account))
@@ -53,7 +53,7 @@ def figures(catalog: Catalog, id_: str) -> Row | None:
 
 
 def _with_peers(connection: sa.Connection, is_own: sa.ColumnElement[bool]) -> pa.Table:
-    """Some rows, and all others at their merchants, among which an amount is ranked."""
+    """Return some rows, and all others at their merchants, among which an amount is ranked."""
     merchants = {some.known.entity_id for some in read_charges(connection, is_own) if some.known.entity_id}
     numbers = sa.select(_given.number).where(signatures.c.signature == _given.signature).correlate(None)
     wanted = sa.union(numbers.where(is_own), numbers.where(may_belong_to(connection, merchants)))

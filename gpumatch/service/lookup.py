@@ -26,7 +26,7 @@ logger = logging.getLogger("gpumatch")
 
 
 def providers_for(catalog: Catalog, settings: Settings, searxng: str | None = None) -> list[Provider]:
-    """Descriptors are private, so nothing leaves the machine unless a server is named."""
+    """Return the providers to ask. Descriptors are private, so none leaves the machine unless a server is named."""
     local: list[Provider] = [Places(catalog), BrandTable(settings)]
     if not searxng:
         return local
@@ -65,7 +65,7 @@ def _ask(working: list[Provider], row: Known) -> Finding | None:
 
 
 def _with_finding(connection: sa.Connection, row: Known, finding: Finding | None) -> Known:
-    """What nobody finds is proposed as a merchant of its own, which is what a batch run makes of it."""
+    """Return the row with its finding. Without one, it is proposed as a merchant of its own, as in a batch run."""
     if not finding and row.status != SCRAPER:
         return row
     told = f"The {finding.source} gave {finding.name}." if finding else "Nobody found it."

@@ -98,7 +98,7 @@ def router(directory: Directory) -> APIRouter:
 
     @routes.get("/{place}", response_model=Place, responses=NOT_FOUND, summary="Get a place by its id or slug")
     def place(place: Annotated[str, Path(**_example("the-luna-bakery-austin-57m23n8tjx2d"))]) -> Any:
-        """An id or slug that was merged away gives the place that took it in."""
+        """Return a place. An id or slug that was merged away gives the place that took it in."""
         return found(directory.place(place), "place")
 
     @routes.post(RECORD, response_model=Place, summary="Add or replace a provider's record")

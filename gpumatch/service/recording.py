@@ -31,7 +31,7 @@ class SignedRequest:
 
 
 def record(catalog: Catalog, drafts: list[SignedRequest]) -> list[list[str] | Exception]:
-    """For each, the signatures that its transactions are stored under. A request is stored whole or not at all."""
+    """Store each request whole or not at all, and return the signatures that its transactions are under."""
     replies: list[list[str] | Exception] = []
     added: list[Row] = []
     new: list[Known] = []
@@ -63,7 +63,7 @@ def _with_ids(connection: sa.Connection, ids: list[str]) -> dict[str, Row]:
 
 
 def _without_repeats(draft: SignedRequest, by_id: dict[str, Row]) -> tuple[list[str], list[Row]]:
-    """Every transaction's signature, and the rows of those that were not sent before."""
+    """Return every transaction's signature, and the rows of those that were not sent before."""
     signatures, rows = [], dict[str | int, Row]()
     for place, (one, signature) in enumerate(zip(draft.transactions, draft.signatures, strict=True)):
         row = (*_given(one), signature)

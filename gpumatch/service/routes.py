@@ -80,13 +80,13 @@ def router(enrichment: Enrichment) -> APIRouter:
 
     @router.get("/profiles/{id}")
     def profile(id: Annotated[str, Path(examples=[NETFLIX])]) -> dict[str, Any]:
-        """An entity, facilitator or location. An id that was merged away gives the profile that took it in."""
+        """Return an entity, facilitator or location. An id that was merged away gives the profile that took it in."""
         with catalog.reading() as connection:
             return found(read_profile(connection, id, enrichment.settings), "profile")
 
     @router.get("/transactions/{id:path}")
     def transaction(id: Annotated[str, Path(pattern=r"^[^\x00]+$", examples=[FULL_EXAMPLE["id"]])]) -> dict[str, Any]:
-        """Its status now, and the account's totals and averages at its merchant and in its category."""
+        """Return a transaction's status, with the account's totals and averages at its merchant and in its category."""
         return found(accounts.figures(catalog, id), "transaction")
 
     @router.get("/accounts/{account:path}/feed")
@@ -95,13 +95,13 @@ def router(enrichment: Enrichment) -> APIRouter:
         limit: Annotated[int, Query(ge=1, le=1000)] = 100,
         offset: Annotated[int, Query(ge=0, le=10**9)] = 0,
     ) -> dict[str, Any]:
-        """The account's transactions, newest first, each with its figures and its location's coordinates."""
+        """Return the account's transactions, newest first, each with its figures and its location's coordinates."""
         rows = accounts.feed(catalog, account)
         return {"total": len(rows), "transactions": rows[offset : offset + limit].to_pylist()}
 
     @router.get("/accounts/{account:path}/subscriptions")
     def subscriptions(account: Account, as_of: datetime.date | None = None) -> list[dict[str, Any]]:
-        """The account's recurring charges, as they stand today or on the day `as_of`."""
+        """Return the account's recurring charges, as they stand today or on the day `as_of`."""
         return accounts.subscriptions(catalog, account, as_of or datetime.date.today())
 
     return router

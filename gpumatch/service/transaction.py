@@ -52,7 +52,7 @@ class Transaction:
 
     @staticmethod
     def of(given: Any) -> "Transaction":
-        """From a mapping of fields. A number or a date may stand for its text, and a blank field is a missing one."""
+        """Read a mapping of fields. A number or a date may stand for its text, and a blank field is a missing one."""
         if not isinstance(given, Mapping):
             raise InputError("a transaction is an object with a descriptor")
         fields: dict[str, Any] = {name: text for name, value in given.items() if (text := _text(name, value))}
@@ -77,7 +77,7 @@ def _text(name: str, value: Any) -> str:
 
 
 def _as_text(name: str, value: Any) -> str:
-    """A data frame gives NaN for what is missing, and whole numbers beside a NaN as floats."""
+    """Return a field as text. A frame gives NaN for what is missing, and whole numbers beside a NaN as floats."""
     if isinstance(value, bool) or not isinstance(value, _NOT_TEXT):
         raise InputError(f"{name} must be text or a number")
     return "" if value is None or value != value else str(value).removesuffix(".0")

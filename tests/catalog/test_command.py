@@ -31,6 +31,7 @@ def test_listing_and_ruling(tmp_path):
     invoke("split", ids[LUNA[0]], LUNA[0], "--name", "Stall")
     assert sorted(listed("merchant_name", "merchants")) == ["Lunaria Bakery", "Quill", "Stall", "Walmart"]
     assert listed("action", "history") == ["split", "rename", "exact", "apart", "undo", "merge"]
+    assert listed("decision", "history")[-1] == "1"
     invoke("history", "-o", str(tmp_path / "history.csv"))
     assert "ops" in (tmp_path / "history.csv").read_text()
 

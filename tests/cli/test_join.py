@@ -68,3 +68,10 @@ def test_a_trained_model_learns_the_user_s_idea_of_a_match(shell):
 )
 def test_a_mistake_gets_one_line_and_changes_nothing(shell, command, message):
     assert message in shell.fails(command)
+
+
+@pytest.mark.parametrize("codes", [("101", "102"), ("V-001", "")])
+def test_a_column_of_vendor_numbers_is_not_taken_for_the_names(shell, codes):
+    shell.write("coded.csv", "vendor,name", f"{codes[0]},Other", f"{codes[1]},Zenith Foods")
+    shell.succeeds("join coded.csv right.csv -o out.csv")
+    assert [row["number"] for row in shell.read("out.csv")] == ["03", ""]

@@ -10,7 +10,7 @@ import xlsxwriter
 
 from gpumatch.compute.columns import LONGEST_NAME
 from gpumatch.errors import InputError
-from gpumatch.files import arrow, lines, open_inputs, parse_amounts, with_columns
+from gpumatch.files import arrow, lines, open_inputs, parse_amounts, side_by_side
 
 
 def parquet(columns, **settings):
@@ -175,9 +175,9 @@ def test_name_past_the_engines_limit_is_named_by_its_line(save, read_names):
         read_names(save(f"name\nA\n{longest}X\n"))
 
 
-def test_with_columns_makes_room():
+def test_side_by_side_makes_room():
     rows = pa.table({"Stage": [1], "stage_input": [2], "other": [3]})
-    table = with_columns(rows, pa.table({"stage": [4]}))
+    table = side_by_side(rows, pa.table({"stage": [4]}))
     assert table.to_pylist() == [{"Stage_input_input": 1, "stage_input": 2, "other": 3, "stage": 4}]
 
 

@@ -197,3 +197,20 @@ def test_groups_do_not_chain():
 def test_a_mistake_is_named(arguments, message):
     with pytest.raises(InputError, match=message):
         join(pa.table(VENDORS), pa.table(REGISTER), **arguments)
+
+
+def test_long_ids_keep_their_digits_in_pandas_beside_a_row_without_a_match():
+    left = pd.DataFrame({"name": ["Zenith Foods", "Hellwerk AG"]}, index=[5, 3])
+    joined = join(left, pd.DataFrame({"name": ["Hellwerk AG"], "id": [2**60 + 1]}))
+    assert joined["id"].dropna().to_dict() == {3: 2**60 + 1}
+
+
+@pytest.mark.parametrize(("vendors", "chosen"), [(["101", "102"], "name"), (["O2", "Tesco"], "vendor")])
+def test_a_frame_s_vendor_column_holds_the_names_unless_it_is_all_codes(vendors, chosen):
+    frame = pd.DataFrame({"vendor": vendors, "name": ["Hellwerk AG", "Zenith Foods"]})
+    assert dedupe(frame)["group_name"].tolist() == frame[chosen].tolist()
+
+
+def test_a_register_s_column_of_mixed_types_is_named():
+    with pytest.raises(InputError, match="Column 'postcode' must hold values of one"):
+        join(["Acme"], pd.DataFrame({"name": ["Acme", "Zenith"], "postcode": [10115, "N1 9GU"]}))

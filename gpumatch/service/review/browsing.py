@@ -35,6 +35,6 @@ def read_history(connection: sa.Connection, limit: int) -> list[dict[str, Any]]:
     """Return the latest rulings, wherever they were made. `undo` is the change that undoes one."""
     return [
         {name: ruling[name] for name in ("who", "made_at", "summary", "undone_by")}
-        | {"undo": None if ruling["action"] == "undo" else {"action": "undo", "number": ruling["ruling"]}}
+        | {"undo": None if ruling["action"] == "undo" else {"action": "undo", "number": ruling["decision"]}}
         for ruling in history(connection, limit).to_pylist()
     ]

@@ -22,7 +22,7 @@ FOLDS = 5
 
 
 def as_examples(labelled: pa.Table, settings: Settings) -> pa.Table:
-    """From rows with a `scope`: their evidence, and a number for each `merchant`. No text of theirs is kept."""
+    """Return the evidence of rows with a `scope`, and a number for each `merchant`. No text of theirs is kept."""
     merchants = labelled["merchant_id"].combine_chunks().dictionary_encode().indices.fill_null(-1)
     numbers = {"merchant": merchants} | evidence_of(labelled, settings)
     columns = {name: pa.array(values).cast(pa.int64()) for name, values in numbers.items()}
@@ -56,7 +56,7 @@ def fit(examples: pa.Table) -> ScopeModel:
 
 
 def right_on_unseen(examples: pa.Table) -> Array:
-    """Whether each is judged rightly by a model that was fitted without its merchant."""
+    """Tell whether each example is judged rightly by a model that was fitted without its merchant."""
     predicted = np.empty(len(examples), object)
     for known, unseen in GroupKFold(FOLDS).split(predicted, groups=examples["merchant"].to_numpy()):
         predicted[unseen] = fit(examples.take(known)).predict(_evidence(examples.take(unseen)))
