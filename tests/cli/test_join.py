@@ -75,3 +75,10 @@ def test_a_column_of_vendor_numbers_is_not_taken_for_the_names(shell, codes):
     shell.write("coded.csv", "vendor,name", f"{codes[0]},Other", f"{codes[1]},Zenith Foods")
     shell.succeeds("join coded.csv right.csv -o out.csv")
     assert [row["number"] for row in shell.read("out.csv")] == ["03", ""]
+
+
+@pytest.mark.parametrize(("cell", "written"), [("-97.74", "-97.74"), ("-1+A1", "'-1+A1"), ("'-5", "''-5")])
+def test_a_register_s_negative_number_is_not_guarded_as_a_formula(shell, cell, written):
+    shell.write("placed.csv", "name,longitude", f"Zenith Foods,{cell}")
+    shell.succeeds("join left.csv placed.csv -o out.csv")
+    assert shell.read("out.csv")[1]["longitude"] == written
