@@ -117,6 +117,13 @@ def test_banks_formats(descriptor):
         ("LS ENTERPRISE LLC", "LS ENTERPRISE"),
         ("JOE CAFE 877", "JOE CAFE"),
         ("GRIMSBY S ANGLING", "GRIMSBY S ANGLING"),
+        ("NORTH GRIMSBY S ANGLING", "NORTH GRIMSBY S ANGLING"),
+        ("SQ *FERN BAKERY HARRO,Harrogate", "FERN BAKERY"),
+        ("POS DEBIT BANK OF TAMPA TAMPA FL", "BANK OF TAMPA"),
+        ("POS DEBIT FERN LANE BAKERY W TAMPA FL", "FERN LANE BAKERY"),
+        ("FERN BAKERY2", "FERN BAKERY"),
+        ("ZORBLAX4", "ZORBLAX4"),
+        ("ZORBLAX AUTOPYMT ROVERLAND PARK       KS", "ZORBLAX"),
         ("Zorblax 3/12", "ZORBLAX"),
         ("!!!", "!!!"),
     ],
@@ -134,6 +141,8 @@ def test_a_name_is_cut_where_it_ends(descriptor, name):
         ("transfer", ["To Nora Quill", "Zelle payment to Jane Doe 4471102", "Virement émis vers Claire Morel"]),
         ("transfer", ["Transferência enviada pelo Pix - Nora Quill - •••.441.022-•• - BCO C6 S.A. (0336)"]),
         ("merchant", ["UPI-IKEA-IKEA@OKSBI-SBIN0000663-231978854389-UPI", "CARD PAYMENT TO BP,61.20 GBP"]),
+        ("merchant", ["UPI-STUDIO VELTRA-STUDIOVELTRA@OKSBI-SBIN0000663-231978854389-UPI", "FERN BAKERY AND CAF"]),
+        ("fee", ["COBRANÇA DE I.O.F.", "TARIFA BAIXA BOLETO"]),
         ("cash", ["Wypłata z bankomatu 12.03.2026", "ATM18MAR"]),
         ("repayment", ["PAYMENT RECEIVED - THANK YOU", "Pagamento de fatura"]),
         ("merchant", ["Überweisung Zorblax GmbH Rechnung 4471", "OAKES TRANSFER STATION", "BALANCE YOGA STUDIO"]),
@@ -214,7 +223,8 @@ def test_near_copies_and_a_chains_branches_teach_no_wording():
     branches = [
         f"ZORBLAX COFFEE {street}" for street in ("KALUMO", "PRESTIVA", "DUNAR", "OSPIK", "TREVAL", "MIRKO", "BAVU")
     ]
-    for lines in (copies, branches):
+    typos = ["LUVETUPA HARVEST CAFE", "LUVETUPA HARVEST CFE", "LUVETUPA HARVEST CXFE"]
+    for lines in (copies, typos, branches):
         assert {name.split()[0] for name in standardize(lines)["merchant_name"].to_pylist()} == {
             lines[0].split()[0].title()
         }

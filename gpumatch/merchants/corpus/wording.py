@@ -36,7 +36,7 @@ from gpumatch_kernels.primitives import Array
 SAMPLE = 100_000
 """About so many descriptors are learned from, chosen by their hashes."""
 MOST_WORDS = 1000
-COMMONNESS = {t.REPEATED: (2, 0.1), t.FREQUENT: (4, 0.25), t.PERVASIVE: (3, 0.6)}
+COMMONNESS = {t.REPEATED: (2, 0.1), t.FREQUENT: (4, 0.25), t.PERVASIVE: (4, 0.6)}
 """How many of the corpus's names a word must be around, and what share of them."""
 CERTAIN = 6, 0.5
 """So many names, and such a share of them, make a word wording whatever they are."""

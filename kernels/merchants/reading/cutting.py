@@ -43,6 +43,7 @@ from gpumatch_kernels.merchants.reading.tokens import (
     PLACE,
     PREFIX,
     PREFIX_STOP,
+    PURPOSE,
     REGION_NAME,
     SLASH,
     STAR,
@@ -167,7 +168,9 @@ def name_stop(line: Array, keys: Array, cells: Array, start: int, stop: int, is_
         is_distinctive = (size > 4 and not flags & IS_ORDINARY) or cells[token + BRAND] == CURATED + WHOLE
         is_repeat = is_distinctive and cells[token + WORD] == cells[start + WORD]
         is_other_field = mark in (VERY_WIDE, BAR) or (mark == GLUED and cells[previous + FORM] == LETTERS)
-        if (is_repeat or (is_other_field and form == LETTERS and size_before > 2)) and not is_in_brand:
+        is_purpose = cells[token + KIND] == PURPOSE and size > 5 and size_before > 2 and not flags & IS_ORDINARY
+        is_purpose = is_purpose and cells[previous + KIND] != PURPOSE  # ZORBLAX AUTOPYMT
+        if (is_repeat or is_purpose or (is_other_field and form == LETTERS and size_before > 2)) and not is_in_brand:
             return token, AT_BREAK, token
         ends_long_name = (
             token == stop - STEP and token > start + STEP and size_of(cells, previous) > 2 and mark == BLANK

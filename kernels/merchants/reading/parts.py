@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from gpumatch_kernels.merchants.compared import packed
+from gpumatch_kernels.merchants.reading.branches import till_digits, without_branch
 from gpumatch_kernels.merchants.reading.context import is_persons_name, is_wording
 from gpumatch_kernels.merchants.reading.cutting import (
     AT_DOMAIN,
@@ -141,7 +142,10 @@ def find_parts(
             store = cause
         if store:
             starts[OF_STORE], stops[OF_STORE] = cells[store + START], cells[store + STOP]
-        shortened = without_suffixes(keys, cells, start, name_end)
+        shortened = name_end
+        if name_end == field_stop < stop:
+            shortened = without_branch(keys, cells, start, name_end, stop)
+        shortened = without_suffixes(keys, cells, start, shortened)
         is_plain_end, name_end = is_plain_end and shortened == name_end, shortened
         starts[OF_TEXT], stops[OF_TEXT] = cells[text + START], closed(line, cells, field_stop, vocabulary.classes)
         starts[OF_NAME], stops[OF_NAME] = cells[start + START], closed(line, cells, name_end, vocabulary.classes)
@@ -153,6 +157,8 @@ def find_parts(
             suffix_size = glued_suffix_size(keys, cells, start, vocabulary)
             if suffix_size and line[cells[start + STOP] - suffix_size] <= LAST_ASCII:
                 stops[OF_NAME], is_plain_end = cells[start + STOP] - suffix_size, False
+        if name_end > start + STEP:
+            stops[OF_NAME] -= till_digits(line, cells, name_end - STEP, vocabulary.classes) * (reason != AT_DOMAIN)
         if is_ticket(cells, start, name_end):
             stops[OF_NAME], additions[OF_NAME] = cells[start + STOP], AIRLINES
         if stop == FIRST:  # nothing but punctuation
@@ -211,7 +217,9 @@ def find_field(keys: Array, cells: Array, stop: int, kind: int, starts: Array, s
         if is_named and not field <= token < field_stop:
             outer = cells[token + PREFIX]
             is_legal_form = cells[field + FLAGS] & IS_LAST_SUFFIX or cells[field + SUFFIX_STOP]
-            if is_legal_form or (field_stop == field + STEP and is_wording(cells, field)):  # PayPal, with no seller
+            is_short = field_stop <= field + 2 * STEP
+            is_only_wording = is_short and is_wording(cells, field) and is_wording(cells, field_stop - STEP)
+            if is_legal_form or is_only_wording:  # PayPal, with no seller
                 return token, token + STEP, NO_PREFIX
     return field, field_stop, outer
 

@@ -203,6 +203,8 @@ def head_before_place(keys: Array, cells: Array, token: int, stop: int, vocabula
             fits = column >= SHORTEST_FIELD and (
                 town_stop - town >= SHORTEST_GLUED_TOWN or USUAL_FIELDS >> min(column, 30) & 1
             )
+            # A lone letter is an initial or a possessive: S ANGLING is not Sangli, NG.
+            starts_token &= option < 3 or town != key - 1
             is_tried = starts_token or (town > key and fits)
             if is_tried and flags_of(vocabulary, keys, town, town_stop) & (IS_TOWN | IS_CUT_TOWN):
                 return max(town - key, 0) if option < 3 else town_stop - key

@@ -85,6 +85,7 @@ KIND_NAMES = (
 )  # fmt: skip
 """The kinds of bank_wording.txt, which explains them. Those before WALLET tell a line's type, and a later one of them
 usually outweighs an earlier: a CASH WITHDRAWAL FEE is a fee. Those from LENDER on only help to find the wording."""
+PURPOSE = KIND_NAMES.index("purpose")
 TRANSFER, OWN, WALLET, PAYEE, PAYER, MEMO, NUMBER_LABEL, LENDER, MONTH, CURRENCY, TITLE, STORE_LABEL, TRADE, WEB = map(
     KIND_NAMES.index,
     (

@@ -132,6 +132,8 @@ def names_nobody(cells: Array, stop: int) -> bool:
             is_banks = 0 < kind < LENDER or flags & (IS_CONNECTIVE | IS_FILLER) > 0
             has_own_word |= not is_banks or cells[token + BRAND] > CURATED
             has_trade |= flags & (IS_TRADE | IS_SUFFIX) > 0 or cells[token + BRAND] > CURATED
-        if tag in (WHOLE_NAME, NAME_START) and OWN <= kind < WALLET and cells[token + WORDING] == 4 * kind + WHOLE:
+        # Initials before it do not count: P.A. HABENZINSEN
+        opens = tag in (WHOLE_NAME, NAME_START) or (NAME_START < tag <= NAME_END and size_of(cells, token - STEP) == 1)
+        if opens and OWN <= kind < WALLET and cells[token + WORDING] == 4 * kind + WHOLE:
             opens_as_wording = size_of(cells, token) > 4 and not flags & (IS_ENGLISH | IS_PERSON | IS_TOWN)
     return (has_wording and not has_own_word) or (opens_as_wording and not has_trade)
