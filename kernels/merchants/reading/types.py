@@ -1,6 +1,6 @@
 """Giving a tagged line its type."""
 
-from gpumatch_kernels.merchants.reading.context import is_persons_name, starts_brand
+from gpumatch_kernels.merchants.reading.context import is_persons_name, is_wording, starts_brand
 from gpumatch_kernels.merchants.reading.tokens import (
     BLANK,
     BRAND,
@@ -101,11 +101,11 @@ def choose_type(cells: Array, stop: int, model: ModelBuffers, sums: Array) -> tu
     if max(cells[FIRST - STEP + STRONG_KIND], cells[FIRST - STEP + WEAK_KIND]) == TRANSFER:
         # A transfer is to whoever is named first. A later name is a bank's, or part of a message.
         token = FIRST
-        while token < stop and cells[token + ROLE] == ELSEWHERE and not is_brand_alone(cells, token):
+        while token < stop and cells[token + ROLE] == ELSEWHERE and not starts_business(cells, token):
             token += STEP
         if cells[token + ROLE] == IN_PERSON:
             sums[0] = min(sums[0], sums[TYPE_TRANSFER] - DECIDED)
-        elif is_brand_alone(cells, token):
+        elif starts_business(cells, token):
             sums[TYPE_TRANSFER] = min(sums[TYPE_TRANSFER], sums[0] - DECIDED)
     other, runner_up = 1, sums[0]
     for kind in range(2, TYPES):
@@ -114,10 +114,17 @@ def choose_type(cells: Array, stop: int, model: ModelBuffers, sums: Array) -> tu
     return (0, sums[0] - sums[other], other) if sums[0] >= sums[other] else (other, sums[other] - runner_up, other)
 
 
-def is_brand_alone(cells: Array, token: int) -> bool:
-    """Tell whether a token is a well-known brand's whole name, with no other word after it in its field."""
-    is_brand = cells[token + BRAND] == CURATED + WHOLE and cells[token + KIND] == 0 and size_of(cells, token) > 3
-    return bool(is_brand and cells[token + STEP + MARK] != BLANK)
+def starts_business(cells: Array, token: int) -> bool:
+    """Tell whether the rest of a field is a well-known brand, or the whole of it is a trade and a proper name."""
+    second = token + STEP
+    if cells[second + MARK] != BLANK:
+        return bool(cells[token + BRAND] == CURATED + WHOLE and cells[token + KIND] == 0 and size_of(cells, token) > 3)
+    if cells[token + MARK] == BLANK or cells[second + STEP + MARK] == BLANK:
+        return False
+    trade, name = (token, second) if cells[token + FLAGS] & IS_TRADE else (second, token)
+    is_trade = cells[trade + FLAGS] & (IS_TRADE | IS_PERSON) == IS_TRADE and not is_wording(cells, trade)
+    is_proper = cells[name + FORM] == LETTERS and cells[name + FLAGS] == 0 and not is_wording(cells, name)
+    return bool(is_trade and is_proper and size_of(cells, name) > 3)
 
 
 def names_nobody(cells: Array, stop: int) -> bool:
