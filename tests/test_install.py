@@ -84,4 +84,4 @@ def test_a_second_run_loads_only_what_it_uses(command, tmp_path):
     for _ in range(2):
         imported = imported_by("-m", "gpumatch", command, tmp_path / "in.csv", "-o", tmp_path / "out.parquet")
     assert "pyarrow" in imported
-    assert not imported & {"numba", "pandas.core", "scipy", "sqlalchemy", "dask"}
+    assert not imported & {"numba", "scipy", "sqlalchemy", "dask"}

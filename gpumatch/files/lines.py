@@ -3,6 +3,7 @@
 import csv
 import io
 import logging
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -18,6 +19,7 @@ from gpumatch.files.locations import InputFile
 logger = logging.getLogger(__name__)
 
 BLOCK_CHARACTERS = MAX_LINE_CHARACTERS = 4_000_000
+NUMBER_OR_DATE = re.compile(r"\W*\d[\d\W]*")
 SAMPLED_CHARACTERS = 1 << 13
 ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
 ENCODINGS += ["cp1252", "cp1250", "cp1251", "cp932", "cp949", "gb18030", "big5hkscs"]
@@ -101,7 +103,7 @@ class Lines:
                 elif dialect.separator == "\t" and _are_rows(taken, block, dialect):
                     for number, line in enumerate(taken, first):
                         yield range(number, number + 1), dialect.cells_of(line)
-                elif len(taken) > 2 and len(cells) > 2 and _are_rows(taken, block, dialect):
+                elif len(taken) > 2 and _share_numbers(taken, dialect) and _are_rows(taken, block, dialect):
                     problem = f"opens a quote that takes in the next {len(taken) - 1} lines, which look like rows"
                     raise self.broken(first, f"{problem}; double a quote that is part of a name")
                 else:
@@ -121,6 +123,12 @@ def _are_rows(lines: list[str], block: str, dialect: Dialect) -> bool:
     usual = mode(line.count(dialect.delimiter) for line in block[:SAMPLED_CHARACTERS].splitlines())
     is_full = [line.count(dialect.delimiter) == usual for line in lines]
     return usual > 0 and is_full[0] and 3 * sum(is_full) > 2 * len(lines)
+
+
+def _share_numbers(lines: list[str], dialect: Dialect) -> bool:
+    """Tell whether the lines all hold a number or a date in one column, as rows do and the lines of a note do not."""
+    columns = zip(*(line.split(dialect.delimiter) for line in lines), strict=False)
+    return any(all(map(NUMBER_OR_DATE.fullmatch, column)) for column in columns)
 
 
 @contextmanager

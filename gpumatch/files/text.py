@@ -1,7 +1,6 @@
 """Reading CSV, TSV and lists of names."""
 
 import logging
-import re
 from collections.abc import Collection, Iterator
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
@@ -13,7 +12,7 @@ import pyarrow.compute as pc
 from gpumatch.files.formats import Format
 from gpumatch.files.header import Row, is_blank
 from gpumatch.files.layout import Layout, sniff
-from gpumatch.files.lines import Lines, as_stream, open_lines
+from gpumatch.files.lines import NUMBER_OR_DATE, Lines, as_stream, open_lines
 from gpumatch.files.locations import InputFile
 from gpumatch.files.options import ReadOptions
 from gpumatch.files.piece import NumberedRows, Piece
@@ -23,7 +22,6 @@ from gpumatch.files.totals import Totals
 logger = logging.getLogger(__name__)
 
 PADDED_BATCH_CELLS = 1 << 18
-_NUMBER_OR_DATE = re.compile(r"\W*\d[\d\W]*")
 
 
 @dataclass(kw_only=True)
@@ -111,7 +109,7 @@ class TextPiece(Piece):
 
 
 def _kind(cell: str) -> str:
-    if _NUMBER_OR_DATE.fullmatch(cell):
+    if NUMBER_OR_DATE.fullmatch(cell):
         return "number"
     return "text after a space" if cell.startswith(" ") else "text"  # as INC is in ACME, INC
 

@@ -24,7 +24,7 @@ def is_dask(data: Any) -> bool:
 def is_frame(data: Any) -> bool:
     """Tell a whole frame from a column, a list or a path."""
     if is_dask(data):
-        return hasattr(data, "columns")
+        return bool(data.ndim == 2)
     try:
         return isinstance(nw.from_native(data, pass_through=True), nw.DataFrame | nw.LazyFrame)
     except nw.exceptions.DuplicateError as error:

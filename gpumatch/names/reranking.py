@@ -24,7 +24,7 @@ ALIKE = 0.8
 """Names that are alike score above this, and others below it."""
 MARGIN = 0.01
 NEIGHBOURS = Window(reach=8, k=12, least=CLOSEST * 7 // 10, skips_itself=0, skips_apart=1, least_share=40)
-"""The neighbours hold nearly all names that are alike. For lower scores or more pairs, the exact search is added."""
+"""The neighbours add names that are alike but far apart by cosine, as X AG and X Aktiengesellschaft are."""
 WIDER = NEIGHBOURS._replace(least=CLOSEST * 4 // 10, least_share=0)
 """In a small register few names are this close by chance."""
 
@@ -47,9 +47,8 @@ def reranked(
     """Return each left name's `k` best right names that score at least the threshold."""
     register, queries = Register(runner, right), left.holding(runner.map(NamePartition.queries, left.parts))
     candidates = register.neighbours(queries, NEIGHBOURS if register.words.size > SMALL_REGISTER else WIDER)
-    if threshold < ALIKE - MARGIN / 2 or k > NEIGHBOURS.k:
-        similar = most_similar(runner, left, right, candidates_for(k), min(threshold, ALIKE))
-        candidates = runner.map(_united, similar, candidates)
+    similar = most_similar(runner, left, right, candidates_for(k), min(threshold, ALIKE))
+    candidates = runner.map(_united, similar, candidates)
     found = register.names_in(candidates)
     return runner.map(_score, queries.parts, found, candidates, register.words, left is right, k, threshold)
 

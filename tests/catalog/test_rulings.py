@@ -110,11 +110,12 @@ def test_rules_hold_in_later_runs_and_are_stored_once(catalog, ids):
 
 @pytest.mark.parametrize("this_month", ["all", "other"])
 def test_review_marks_part_the_names_that_were_asked_about(catalog, this_month):
-    big, small, kept = [f"{BRANCH} #{n}" for n in range(5)], "LUNARIA BAKERY SALEM", "LUNARIA BAKERY EUGENE"
+    branch, small, kept = "LUNARIA BAKERY KIOSK", "LUNARIA BAKERY WHOLESALE", "LUNARIA BAKERY CATERING"
+    big = [f"{branch} #{n}" for n in range(5)]
     first = run(catalog, [LUNA[1]])
     everything = run(catalog, [LUNA[1], *big, small, kept])
     (merchant_id,) = set(everything.ids.values()) | set(first.ids.values())
-    big_id, small_id, kept_id = name_ids(pa.array([BRANCH, small, kept], STRING)).to_pylist()
+    big_id, small_id, kept_id = name_ids(pa.array([branch, small, kept], STRING)).to_pylist()
     marks = ("apart", big_id, merchant_id), ("apart", small_id, merchant_id), ("name", kept_id, merchant_id)
     run(catalog, list(everything.ids) if this_month == "all" else [ZORBA], *marks)
     groups = [members(catalog, id_) for id_ in ask(catalog, list_merchants)["merchant_id"].to_pylist()]

@@ -125,7 +125,7 @@ def test_a_new_brand_list_proposes_a_merge_and_changes_no_id(catalog):
 
 
 def test_a_name_that_bridges_two_merchants_proposes_their_merge(catalog):
-    left, right = "QUILLFEATHER BOOKS LEEDS", "QUILLFEATHER BOOKS YORK"
+    left, right = "QUILLFEATHER BOOKS STORE", "QUILLFEATHER BOOKS SHOP"
     run(catalog, [left, right, *STATEMENTS[:30]])
     decide(catalog, "assign", right, decide(catalog, "create", "Other Shop"), "name")
     known = run(catalog, [left, right]).ids

@@ -39,7 +39,7 @@ def test_a_dry_run_and_explain_store_nothing(shell):
     shell.write("next.csv", *NEXT_ROWS)
     found = json.loads(shell.succeeds("explain 'QUILLFEATHER STATIONER' --catalog catalog.db --json").out)
     assert found["answer"]["merchant_id"] == ids(shell, "first.csv")["QUILLFEATHER STATIONERS LLC"]
-    assert found["candidates"][0]["probability"] == found["answer"]["confidence"]
+    assert found["candidates"][0]["probability"] > found["answer"]["confidence"] > 0.5  # which also covers the name
     gpumatch.standardize(["ZORBO TOOLS"], catalog=Path("catalog.db"), dry_run=True)
     assert "1 known and 2 new" in shell.succeeds(f"{NEXT} --dry-run --rules examples/rules.csv").err
     assert "1 known and 2 new" in shell.succeeds(NEXT).err
@@ -52,7 +52,7 @@ def test_an_output_that_fails_leaves_the_catalog_as_it_was(shell, monkeypatch):
     shell.write("next.csv", *NEXT_ROWS)
     before = shell.succeeds("catalog merchants catalog.db").out
     with monkeypatch.context() as patch:
-        patch.setattr("gpumatch.jobs.standardize.write_tables", Mock(side_effect=OutputError("the disk is full")))
+        patch.setattr("gpumatch.jobs.rows.write_tables", Mock(side_effect=OutputError("the disk is full")))
         assert "disk is full" in shell.run(f"{NEXT} --rules examples/rules.csv").err
     assert shell.succeeds("catalog merchants catalog.db").out == before
     assert len(shell.succeeds("catalog history catalog.db").out.splitlines()) == 1
@@ -72,7 +72,7 @@ def test_an_output_that_a_ruling_overtakes_is_written_again(shell, monkeypatch, 
                 decide(catalog, "rename", waiting.pop(), "Velluto")
         return write_tables(*arguments)
 
-    monkeypatch.setattr("gpumatch.jobs.standardize.write_tables", write_while_someone_rules)
+    monkeypatch.setattr("gpumatch.jobs.rows.write_tables", write_while_someone_rules)
     result = shell.run(f"standardize next.csv -o {output} --catalog catalog.db --changes changes.csv")
     if output == "-":
         assert (result.status, "run this again" in result.err, result.out.count("ZORBO TOOLS")) == (1, True, 1)

@@ -12,7 +12,7 @@ def explained(shell, descriptor, options=""):
 def test_it_shows_each_stage(shell):
     descriptor = "CHECKCARD 0107 SQ *STARBUCKS STORE 08812 PORTLAND OR"
     found = explained(shell, descriptor)
-    assert (found["features"]["length"], found["features"]["digit"]) == (len(descriptor), 10)
+    assert [part["tag"] for part in found["tags"]] == ["wording", "reference", "facilitator", "name", "place"]
     assert (found["cleanup"]["facilitator"], found["cleanup"]["region"]) == ("Square", "OR")
     assert found["brand"]["name"] == found["answer"]["merchant_name"] == "Starbucks"
     text = shell.succeeds(f"explain '{descriptor}'").out

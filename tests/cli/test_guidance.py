@@ -105,10 +105,10 @@ def test_a_merchant_list_wins_and_can_be_the_only_answers(shell):
 
 def test_the_python_call_takes_the_same_guidance(shell, caplog):
     Path("words").mkdir()
-    shell.write("words/bank_wording.txt", "KORTKOP")
+    shell.write("words/bank_wording.txt", "VELMORA")
     with open_output("rules.parquet") as output:
         output.write(pa.table({"action": ["exact", "exact"], "text": [76001, 5], "merchant": ["Fuel", "None"]}))
-    names = ["KORTKOP ZORBO TOOLS", "76001", "KESTREL HOLDINGS 9", None]
+    names = ["VELMORA ZORBO TOOLS", "76001", "KESTREL HOLDINGS 9", None]
     table = gpumatch.standardize(
         names, words="words", rules=[Path("rules.parquet")], merchant_list="examples/merchants.csv"
     )

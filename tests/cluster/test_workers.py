@@ -153,7 +153,7 @@ def test_a_dask_column_gives_a_dask_frame(cluster, expected, tmp_path, on_cluste
         assigned = frame.assign(merchant_id=result["merchant_id"]).compute(scheduler=scheduler)
         assert assigned["merchant_id"].equals(wanted["merchant_id"])
     with pytest.raises(InputError, match="one Dask column"):
-        gpumatch.standardize(frame)
+        gpumatch.standardize(frame["descriptor"], mcc=["5411"])
 
 
 def test_a_disk_that_fills_is_one_line_and_leaves_nothing(cluster, cards, tmp_path):

@@ -15,7 +15,7 @@ def tables(*money):
     results = []
     for width in (1, 5):
         runner, answers = in_partitions(ANSWERS, width)
-        spending = column_spending(runner, *[*zip(*money, strict=True), None][:3]) if money else None
+        spending = column_spending(runner, *[*zip(*money, strict=True), None][:3], "positive") if money else None
         overview = Overview(runner, answers, spending)
         results.append((overview.merchants(Brands()).to_pylist(), overview.review().to_pylist()))
     assert results[0] == results[1]

@@ -342,3 +342,16 @@ def test_odd_characters_raise_nothing():
 def test_mccs_must_line_up():
     with pytest.raises(InputError, match="2 names but 1 MCCs"):
         standardize(["a", "b"], mcc=[1])
+
+
+@pytest.mark.parametrize(
+    ("descriptor", "kind", "name"),
+    [
+        ("QUILLFEATHER ANTIQUARIAN BOOKS LTD", "merchant", "Quillfeather Antiquarian Books"),
+        ("ZORBATIC VILLAGE PHARMACY LLC", "merchant", "Zorbatic Village Pharmacy"),
+        ("LNK HIGH STREET", "cash", None),
+    ],
+)
+def test_a_first_word_is_wording_only_where_something_shows_it(descriptor, kind, name):
+    (row,) = standardize([descriptor]).to_pylist()
+    assert (row["merchant_type"], row["merchant_name"]) == (kind, name)

@@ -14,7 +14,9 @@ from gpumatch_kernels.merchants.reading.tokens import (
     FORM,
     IS_CONNECTIVE,
     IS_WORDING,
+    KIND,
     LEARNED,
+    LENDER,
     LETTERS,
     MARGIN,
     MARK,
@@ -23,6 +25,7 @@ from gpumatch_kernels.merchants.reading.tokens import (
     NAME_INSIDE,
     NAME_START,
     PLACE,
+    PREFIX,
     REGION_CODE,
     STEP,
     TAG,
@@ -82,13 +85,26 @@ def tag_lines(
             types[row], type_margins[row] = other_type, 0
 
 
+def stop_of_plain_words(cells: Array, stop: int) -> int:
+    """Return the token after a line's opening words that could be no wording, or FIRST if the line has a number."""
+    plain_stop = stop
+    for token in range(stop - STEP, FIRST - STEP, -STEP):
+        if cells[token + FORM] != LETTERS:
+            return FIRST
+        if 0 < cells[token + KIND] < LENDER or cells[token + PREFIX] or cells[token + LEARNED] == IS_WORDING:
+            plain_stop = token + STEP
+        if token > FIRST and cells[token + MARK] > AMPERSAND:
+            plain_stop = token
+    return plain_stop
+
+
 def score_tokens(cells: Array, stop: int, model: ModelBuffers, scores: Array, sums: Array) -> None:
     """Score each tag of each token.
 
     Whatever the model says, a name does not start with what the corpus or the user showed to be wording, or with a
     number before it. So lines that have only their wording in common never have one name.
     """
-    next_is_barred = False
+    next_is_barred, plain_stop = False, stop_of_plain_words(cells, stop)
     for token in range(stop - STEP, FIRST - STEP, -STEP):
         for tag in range(TAGS):
             sums[tag] = 0
@@ -105,6 +121,10 @@ def score_tokens(cells: Array, stop: int, model: ModelBuffers, scores: Array, su
             sums[FACILITATOR] += FORBIDDEN
             sums[WHOLE_NAME] += FORBIDDEN
             sums[NAME_START] += FORBIDDEN * is_barred
+        elif FIRST < token < plain_stop and cells[token + BRAND] <= CURATED:
+            # YOUNGFIELD SENIOR CARE LLC: nothing shows that the words before this one are a bank's.
+            sums[WHOLE_NAME] += FORBIDDEN
+            sums[NAME_START] += FORBIDDEN
         next_is_barred = is_barred
         at = (token - FIRST) // STEP * TAGS
         for tag in range(TAGS):

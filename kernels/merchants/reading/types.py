@@ -20,6 +20,7 @@ from gpumatch_kernels.merchants.reading.tokens import (
     IS_TOWN,
     IS_TRADE,
     KIND,
+    KIND_NAMES,
     LENDER,
     LETTERS,
     MARK,
@@ -53,6 +54,7 @@ from gpumatch_kernels.merchants.reading.weights import ModelBuffers, add_weights
 from gpumatch_kernels.primitives import Array
 
 TYPES, TYPE_TRANSFER = 8, 3
+CASH = KIND_NAMES.index("cash")
 DECIDED = 256
 """The margin that a rule gives a type."""
 IN_NAME, IN_PERSON, ELSEWHERE = 1, 2, 3
@@ -142,5 +144,6 @@ def names_nobody(cells: Array, stop: int) -> bool:
         # Initials before it do not count: P.A. HABENZINSEN
         opens = tag in (WHOLE_NAME, NAME_START) or (NAME_START < tag <= NAME_END and size_of(cells, token - STEP) == 1)
         if opens and OWN <= kind < WALLET and cells[token + WORDING] == 4 * kind + WHOLE:
-            opens_as_wording = size_of(cells, token) > 4 and not flags & (IS_ENGLISH | IS_PERSON | IS_TOWN)
+            is_telling = size_of(cells, token) > 4 or (kind == CASH and token == FIRST)  # LNK HIGH STREET
+            opens_as_wording = is_telling and not flags & (IS_ENGLISH | IS_PERSON | IS_TOWN)
     return (has_wording and not has_own_word) or (opens_as_wording and not has_trade)
