@@ -8,6 +8,7 @@ import venv
 import zipfile
 from pathlib import Path
 
+import numpy
 import pytest
 
 ROOT = Path(__file__).parent.parent
@@ -51,11 +52,16 @@ def test_a_wheel_and_a_git_url_run_the_main_job(repository, tmp_path):
         return done.stderr
 
     (tmp_path / "in.csv").write_text("descriptor\nWM SUPERCENTER #4521\nSQ *FERN BAKERY\nFERN BAKERY CAFE\n")
-    run(*pip, "install", wheel)
+    run(*pip, "install", "--no-compile", wheel, f"numpy=={numpy.__version__}")
     # A file in the cache folder's place stops even root from writing beside the source.
     (kernels,) = tmp_path.glob("env/lib/*/site-packages/gpumatch_kernels")
     shutil.rmtree(kernels / "__pycache__", ignore_errors=True)
     (kernels / "__pycache__").touch()
+    # All but one kernel are taken from this checkout, since compiling them takes half a minute.
+    (cache := tmp_path / "cache/gpumatch").mkdir(parents=True)
+    for compiled in (ROOT / "kernels/__pycache__").glob("*.o"):
+        if not compiled.name.startswith("hash_spans"):
+            shutil.copy(compiled, cache)
     assert "Compiling" in standardize()
     assert "Compiling" not in standardize("--catalog", "catalog.db")
 

@@ -10,12 +10,12 @@ from gpumatch.merchants.rules.user_tables import read_rules
 from tests.merchants.ruled import ANSWERS, id_of, in_partitions
 
 
-def tables(*money):
+def tables(*money, purchases=None):
     """The merchants and the review, which must not depend on the partitions."""
     results = []
     for width in (1, 5):
         runner, answers = in_partitions(ANSWERS, width)
-        spending = column_spending(runner, *[*zip(*money, strict=True), None][:3], "positive") if money else None
+        spending = column_spending(runner, *[*zip(*money, strict=True), None][:3], purchases) if money else None
         overview = Overview(runner, answers, spending)
         results.append((overview.merchants(Brands()).to_pylist(), overview.review().to_pylist()))
     assert results[0] == results[1]
@@ -71,7 +71,7 @@ def test_currencies_are_neither_added_nor_compared_at_face_value():
     ],
 )
 def test_symbols_in_amounts_tell_currencies_apart(amounts, expected):
-    merchants, _ = tables(*[("INKWELL", amount) for amount in amounts])
+    merchants, _ = tables(*[("INKWELL", amount) for amount in amounts], purchases="positive")
     assert {column: value for column, value in merchants[0].items() if column.startswith("spend")} == expected
 
 
