@@ -25,6 +25,8 @@ class ParquetPiece(Piece):
     def _read(self, columns: list[str]) -> Iterator[NumberedRows]:
         import pyarrow.parquet as pq
 
+        if not self.row_groups:  # older versions of Arrow would read the first
+            return
         with self.location.open() as source:
             file = pq.ParquetFile(source, pre_buffer=False, buffer_size=READ_BUFFER_BYTES)
             batches = file.iter_batches(self.batch_rows or _batch_rows(self.file_schema), self.row_groups, columns)
