@@ -1,7 +1,7 @@
 """Time every feature through every interface, beside the best peer, and list the worst gaps first.
 
 With no filter, a selection that covers every axis runs. With any, every cell that passes the filters runs, so name most
-of the axes. `lead` is the peer's time over ours. Commands are timed whole, and compared from 100,000 rows up.
+of the axes. `lead` is the peer's time over ours. Commands are timed whole.
 """
 
 import sys

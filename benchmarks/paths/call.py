@@ -17,7 +17,7 @@ from benchmarks.peers.clock import WARM_UP_ROWS, clock
 
 AS_FRAME: dict[str, Callable[[pa.Table], Any]] = {
     "arrow": lambda table: table,
-    "list": lambda table: table.select(["descriptor"]).to_pydict(),
+    "list": lambda table: table["descriptor"].to_pylist(),
     "pandas": lambda table: table.to_pandas(),
     "polars": lambda table: import_module("polars").from_arrow(table),
     "dask-frame": lambda table: import_module("dask.dataframe").from_pandas(table.to_pandas(), npartitions=THREADS),
@@ -25,15 +25,22 @@ AS_FRAME: dict[str, Callable[[pa.Table], Any]] = {
 
 
 def call(feature: str, threshold: str, folder: str, frames: dict[str, Any]) -> Any:
+    """Call a feature as its user would: with whole frames where it takes them."""
     if feature == "places":
         return gpumatch.places.resolve(frames, distinct_sources=True)
-    (frame,) = frames.values()
-    if feature == "report":
-        return gpumatch.insights.report(frame, Path(folder, "report.html"))
-    if feature == "match":
-        return gpumatch.match(frame["descriptor"], threshold=float(threshold), device="cpu")
-    catalog = Path(tempfile.mkdtemp(dir=folder), "catalog.db") if feature == "catalog" else None
-    result = gpumatch.standardize(frame["descriptor"], catalog=catalog, device="cpu")
+    cards, scratch = frames["cards"], Path(tempfile.mkdtemp(dir=folder))
+    names = cards if isinstance(cards, list) else cards["descriptor"]
+    on = None if isinstance(cards, list) else "descriptor"
+    calls: dict[str, Callable[[], Any]] = {
+        "match": lambda: gpumatch.match(names, threshold=float(threshold), device="cpu"),
+        "join": lambda: gpumatch.join(cards, frames["register"], on, device="cpu"),
+        "dedupe": lambda: gpumatch.dedupe(cards, on, device="cpu"),
+        "index": lambda: gpumatch.Index.build(cards, scratch / "cards.index", on, device="cpu"),
+        "standardize": lambda: gpumatch.standardize(cards, device="cpu"),
+        "catalog": lambda: gpumatch.standardize(cards, catalog=scratch / "catalog.db", device="cpu"),
+        "report": lambda: gpumatch.insights.report(cards, scratch / "report.html"),
+    }
+    result = calls[feature]()
     return result.compute() if hasattr(result, "compute") else result
 
 

@@ -10,6 +10,9 @@ FRAMES = ("arrow", "pandas", "polars")
 INTERFACES = {
     "cosine_top_k": ("scipy",),
     "match": (*COMMANDS, "list", *FRAMES),
+    "join": (*COMMANDS, "list", *FRAMES, "dask-frame"),
+    "dedupe": (*COMMANDS, "list", *FRAMES, "dask-frame"),
+    "index": (*COMMANDS, "list", *FRAMES),
     "standardize": (*COMMANDS, "list", *FRAMES, "dask-frame"),
     "catalog": (*COMMANDS, "list", *FRAMES),
     "places": (*COMMANDS, *FRAMES),
@@ -57,17 +60,12 @@ def _line(**varied: Sequence[Any]) -> Iterator[Cell]:
 
 
 def default_cells() -> Iterator[Cell]:
-    """Every value of every axis, in the combinations that are likeliest to be slow."""
+    """Yield every feature through every interface, and then the inputs that are likeliest to be slow."""
     small, large, largest = AXES["rows"]
+    features = list(INTERFACES)
     searches: dict[str, Sequence[Any]] = {"feature": SEARCHES, "interface": ["scipy", "arrow"], "shape": ["distinct"]}
-    yield from _line(**searches, threshold=AXES["threshold"])
-    yield from _line(**searches, threshold=[0.8, 0.0, 0.4], rows=[20_000])
-    yield from _line(**searches, rows=[large])
-    yield from _line(feature=["match"], shape=["distinct"], threshold=[0.0, 0.95], rows=[large])
-    yield from _line(feature=["match", "standardize"], interface=["arrow"], shape=AXES["shape"], rows=[small, 20_000])
-    yield from _line(feature=["match", "standardize"], interface=["list", "pandas", "polars", "dask-frame"])
-    yield from _line(feature=["match", "standardize"], interface=COMMANDS, rows=[large])
-    yield from _line(feature=["catalog", "places", "report"], interface=["arrow"])
-    yield from _line(feature=["catalog", "places", "report"], format=["csv"], rows=[large])
-    yield from _line(feature=["enrich"], interface=["list", "http"], rows=[small, 10_000])
-    yield from _line(feature=["standardize"], format=AXES["format"], rows=[large, largest])
+    yield from _line(feature=features, interface=AXES["interface"], rows=[small, large])
+    yield from _line(feature=features, format=["csv"], rows=[large])
+    yield from _line(feature=features, interface=["arrow"], shape=AXES["shape"], rows=[large])
+    yield from _line(**searches, threshold=AXES["threshold"], rows=[small, 20_000])
+    yield from _line(feature=features, interface=["cli", "pandas", "scipy"], rows=[largest])

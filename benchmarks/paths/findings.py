@@ -7,6 +7,8 @@ from benchmarks.harness import Row
 from benchmarks.paths.cells import AXES, SEARCHES
 
 LEAST_LEAD = 2
+FAST_ENOUGH = 0.02
+"""A call of fewer seconds needs no lead."""
 MOST_GROWTH = 12
 """Of time or memory for ten times the input. The time of a search is only stated."""
 MEASURES = {"time per tenfold": "seconds", "memory per tenfold": "peak GB"}
@@ -41,7 +43,7 @@ def gaps(rows: Sequence[Row]) -> list[Row]:
 def _gaps_of(row: Row) -> Iterator[tuple[str, float | None]]:
     if row["note"]:
         yield row["note"], None
-    if (lead := row.get("lead")) and lead < LEAST_LEAD:
+    if (lead := row.get("lead")) and lead < LEAST_LEAD and row["seconds"] >= FAST_ENOUGH:
         remark = f" ({row['peer note']})" if row["peer note"] else ""
         yield f"{lead:.2f} times as fast as {row['peer']}{remark}", LEAST_LEAD / lead
     for name in MEASURES:

@@ -58,7 +58,7 @@ def reshaped(table: pa.Table, column: str, shape: str) -> pa.Table:
 
 def sources_of(cell: Cell, scratch: Path) -> list[Path]:
     """In the cell's format. A Parquet file of the same name lies beside each."""
-    kind = cell.feature if cell.feature in ("places", "report") else "cards"
+    kind = cell.feature if cell.feature in ("places", "report", "join") else "cards"
     folder = scratch / f"{kind}-{cell.shape}-{cell.rows}"
     if not folder.exists():
         folder.mkdir()
@@ -80,7 +80,10 @@ def _tables(cell: Cell, folder: Path) -> dict[str, pa.Table]:
         merchants = truth["merchant"].take(pc.index_in(cards["descriptor"], truth["descriptor"]))
         cards = reshaped(cards.append_column("merchant_name", merchants), "merchant_name", cell.shape)
         cards = cards.append_column("merchant_id", cards["merchant_name"])
-    return {path.name: reshaped(cards, "descriptor", cell.shape)}
+    tables = {path.name: cards}
+    if cell.feature == "join":
+        tables["register.parquet"] = pa.table({"descriptor": truth["merchant"].unique()})
+    return {name: reshaped(table, "descriptor", cell.shape) for name, table in tables.items()}
 
 
 def _converted(source: Path, target: Path) -> Path:

@@ -17,12 +17,15 @@ from benchmarks.whole_jobs import GROUPER
 PEERS = {
     "cosine_top_k": ("sp_matmul_rs", "sparse_dot_topn"),
     "match": ("string_grouper", "rapidfuzz"),
+    "join": ("string_grouper", "rapidfuzz"),
+    "dedupe": ("string_grouper", "rapidfuzz"),
     "standardize": (GROUPER,),
     "places": ("Splink",),
 }
 MOST_ROWS_FOR_ALL_PEERS = 20_000
 """Past this only the first runs, which the suite shows to be the quickest there."""
-LEAST_ROWS_WITH_START_UP = 100_000
+PEER_THRESHOLD = 0.8
+"""The least similarity that a peer of `join` or `dedupe` looks for. It only lists pairs, and makes no groups."""
 LEAD_ENOUGH, LEAST_PEER_LIMIT = 3, 2
 """A peer is stopped at so many times our seconds, though not before so many seconds."""
 
@@ -55,7 +58,7 @@ class Timing:
     def _best_peer(self, cell: Cell, sources: list[Path], folder: Path, ours: Cost) -> Row:
         peers = PEERS.get(cell.feature, ())[: None if cell.rows <= MOST_ROWS_FOR_ALL_PEERS else 1]
         peers = tuple(filter(self.contest.has, peers))
-        if not peers or not (cell.is_warm or cell.rows >= LEAST_ROWS_WITH_START_UP):
+        if not peers:
             return {}
         limit = min(max(LEAD_ENOUGH * (ours.seconds or self.limit), LEAST_PEER_LIMIT), self.limit)
         costs = {peer: self._peer(peer, cell, sources, folder, limit) for peer in peers}
@@ -94,6 +97,8 @@ def _peer_script(tool: str, cell: Cell, sources: list[Path], folder: Path) -> li
     scripts: dict[str, list[Any]] = {
         "cosine_top_k": ["search", tool, *sources, K, cell.threshold, THREADS],
         "match": ["match_strings", tool, K, cell.threshold, THREADS, target, *tables],
+        "join": ["match_strings", tool, 1, PEER_THRESHOLD, THREADS, target, *tables],
+        "dedupe": ["match_strings", tool, K, PEER_THRESHOLD, THREADS, target, *tables],
         "standardize": [*warm, "group_descriptors", *tables, target, THREADS],
         "places": [*warm, "splink_places", THREADS, target, *tables],
     }
@@ -106,6 +111,9 @@ def _command(cell: Cell, sources: list[Path], folder: Path) -> list[object]:
         return ["report", *sources, "-o", folder / "report.html"]
     command: dict[str, list[object]] = {
         "match": ["match", "-o", output, "--threshold", cell.threshold, "--column", "descriptor"],
+        "join": ["join", "-o", output, "--column", "descriptor"],
+        "dedupe": ["dedupe", "-o", output, "--column", "descriptor"],
+        "index": ["index", "-o", folder / "cards.index", "--column", "descriptor"],
         "standardize": ["standardize", "-o", output],
         "catalog": ["standardize", "-o", output, "--catalog", folder / "catalog.db"],
         "places": ["places", "-o", folder / "places", "--distinct-sources"],

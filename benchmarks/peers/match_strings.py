@@ -1,6 +1,6 @@
 """One tool's join, from strings to pairs: TOOL K THRESHOLD THREADS OUT.parquet LEFT.parquet [RIGHT.parquet]
 
-Each file's first column holds the names. Without RIGHT, it is a self-join: peers get each name only once, and their
+Each file's first column holds the names. Without RIGHT, it is a self-join. Peers get each left name only once, and their
 pairs are then given to its copies, so that every tool answers for every row.
 """
 
@@ -30,11 +30,13 @@ class Join:
         if self.tool.startswith("gpumatch"):
             return self.by_gpumatch(left, right)
         peer = {"string_grouper": self.by_grouper, "rapidfuzz": self.by_cdist, "scikit-learn": self.by_neighbours}
-        if right is not None:
-            return peer[self.tool](left, right, self.k)
-        names, k = left.combine_chunks().dictionary_encode(), self.k + 1  # they count the row itself
-        pairs = peer[self.tool](names.dictionary, None, k)
-        return pairs if len(names.dictionary) == len(left) else for_every_copy(pairs, names.indices.to_numpy(), k)
+        names = left.combine_chunks().dictionary_encode()
+        k = self.k + (right is None)  # in a self-join they count the row itself
+        pairs = peer[self.tool](names.dictionary, right, k)
+        if len(names.dictionary) == len(left):
+            return pairs
+        copy_pairs = for_every_copy if right is None else for_every_left_copy
+        return copy_pairs(pairs, names.indices.to_numpy(), k)
 
     def by_gpumatch(self, left: Any, right: Any) -> Pairs:
         from gpumatch import match
@@ -94,6 +96,13 @@ def for_every_copy(pairs: Pairs, name_of_row: Any, k: int) -> Pairs:
     best = np.argsort(-scores[pair], kind="stable")
     rows, chosen = _first_members(left[pair[best]], name_of_row, k)
     return rows, right[best[chosen]], scores[pair[best[chosen]]]
+
+
+def for_every_left_copy(pairs: Pairs, name_of_row: Any, k: int) -> Pairs:
+    """From the pairs of distinct left names to those of each left row."""
+    left, right, scores = map(np.asarray, pairs)
+    rows, chosen = _first_members(left, name_of_row, k)
+    return rows, right[chosen], scores[chosen]
 
 
 def _first_members(groups: Any, asked: Any, most: int) -> tuple[Any, Any]:
