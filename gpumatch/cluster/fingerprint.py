@@ -23,7 +23,7 @@ PACKAGE = Path(__file__).parents[1]
 @cache
 def code_hash() -> str:
     """Return a digest of the source, the kernels, and the shipped rules, word lists and models."""
-    files = sorted({*PACKAGE.rglob("*.py"), *PACKAGE.glob("*/data/*.*")})
+    files = sorted({*PACKAGE.rglob("*.py"), *PACKAGE.glob("**/data/*.*")})
     return fingerprint([source_hash(), *(file.read_bytes() for file in files)])
 
 
