@@ -62,7 +62,7 @@ SIZES = {
 
 
 def compare_accuracy(contest: Contest, descriptors: int, data: Path | None) -> Iterator[Row]:
-    """Only on names that the re-ranking model was not fitted on."""
+    """Yield how often each tool's best match is right, on names that our model was not fitted on."""
     truth = pq.read_table(generate(descriptors, descriptors, contest.folder / "lookups.parquet"))
     reference = truth["merchant"].unique()
     answers = pc.index_in(truth["merchant"], reference).to_numpy()

@@ -47,7 +47,7 @@ def _chart(title: str, cases: list[list[Row]]) -> Figure:
 
 
 def _bars(axes: Axes, tools: list[Row], measure: str) -> None:
-    """Each panel has a linear scale of its own, so the labels carry the figures."""
+    """Draw one panel of bars. Each has a linear scale of its own, so the labels carry the figures."""
     values = [row[measure] or 0 for row in tools]
     colours = [OURS if is_ours(row["tool"]) else AHEAD if beats(row, tools[0], measure) else PEER for row in tools]
     bars = axes.barh(range(len(tools)), values, height=0.75, color=colours)

@@ -31,7 +31,7 @@ class Cost:
 
 
 def measure(*command: object, limit: float, warm: bool) -> Cost:
-    """Of the work that the command gives to `peers.clock` if `warm`, and else of the whole process."""
+    """Return the cost of the work that a command gives to `peers.clock` if `warm`, and else of its whole process."""
     command = (sys.executable, "-m", "benchmarks.stopwatch", "warm" if warm else "whole", limit, *command)
     finished = run(*command)
     if "Compiling kernels" in finished.stderr:  # once per machine, so not part of the cost
@@ -71,7 +71,7 @@ class Contest:
         return measure(python, "-m", f"benchmarks.peers.{script}", *arguments, limit=limit, warm=warm)
 
     def enter_if_in_time(self, tool: str, size: int, script: str, *arguments: object, limit: float) -> Cost:
-        """Peers compare all pairs, so a smaller run tells whether this one is worth starting."""
+        """Do as `enter` does, unless a smaller run has shown that the peer would pass the limit."""
         last_size, last_seconds = self._last.get((tool, script), (size, 0))
         if last_seconds >= LEAST_TO_PROJECT and last_seconds * (size / last_size) ** 2 >= limit:
             return Cost(note=SKIPPED)

@@ -33,7 +33,7 @@ def argument_parser(description: str | None) -> argparse.ArgumentParser:
 
 
 def timed(work: Callable[[], Result], repeats: int = 1) -> tuple[Result, float]:
-    """The result, and the median of the seconds that it took."""
+    """Return the work's result, and the median of the seconds that it took."""
     seconds = []
     for _ in range(repeats):
         start = time.perf_counter()
@@ -51,7 +51,7 @@ class Finished:
     stderr: str
 
     def json(self) -> Any:
-        """The last line printed."""
+        """Return the last line that was printed, read as JSON."""
         return json.loads(self.stdout.splitlines()[-1])
 
 

@@ -42,7 +42,7 @@ def sample(names: list[str], size: int) -> list[str]:
 
 
 def as_peers_clean(names: list[str]) -> list[str]:
-    """The distinct names, as string_grouper cleans them."""
+    """Return the distinct names, as string_grouper cleans them."""
     folded = (unicodedata.normalize("NFKD", name.lower()) for name in names)
     return list(dict.fromkeys(re.sub(r"[,-./]|\s|[\u0300-\u036f]", "", name) for name in folded))
 
@@ -53,7 +53,7 @@ def save_vectors(names: list[str], path: Path) -> None:
 
 
 def disagreements(ours: Any, theirs: Any, threshold: float) -> int:
-    """Pairs that one side lacks or scores otherwise, apart from ties for last place and rounding at the threshold."""
+    """Count the pairs that one side lacks or scores otherwise, apart from ties for last place and rounding."""
     last = np.where(np.diff(ours.indptr) == K, np.append(ours.data, 0)[ours.indptr[1:] - 1], threshold)
     difference = (ours - theirs).tocoo()
     gap = np.abs(difference.data)
@@ -84,7 +84,7 @@ def compare_joins(contest: Contest, names: list[str], cases: Sequence[Case]) -> 
 def compare_lookups(
     contest: Contest, case: str, queries: list[str], reference: list[str], answers: Any
 ) -> Iterator[Row]:
-    """Accuracy is the share of queries whose best match is their answer, a row of `reference`."""
+    """Yield each tool's share of queries whose best match is their answer, which is a row of `reference`."""
     for tool, cost, pairs in _joins(contest, [queries, reference], 1, 0):
         right = None if pairs is None else answers[pairs["left_row"].to_numpy()] == pairs["right_row"].to_numpy()
         accuracy = None if right is None else float(right.sum() / len(queries))

@@ -10,7 +10,7 @@ MEASURES = ("seconds", "peak GB", "accuracy")
 
 
 def by_case(rows: Sequence[Row]) -> Iterator[list[Row]]:
-    """The first row of each is gpumatch with its defaults."""
+    """Return the rows of each case, of which the first is gpumatch with its defaults."""
     return (list(tools) for _, tools in groupby(rows, lambda row: (row["work"], row["case"])))
 
 

@@ -31,7 +31,7 @@ def score(result: pa.Table, truth: pa.Table) -> dict[str, float]:
 
 
 def group_numbers(labels: pa.ChunkedArray) -> Integers:
-    """A number below len(labels) for each distinct label, and for each null."""
+    """Return a number below len(labels) for each distinct label, and for each null."""
     codes = labels.combine_chunks().dictionary_encode().indices
     numbers: Integers = pc.fill_null(codes, -1).to_numpy().astype(np.int64)
     numbers[numbers < 0] = np.arange(len(labels) - codes.null_count, len(labels))
@@ -39,5 +39,5 @@ def group_numbers(labels: pa.ChunkedArray) -> Integers:
 
 
 def group_mass(groups: Integers, mass: Floats) -> Floats:
-    """For each member, the mass of its whole group."""
+    """Return, for each member, the mass of its whole group."""
     return np.bincount(groups, mass)[groups].astype(np.float64)

@@ -26,7 +26,7 @@ def missing_extra(extra: str, purpose: str) -> InputError:
 
 @contextmanager
 def needing_extra(extra: str, purpose: str) -> Iterator[None]:
-    """Around the imports of an optional dependency."""
+    """Turn a failed import of an optional dependency into an error that says which extra to install."""
     try:
         yield
     except ImportError as error:

@@ -7,6 +7,9 @@ from numpy.typing import NDArray
 
 Array = NDArray[Any]
 
+LONGEST_NAME = 4000
+"""The most characters in a name, which every kernel must be safe on. Legal names run to about 500."""
+
 LANES = 1
 """How many rows one thread compares at once."""
 

@@ -44,7 +44,7 @@ class Cell(NamedTuple):
 
 
 def select(chosen: Mapping[str, Sequence[Any]]) -> Iterator[Cell]:
-    """Every cell with the chosen values, and any value on the other axes. An axis that does not apply is None."""
+    """Yield every cell with the chosen values, and any value on the other axes. An unused axis is None."""
     for cell in map(Cell._make, product(*(chosen.get(axis) or values for axis, values in AXES.items()))):
         is_repeat = (cell.feature, cell.shape) == ("places", "distinct")  # ordinary records have distinct names
         if cell.interface in INTERFACES[cell.feature] and not is_repeat:
@@ -55,7 +55,7 @@ def select(chosen: Mapping[str, Sequence[Any]]) -> Iterator[Cell]:
 
 
 def _line(**varied: Sequence[Any]) -> Iterator[Cell]:
-    """Along some axes, with the first value of the others."""
+    """Return the cells along some axes, with the first value of the others."""
     return select({axis: values[:1] for axis, values in AXES.items()} | varied)
 
 

@@ -26,7 +26,7 @@ def in_process(catalog: Path) -> Iterator[Enrich]:
 
 @contextmanager
 def over_http(catalog: Path) -> Iterator[Enrich]:
-    """To a server of its own. The CPU seconds are the client's alone."""
+    """Give a function that posts to a server of its own. The CPU seconds are then the client's alone."""
     with started(catalog) as port, httpx.Client(timeout=None, trust_env=False) as client:
         yield lambda batch: client.post(f"http://127.0.0.1:{port}/v1/enrich", json=batch).raise_for_status().json()
 

@@ -15,7 +15,7 @@ MEASURES = {"time per tenfold": "seconds", "memory per tenfold": "peak GB"}
 
 
 def with_growth(rows: Sequence[Row]) -> Iterator[Row]:
-    """Each row is compared with the next smaller size on the same path."""
+    """Yield each row with its growth from the next smaller size on the same path."""
     for row in rows:
         smaller = [
             other for other in rows if _path(other) == _path(row) and other["rows"] < row["rows"] and other["seconds"]
@@ -31,7 +31,7 @@ def with_growth(rows: Sequence[Row]) -> Iterator[Row]:
 
 
 def gaps(rows: Sequence[Row]) -> list[Row]:
-    """Cells with no result come first, and then the others by how many times they miss their target."""
+    """Return the missed targets: cells with no result, and then the others by how far they fall short."""
     found = [
         {"path": f"{_path(row)}, {row['rows']:,} rows", "gap": gap, "short by": factor}
         for row in rows

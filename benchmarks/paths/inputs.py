@@ -30,7 +30,7 @@ def _lengthened(names: pa.Array) -> pa.Array:
 
 
 def _in_han(names: pa.Array) -> pa.Array:
-    """Two letters make one character, so that similar names stay similar."""
+    """Return the names with a Chinese character for every two letters, so that similar names stay similar."""
 
     def spell(word: bytes) -> str:
         pairs = (int.from_bytes(word[at : at + 2]) for at in range(0, len(word), 2))
@@ -48,7 +48,7 @@ RESHAPE: dict[str, Callable[[pa.Array], pa.Array]] = {
 
 
 def reshaped(table: pa.Table, column: str, shape: str) -> pa.Table:
-    """Equal names stay equal."""
+    """Return the table with one column in another shape. Equal names stay equal."""
     if shape not in RESHAPE:
         return table
     names = table[column].cast(pa.string()).combine_chunks().dictionary_encode()
@@ -57,7 +57,7 @@ def reshaped(table: pa.Table, column: str, shape: str) -> pa.Table:
 
 
 def sources_of(cell: Cell, scratch: Path) -> list[Path]:
-    """In the cell's format. A Parquet file of the same name lies beside each."""
+    """Return a cell's input files, in its format. A Parquet file of the same name lies beside each."""
     kind = cell.feature if cell.feature in ("places", "report", "join") else "cards"
     folder = scratch / f"{kind}-{cell.shape}-{cell.rows}"
     if not folder.exists():

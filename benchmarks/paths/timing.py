@@ -73,7 +73,7 @@ class Timing:
         }
 
     def _peer(self, peer: str, cell: Cell, sources: list[Path], folder: Path, limit: float) -> Cost:
-        """Peers always read Parquet, so one run serves every format and kind of frame."""
+        """Return a peer's cost. Peers always read Parquet, so one run serves every format and kind of frame."""
         key = peer, cell._replace(interface="arrow" if cell.is_warm else "cli", format=None)
         if key in self._finished:
             return self._finished[key]
@@ -91,7 +91,7 @@ def _failure(error: RuntimeError) -> Cost:
 
 
 def _peer_script(tool: str, cell: Cell, sources: list[Path], folder: Path) -> list[Any]:
-    """A script of benchmarks/peers, and its arguments."""
+    """Return the name of a script in benchmarks/peers, and its arguments."""
     tables, target = [source.with_suffix(".parquet") for source in sources], folder / "peer.parquet"
     warm = ["warm"] if cell.is_warm else []
     scripts: dict[str, list[Any]] = {

@@ -1,7 +1,7 @@
 """One tool's join, from strings to pairs: TOOL K THRESHOLD THREADS OUT.parquet LEFT.parquet [RIGHT.parquet]
 
-Each file's first column holds the names. Without RIGHT, it is a self-join. Peers get each left name only once, and their
-pairs are then given to its copies, so that every tool answers for every row.
+Each file's first column holds the names. Without RIGHT, it is a self-join. Peers get each left name only once, and
+their pairs are then given to its copies, so that every tool answers for every row.
 """
 
 import sys
@@ -61,7 +61,7 @@ class Join:
         return pairs["left_index"], pairs["right_index"], pairs["similarity"]
 
     def by_cdist(self, left: Any, right: Any, k: int) -> Pairs:
-        """With its default scorer, which is its quickest, and so with other scores than the rest."""
+        """Join with rapidfuzz's default scorer, which is its quickest, though its scores differ from the others'."""
         from rapidfuzz import process, utils
 
         queries = list(map(utils.default_process, left.to_pylist()))
@@ -90,7 +90,7 @@ class Join:
 
 
 def for_every_copy(pairs: Pairs, name_of_row: Any, k: int) -> Pairs:
-    """From pairs of distinct names to each row's `k` best rows."""
+    """Turn pairs of distinct names into each row's `k` best rows."""
     left, right, scores = map(np.asarray, pairs)
     pair, right = _first_members(name_of_row, right, k)
     best = np.argsort(-scores[pair], kind="stable")
@@ -99,14 +99,14 @@ def for_every_copy(pairs: Pairs, name_of_row: Any, k: int) -> Pairs:
 
 
 def for_every_left_copy(pairs: Pairs, name_of_row: Any, k: int) -> Pairs:
-    """From the pairs of distinct left names to those of each left row."""
+    """Turn the pairs of distinct left names into those of each left row."""
     left, right, scores = map(np.asarray, pairs)
     rows, chosen = _first_members(left, name_of_row, k)
     return rows, right[chosen], scores[chosen]
 
 
 def _first_members(groups: Any, asked: Any, most: int) -> tuple[Any, Any]:
-    """Positions in `asked`, each beside the first few positions in `groups` that hold the same number."""
+    """Return positions in `asked`, each beside the first few positions in `groups` that hold the same number."""
     sizes = np.bincount(groups, minlength=asked.max(initial=0) + 1)
     counts = np.minimum(sizes, most)[asked]
     shifts = (np.cumsum(sizes) - sizes)[asked] - (np.cumsum(counts) - counts)
@@ -115,7 +115,7 @@ def _first_members(groups: Any, asked: Any, most: int) -> tuple[Any, Any]:
 
 
 def _best_cells(scores: Any, k: int) -> tuple[Any, Any]:
-    """The positive ones among each row's `k` highest. Only rows that have more are partitioned."""
+    """Return the positive cells among each row's `k` highest. Only rows that have more are partitioned."""
     is_kept = scores > 0
     crowded = np.flatnonzero(np.count_nonzero(is_kept, axis=1) > k)
     if len(crowded):

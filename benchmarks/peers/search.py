@@ -13,7 +13,7 @@ from benchmarks.peers.clock import WARM_UP_ROWS, clock
 
 
 def nearest(queries: Any, index: Any, k: int, threshold: float, library: str, **options: object) -> Any:
-    """The scores that scikit-learn's or cuML's `NearestNeighbors` finds."""
+    """Return the scores that scikit-learn's or cuML's `NearestNeighbors` finds."""
     model = import_module(f"{library}.neighbors").NearestNeighbors(
         n_neighbors=min(k, index.shape[0]), metric="cosine", algorithm="brute", **options
     )

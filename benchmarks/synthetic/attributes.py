@@ -16,7 +16,7 @@ DISAGREEING = 0.1
 
 
 def attributes(rng: Generator, places: Integers, count: int) -> dict[str, pa.Array]:
-    """A place's records mostly agree, where they have a value."""
+    """Return the records' other columns. A place's records mostly agree, where they have a value."""
     size, columns = len(places), {}
     seeds = (places * 2654435761 >> 7).astype(np.uint16)
     is_odd = rng.random(2 * size) < DISAGREEING

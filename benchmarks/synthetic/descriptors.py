@@ -74,7 +74,7 @@ class Merchants:
         self.home_towns = skewed(rng, len(self.towns), size)
 
     def descriptors(self, merchant: Integers) -> pa.Array:
-        """A different descriptor for each entry of `merchant`."""
+        """Return a different descriptor for each entry of `merchant`."""
         return draw_distinct(len(merchant), lambda slots, attempt: self._draw(merchant[slots], attempt))
 
     def _draw(self, merchant: Integers, attempt: int) -> pa.Array:

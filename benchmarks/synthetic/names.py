@@ -34,7 +34,7 @@ SHARE_OF_PATTERN = {
 
 
 def word_list(name: str, bands: tuple[str, ...] = ("",)) -> pa.Array:
-    """The first field of the entries in one of the package's word lists, from every band unless some are named."""
+    """Return the first field of each entry in a shipped word list, from every band unless some are named."""
     lines = (resources.files("gpumatch") / "merchants" / "data" / f"{name}.txt").read_text("utf-8").splitlines()
     return pa.array([line.partition("\t")[0] for line in lines if not line.startswith("#") and line.endswith(bands)])
 
@@ -45,7 +45,7 @@ def telling_letters(names: pa.Array) -> pa.Array:
 
 
 def shortest_first(rng: Generator, words: pa.Array) -> pa.Array:
-    """Roughly so, since common words tend to be short."""
+    """Return the words roughly by length, since common words tend to be short."""
     words = words.filter(pc.greater(pc.binary_length(words), 3))
     return words.take(np.argsort(pc.binary_length(words).to_numpy() + rng.normal(0, 2.5, len(words))))
 
@@ -65,7 +65,7 @@ class Names:
         self.heads, self.tails = (shuffled(rng, pc.unique(half)) for half in halves.flatten())
 
     def distinct(self, size: int) -> pa.Array:
-        """Names that differ within their first TELLING_LETTERS letters."""
+        """Return names that differ within their first TELLING_LETTERS letters."""
         return draw_distinct(size, self._draw, key=telling_letters).cast(pa.string())
 
     def _draw(self, slots: Integers, _attempt: int) -> pa.Array:

@@ -24,7 +24,7 @@ class Skew:
 
 
 def draw_skew(rng: Generator, rows: int, distinct: int) -> Skew:
-    """With fewer than about five rows per descriptor, the Gini coefficient falls short of GINI_OF_ROWS."""
+    """Draw how rows fall on descriptors. Under about five rows for each, the skew falls short of GINI_OF_ROWS."""
     merchants = max(1, round(distinct * MERCHANTS_PER_DESCRIPTOR))
     size = ndtri((np.arange(merchants) + 0.5) / merchants)
     variants = 1 + apportion(distinct - merchants, np.exp(SPREAD_OF_VARIANTS * size))

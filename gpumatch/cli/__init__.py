@@ -22,6 +22,7 @@ def gpumatch() -> None:
 
 
 def main() -> None:
+    """Run a command and exit. An error that the user can put right is printed as one line."""
     logger = logging.getLogger("gpumatch")
     logger.addHandler(logging.StreamHandler())
     logger.setLevel(logging.INFO)

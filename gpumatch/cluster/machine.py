@@ -13,6 +13,7 @@ LIBRARIES = ("numpy", "pyarrow", "numba", "distributed", "cupy", "numba_cuda", "
 
 
 def describe_machine() -> dict[str, str]:
+    """Return the versions, threads and cards that `gpumatch doctor` lists."""
     packages = packages_distributions()  # a module's package is named after its CUDA version
     return {
         "gpumatch": f"{version('gpumatch')}, kernels {source_hash()}",

@@ -7,9 +7,7 @@ import pyarrow.compute as pc
 
 from gpumatch.compute.text import STRING, Text, as_strings
 from gpumatch.errors import InputError
-
-LONGEST_NAME = 4000
-"""In characters. Legal names run to about 500."""
+from gpumatch_kernels.primitives import LONGEST_NAME
 
 
 def to_arrow(column: Any) -> pa.ChunkedArray:

@@ -42,6 +42,7 @@ class ArrowPiece(Piece):
 
 
 def parquet_pieces(location: InputFile) -> list[Piece]:
+    """Return a file as runs of row groups, with about PIECE_ROWS rows in each."""
     import pyarrow.parquet as pq
 
     with location.open() as source:

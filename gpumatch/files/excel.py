@@ -35,6 +35,7 @@ class SheetPiece(Piece):
 
 
 def sheet_piece(location: InputFile, options: ReadOptions) -> Piece:
+    """Read the sheet that holds a workbook's table, and return it as one piece."""
     sheet = _choose_sheet(location, options)[options.rows_above :]
     filled = [cells for cells in zip(*sheet, strict=True) if any(cell != "" for cell in cells)]
     head = _as_text(zip(*(cells[: header.HEAD_ROWS] for cells in filled), strict=True))

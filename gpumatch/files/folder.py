@@ -57,6 +57,7 @@ class PartitionedOutput(Output):
 
 @contextmanager
 def open_folder(name: str, target: str) -> Iterator[Output]:
+    """Open a folder of Parquet parts, which replace those of an earlier run if all goes well."""
     filesystem, path = filesystem_of(target)
     is_new = not is_url(target) and not Path(target).exists()
     # A new folder is built aside and appears in one step. One that exists may be a mount, or hold other files.

@@ -75,6 +75,7 @@ def is_url(path: str) -> bool:
 
 
 def filesystem_of(path: str) -> tuple[pa.fs.FileSystem, str]:
+    """Return the file system that holds a path or URL, and the path within it."""
     if not is_url(path):
         return pa.fs.LocalFileSystem(), path
     filesystem, inner_path = _fsspec(path)

@@ -67,6 +67,7 @@ class StreamOutput(Output):
 
 @contextmanager
 def open_stream(name: str, sink: pa.NativeFile, writer: Writer) -> Iterator[Output]:
+    """Open an output that encodes its tables to a stream."""
     with ExitStack() as started, ThreadPoolExecutor(1, "gpumatch-output") as thread:
         output = StreamOutput(name, thread, lambda schema: started.enter_context(writer(sink, schema)))
         yield output
@@ -78,6 +79,7 @@ def open_stream(name: str, sink: pa.NativeFile, writer: Writer) -> Iterator[Outp
 
 @contextmanager
 def open_file(name: str, target: str, writer: Writer, compression: str | None = None) -> Iterator[Output]:
+    """Open an output that takes the target's place if all goes well. Messages call it `name`."""
     draft = draft_name()
     with replacing(name, target, compression, draft) as sink, open_stream(name, sink, writer) as output:
         if writer is parquet_writer and not is_url(target):
@@ -114,6 +116,7 @@ def draft_name() -> str:
 
 @contextmanager
 def writing(name: str) -> Iterator[None]:
+    """Turn whatever a file system or an encoder raises into an error that names the output."""
     try:
         yield
     except (GpumatchError, MemoryError, BrokenPipeError):

@@ -14,8 +14,7 @@ from gpumatch.errors import InputError
 from gpumatch.files.columns import CellError, is_text
 from gpumatch.files.locations import InputFile, reading
 from gpumatch.files.totals import Totals, last_if_labelled
-
-LONGEST_NAME = 4000
+from gpumatch_kernels.primitives import LONGEST_NAME
 
 NumberedRows = tuple[pa.Table, Iterable[int]]
 """Rows, and the line or row of the file that each starts in. The numbers are only worked out when asked for."""

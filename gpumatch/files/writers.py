@@ -36,6 +36,7 @@ def parquet_writer(sink: pa.NativeFile, schema: pa.Schema) -> Iterator[Write]:
 
 @contextmanager
 def parquet_file(sink: pa.NativeFile, written: pa.Schema, read_as: pa.Schema, **settings: Any) -> Iterator[Write]:
+    """Write Parquet of one schema, which Arrow's readers will take for another."""
     import pyarrow.parquet as pq
 
     writer = pq.ParquetWriter(sink, written, store_schema=False, **settings)
@@ -65,6 +66,7 @@ def _compact(column: pa.ChunkedArray, type_: pa.DataType) -> pa.ChunkedArray:
 
 @contextmanager
 def arrow_writer(sink: pa.NativeFile, schema: pa.Schema) -> Iterator[Write]:
+    """Write Arrow's own file format."""
     plain = plain_schema(schema)
     writer = pa.ipc.new_file(sink, plain)
     yield lambda table: writer.write_table(table.cast(plain))
@@ -73,6 +75,7 @@ def arrow_writer(sink: pa.NativeFile, schema: pa.Schema) -> Iterator[Write]:
 
 @contextmanager
 def csv_writer(sink: pa.NativeFile, schema: pa.Schema, ours: Collection[str], separator: str = ",") -> Iterator[Write]:
+    """Write CSV, in which text in the columns named in `ours` never starts a formula."""
     from pyarrow import csv
 
     def encode(table: pa.Table, header: bool = False) -> pa.Buffer:
@@ -97,6 +100,7 @@ def csv_writer(sink: pa.NativeFile, schema: pa.Schema, ours: Collection[str], se
 
 @contextmanager
 def json_lines_writer(sink: pa.NativeFile, schema: pa.Schema) -> Iterator[Write]:
+    """Write each row as a JSON object on a line of its own."""
     keys = [("," if at else "{") + json.dumps(name, ensure_ascii=False) + ":" for at, name in enumerate(schema.names)]
 
     def write(table: pa.Table) -> None:

@@ -129,7 +129,7 @@ class Frame:
 
 
 def _column_of(partition: Any, label: Any) -> pa.ChunkedArray:
-    return to_arrow(nw.from_native(partition, eager_only=True).get_column(label).to_native())
+    return to_arrow(partition[label])
 
 
 def _table_of(partition: Any, labels: dict[str, Any]) -> pa.Table:
@@ -137,11 +137,11 @@ def _table_of(partition: Any, labels: dict[str, Any]) -> pa.Table:
 
 
 def _head_of(partition: Any, labels: dict[str, Any], rows: int) -> pa.Table:
-    head = nw.from_native(partition, eager_only=True).head(rows)
+    head = nw.from_native(partition, eager_only=True).head(rows).to_native()
     columns = dict.fromkeys(labels, pa.nulls(len(head)))
     for name, label in labels.items():
         with suppress(InputError, pa.ArrowException):
-            columns[name] = _column_of(head.to_native(), label)
+            columns[name] = _column_of(head, label)
     return pa.table(columns)
 
 

@@ -8,9 +8,9 @@ import pyarrow.parquet as pq
 import pytest
 import xlsxwriter
 
-from gpumatch.compute.columns import LONGEST_NAME
 from gpumatch.errors import InputError
 from gpumatch.files import arrow, lines, open_inputs, parse_amounts, side_by_side
+from gpumatch_kernels.primitives import LONGEST_NAME
 
 
 def parquet(columns, **settings):
