@@ -24,7 +24,10 @@ def main(arguments: Sequence[str] | None = None) -> None:
         parser.add_argument(
             f"--{axis}", nargs="+", type=type(values[0]), choices=values if is_text else None, help=default
         )
-    parser.add_argument("--limit", type=float, default=60, metavar="SECONDS", help="for each cell")
+    parser.add_argument("--limit", type=float, default=300, metavar="SECONDS", help="for each cell")
+    parser.add_argument(
+        "--most-peer-rows", type=int, default=100_000, metavar="N", help="past this, time gpumatch alone"
+    )
     parser.add_argument("--scratch", type=Path, metavar="FOLDER", help="for the generated files")
     options = parser.parse_args(arguments)
     filters = {axis: values for axis in AXES if (values := getattr(options, axis))}
@@ -34,7 +37,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
 
     rows = []
     with tempfile.TemporaryDirectory(dir=options.scratch) as scratch:
-        timing = Timing(Contest(options.peers, Path(scratch)), options.limit)
+        timing = Timing(Contest(options.peers, Path(scratch)), options.limit, options.most_peer_rows)
         for number, cell in enumerate(cells, 1):
             print(f"{number}/{len(cells)}", *(value for value in cell if value is not None), file=sys.stderr)
             rows.append(timing.row(cell))

@@ -15,12 +15,17 @@ import gpumatch
 from benchmarks.harness import THREADS
 from benchmarks.peers.clock import WARM_UP_ROWS, clock
 
+
+def _to_pandas(table: pa.Table) -> Any:
+    return table.to_pandas(date_as_object=False)  # Dask would spend the call turning date objects into text
+
+
 AS_FRAME: dict[str, Callable[[pa.Table], Any]] = {
     "arrow": lambda table: table,
     "list": lambda table: table["descriptor"].to_pylist(),
-    "pandas": lambda table: table.to_pandas(),
+    "pandas": _to_pandas,
     "polars": lambda table: import_module("polars").from_arrow(table),
-    "dask-frame": lambda table: import_module("dask.dataframe").from_pandas(table.to_pandas(), npartitions=THREADS),
+    "dask-frame": lambda table: import_module("dask.dataframe").from_pandas(_to_pandas(table), npartitions=THREADS),
 }
 
 

@@ -61,11 +61,10 @@ def _line(**varied: Sequence[Any]) -> Iterator[Cell]:
 
 def default_cells() -> Iterator[Cell]:
     """Yield every feature through every interface, and then the inputs that are likeliest to be slow."""
-    small, large, largest = AXES["rows"]
+    small, large, _ = AXES["rows"]
     features = list(INTERFACES)
     searches: dict[str, Sequence[Any]] = {"feature": SEARCHES, "interface": ["scipy", "arrow"], "shape": ["distinct"]}
-    yield from _line(feature=features, interface=AXES["interface"], rows=[small, large])
+    yield from _line(feature=features, interface=AXES["interface"], rows=AXES["rows"])
     yield from _line(feature=features, format=["csv"], rows=[large])
     yield from _line(feature=features, interface=["arrow"], shape=AXES["shape"], rows=[large])
     yield from _line(**searches, threshold=AXES["threshold"], rows=[small, 20_000])
-    yield from _line(feature=features, interface=["cli", "pandas", "scipy"], rows=[largest])

@@ -34,7 +34,10 @@ LEAD_ENOUGH, LEAST_PEER_LIMIT = 3, 2
 class Timing:
     contest: Contest
     limit: float
+    most_peer_rows: int
+    """Past this no peer runs."""
     _finished: dict[tuple[str, Cell], Cost] = field(default_factory=dict)
+    _stopped_at: dict[tuple[str, Cell], float] = field(default_factory=dict)
 
     def row(self, cell: Cell) -> Row:
         sources = sources_of(cell, self.contest.folder)
@@ -58,7 +61,7 @@ class Timing:
     def _best_peer(self, cell: Cell, sources: list[Path], folder: Path, ours: Cost) -> Row:
         peers = PEERS.get(cell.feature, ())[: None if cell.rows <= MOST_ROWS_FOR_ALL_PEERS else 1]
         peers = tuple(filter(self.contest.has, peers))
-        if not peers:
+        if not peers or cell.rows > self.most_peer_rows:
             return {}
         limit = min(max(LEAD_ENOUGH * (ours.seconds or self.limit), LEAST_PEER_LIMIT), self.limit)
         costs = {peer: self._peer(peer, cell, sources, folder, limit) for peer in peers}
@@ -77,11 +80,15 @@ class Timing:
         key = peer, cell._replace(interface="arrow" if cell.is_warm else "cli", format=None)
         if key in self._finished:
             return self._finished[key]
+        if limit <= self._stopped_at.get(key, 0):
+            return Cost(note=STOPPED)
         try:
             cost = self.contest.enter(peer, *_peer_script(peer, cell, sources, folder), limit=limit, warm=cell.is_warm)
         except RuntimeError as error:
             return _failure(error)
-        if not cost.note:
+        if cost.note == STOPPED:
+            self._stopped_at[key] = limit
+        elif not cost.note:
             self._finished[key] = cost
         return cost
 
