@@ -1,7 +1,7 @@
 """Arrow tables into and out of the database, past SQLAlchemy's work per row."""
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from functools import cached_property, partial
 from typing import Any
@@ -12,13 +12,17 @@ import pyarrow.compute as pc
 import sqlalchemy as sa
 
 from gpumatch.compute.text import STRING
+from gpumatch_kernels.primitives import Array
 
 ROWS_AT_ONCE = 20_000
+ROWS_PER_INSERT = 50
+"""SQLite takes rows twice as fast when one statement holds many of them."""
 Among = Callable[[sa.ColumnElement[Any]], sa.ColumnElement[bool]]
 _ARROW_TYPES = {int: pa.int64(), float: pa.float64(), bool: pa.bool_(), str: STRING}
 
 
 def read(connection: sa.Connection, query: sa.Select[Any]) -> pa.Table:
+    """Return a query's rows as a table."""
     with connection.execute(query) as result:
         return _Layout(query, connection.dialect).table_of(result.cursor)
 
@@ -36,9 +40,9 @@ def _among(dialect: sa.Dialect, listed: sa.ColumnElement[str], column: sa.Column
 
 
 def _as_json(values: Any) -> str:
-    if isinstance(values, np.ndarray):
-        return json.dumps(values.tolist())
-    return json.dumps(values if isinstance(values, list | tuple) else values.to_pylist())
+    if isinstance(values, pa.Array | pa.ChunkedArray):
+        values = values.to_pylist()
+    return json.dumps(values.tolist() if isinstance(values, np.ndarray) else values)
 
 
 class _Layout:
@@ -74,10 +78,12 @@ class Query:
         self._compiled: dict[str, tuple[Any, dict[str, Any], _Layout]] = {}
 
     def read(self, connection: sa.Connection, wanted: Any = (), **parameters: Any) -> pa.Table:
+        """Return the query's rows as a table."""
         with self._run(connection, wanted, parameters) as cursor:
             return self._compiled[connection.dialect.name][2].table_of(cursor)
 
     def rows(self, connection: sa.Connection, wanted: Any = (), **parameters: Any) -> list[tuple[Any, ...]]:
+        """Return the query's rows as tuples, which is quicker for a few."""
         with self._run(connection, wanted, parameters) as cursor:
             return list(cursor.fetchall())
 
@@ -98,34 +104,46 @@ class Query:
 
 def insert(connection: sa.Connection, table: sa.Table, rows: pa.Table) -> None:
     """Insert rows whose columns are named as the table's are."""
-    for batch in as_tuples(rows):
-        insert_tuples(connection, table, rows.column_names, batch)
+    for cells in as_cells(rows, connection.dialect):
+        insert_tuples(connection, table, rows.column_names, cells)
 
 
-def as_tuples(rows: pa.Table) -> Iterator[list[tuple[Any, ...]]]:
+def as_cells(rows: pa.Table, dialect: sa.Dialect) -> Iterator[Array]:
+    """Yield a table's rows, ROWS_AT_ONCE at a time, as matrices of the Python values that a driver takes fastest."""
+    is_sqlite = dialect.name == "sqlite"
     for start in range(0, len(rows), ROWS_AT_ONCE):
-        yield list(zip(*(_as_list(column) for column in rows.slice(start, ROWS_AT_ONCE).columns), strict=True))
+        batch = rows.slice(start, ROWS_AT_ONCE)
+        # Python's sqlite3 looks for an adapter for each None and bool. SQLite stores a NaN as null.
+        cells = np.full(batch.shape, np.nan if is_sqlite else None, object)
+        for at, column in enumerate(batch.columns):
+            given = slice(None)
+            if column.null_count:
+                given, column = column.is_valid().to_numpy(), column.drop_null()
+            if column.type == STRING:
+                column = storable(column)
+            elif column.type == pa.bool_() and is_sqlite:
+                column = column.cast(pa.int8())
+            cells[given, at] = column.to_numpy()
+        yield cells
 
 
-def insert_tuples(connection: sa.Connection, table: sa.Table, columns: list[str], rows: list[tuple[Any, ...]]) -> None:
+def insert_tuples(connection: sa.Connection, table: sa.Table, columns: list[str], rows: Sequence[Any] | Array) -> None:
+    """Insert rows that each hold a Python value for each of some columns."""
     target = f"{table.name} ({', '.join(map(connection.dialect.identifier_preparer.quote, columns))})"
-    if connection.dialect.name == "sqlite":
-        connection.exec_driver_sql(f"INSERT INTO {target} VALUES ({', '.join('?' * len(columns))})", rows)
-        return
-    with closing(connection.connection.cursor()) as cursor, cursor.copy(f"COPY {target} FROM STDIN") as copy:
-        for row in rows:
-            copy.write_row(row)
+    cells = np.asarray(rows, object)
+    with closing(connection.connection.cursor()) as cursor:
+        if connection.dialect.name == "postgresql":
+            with cursor.copy(f"COPY {target} FROM STDIN") as copy:
+                for row in cells.tolist():
+                    copy.write_row(row)
+            return
+        left_over, row = len(cells) % ROWS_PER_INSERT, f"({','.join('?' * len(columns))})"
+        for part, count in ((cells[:left_over], 1), (cells[left_over:], ROWS_PER_INSERT)):
+            if len(part):  # OR FAIL needs no journal for each statement, and a failure ends the transaction anyway
+                statement = f"INSERT OR FAIL INTO {target} VALUES {','.join([row] * count)}"
+                cursor.executemany(statement, part.reshape(-1, count * len(columns)).tolist())
 
 
 def storable(texts: Any) -> Any:
     """Replace NUL, which PostgreSQL cannot hold, by another control character."""
     return pc.replace_substring(texts, "\0", "\x1a")
-
-
-def _as_list(column: pa.ChunkedArray) -> list[Any]:
-    """Return Python values. NumPy makes them faster than Arrow does, but turns a null number into NaN."""
-    if column.type == STRING:
-        column = storable(column)
-    is_safe = column.type == STRING or not column.null_count
-    values: list[Any] = column.to_numpy().tolist() if is_safe else column.to_pylist()
-    return values

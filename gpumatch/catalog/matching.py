@@ -3,16 +3,20 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
+from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import sqlalchemy as sa
 
-from gpumatch.catalog import known_names, proposals, staging, stored
+from gpumatch.catalog import known_names, proposals, staging, stored, tables
 from gpumatch.catalog.corrections import CORRECTIONS
-from gpumatch.compute.arrow import with_columns
+from gpumatch.compute.arrays import to_numpy
+from gpumatch.compute.arrow import equal, with_columns
 from gpumatch.compute.device import CPU
 from gpumatch.compute.partitions import Parts, Runner, by_text, split
+from gpumatch.compute.string_index import hash_strings
 from gpumatch.compute.text import Text
 from gpumatch.merchants.answers.merchants import UNKNOWN
 from gpumatch.merchants.answers.table import answer_table
@@ -20,7 +24,9 @@ from gpumatch.merchants.grouping.blocks import into_blocks, out_of_blocks
 from gpumatch.merchants.grouping.names import Names
 from gpumatch.merchants.pipeline import Prepared, decide
 from gpumatch.merchants.rows.counting import DESCRIPTORS_PER_PARTITION
+from gpumatch.merchants.rules.matching import name_ids
 from gpumatch.merchants.settings import Settings
+from gpumatch_kernels.primitives import Array
 
 NameReader = Callable[[sa.Connection, Text], pa.Table]
 
@@ -31,11 +37,11 @@ class Matched:
 
     answers: pa.Table
     names: pa.Table
-    """The rows for the catalog's table of names."""
+    """These are rows of the catalog's table of names."""
     merchants: pa.Table
-    """The merchants that are new, as `stored.MERCHANTS`."""
+    """These are the new merchants, as `stored.MERCHANTS`."""
     offers: pa.Table
-    """In the same form, what known merchants would be called if their names were chosen now."""
+    """These say, in the same form, what known merchants would be called if their names were chosen now."""
     proposals: pa.Table
     corrections: pa.Table = field(default_factory=cache(CORRECTIONS.empty_table))
 
@@ -48,11 +54,34 @@ class Matched:
     @cached_property
     def kept(self) -> pa.Table:
         """Return the answers to store. A descriptor that is on no list of the user's is tried again next time."""
-        return self.answers.filter(pc.not_equal(self.answers["stage"], UNKNOWN))
+        is_unlisted = equal(self.answers["stage"], UNKNOWN)
+        return self.answers.filter(~is_unlisted) if is_unlisted.any() else self.answers
 
-    def additions(self) -> staging.Additions:
-        """Return the rows to add to each of the catalog's tables."""
-        return staging.additions(self.kept, self.names, self.merchants, self.proposals, self.corrections)
+    def additions(self, **stakes: Any) -> staging.Additions:
+        """Return the rows to add to each table. `stakes` are more columns, with a value for each `kept` answer.
+
+        The rows come in the order of each index, so that a transaction rewrites few pages.
+        """
+        digests = stored.descriptor_digests(self.kept["descriptor"])
+        descriptors = with_columns(self.kept.select(stored.KEPT), digest=digests, **stakes)
+        merchants = with_columns(self.merchants, digest=stored.name_digests(self.merchants["merchant_name"]))
+        return {
+            tables.descriptors: descriptors.take(digests.argsort()),
+            tables.members: _members(self.kept, digests),
+            tables.names: self.names.sort_by([("block", "ascending"), ("start", "ascending")]),
+            tables.merchants: merchants.sort_by("merchant_id"),
+            tables.proposals: self.proposals,
+            tables.corrections: self.corrections,
+        }
+
+
+def _members(answers: pa.Table, digests: Array) -> pa.Table:
+    """Return the rows that list each descriptor under its merchant, and under its cleaned name if that is another."""
+    ids, own_ids = answers["merchant_id"], name_ids(answers["words"])
+    is_listed = np.concatenate([to_numpy(ids.is_valid()), ~equal(own_ids, ids)])
+    owners = np.concatenate([hash_strings(ids), hash_strings(own_ids)])[is_listed]
+    order = owners.argsort()
+    return pa.table({"owner": owners[order], "digest": np.tile(digests, 2)[is_listed][order]})
 
 
 def with_known_names(

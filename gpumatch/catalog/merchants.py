@@ -3,7 +3,6 @@
 from collections.abc import Collection
 from typing import NamedTuple
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import sqlalchemy as sa
@@ -12,13 +11,15 @@ from gpumatch.catalog import stored
 from gpumatch.catalog.rulings import all_rulings, is_merchant_id
 from gpumatch.compute.partitions import concatenate
 from gpumatch.compute.string_index import hash_strings
-from gpumatch.compute.text import STRING, as_strings
+from gpumatch.compute.text import STRING
 from gpumatch.errors import InputError
 from gpumatch.merchants.rules.matching import name_ids
 from gpumatch.merchants.rules.rule import PATTERNS
 
 
 class Merchant(NamedTuple):
+    """A merchant's present id and display name."""
+
     merchant_id: str
     merchant_name: str
 
@@ -33,6 +34,7 @@ def find_merchants(connection: sa.Connection, ids: Collection[str]) -> dict[str,
 
 
 def merchant_of(connection: sa.Connection, merchant_id: str) -> Merchant:
+    """Return the merchant that an id stands for now, and refuse an unknown id."""
     if merchant_id not in (found := find_merchants(connection, [merchant_id])):
         raise InputError(f"the catalog has no merchant {merchant_id!r}")
     return found[merchant_id]
@@ -44,12 +46,11 @@ def list_merchants(connection: sa.Connection) -> pa.Table:
 
 
 def by_merchant(answers: pa.Table) -> pa.Table:
-    answers = answers.select(["merchant_id", "merchant_name", "descriptor"]).filter(answers["merchant_id"].is_valid())
-    answers = answers.sort_by("descriptor")
-    numbers = as_strings(answers["merchant_id"]).dictionary_encode().indices.to_numpy()
-    _, firsts, sizes = np.unique(numbers, return_index=True, return_counts=True)
-    merchants = answers.take(firsts).rename_columns({"descriptor": "example"}).add_column(2, "descriptors", [sizes])
-    return merchants.take(np.argsort(-sizes, kind="stable"))
+    """Return each merchant's id and name, how many descriptors it has and the first of them, the largest first."""
+    figures = [("merchant_name", "min"), ("descriptor", "count"), ("descriptor", "min")]
+    merchants = answers.group_by("merchant_id").aggregate(figures).filter(pc.field("merchant_id").is_valid())
+    merchants = merchants.rename_columns(["merchant_id", "merchant_name", "descriptors", "example"])
+    return merchants.sort_by([("descriptors", "descending"), ("example", "ascending")])
 
 
 def descriptors_of(connection: sa.Connection, merchant_id: str) -> pa.Table:

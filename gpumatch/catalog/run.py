@@ -1,6 +1,5 @@
 """A batch run with a catalog. Only this process talks to the database, so workers need no access to it."""
 
-from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self
@@ -20,8 +19,11 @@ from gpumatch.catalog.staging import Staging
 from gpumatch.catalog.weights import Weights, load_weights
 from gpumatch.catalog.whole_names import completed
 from gpumatch.compute.arrow import with_columns
+from gpumatch.compute.device import Device
 from gpumatch.compute.partitions import Parts, Runner, concatenate
 from gpumatch.compute.string_index import StringIndex
+from gpumatch.compute.text import Text
+from gpumatch.merchants.reading.reader import Reader
 from gpumatch.merchants.reading.record import LearnedWording
 from gpumatch.merchants.rows.counting import COUNTS, SPEND_UNITS, Descriptors, distinct_descriptors
 from gpumatch.merchants.rules import edits as rules_edits
@@ -64,14 +66,13 @@ class CatalogRun:
     known_descriptors: int = field(default=0, init=False)
     new_descriptors: int = field(default=0, init=False)
     refitted: bool = field(default=False, init=False)
-    wording: LearnedWording = field(default=(), init=False)
-    """What the catalog's descriptors have shown of their banks' wording."""
     _since: int | None = field(default=None, init=False)
     """The last ruling before the run began. A later one wins over its rules."""
     _staged: tuple[Runner, _Draft, Staging] | None = field(default=None, init=False)
     _corrected: Parts[pa.Table] | None = field(default=None, init=False)
 
     def resolve(self, runner: Runner, counts: Parts[pa.Table]) -> Parts[pa.Table]:
+        """Return each descriptor's answer with the rulings laid over it, and stage what is new."""
         if self._corrected is not None:
             return self._corrected
         descriptors = runner.keep(
@@ -111,16 +112,9 @@ class CatalogRun:
         self._unstage()
 
     def summary(self) -> str:
-        kinds = Counter({row["values"]: row["counts"] for row in self.changes["change"].value_counts().to_pylist()})
-        listed = (
-            changes.NEW_MERCHANT,
-            changes.WHOLE_NAME,
-            changes.PROPOSED_MERGE,
-            changes.PROPOSED_CORRECTION,
-            changes.RULING,
-        )
+        """Return one line that counts what the run found and changed."""
         figures = [f"{self.known_descriptors:,} known and {self.new_descriptors:,} new descriptors"]
-        figures += [f"{kinds[kind]:,} {kind}{'s' * (kinds[kind] > 1)}" for kind in listed if kinds[kind]]
+        figures += changes.count_in_words(self.changes)
         return f"Catalog: {', '.join(figures)}" + (" (dry run: nothing was stored)" if self.dry_run else "")
 
     def _draft(self, runner: Runner, connection: sa.Connection, descriptors: Parts[pa.Table]) -> _Draft:
@@ -129,23 +123,23 @@ class CatalogRun:
             known, new = (concatenate(parts) for parts in zip(*recalled, strict=True))
             del recalled
         matched, weights = match_batch(runner, connection, new, self.settings)
-        self.wording = (weights or load_weights(connection)).traits.prefixes
         if len(matched.offers):
             whole = completed(matched.offers, all_rulings(connection), Lexicon.of(self.settings.files))
             moves = whole.append_column("source", whole["merchant_id"])
             known, answers = (rules_edits.rename(answers, moves) for answers in (known, matched.answers))
             matched = replace(matched, answers=answers, merchants=concatenate([matched.merchants, whole]))
         parts = in_parts(runner, concatenate([known, matched.answers]))
+        if known["town"].null_count:
+            wording = (weights or load_weights(connection)).traits.prefixes
+            parts = runner.map(_with_places, parts, self.settings, wording, runner.device)
         rules = RunRules(runner, connection, parts, matched.merchants, self.rules)
         if len(matched.proposals):
             proposed = proposals.unsettled(matched.proposals, rules.rulings, proposals.ever_proposed(connection))
             matched = replace(matched, proposals=proposed)
         self.unmatched, self.refitted = rules.unmatched, weights is not None
         self.known_descriptors, self.new_descriptors = len(known), len(new)
-        added, ruled = (
-            (matched.kept, matched.merchants, matched.proposals, matched.corrections),
-            [e[0] for e in rules.entries.values()],
-        )
+        added = matched.kept, matched.merchants, matched.proposals, matched.corrections
+        ruled = [first for first, *_ in rules.entries.values()]
         self.changes = changes.list_changes(connection, *added, ruled, rules.rulings)
         return _Draft(stored.revision(connection), last_ruling(connection), parts, matched, weights, rules)
 
@@ -156,10 +150,9 @@ class CatalogRun:
             return True
         staged = Staging(self.catalog, draft.revision)
         self._staged = runner, draft, staged
-        added, kept = dict(draft.matched.additions()), draft.matched.kept
-        if len(kept):
-            added[tables.descriptors] = _with_stakes(added[tables.descriptors], kept, self.read_money(runner))
-        return staged.write(added)
+        kept = draft.matched.kept
+        money = _money_of(kept, self.read_money(runner)) if len(kept) else {}
+        return staged.write(draft.matched.additions(transactions=kept["rows"], **money))
 
     def _unstage(self) -> None:
         if self._staged:
@@ -178,25 +171,29 @@ class CatalogRun:
         return all(runner.fetch(runner.map(_have_same_merchants, given, self._corrected)))
 
 
-def _with_stakes(rows: pa.Table, answers: pa.Table, sums: pa.Table | None) -> pa.Table:
-    """Add each descriptor's transactions, and its money in its commonest currency. They order the review queue."""
-    counted = stored.look_up(answers.select(["descriptor", "rows"]), "descriptor", rows["descriptor"])
-    rows = rows.append_column("transactions", counted["rows"])
+def _with_places(answers: pa.Table, settings: Settings, wording: LearnedWording, device: Device) -> pa.Table:
+    """Read the town, region and domain of each descriptor that was stored before catalogs held those."""
+    is_old = pc.field("town").is_null()
+    old = answers.filter(is_old)
+    parts = Reader.of(settings.files, wording).read(Text.of(old["descriptor"], device))
+    old = with_columns(old, **{part: getattr(parts, part).to_arrow() for part in ("town", "region", "domain")})
+    return concatenate([answers.filter(~is_old), old])
+
+
+def _money_of(answers: pa.Table, sums: pa.Table | None) -> dict[str, pa.Array]:
+    """Return each descriptor's commonest currency and its money in that, which order the review queue."""
     if sums is None:
-        return rows
+        return {}
     sums = with_columns(sums, spend=pc.abs(sums["spend"]))
     sums = sums.group_by(["descriptor", "currency"]).aggregate([("rows", "sum"), ("spend", "sum")])
-    found = stored.look_up(
-        sums.sort_by([("rows_sum", "descending"), ("currency", "ascending")]), "descriptor", rows["descriptor"]
-    )
-    return with_columns(
-        rows,
-        money=pc.divide(found["spend_sum"].cast(pa.float64(), safe=False), SPEND_UNITS),
-        currency=found["currency"],
-    )
+    commonest_first = sums.sort_by([("rows_sum", "descending"), ("currency", "ascending")])
+    found = stored.look_up(commonest_first, "descriptor", answers["descriptor"])
+    money = pc.divide(found["spend_sum"].cast(pa.float64(), safe=False), SPEND_UNITS)
+    return {"money": money, "currency": found["currency"]}
 
 
 def _as_first_stored(answers: pa.Table, theirs: pa.Table) -> pa.Table:
+    """Return the answers, with `theirs` in place of each that someone else has stored first."""
     found = StringIndex(theirs["descriptor"]).find(bulk.storable(answers["descriptor"]))
     rows = np.where(found < 0, np.arange(len(answers)), len(answers) + found)
     return stored.as_answers(

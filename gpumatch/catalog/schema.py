@@ -8,7 +8,7 @@ from gpumatch.catalog import service_tables, tables
 from gpumatch.catalog.places import tables as places_tables
 
 MIGRATIONS = Path(__file__).with_name("migrations")
-VERSION = "4"
+VERSION = "5"
 """The revision of the last migration."""
 versions = sa.Table("gpumatch_version", sa.MetaData(), sa.Column("version_num", sa.String(32), primary_key=True))
 
@@ -22,6 +22,7 @@ def version_of(connection: sa.Connection) -> str | None:
 
 
 def create(connection: sa.Connection) -> None:
+    """Make the tables of a new catalog."""
     for metadata in (versions.metadata, tables.metadata, places_tables.metadata, service_tables.metadata):
         metadata.create_all(connection, checkfirst=False)
     connection.execute(versions.insert().values(version_num=VERSION))

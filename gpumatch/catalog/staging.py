@@ -1,80 +1,55 @@
 """Adding rows. A long run stages them in short transactions, and they join the catalog in one more."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from contextlib import suppress
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import sqlalchemy as sa
 
 from gpumatch.catalog import bulk, stored, tables
 from gpumatch.catalog.database import Catalog
 from gpumatch.catalog.tables import BATCH, LIVE
-from gpumatch.compute.arrays import to_numpy
-from gpumatch.compute.string_index import hash_strings
 from gpumatch.errors import GpumatchError
-from gpumatch.merchants.rules.matching import name_ids
 
 Additions = Mapping[sa.Table, pa.Table]
+"""The rows that a run adds to each table."""
 _runs = tables.runs.c
 _STAGED = sa.select(_runs.id).where(_runs.revision.is_(None))
 
 
-def additions(
-    answers: pa.Table, names: pa.Table, merchants: pa.Table, proposals: pa.Table, corrections: pa.Table
-) -> Additions:
-    """Return the rows to store. They come in the order of each index, so that a transaction rewrites few pages."""
-    digests = stored.descriptor_digests(answers["descriptor"])
-    name_digests = stored.name_digests(merchants["merchant_name"])
-    own_ids, ids = name_ids(answers["words"]), answers["merchant_id"]
-    has_merchant, has_own = to_numpy(ids.is_valid()), to_numpy(pc.not_equal(own_ids, ids).fill_null(True))
-    members = {
-        "owner": np.concatenate([hash_strings(ids)[has_merchant], hash_strings(own_ids)[has_own]]),
-        "digest": np.concatenate([digests[has_merchant], digests[has_own]]),
-    }
-    return {
-        tables.descriptors: answers.select(stored.KEPT).append_column("digest", [digests]).sort_by("digest"),
-        tables.members: pa.table(members).sort_by("owner"),
-        tables.names: names.sort_by([("block", "ascending"), ("start", "ascending")]),
-        tables.merchants: merchants.append_column("digest", [name_digests]).sort_by("merchant_id"),
-        tables.proposals: proposals,
-        tables.corrections: corrections,
-    }
-
-
 def add_now(connection: sa.Connection, added: Additions) -> None:
     """Store a few rows as a finished run."""
-    run_id = _begin(connection, LIVE, added)
-    for table, rows in added.items():
-        bulk.insert(connection, table, _of_run(rows, run_id))
-    _finish(connection, run_id)
+    _finish(connection, _add(connection, LIVE, added))
 
 
 class Staging:
     """A batch run's rows, which nobody sees until `switch`. Call `close` whatever happens.
 
-    It is overtaken if another batch run switches first, since the two could have given one merchant two ids.
+    It is overtaken if another batch run switches after the `revision` that its rows were matched against, since the
+    two could have given one merchant two ids.
     """
 
     def __init__(self, catalog: Catalog, revision: int) -> None:
-        """`revision` is the one that the rows were matched against."""
-        self._catalog, self._revision = catalog, revision
+        self._catalog, self._matched_at = catalog, revision
         self.run_id = 0
         self._overtaken: set[int] = set()
 
     def write(self, added: Additions) -> bool:
         """Stage the rows, and return False if the run has been overtaken."""
+        large = {table: rows for table, rows in added.items() if len(rows) > bulk.ROWS_AT_ONCE // 4}
         with self._catalog.writing() as connection:
-            self.run_id = _begin(connection, BATCH, added)
-        for table, rows in added.items():
+            if self._is_overtaken(connection):
+                return False
+            self.run_id = _add(connection, BATCH, added, except_for=large)
+        for table, rows in large.items():
             rows = _of_run(rows, self.run_id)
-            for batch in bulk.as_tuples(rows):  # other writers get their turn while a batch is made
+            for cells in bulk.as_cells(rows, self._catalog.engine.dialect):  # meanwhile other writers get their turn
                 with self._catalog.writing() as connection:
                     if self._is_overtaken(connection):
                         return False
-                    bulk.insert_tuples(connection, table, rows.column_names, batch)
+                    bulk.insert_tuples(connection, table, rows.column_names, cells)
         return True
 
     def switch(self, connection: sa.Connection) -> bool:
@@ -95,13 +70,17 @@ class Staging:
                 _discard(self._catalog, run_id)
 
     def _is_overtaken(self, connection: sa.Connection) -> bool:
-        later = sa.select(_runs.id).where(_runs.revision > self._revision, _runs.kind == BATCH)
+        later = sa.select(_runs.id).where(_runs.revision > self._matched_at, _runs.kind == BATCH)
         return connection.scalar(later) is not None
 
 
-def _begin(connection: sa.Connection, kind: str, added: Additions) -> int:
+def _add(connection: sa.Connection, kind: str, added: Additions, except_for: Container[sa.Table] = ()) -> int:
+    """Insert a run that is not finished yet, with its rows, and return its id."""
     run = {"kind": kind, "descriptors": len(added.get(tables.descriptors, ()))}
     run_id: int = connection.execute(tables.runs.insert().returning(_runs.id), run).scalar_one()
+    for table, rows in added.items():
+        if table not in except_for:
+            bulk.insert(connection, table, _of_run(rows, run_id))
     return run_id
 
 

@@ -1,4 +1,4 @@
-"""What runs have stored, before any ruling: answers by descriptor, names by block, and merchants by id."""
+"""What runs have stored, before any ruling: answers by descriptor, and merchants' names by id."""
 
 from typing import Any
 
@@ -21,7 +21,7 @@ ANSWERS = pa.schema(
         *COUNTS,
         *((column, STRING) for column in ("name", "words", "merchant_id", "merchant_name", "facilitator")),
         *((column, STRING) for column in ("stage", "first_stage", "merchant_type", "product", "rule")),
-        *((column, STRING) for column in ("rival_id", "rival_name")),
+        *((column, STRING) for column in ("rival_id", "rival_name", "town", "region", "domain")),
         ("confidence", pa.float64()),
         ("rival_probability", pa.float64()),
         ("match", pa.int8()),
@@ -37,15 +37,11 @@ CATALOG = "catalog"
 """The stage of an answer that was recalled."""
 _ANSWERS, _MERCHANTS = tables.finished(tables.descriptors, *KEPT), tables.finished(tables.merchants, *MERCHANTS.names)
 _WITH_DIGESTS = bulk.Query(lambda among: _ANSWERS.where(among(tables.descriptors.c.digest)))
-_NAMES_BY_RUNS = bulk.Query(
-    lambda among: _MERCHANTS.where(among(tables.merchants.c.merchant_id)).order_by(tables.runs.c.revision)
-)
-_entry = tables.rulings.c
-_NAMES_BY_PEOPLE = bulk.Query(
-    lambda among: sa.select(_entry.merchant_id, _entry.text).where(
-        among(_entry.merchant_id), _entry.action == "create", _entry.undone_at.is_(None)
-    )
-)
+_merchant, _entry = tables.merchants.c, tables.rulings.c
+_NAMED = _MERCHANTS.with_only_columns(_merchant.merchant_id, _merchant.merchant_name).order_by(tables.runs.c.revision)
+_CREATED = sa.select(_entry.merchant_id, _entry.text).where(_entry.action == "create", _entry.undone_at.is_(None))
+_NAMES_BY_RUNS = bulk.Query(lambda among: _NAMED.where(among(_merchant.merchant_id)))
+_NAMES_BY_PEOPLE = bulk.Query(lambda among: _CREATED.where(among(_entry.merchant_id)).order_by(_entry.id.desc()))
 
 
 def as_answers(table: pa.Table, **columns: Any) -> pa.Table:
@@ -62,10 +58,12 @@ def as_answers(table: pa.Table, **columns: Any) -> pa.Table:
 
 
 def descriptor_digests(descriptors: Any) -> Array:
+    """Return the number that each descriptor is indexed by. Case and repeated spaces do not change it."""
     return hash_strings(tidied(as_strings(descriptors)))
 
 
 def name_digests(merchant_names: Any) -> Array:
+    """Return the number that each display name is found by. Only its letters and digits count."""
     return hash_strings(ids_of_named(merchant_names))
 
 
@@ -75,6 +73,7 @@ def earliest(rows: pa.Table, column: str) -> pa.Table:
 
 
 def distinct(rows: pa.Table, column: str) -> pa.Table:
+    """Return the first row for each text in a column."""
     firsts, _ = distinct_strings(Text.of(rows[column]))
     return rows if len(firsts) == len(rows) else rows.take(firsts)
 
@@ -87,6 +86,7 @@ def look_up(rows: pa.Table, column: str, wanted: Any) -> pa.Table:
 
 
 def revision(connection: sa.Connection) -> int:
+    """Return how many runs have finished."""
     return connection.scalar(sa.select(sa.func.max(tables.runs.c.revision))) or 0
 
 
@@ -107,6 +107,7 @@ def recall(connection: sa.Connection, counts: pa.Table) -> tuple[pa.Table, pa.Ta
 
 
 def with_digests(connection: sa.Connection, digests: Array) -> pa.Table:
+    """Return the answers of the descriptors that have some digests."""
     return _recalled(connection, _WITH_DIGESTS.read(connection, np.unique(digests)))
 
 
@@ -118,6 +119,7 @@ def owned_by(connection: sa.Connection, owners: Array) -> pa.Table:
 
 
 def answers_where(connection: sa.Connection, *conditions: sa.ColumnElement[bool]) -> pa.Table:
+    """Return the answers whose rows meet some conditions, or else all of them."""
     return _recalled(connection, bulk.read(connection, _ANSWERS.where(*conditions)))
 
 
@@ -133,32 +135,25 @@ def merchants_where(connection: sa.Connection, *conditions: sa.ColumnElement[boo
     return rows.sort_by([("revision", "descending")]).drop_columns("revision")
 
 
-def merchant_names(connection: sa.Connection, ids: Any, pending: pa.Table = NO_MERCHANTS) -> pa.ChunkedArray:
+def merchant_names(connection: sa.Connection, ids: Any, pending: pa.Table = NO_MERCHANTS) -> pa.Array:
     """Return the name that runs gave each id, once the `pending` MERCHANTS are stored, or else null."""
-    return _names_of(ids, _names_by_runs(connection, ids, pending))
+    return _names_from(connection, ids, pending, _NAMES_BY_RUNS)
 
 
-def any_names(connection: sa.Connection, ids: Any, pending: pa.Table = NO_MERCHANTS) -> pa.ChunkedArray:
+def any_names(connection: sa.Connection, ids: Any, pending: pa.Table = NO_MERCHANTS) -> pa.Array:
     """Return what `merchant_names` does, or else the name under which a person has created the merchant."""
-    names = _names_by_runs(connection, ids, pending)
-    if others := [id_ for id_, name in names.items() if name is None]:
-        names.update(_NAMES_BY_PEOPLE.rows(connection, others)[::-1])
-    return _names_of(ids, names)
+    return _names_from(connection, ids, pending, _NAMES_BY_RUNS, _NAMES_BY_PEOPLE)
 
 
-def _names_by_runs(connection: sa.Connection, ids: Any, pending: pa.Table) -> dict[str, str | None]:
-    """Return the latest name of each distinct id, or None."""
-    names: dict[str, str | None] = dict.fromkeys(sorted(filter(None, ids.unique().to_pylist())))
-    if names:
-        names.update((id_, name) for id_, name, *_ in _NAMES_BY_RUNS.rows(connection, list(names)))
-    if len(pending):
-        names.update(zip(*(column.to_pylist()[::-1] for column in pending.columns[:2]), strict=True))
-    return names
-
-
-def _names_of(ids: Any, names: dict[str, str | None]) -> pa.ChunkedArray:
-    distinct = as_strings(ids).dictionary_encode()
-    return pa.chunked_array([pa.array(map(names.get, distinct.dictionary.to_pylist()), STRING).take(distinct.indices)])
+def _names_from(connection: sa.Connection, ids: Any, pending: pa.Table, *queries: bulk.Query) -> pa.Array:
+    """Return each id's first pending name, or else its last row in the first query that has one."""
+    encoded = as_strings(ids).dictionary_encode()
+    wanted = encoded.dictionary.to_pylist()
+    names = dict(zip(*(column.to_pylist()[::-1] for column in pending.columns[:2]), strict=True))
+    for query in queries:
+        if missing := sorted(id_ for id_ in wanted if id_ not in names):
+            names.update(query.rows(connection, missing))
+    return pa.array(map(names.get, wanted), STRING).take(encoded.indices)
 
 
 def with_names(connection: sa.Connection, answers: pa.Table, pending: pa.Table = NO_MERCHANTS) -> pa.Table:

@@ -11,7 +11,7 @@ BATCH, LIVE = "batch", "live"
 metadata = sa.MetaData()
 SERIAL = BigInteger().with_variant(Integer, "sqlite")
 SORTED_TEXT = Text().with_variant(Text(collation="C"), "postgresql")
-"""In the order of its bytes, as Arrow sorts."""
+"""This text is compared by its bytes, as Arrow sorts it."""
 
 
 def _of_a_run(name: str, *parts: Any) -> Table:
@@ -53,13 +53,14 @@ descriptors = _of_a_run(
     Column("transactions", BigInteger),  # this and the next two are from the batch run that stored it
     Column("money", Float),
     Column("currency", Text),
+    *(Column(column, Text) for column in ("town", "region", "domain")),  # the town is null only before version 5
 )
 members = _of_a_run(
     "members",
     Column("owner", BigInteger, nullable=False, index=True),  # the digest of a merchant's id, or a cleaned name's
     Column("digest", BigInteger, nullable=False),
 )
-"""Finds descriptors by merchant or name. A second index would be filled in random order, which is far slower."""
+"""It finds descriptors by merchant or name. A second index would be filled in random order, and far slower."""
 names = _of_a_run(
     "names",
     Column("block", BigInteger, nullable=False),
@@ -108,7 +109,7 @@ rulings = Table(
     Column("summary", Text, nullable=False, server_default=""),  # the line in the history, on the first entry
     sqlite_autoincrement=True,
 )
-"""The log. Each row is a `log.Entry`."""
+"""This is the log of rulings. Each row is a `log.Entry`."""
 
 
 @cache

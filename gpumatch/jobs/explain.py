@@ -19,7 +19,7 @@ from gpumatch.jobs.rows import InputColumns, RowPasses
 from gpumatch.merchants.answers.table import answer_table
 from gpumatch.merchants.brands.matching import Match
 from gpumatch.merchants.corpus.traits import CorpusTraits
-from gpumatch.merchants.enrichment.details import add_details, read_places
+from gpumatch.merchants.enrichment.details import add_details
 from gpumatch.merchants.grouping.candidates import propose
 from gpumatch.merchants.grouping.facts import describe
 from gpumatch.merchants.grouping.groups import JOIN
@@ -54,7 +54,6 @@ def explain_descriptor(
             raise InputError("a descriptor is explained either --among other rows or against a --catalog, not both")
         counts.append(RowPasses(InputColumns.find(among)).count(among.pieces))
     corpus, answers = _decide(runner, resolution, Parts([count_descriptors(counts)]), descriptor)
-    answers = runner.map(read_places, answers, resolution.settings, corpus.traits.prefixes, runner.device)
     answers = add_details(runner, answers, resolution.settings)
     keyed, answer = (_row_of(runner, tables, descriptor) for tables in (runner.map(_keys_of, corpus.keyed), answers))
     settings = resolution.settings

@@ -16,7 +16,7 @@ from gpumatch.errors import InputError, OutputError
 from gpumatch.files import Inputs, open_inputs
 from gpumatch.files.locations import is_url
 from gpumatch.merchants.brands.table import MerchantList
-from gpumatch.merchants.enrichment.details import add_details, read_places
+from gpumatch.merchants.enrichment.details import add_details
 from gpumatch.merchants.pipeline import KERNELS, find_merchants, resolve
 from gpumatch.merchants.reading.reader import Reader
 from gpumatch.merchants.rules.applying import Rule, apply_rules
@@ -92,7 +92,6 @@ class Resolution:
                 with compiling_ahead(KERNELS):
                     answers = begun().resolve(runner, counts)
                 self.changes = begun().changes
-                answers = runner.map(read_places, answers, self.settings, begun().wording, runner.device)
                 return add_details(runner, answers, self.settings)
 
             result = job(resolve)

@@ -44,6 +44,20 @@ def test_tables_make_the_round_trip(catalog):
             assert bulk.read(connection, query).to_pylist() == rows[:2].to_pylist()
 
 
+def test_nulls_and_booleans_are_stored_as_such_however_the_rows_are_batched(catalog, monkeypatch):
+    monkeypatch.setattr(bulk, "ROWS_AT_ONCE", 2 * bulk.ROWS_PER_INSERT + 3)
+    texts = dict.fromkeys(("start", "key", "name", "words", "merchant_id"), "A")
+    flags = ("has_number", "has_facilitator", "is_domain", "is_cut", "is_brand")
+    rows = [
+        {"run_id": at, "block": 2**62 + at, "descriptors": 1, "confidence": at / 7, "mcc_high": None}
+        | {"mcc_low": at if at % 3 else None, **texts, **dict.fromkeys(flags, at % 2 == 0)}
+        for at in range(170)
+    ]
+    with catalog.writing() as connection:
+        bulk.insert(connection, tables.names, pa.Table.from_pylist(rows))
+        assert bulk.read(connection, tables.names.select().order_by("run_id")).to_pylist() == rows
+
+
 def test_a_failed_transaction_writes_nothing(catalog):
     with pytest.raises(KeyError), catalog.writing() as connection:
         connection.execute(tables.runs.insert().values(kind="batch", descriptors=0))

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 import sqlalchemy as sa
 
-from gpumatch.catalog import open_catalog, tables
+from gpumatch.catalog import bulk, open_catalog, stored, tables
 from gpumatch.catalog.changes import last_changes
 from gpumatch.catalog.live import LiveMatcher
 from gpumatch.catalog.proposals import open_proposals
@@ -49,6 +49,22 @@ def test_the_same_file_again_does_no_matching_and_stores_nothing(catalog):
     assert set(runner.seconds) == {"distinct", "catalog"}
     assert ask(catalog, sizes) == before
     assert len(again.run.changes) == 0
+
+
+def test_towns_are_stored_and_those_of_an_older_catalog_are_read_again(catalog):
+    places = {"LUNARIA BAKERY 0042 TAMPA FL": "TAMPA", "ZORBATIC PLUMBING AUSTIN TX": "AUSTIN", "QUILLFEATHER": ""}
+    assert run(catalog, list(places)).column("town") == places
+    assert {row["descriptor"]: row["town"] for row in ask(catalog, stored.answers_where).to_pylist()} == places
+    with catalog.writing() as connection:
+        older = tables.descriptors.update().where(tables.descriptors.c.town == "TAMPA")
+        connection.execute(older.values(town=None, region=None))
+    assert run(catalog, list(places), runner=Runner(partitions=3)).column("town") == places
+
+
+def test_a_run_that_is_staged_in_many_transactions_is_stored_whole(catalog, monkeypatch):
+    monkeypatch.setattr(bulk, "ROWS_AT_ONCE", 4)
+    first, again = run(catalog, JANUARY), run(catalog, JANUARY)
+    assert (again.run.new_descriptors, again.ids, again.names) == (0, first.ids, first.names)
 
 
 def test_the_next_file_attaches_variants_and_forms_merchants(catalog):

@@ -7,7 +7,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gpumatch.compute.arrow import EMPTY, NULL, take_or_null, with_columns
-from gpumatch.compute.device import Device
 from gpumatch.compute.partitions import Parts, Runner
 from gpumatch.compute.records import Columns
 from gpumatch.compute.text import STRING, Text
@@ -19,8 +18,6 @@ from gpumatch.merchants.enrichment.listed import Listed, first_given
 from gpumatch.merchants.enrichment.name_model import NameModel
 from gpumatch.merchants.enrichment.subjects import Subjects
 from gpumatch.merchants.enrichment.websites import Domains, spelled_domains
-from gpumatch.merchants.reading.reader import Reader
-from gpumatch.merchants.reading.record import LearnedWording
 from gpumatch.merchants.settings import Settings
 from gpumatch.merchants.words.lexicon import Lexicon
 from gpumatch_kernels.primitives import Array
@@ -61,12 +58,6 @@ def detailed_tables(runner: Runner, answers: Parts[Answers], settings: Settings)
     with runner.stage("details"):
         details = find_details(runner, runner.map(Subjects.of_answers, answers), settings)
         return runner.map(with_details, runner.map(answer_table, answers), details, settings)
-
-
-def read_places(answers: pa.Table, settings: Settings, wording: LearnedWording, device: Device) -> pa.Table:
-    """Return a catalog's answers with each descriptor's town, region and domain, which a catalog does not store."""
-    parts = Reader.of(settings.files, wording).read(Text.of(answers["descriptor"], device))
-    return with_columns(answers, **{part: getattr(parts, part).to_arrow() for part in ("town", "region", "domain")})
 
 
 def find_details(runner: Runner, subjects: Parts[Subjects], settings: Settings) -> Parts[MerchantDetails]:
