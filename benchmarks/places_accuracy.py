@@ -21,7 +21,7 @@ from sklearn.svm import SVC
 
 from benchmarks.harness import Row, argument_parser, publish
 from gpumatch.compute.arrays import to_numpy
-from gpumatch.compute.partitions import Parts, Runner
+from gpumatch.compute.partitions import Runner
 from gpumatch.compute.training import Examples
 from gpumatch.compute.trees import Trees
 from gpumatch.places import resolve
@@ -39,9 +39,8 @@ OFFICE = {"address": "1209 Orange St", "postcode": "19801", "phone": "302-555-01
 
 
 def end_to_end(labelled: LabelledSet, model: Trees) -> Row:
-    runner, records = Runner(), Parts[pa.Table]([labelled.given.records])
-    linked = link(runner, records, model=model, distinct_sources=labelled.name in ONE_TO_ONE)
-    clusters = runner.gather(linked.clusters)["cluster"].to_numpy()
+    linked = link(Runner(), labelled.given.records, model=model, distinct_sources=labelled.name in ONE_TO_ONE)
+    clusters = linked.clusters["cluster"].to_numpy()
     sizes, true = np.bincount(clusters), len(labelled.pairs)
     found, right = (sizes * (sizes - 1) // 2).sum(), np.equal(*clusters[labelled.given.rows]).sum()
     return {"precision": right / found, "recall": right / true, "F1": 2 * right / (found + true)}

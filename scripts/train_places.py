@@ -17,10 +17,10 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from gpumatch.compute.arrays import to_numpy
-from gpumatch.compute.partitions import Parts, Runner
+from gpumatch.compute.partitions import Runner
 from gpumatch.compute.training import Examples
-from gpumatch.places.matching.candidates import pairs_with
-from gpumatch.places.matching.indexes import pair_numbers
+from gpumatch.places.matching.candidates import propose
+from gpumatch.places.matching.columns import ends_of, pair_numbers
 from gpumatch.places.matching.normalizer import normalize
 from gpumatch.places.matching.pairs import GivenPairs, numbered
 from gpumatch.places.matching.scoring import SHIPPED_MODEL
@@ -81,7 +81,7 @@ class LabelledSet:
 
 
 def _candidates(records: pa.Table, distinct_sources: bool) -> Array:
-    return pairs_with(Runner(), Parts([records]), records["record"].to_numpy(), distinct_sources)
+    return ends_of(propose(Runner(), records, distinct_sources))
 
 
 def invented_examples(phonetic: Sequence[str] = ()) -> Examples:

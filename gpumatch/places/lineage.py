@@ -12,13 +12,13 @@ import pyarrow as pa
 
 from gpumatch.compute.arrays import take_or, to_numpy
 from gpumatch.compute.arrow import with_columns
-from gpumatch.compute.partitions import Parts, Runner
+from gpumatch.compute.partitions import Runner
 from gpumatch.compute.trees import Trees
 from gpumatch.errors import InputError
 from gpumatch.places.digests import row_digests
 from gpumatch.places.intake import Intake
 from gpumatch.places.matching import COMPARED, link
-from gpumatch.places.matching.columns import RecordColumns, RecordPairs
+from gpumatch.places.matching.columns import RecordPairs
 from gpumatch.places.record_ids import occurrences
 from gpumatch.places.rulings import Pair, PlaceRulings, Reference, keys_of, pair_of
 from gpumatch.places.tables import among, positions_in, rows_among
@@ -52,7 +52,7 @@ class Lineage:
         return places
 
 
-def trace(runner: Runner, intake: Intake, normalized: Parts[pa.Table], model: Trees) -> Lineage:
+def trace(intake: Intake, normalized: pa.Table, model: Trees) -> Lineage:
     """Find the predecessor of each arrival. `normalized` is row for row with the arrivals."""
     arrivals, records = intake.arrivals, intake.ledger.records
     earlier = rows_among(records, "record", arrivals["record"], intake.deleted) if len(records) else records
@@ -63,9 +63,9 @@ def trace(runner: Runner, intake: Intake, normalized: Parts[pa.Table], model: Tr
     is_lost[predecessors[~is_changed]] = False
     leaving, coming = np.flatnonzero(is_lost), np.flatnonzero(is_changed)
     if len(leaving) and len(coming):
-        fresh = runner.gather(runner.map(rows_among, normalized, "record", to_numpy(arrivals["record"])[coming]))
         stored = rows_among(intake.ledger.normalized, "record", earlier["record"])
-        found, is_sure = _pair(_compared(earlier.take(leaving), stored), _compared(arrivals.take(coming), fresh), model)
+        old, new = _compared(earlier.take(leaving), stored), _compared(arrivals.take(coming), normalized.take(coming))
+        found, is_sure = _pair(old, new, model)
         predecessors[coming] = take_or(leaving, found, -1)
         is_lost[predecessors[coming[is_sure]]] = False
     return Lineage(earlier, predecessors, is_changed, is_lost)
@@ -98,9 +98,7 @@ def refuse_losses(intake: Intake, lineage: Lineage) -> None:
         )
 
 
-def moved_rulings(
-    runner: Runner, rulings: PlaceRulings, intake: Intake, lineage: Lineage, normalized: Parts[pa.Table]
-) -> PlaceRulings:
+def moved_rulings(rulings: PlaceRulings, intake: Intake, lineage: Lineage, normalized: pa.Table) -> PlaceRulings:
     """Return the rulings that make each pair follow its records to their new ids, or lapse if an id was given away."""
     standing = {pair: accepted for pair, accepted in rulings.pairs.items() if accepted is not None}
     if not standing:
@@ -109,7 +107,7 @@ def moved_rulings(
     keys = keys_of(references)
     rows = positions_in(keys, lineage.earlier["record"])
     heirs, is_reused = positions_in(rows, lineage.predecessors), among(keys, intake.arrivals["record"])
-    is_stranger = among(keys, _strangers(runner, intake, normalized, keys[is_reused & (rows < 0)]))
+    is_stranger = among(keys, _strangers(intake, normalized, keys[is_reused & (rows < 0)]))
     moves: dict[Reference, Reference | None] = {references[at]: None for at in np.flatnonzero(is_stranger)}
     for at in np.flatnonzero(rows >= 0).tolist():
         if heirs[at] >= 0:
@@ -131,15 +129,14 @@ def moved_rulings(
     return PlaceRulings(withdrawn | restated)
 
 
-def _strangers(runner: Runner, intake: Intake, normalized: Parts[pa.Table], returning: Array) -> Array:
+def _strangers(intake: Intake, normalized: pa.Table, returning: Array) -> Array:
     """Return those of some once deleted records that are now another business.
 
     The ledger keeps the normalized fields of a deleted record that has a ruling, for this purpose.
     """
     if not len(returning) or not len(old := rows_among(intake.ledger.normalized, "record", returning)):
         return returning[:0]
-    new = runner.gather(runner.map(rows_among, normalized, "record", to_numpy(old["record"])))
-    new = new.take(positions_in(old["record"], new["record"]))
+    new = normalized.take(positions_in(old["record"], normalized["record"]))
     strangers: Array = to_numpy(old["record"])[~_could_be_edits(old.select(COMPARED), new.select(COMPARED))]
     return strangers
 
@@ -182,17 +179,16 @@ def _pair_equals(old: Array, new: Array) -> Array:
 
 def _pair_matches(old: pa.Table, new: pa.Table, model: Trees) -> Array:
     """Return the old row that the matcher gives each new one, or -1. It takes the two for distinct sources."""
-    rows, runner = np.arange(len(old) + len(new)), Runner()
+    rows = np.arange(len(old) + len(new))
     both = with_columns(pa.concat_tables([old, new]), record=rows, source=(rows >= len(old)).astype(np.int32))
-    linked = link(runner, Parts([both.combine_chunks()]), model=model, distinct_sources=True)
-    lowest = to_numpy(runner.gather(linked.clusters)["cluster"])[len(old) :]
+    linked = link(Runner(), both, model=model, distinct_sources=True)
+    lowest = to_numpy(linked.clusters["cluster"])[len(old) :]
     return np.where(lowest < len(old), lowest, -1)
 
 
 def _could_be_edits(old: pa.Table, new: pa.Table) -> Array:
     """Mark the pairs of rows that agree at least as much as they differ, as after a move or a change of name."""
-    rows = np.arange(len(old))
-    pairs = RecordPairs(RecordColumns(pa.concat_tables([old, new])), rows, rows + len(old))
+    pairs = RecordPairs.between(old, new)
     old_words, new_words = zip(pairs.both("first_code"), pairs.both("second_code"), strict=True)
     share_word = np.any([(one == other) & (one != 0) for one in old_words for other in new_words], axis=0)
     name = np.where(share_word, 1, pairs.agreement("name_code"))

@@ -21,7 +21,7 @@ from gpumatch.places.ledger import DELETIONS, LISTED_FIELDS, PLACES, SIDES, Ledg
 from gpumatch.places.lineage import moved_rulings, refuse_losses, trace
 from gpumatch.places.merger import ORIGIN, Merger, ValueRulings
 from gpumatch.places.record_store import RecordStore
-from gpumatch.places.relinking import Relinked, normalize_records, normalized_entries, relink
+from gpumatch.places.relinking import Relinked, normalize_records, relink
 from gpumatch.places.rulings import PlaceRulings
 from gpumatch.places.sources import LEADING_FIELDS
 from gpumatch.places.tables import among, as_text, conformed, positions_in, rows_among
@@ -62,13 +62,13 @@ class Pipeline:
         """Return the records' new places, and `recent` with the rulings that followed their records to new ids."""
         runner, ledger = self.runner, intake.ledger
         normalized = normalize_records(runner, intake.arrivals, ledger.fields, self.store)
-        lineage = trace(runner, intake, normalized, self.settings.model)
+        lineage = trace(intake, normalized, self.settings.model)
         refuse_losses(intake, lineage)
-        moved = moved_rulings(runner, self.rulings, intake, lineage, normalized)
+        moved = moved_rulings(self.rulings, intake, lineage, normalized)
         relinked = relink(runner, intake, lineage, normalized, self.settings, self.rulings | moved, recent | moved)
         if self.keep:
             with runner.stage("remember"):
-                self.keep("normalized", normalized_entries(runner, normalized))
+                self.keep("normalized", entries(normalized_schema(), normalized))
                 is_ruled = among(intake.deleted, (self.rulings | moved).records(True, False).ravel())
                 self.keep("normalized", removals(normalized_schema(), intake.deleted[~is_ruled]))
                 self.keep(DELETIONS, deletions_of(intake))

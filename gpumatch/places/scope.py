@@ -6,7 +6,6 @@ import numpy as np
 import pyarrow as pa
 
 from gpumatch.compute.arrays import take_or, to_numpy
-from gpumatch.compute.partitions import Parts, Runner
 from gpumatch.places.identity import NO_PLACE
 from gpumatch.places.intake import Intake
 from gpumatch.places.ledger import RECORDS, SIDES, entries
@@ -16,7 +15,6 @@ from gpumatch.places.rulings import PlaceRulings
 from gpumatch.places.tables import among, positions_in, rows_among, rows_not_among
 from gpumatch_kernels.primitives import Array
 
-PARTITION_ROWS = 400_000
 MOST_HOPS = 4
 """How far a change is followed from place to place, along doubtful pairs and rulings."""
 
@@ -27,19 +25,18 @@ class Scope:
     """The records to match, with the places that they had."""
     unchanged: int
     """How many of them, at the start, are not arrivals."""
-    normalized: Parts[pa.Table]
+    normalized: pa.Table
     """Row for row with them."""
-    corpus: Parts[pa.Table] | None
+    corpus: pa.Table | None
     """All the records, if these are only some."""
     edited: pa.Table
     """The other arrivals, which changed in nothing that the matcher reads."""
 
 
 def scope_of(
-    runner: Runner,
     intake: Intake,
     lineage: Lineage,
-    normalized: Parts[pa.Table],
+    normalized: pa.Table,
     distinct_sources: bool,
     rulings: PlaceRulings,
     recent: PlaceRulings,
@@ -51,11 +48,11 @@ def scope_of(
         return Scope(arrivals, 0, normalized, None, arrivals.slice(0, 0))
 
     # A record's old version stays in the corpus, since its old candidates may now be free to join others.
-    corpus = Parts[pa.Table]([*_in_parts(runner, stored).handles, *normalized.handles])
+    corpus = pa.concat_tables([stored, normalized])
     ruled = recent.records(True, False, None).ravel()
     near = np.concatenate([to_numpy(arrivals["record"])[lineage.is_changed], intake.deleted, ruled])
     if len(near):
-        near = neighbours(runner, corpus, near, distinct_sources)
+        near = neighbours(corpus, near, distinct_sources)
     doubts = np.column_stack([to_numpy(intake.ledger.doubts[side]) for side in SIDES])
     places = _places_around(old.select(["record", "place"]), near, np.vstack([doubts, rulings.records(True, False)]))
 
@@ -63,9 +60,8 @@ def scope_of(
     stored = rows_among(stored, "record", staying["record"])
     staying = staying.take(positions_in(stored["record"], staying["record"]))
     is_in_scope = lineage.is_changed | among(arrivals["place"], places)
-    fresh = pa.concat_tables(runner.fetch(normalized)).filter(is_in_scope)
     records = pa.concat_tables([staying, arrivals.filter(is_in_scope)])
-    subset = _in_parts(runner, pa.concat_tables([stored, fresh]).combine_chunks())
+    subset = pa.concat_tables([stored, normalized.filter(is_in_scope)])
     return Scope(records, len(staying), subset, corpus, arrivals.filter(~is_in_scope))
 
 
@@ -93,16 +89,3 @@ def _in_their_old_places(arrivals: pa.Table, lineage: Lineage) -> pa.Table:
     is_unchanged = (lineage.predecessors >= 0) & (before("digest") == to_numpy(arrivals["digest"]))
     versions = np.where(is_unchanged, before("version"), to_numpy(arrivals["version"]))
     return entries(RECORDS, arrivals, place=before("place", NO_PLACE), score=before("score"), version=versions)
-
-
-def partition_size(runner: Runner, rows: int) -> int:
-    """Return how many rows a partition gets. Partitions come in full rounds, so that no thread idles in the last."""
-    width = runner.width_for(rows, PARTITION_ROWS)
-    if not runner.partitions and width >= runner.threads:
-        width += -width % runner.threads
-    return rows // width + 1
-
-
-def _in_parts(runner: Runner, table: pa.Table) -> Parts[pa.Table]:
-    size = partition_size(runner, len(table))
-    return Parts([table.slice(start, size) for start in range(0, max(len(table), 1), size)])

@@ -12,22 +12,25 @@ SIGNATURE_BITS = 128
 
 WINDOW = 12
 MOST_PER_RECORD = 6
-"""Of the plausible records that follow it in one block."""
+"""A record meets the next WINDOW records of a block, and is paired with at most MOST_PER_RECORD of them."""
 ALIKE, FAINTLY_ALIKE = 0.4, 0.15
-"""Overlaps of names."""
+"""These are the least overlaps of names in an ordinary block and in a lenient one."""
 NEAR, FAR = 400, 3000
 """In metres."""
 
 SKETCH = np.dtype(
     [
         *(("signature_low", "u8"), ("signature_high", "u8"), ("record", "i8"), ("lat", "f4"), ("lon", "f4")),
-        *((name, "i4") for name in ("index", "source", "house", "first_code", "street_code", "postcode_code")),
-    ]
+        *((name, "i4") for name in ("source", "house", "first_code", "street_code", "postcode_code")),
+    ],
+    align=True,
 )
 """The few numbers of a record, side by side so that they come in one cache miss."""
 LONGS, INTS = SKETCH.itemsize // 8, SKETCH.itemsize // 4
-LAT, LON, _, SOURCE, HOUSE, _, STREET, POSTCODE = range(6, INTS)
+LAT, LON, SOURCE, HOUSE, _, STREET, POSTCODE, _ = range(6, INTS)
+"""Where each field is in a sketch, counted in numbers of four bytes."""
 AHEAD = 24
+"""How many sketches ahead of the one being compared are fetched into the cache."""
 
 
 def overlap_of(low: np.uint64, high: np.uint64, other_low: np.uint64, other_high: np.uint64) -> float:

@@ -18,10 +18,10 @@ from gpumatch.compute.partitions import Runner
 from gpumatch.compute.threads import in_threads
 from gpumatch.errors import InputError, OutputError
 from gpumatch.places.config import PlaceSettings
-from gpumatch.places.ledger import TABLES, Ledger, amended
+from gpumatch.places.ledger import TABLES, Ledger, amended, entries, normalized_schema
 from gpumatch.places.matching import NORMALIZED_FORMAT
 from gpumatch.places.record_store import RecordStore, packed, unpacked
-from gpumatch.places.relinking import normalize_records, normalized_entries
+from gpumatch.places.relinking import normalize_records
 from gpumatch.places.rulings import PlaceRulings
 from gpumatch.places.tables import conformed, rows_not_among
 
@@ -163,7 +163,7 @@ def load(connection: sa.Connection, store: RecordStore, known: StoredPlaces | No
     )
     if must_normalize:
         normalized = normalize_records(Runner(), ledger.records, ledger.fields, store)
-        ledger = replace(ledger, normalized=normalized_entries(Runner(), normalized))
+        ledger = replace(ledger, normalized=entries(normalized_schema(), normalized))
     rulings, last_ruling = rulings_after(connection, known.last_ruling)
     return StoredPlaces(
         summary, ledger, known.rulings | rulings, segments[-1].id if segments else known.last_segment, last_ruling

@@ -1,33 +1,40 @@
 """The few records that each record is compared with.
 
-Records that share a key form a block. A block is sorted, and each record meets only the next few, so that a chain's
-phone or a crowded mall costs linear time. Within a block, names are joined by the overlap of their signatures.
+Records that share a key, such as a phone or a square of the map, form a block. A block is sorted, and each record meets
+at most the next 12, so that a chain's phone or a crowded mall costs linear time. A pair that meets is a candidate if
+its sketches, which are a few numbers about each record, show similar names and no clear difference of address.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from gpumatch.compute.arrays import offsets_of, starts_run, to_numpy
-from gpumatch.compute.partitions import Parts, Runner, by_number, concatenate, split
-from gpumatch.compute.threads import in_threads
-from gpumatch.places.matching.columns import RecordColumns
-from gpumatch.places.matching.indexes import indexes_of, lower_ends, pair_numbers
-from gpumatch.places.matching.sketches import BLOCK_BITS, SKETCHED, plausible_pairs, sketches_of
-from gpumatch.places.tables import among, rows_among
+from gpumatch.compute.arrays import offsets_of, spread, starts_run, to_numpy
+from gpumatch.compute.device import CPU
+from gpumatch.compute.partitions import Parts, Runner
+from gpumatch.places.matching.columns import RecordColumns, ends_of, pair_numbers
+from gpumatch.places.tables import among
 from gpumatch_kernels.places.addresses import NO_HOUSE
-from gpumatch_kernels.places.pairs import METRES_PER_DEGREE
+from gpumatch_kernels.places.pairs import METRES_PER_DEGREE, MOST_PER_RECORD, SKETCH, pair_up
 from gpumatch_kernels.primitives import Array
 
+SKETCHED = SKETCH.names or ()
+KEYED = (*SKETCHED, "second_code", "name_code", "phone_code", "domain_code")
+"""The columns that keys and sketches are made of."""
+ROWS_AT_ONCE = 1 << 16
+"""Working on so few at a time keeps the intermediate arrays in the processor's cache."""
+SMALL_BLOCK = MOST_PER_RECORD + 1
+"""In a block of this size every pair meets, so its order does not matter."""
+ORDER_IN_BLOCK = ("first_code", "house", "postcode_code", "lat", "signature_low", "record")
 FILTER_SLOTS = 32
-"""For each chosen record."""
-CHOSEN_PER_PARTITION = 25_000
+"""The filter that finds the blocks of some chosen records has this many slots for each."""
 
 Code = Callable[[RecordColumns], Array]
-"""A number for each record, or 0 where it has none."""
+"""Gives a number for each record, or 0 where it has none."""
 
 
 def _field(name: str) -> Code:
@@ -66,14 +73,16 @@ class Key:
     is_telling: bool = False
     """Whether few records sharing it is reason enough to forgive them a different name, or a different address."""
 
-    def of(self, columns: RecordColumns) -> tuple[Array, Array]:
-        """Return rows, and the blocks that they are in."""
-        areas, rows, blocks = self.area(columns), [], []
-        for code in self.within:
-            codes = code(columns)
-            rows.append(np.flatnonzero((areas != 0) & (codes != 0)))
-            blocks.append(_blocks(areas[rows[-1]], codes[rows[-1]]))
-        return np.concatenate(rows), np.concatenate(blocks)
+    def blocks_of(self, records: pa.Table) -> Iterator[tuple[Array, Array]]:
+        """Yield some rows at a time, with a 64-bit hash of the block that each is in."""
+        for start in range(0, max(len(records), 1), ROWS_AT_ONCE):
+            columns = RecordColumns(records.slice(start, ROWS_AT_ONCE))
+            areas = self.area(columns)
+            for code in self.within:
+                codes = code(columns)
+                rows = np.flatnonzero((areas != 0) & (codes != 0))
+                mixed = areas[rows].astype(np.uint64) * np.uint64(0xD6E8FEB86659FD93) + codes[rows].astype(np.uint64)
+                yield start + rows, mixed * np.uint64(0x9E3779B97F4A7C15)
 
 
 FIRST_WORD, WORDS = (_field("first"),), (_field("first"), _field("second"))
@@ -93,89 +102,69 @@ KEYS = (
 )
 
 
-def propose(runner: Runner, records: Parts[pa.Table], distinct_sources: bool) -> Parts[pa.Table]:
-    """Return each `pair` of indexes once, in the partition of its lower index. Keys take turns, to bound the memory.
-
-    Every worker holds the sketches of all records, which is cheaper than sending each to a dozen blocks.
-    """
-    width = len(records)
-    starts = Parts[int](offsets_of(np.array(runner.fetch(runner.map(len, records))))[:-1].tolist())
-    (sketches,) = runner.exchange(1, _sketch_partition, records, Parts(range(width)), width).each(width)
-    if width == 1:
-        return runner.map(_propose_within, records, sketches, distinct_sources)
-    found = None
-    for key in KEYS:
-        entries = runner.exchange(width, _enter, records, starts, key, width)
-        pairs = runner.exchange(width, _pair_indexes, entries, sketches, key, distinct_sources, width)
-        found = runner.map(_unite, found, pairs)
-    assert found is not None
-    return found
+def propose(runner: Runner, records: pa.Table, distinct_sources: bool, chosen: Array | None = None) -> Array:
+    """Return the candidate pairs of rows, as sorted `pair_numbers`. Given `chosen` rows, only theirs are returned."""
+    records = records.select(KEYED)
+    theirs = None if chosen is None else records.take(chosen)
+    by_key = runner.map(_pairs_by, Parts(KEYS), records, _sketches_of(records), distinct_sources, theirs)
+    pairs = np.concatenate(runner.fetch(by_key))
+    pairs.sort()
+    pairs = pairs[starts_run(pairs)]
+    return pairs if chosen is None else pairs[among(ends_of(pairs).ravel(), chosen).reshape(2, -1).any(axis=0)]
 
 
-def pairs_with(runner: Runner, records: Parts[pa.Table], chosen: Array, distinct_sources: bool = False) -> Array:
-    """Return the pairs that `propose` would give these records: a row of left records and one of right."""
-    theirs = RecordColumns(runner.gather(runner.map(rows_among, records, "record", chosen)))
-    width, found = len(chosen) // CHOSEN_PER_PARTITION + 1, []
-    for key in KEYS:
-        wanted = np.zeros(FILTER_SLOTS << len(chosen).bit_length(), bool)
-        wanted[key.of(theirs)[1] >> 8 & len(wanted) - 1] = True
-        entries = runner.exchange(width, _enter_wanted, records, wanted, key, width)
-        found += runner.fetch(runner.map(_pair_records, entries, key, distinct_sources, chosen))
-    pairs = concatenate(found).group_by(["left", "right"], use_threads=False).aggregate([])
-    return np.array([ends.to_numpy() for ends in pairs.columns])
+def _sketches_of(records: pa.Table) -> Array:
+    sketches = np.empty(len(records), SKETCH)
+    for start in range(0, len(records), ROWS_AT_ONCE):
+        some = slice(start, start + ROWS_AT_ONCE)
+        for name in SKETCHED:
+            sketches[name][some] = to_numpy(records[name][some])
+    return sketches
 
 
-def _blocks(areas: Array, codes: Array) -> Array:
-    """Return the number of the block of each code within its area."""
-    mixed = (areas.astype(np.uint64) * np.uint64(0xD6E8FEB86659FD93) + codes.astype(np.uint64)) * np.uint64(
-        0x9E3779B97F4A7C15
-    )
-    blocks: Array = (mixed >> np.uint64(64 - BLOCK_BITS)).view(np.int64)
-    return blocks
+def _pairs_by(key: Key, records: pa.Table, sketches: Array, distinct_sources: bool, chosen: pa.Table | None) -> Array:
+    """Return the candidates within one key's blocks, or within at least those blocks that hold a chosen record."""
+    members = key.blocks_of(records)
+    if chosen is not None:
+        members = _in_blocks_of(chosen, key, members)
+    # Sorting numbers is several times as quick as finding their order, so each hash carries its row in its low bits.
+    row_mask = np.uint64((1 << len(records).bit_length()) - 1)
+    entries = np.concatenate([blocks & ~row_mask | rows.view(np.uint64) for rows, blocks in members])
+    entries.sort()
+    block_starts = np.searchsorted(entries, entries[ROWS_AT_ONCE::ROWS_AT_ONCE] & ~row_mask)
+    pairs = [
+        _pairs_in(sketches, (some & row_mask).view(np.int64), some & ~row_mask, key.is_telling, distinct_sources)
+        for some in np.split(entries, block_starts)
+    ]
+    return np.concatenate(pairs)
 
 
-def _sketch_partition(records: pa.Table, partition: int, partitions: int) -> list[pa.Table]:
-    return [sketches_of(records, indexes_of(np.arange(len(records)), partition, partitions))]
+def _in_blocks_of(chosen: pa.Table, key: Key, members: Iterator[tuple[Array, Array]]) -> Iterator[tuple[Array, Array]]:
+    """Yield the members of the chosen records' blocks, and of a few others whose hashes start with the same bits."""
+    is_wanted = np.zeros(FILTER_SLOTS << len(chosen).bit_length(), bool)
+    other_bits = np.uint64(65 - len(is_wanted).bit_length())
+    for _, blocks in key.blocks_of(chosen):
+        is_wanted[blocks >> other_bits] = True
+    for rows, blocks in members:
+        kept = np.flatnonzero(is_wanted[(blocks >> other_bits).view(np.int64)])
+        yield rows[kept], blocks[kept]
 
 
-def _enter(records: pa.Table, start: int, key: Key, width: int) -> list[pa.Table]:
-    """Return each `block` with each `row` of the sketches that is in it, dealt by block into `width` pieces."""
-    rows, blocks = key.of(RecordColumns(records))
-    return split(pa.table({"row": (start + rows).astype(np.int32), "block": blocks}), by_number("block"), width)
+def _pairs_in(sketches: Array, rows: Array, blocks: Array, is_telling: bool, distinct_sources: bool) -> Array:
+    """Return the candidates among rows that are sorted by block."""
+    is_first = starts_run(blocks)
+    has_company = ~(is_first & np.roll(is_first, -1))
+    rows = rows.compress(has_company).astype(np.int32)
+    sizes = np.diff(np.flatnonzero(is_first.compress(has_company)), append=len(rows))
+    is_small = sizes <= SMALL_BLOCK
+    if not is_small.all():
+        crowded = np.flatnonzero(np.repeat(~is_small, sizes))
+        members = sketches.take(rows[crowded])
+        crowds = pa.table({"block": spread(sizes[~is_small])[0], **{name: members[name] for name in ORDER_IN_BLOCK}})
+        rows[crowded] = rows[crowded][pc.sort_indices(crowds, [(name, "ascending") for name in crowds.column_names])]
 
-
-def _enter_wanted(records: pa.Table, wanted: Array, key: Key, width: int) -> list[pa.Table]:
-    """Deal the sketches of the few blocks that `wanted` marks, by some bits of their numbers."""
-    rows, blocks = key.of(RecordColumns(records))
-    kept = np.flatnonzero(wanted[blocks >> 8 & len(wanted) - 1])
-    sketches = sketches_of(records.select(SKETCHED).take(rows[kept]), rows[kept])
-    return split(sketches.append_column("block", [blocks[kept]]), by_number("block"), width)
-
-
-def _pair_indexes(
-    entries: pa.Table, sketches: pa.Table, key: Key, distinct_sources: bool, width: int
-) -> list[pa.Table]:
-    rows, blocks = to_numpy(entries["row"]), to_numpy(entries["block"])
-    indexes = plausible_pairs(sketches, rows, blocks, "index", key.is_telling, distinct_sources)
-    return split(pa.table({"pair": pair_numbers(*indexes)}), lower_ends, width)
-
-
-def _propose_within(records: pa.Table, sketches: pa.Table, distinct_sources: bool) -> pa.Table:
-    """Return the pairs of the only partition. It needs no shuffles, so threads can take a key each."""
-
-    def pairs_by(key: Key) -> pa.Table:
-        return _pair_indexes(_enter(records, 0, key, 1)[0], sketches, key, distinct_sources, 1)[0]
-
-    return _unite(None, pa.concat_tables(in_threads(pairs_by, KEYS)))
-
-
-def _pair_records(entries: pa.Table, key: Key, distinct_sources: bool, chosen: Array) -> pa.Table:
-    rows, blocks = np.arange(len(entries), dtype=np.int32), to_numpy(entries["block"])
-    ends = plausible_pairs(entries, rows, blocks, "record", key.is_telling, distinct_sources)
-    left, right = ends[:, among(ends.ravel(), chosen).reshape(2, -1).any(axis=0)]
-    return pa.table({"left": np.minimum(left, right), "right": np.maximum(left, right)})
-
-
-def _unite(so_far: pa.Table | None, more: pa.Table) -> pa.Table:
-    pairs = np.sort((more if so_far is None else pa.concat_tables([so_far, more]))["pair"].to_numpy())
-    return pa.table({"pair": pairs[starts_run(pairs)]})
+    ends, count = np.empty(2 * MOST_PER_RECORD * len(rows), np.int32), np.zeros(1, np.int64)
+    views = (sketches.view(kind) for kind in (np.uint64, np.int32, np.float32))
+    arguments = (offsets_of(sizes), rows, is_small & is_telling, distinct_sources, *views, ends, count)
+    CPU.launch(pair_up, len(sizes), *arguments, grain=len(sizes))
+    return pair_numbers(*ends[: 2 * count[0]].reshape(-1, 2).T)

@@ -7,7 +7,7 @@ import numpy as np
 
 from gpumatch.compute.arrays import offsets_of, spread
 from gpumatch.compute.string_index import StringIndex
-from gpumatch.places.matching.indexes import pair_numbers
+from gpumatch.places.matching.columns import pair_numbers
 from gpumatch.places.tables import among, as_keys
 from gpumatch_kernels.primitives import Array
 
@@ -27,7 +27,7 @@ Score = Callable[[Array, Array], Array]
 
 @dataclass(frozen=True)
 class NodePairs:
-    """Pairs of nodes. Nodes are numbered from 0, in an order that does not depend on the partitions."""
+    """Pairs of nodes. Nodes are numbered from 0, in an order that does not depend on the input's."""
 
     left: Array
     right: Array
@@ -93,7 +93,7 @@ def _first_of_both(left: Array, right: Array, probabilities: Array, sizes: Array
     np.maximum.at(best, left, ranks)
     np.maximum.at(best, right, ranks)
     chosen = np.flatnonzero((best[left] == ranks) & (best[right] == ranks))
-    # Links that tie, as several between two groups can, are put in an order that does not depend on the partitions.
+    # Links that tie, as several between two groups can, are put in an order that does not depend on the input's.
     chosen = chosen[np.argsort(pair_numbers(left[chosen], right[chosen]))]
     places, firsts = np.arange(len(chosen)), np.full(len(sizes), len(chosen))
     np.minimum.at(firsts, left[chosen], places)

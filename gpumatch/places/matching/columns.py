@@ -13,6 +13,17 @@ from gpumatch_kernels.places.pairs import measure_metres, measure_overlaps
 from gpumatch_kernels.primitives import Array
 
 
+def pair_numbers(left: Array, right: Array) -> Array:
+    """Return a number for each pair, which is the same for either order."""
+    numbers: Array = np.minimum(left, right).astype(np.int64) << 32 | np.maximum(left, right)
+    return numbers
+
+
+def ends_of(pairs: Array) -> Array:
+    """Undo `pair_numbers`, and return a row of lower ends and a row of higher ones."""
+    return np.array([pairs >> 32, pairs & 0xFFFFFFFF])
+
+
 class RecordColumns(dict[str, Array]):
     """A table's columns as NumPy arrays, each made when it is first asked for."""
 
@@ -42,6 +53,12 @@ class RecordPairs:
     columns: RecordColumns
     left: Array
     right: Array
+
+    @staticmethod
+    def between(left: pa.Table, right: pa.Table) -> "RecordPairs":
+        """Pair each row of one table with the same row of another."""
+        rows = np.arange(len(left))
+        return RecordPairs(RecordColumns(pa.concat_tables([left, right])), rows, rows + len(left))
 
     def both(self, name: str) -> tuple[Array, Array]:
         return self.columns[name].take(self.left), self.columns[name].take(self.right)

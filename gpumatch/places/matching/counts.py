@@ -1,12 +1,12 @@
 """How little a word, address, phone or point says about a place, from how many of the records share it."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
 
 from gpumatch.compute.arrays import starts_run, take_or
-from gpumatch.compute.partitions import Parts, Runner
 from gpumatch.compute.threads import in_threads
 from gpumatch.compute.words import Words
 from gpumatch.names.word_counts import count_slots
@@ -49,16 +49,11 @@ class CorpusCounts:
     crowds: dict[str, Crowd]
 
     @staticmethod
-    def take(runner: Runner, records: Parts[pa.Table], wanted: pa.Table | None = None) -> "CorpusCounts":
+    def take(records: pa.Table, wanted: pa.Table | None = None) -> "CorpusCounts":
         """Count the records' words and crowds. Given some `wanted` records, only their crowds are counted."""
-        one_in = 1 << (runner.count_rows(records) // (2 * SAMPLE)).bit_length()
-        samples = runner.gather(runner.map(_sample, records, one_in))
-        weights = np.concatenate([*in_threads(_weights, samples.columns)])
-        members = (
-            runner.fetch(runner.map(_members, records, kind, None if wanted is None else RecordColumns(wanted)[shared]))
-            for kind, (shared, _) in CROWDS.items()
-        )
-        return CorpusCounts(weights, dict(zip(CROWDS, in_threads(_crowd, members), strict=True)))
+        weights = np.concatenate([*in_threads(_weights, _sample(records).columns)])
+        crowds = in_threads(partial(_crowd, records, wanted), CROWDS)
+        return CorpusCounts(weights, dict(zip(CROWDS, crowds, strict=True)))
 
     def crowd_sizes(self, kind: str, pairs: RecordPairs) -> Array:
         """Return the size of the larger of each pair's two crowds, or 0 if neither record is in one."""
@@ -69,14 +64,16 @@ class CorpusCounts:
         return sizes
 
 
-def _sample(records: pa.Table, one_in: int) -> pa.Table:
-    """Draw records by content, so that the draw depends on neither the partitions nor the records' numbers."""
+def _sample(records: pa.Table) -> pa.Table:
+    """Draw about SAMPLE records by their content, so that the draw depends on neither their order nor their ids."""
+    one_in = 1 << (len(records) // (2 * SAMPLE)).bit_length()
     draws = records["name_code"].to_numpy() ^ records["street_code"].to_numpy() ^ records["phone_code"].to_numpy()
     draws = draws + np.nan_to_num(records["lat"].to_numpy() * 1e5).astype(np.int32)
     return records.select(["name", "address"]).filter(draws & one_in - 1 == 0)
 
 
 def _weights(strings: pa.ChunkedArray) -> Array:
+    """Return the weight of each slot of words, which falls as more of the strings have one of them."""
     counts = count_slots(Words.of(strings), SLOTS)
     others = np.maximum(np.arange(counts.max() + 1) - OWN_RECORDS, 1e-3)
     rarity = np.log((len(strings) + RARE / 4) / others) / np.log(RARE)
@@ -84,17 +81,15 @@ def _weights(strings: pa.ChunkedArray) -> Array:
     return weights
 
 
-def _members(records: pa.Table, kind: str, wanted: Array | None) -> Array:
-    """Return each shared code above the 32 bits of the value that is counted for it."""
+def _crowd(records: pa.Table, wanted: pa.Table | None, kind: str) -> Crowd:
+    """Return the codes of one of CROWDS that go with many distinct values of its other column."""
     shared, counted = (RecordColumns(records)[name] for name in CROWDS[kind])
-    is_kept = (shared != 0) & (counted != 0) & (wanted is None or among(shared, wanted))
-    members: Array = shared[is_kept].astype(np.int64) << 32 | counted[is_kept].view(np.uint32)
-    return members
-
-
-def _crowd(parts: list[Array]) -> Crowd:
-    members = np.concatenate(parts)
+    is_kept = (shared != 0) & (counted != 0)
+    if wanted is not None:
+        is_kept &= among(shared, RecordColumns(wanted)[CROWDS[kind][0]])
+    members = shared[is_kept].astype(np.int64) << 32 | counted[is_kept].view(np.uint32)
     members.sort()
     codes = (members[starts_run(members)] >> 32).astype(np.int32)
-    crowded = np.unique(codes[SMALLEST_CROWD - 1 :][codes[SMALLEST_CROWD - 1 :] == codes[: 1 - SMALLEST_CROWD]])
-    return Crowd(crowded, (np.searchsorted(codes, crowded, "right") - np.searchsorted(codes, crowded)).astype(np.int32))
+    firsts = np.flatnonzero(starts_run(codes))
+    sizes = np.diff(firsts, append=len(codes)).astype(np.int32)
+    return Crowd(codes[firsts[sizes >= SMALLEST_CROWD]], sizes[sizes >= SMALLEST_CROWD])

@@ -48,7 +48,7 @@ def normalize(records: pa.Table) -> pa.Table:
         {
             "record": records["record"],
             "source": records["source"],
-            **{field: text.to_arrow().cast(pa.string()) for field, text in texts.items()},
+            **{field: text.to_arrow() for field, text in texts.items()},
             "phone": pa.array(phone, mask=phone <= 0),
             "lat": lat,
             "lon": lon,

@@ -11,11 +11,12 @@ import pyarrow as pa
 from gpumatch.compute.arrays import best_in_group, take_or
 from gpumatch.compute.arrow import with_columns
 from gpumatch.compute.columns import as_names
-from gpumatch.compute.partitions import Parts, Runner
+from gpumatch.compute.partitions import Runner
 from gpumatch.compute.string_index import StringIndex
 from gpumatch.compute.trees import Trees
 from gpumatch.errors import InputError
-from gpumatch.places.matching.candidates import pairs_with
+from gpumatch.places.matching.candidates import propose
+from gpumatch.places.matching.columns import ends_of
 from gpumatch.places.matching.counts import CorpusCounts
 from gpumatch.places.matching.normalizer import normalize
 from gpumatch.places.matching.scoring import Model, Scorer, chance, load_model, log_odds
@@ -46,7 +47,7 @@ def odds_and_losses(given: "GivenPairs", model: Trees) -> tuple[Array, Array]:
         return log_odds(scorer.pairs(given.records, left, right))
 
     odds, ends = odds_of(*given.rows), given.rows.ravel()
-    candidates = pairs_with(Runner(), Parts([given.records]), np.unique(ends))
+    candidates = ends_of(propose(Runner(), given.records, distinct_sources=False, chosen=np.unique(ends)))
     others = given.rows[::-1].ravel()
     rivals, rival_odds = _rivals(ends, others, given.records["source"].to_numpy(), candidates, odds_of(*candidates))
     losses = np.maximum(rival_odds - np.tile(odds, 2), 0)
@@ -93,7 +94,7 @@ class GivenPairs:
 
     @cached_property
     def counts(self) -> CorpusCounts:
-        return CorpusCounts.take(Runner(), Parts([self.records]))
+        return CorpusCounts.take(self.records)
 
 
 def numbered(records: pa.Table) -> pa.Table:

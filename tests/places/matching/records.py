@@ -1,7 +1,7 @@
 import numpy as np
 import pyarrow as pa
 
-from gpumatch.compute.partitions import Parts, Runner
+from gpumatch.compute.partitions import Runner
 from gpumatch.places.matching import link, normalize
 from gpumatch.places.matching.pairs import numbered
 
@@ -15,16 +15,11 @@ def normalized(records):
     return normalize(numbered(records))
 
 
-def dealt(records, width, seed=0):
-    """Normalized, in partitions, and in another order."""
-    order = np.random.default_rng(seed).permutation(len(records))
-    return Parts([normalize(numbered(records).take(rows)) for rows in np.array_split(order, width)])
-
-
 def linked(records, width=1, **options):
-    runner = Runner(partitions=width)
-    result = link(runner, dealt(records, width, seed=width), **options)
-    return runner.gather(result.clusters).sort_by("record"), runner.gather(result.review)
+    """The rows are shuffled, in another way for each number of partitions."""
+    order = np.random.default_rng(width).permutation(len(records))
+    result = link(Runner(partitions=width), normalized(records).take(order), **options)
+    return result.clusters.sort_by("record"), result.review
 
 
 def clusters(records, **options):

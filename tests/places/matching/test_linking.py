@@ -7,12 +7,13 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from gpumatch.compute.partitions import Parts, Runner
-from gpumatch.places.matching import clustering, link, neighbours, scoring
-from gpumatch.places.matching.candidates import KEYS, pairs_with, propose
+from gpumatch.compute.partitions import Runner
+from gpumatch.places.matching import candidates, clustering, link, neighbours
+from gpumatch.places.matching.candidates import KEYS, propose
 from gpumatch.places.matching.clustering import NodePairs, cluster
+from gpumatch.places.matching.columns import ends_of
 from gpumatch_kernels.places.pairs import MOST_PER_RECORD
-from tests.places.matching.records import at, clusters, dealt, linked, normalized, table
+from tests.places.matching.records import at, clusters, linked, normalized, table
 
 CAFE = {"name": "Blue Heron Cafe", "address": "12 Elm St", "postcode": "15213"}
 DENTIST = {"name": "Harbour Dental", "address": "900 Oak Ave", "postcode": "15222"}
@@ -33,7 +34,7 @@ def test_a_town(listed, request):
 def test_partitions_and_order_change_nothing(town, distinct_sources, monkeypatch):
     whole = linked(town, distinct_sources=distinct_sources)
     assert len(whole[1]) > 0
-    monkeypatch.setattr(scoring, "PAIRS_PER_ROUND", 500)
+    monkeypatch.setattr(candidates, "ROWS_AT_ONCE", 100)
     assert linked(town, 5, distinct_sources=distinct_sources) == whole
 
 
@@ -115,22 +116,20 @@ def test_a_crowd_costs_linear_work():
         {"name": f"Sunny Shop {number}", "address": "1 Mall Rd", "phone": "800 555 0100"} | at(0)
         for number in range(3000)
     ]
-    runner = Runner()
-    assert runner.count_rows(propose(runner, dealt(table(*shops), 2), False)) < len(shops) * MOST_PER_RECORD * len(KEYS)
+    assert len(propose(Runner(), normalized(table(*shops)), False)) < len(shops) * MOST_PER_RECORD * len(KEYS)
 
 
 def test_neighbours_are_those_that_a_full_run_compares(town):
-    runner, records, changed = Runner(), dealt(town, 3), np.arange(0, len(town), 50)
-    pairs = pairs_with(runner, records, np.arange(len(town)))
-    assert pairs.shape[1] == runner.count_rows(propose(runner, records, False))
+    records, changed = normalized(town), np.arange(0, len(town), 50)
+    pairs = ends_of(propose(Runner(), records, False))
     expected = np.union1d(changed, pairs[:, np.isin(pairs, changed).any(axis=0)])
     assert len(changed) < len(expected) < len(town) / 4
-    assert np.array_equal(neighbours(runner, records, changed), expected)
+    assert np.array_equal(neighbours(records, changed), expected)
 
 
 def test_part_of_a_corpus_scores_as_the_whole_does(town):
     runner, records = Runner(), normalized(town)
-    whole = runner.gather(link(runner, Parts([records])).clusters)
+    whole = link(runner, records).clusters
     is_chosen = pa.array(whole["cluster"].to_numpy() < 30)
-    part = link(runner, Parts([records.filter(is_chosen)]), corpus=Parts([records]))
-    assert runner.gather(part.clusters) == whole.filter(is_chosen)
+    part = link(runner, records.filter(is_chosen), corpus=records)
+    assert part.clusters == whole.filter(is_chosen)
