@@ -1,8 +1,9 @@
 """Matching, joining and grouping the names in files."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import pyarrow as pa
 
@@ -48,15 +49,7 @@ def match_files(
     sides = [NamedInputs.of(inputs).names(runner) for inputs in (left, right) if inputs is not None]
     columns = [runner.map(pa.Table.column, names, "name") for names in sides]
     matches = match_names(runner, columns[0], None if right is None else columns[1], k, threshold, rerank)
-    with runner.stage("write"):
-        if output.is_partitioned:
-            files: Parts[Part] = Parts([output.part(number) for number in range(len(matches))])
-            return sum(runner.fetch(runner.map(_write_matches, matches, files)))
-        advance, pairs = runner.advance_here(1 / len(matches)), 0
-        for found in runner.stream(matches):
-            pairs += write_tables(output, found.batches())
-            advance(1)
-        return pairs
+    return _write(runner, output, Matches.batches, matches)
 
 
 def join_files(
@@ -86,25 +79,28 @@ def _read_names(pieces: Sequence[Piece], column: str, block: str | None) -> pa.T
     return pa.concat_tables([name_table(empty, empty if block else None), *tables])
 
 
-def _write_matches(matches: Matches, part: Part) -> int:
-    with part.open() as output:
-        return write_tables(output, matches.batches())
-
-
 def _write_beside(runner: Runner, inputs: Inputs, added: Parts[pa.Table], output: Output) -> int:
     """Read each share of the rows again, and write it with its added columns. Return how many rows there are."""
-    shares = runner.share_out(inputs.pieces, len(added))
+    return _write(runner, output, _beside, runner.share_out(inputs.pieces, len(added)), added)
+
+
+def _write(runner: Runner, output: Output, tables_of: Callable[..., Iterator[pa.Table]], *arguments: Parts[Any]) -> int:
+    """Write the tables that a function makes of each partition, and return how many rows they have."""
+    width = len(arguments[0])
     with runner.stage("write"):
         if output.is_partitioned:
-            files: Parts[Part] = Parts([output.part(number) for number in range(len(added))])
-            return sum(runner.fetch(runner.map(_write_share, shares, added, files)))
-        both = zip(runner.stream(shares), runner.stream(added), strict=True)
-        return sum(write_tables(output, _beside(pieces, columns)) for pieces, columns in both)
+            files: Parts[Part] = Parts([output.part(number) for number in range(width)])
+            return sum(runner.fetch(runner.map(_write_part, files, tables_of, *arguments)))
+        advance, rows = runner.advance_here(1 / width), 0
+        for values in zip(*map(runner.stream, arguments), strict=True):
+            rows += write_tables(output, tables_of(*values))
+            advance(1)
+        return rows
 
 
-def _write_share(pieces: Sequence[Piece], added: pa.Table, part: Part) -> int:
+def _write_part(part: Part, tables_of: Callable[..., Iterator[pa.Table]], *values: Any) -> int:
     with part.open() as output:
-        return write_tables(output, _beside(pieces, added))
+        return write_tables(output, tables_of(*values))
 
 
 def _beside(pieces: Sequence[Piece], added: pa.Table) -> Iterator[pa.Table]:

@@ -17,7 +17,7 @@ from gpumatch.files.columns import find_column
 from gpumatch.files.locations import is_url
 from gpumatch.files.output import replacing, writing
 from gpumatch.jobs.names import RegisterRows, name_table
-from gpumatch.names.joining import ROWS_PER_PARTITION
+from gpumatch.names.numbered import ROWS_PER_PARTITION
 from gpumatch.names.saved import SavedRegister, is_index, write_index
 
 
@@ -40,10 +40,10 @@ def save_index(
     with runner.stage("index"), replacing(str(path), str(path)) as sink:
         register, tables = rows.prepared(runner)
         with writing(str(path)):
-            write_index(sink, register, tables.parts, column, block)
+            write_index(sink, register, tables, column, block)
         if source and source.path.resolve() == path and SavedRegister(path).fingerprint() != source.fingerprint():
             raise OutputError(f"{path} was changed by another process meanwhile, and is left as that wrote it")
-    return register.names.count
+    return tables.count
 
 
 def change_index(
@@ -82,15 +82,15 @@ def _with_stored_names(table: pa.Table, saved: SavedRegister) -> pa.Table:
 
 
 def _conformed(added: pa.Table, saved: SavedRegister) -> pa.Table:
+    """Return new rows with the index's columns and types. A column that they lack is null."""
     added = _with_stored_names(added, saved)
     if lacking := [name for name in (saved.column, saved.block) if name and name not in added.column_names]:
         raise InputError(f"The rows to add have no column {lacking[0]!r}")
     columns = []
     for field in saved.schema:
+        given = added[field.name] if field.name in added.column_names else pa.nulls(len(added))
         try:
-            columns.append(
-                (added[field.name] if field.name in added.column_names else pa.nulls(len(added))).cast(field.type)
-            )
+            columns.append(given.cast(field.type))
         except pa.ArrowException as error:
             raise InputError(f"The index holds {field.type} in column {field.name!r}: {error}") from None
     return pa.table(columns, schema=saved.schema)

@@ -16,7 +16,7 @@ from gpumatch.jobs.names import name_table
 from gpumatch.names.joining import register_of
 from gpumatch.names.numbered import Numbered
 from gpumatch.names.saved import SavedRegister, is_index
-from gpumatch.names.teaching import teach
+from gpumatch.names.training import train
 from gpumatch.names.word_counts import RegisterWords
 
 
@@ -34,7 +34,7 @@ def train_on_names(
     with open_inputs([pairs]) as inputs:
         labelled = read_rows(inputs.pieces)
     left, right, labels = _side(labelled, "left"), _side(labelled, "right"), labels_of(labelled)
-    model, evaluation = teach(left, right, labels, _word_use(runner, register, reading, right), precision)
+    model, evaluation = train(left, right, labels, _word_counts(runner, register, reading, right), precision)
     with writing(str(output)):
         model.save(output)
     if chart:
@@ -51,7 +51,7 @@ def _side(pairs: pa.Table, side: str) -> pa.Table:
     return name_table(pairs[column])
 
 
-def _word_use(runner: Runner, register: str | None, reading: ReadOptions, right: pa.Table) -> RegisterWords:
+def _word_counts(runner: Runner, register: str | None, reading: ReadOptions, right: pa.Table) -> RegisterWords:
     if register is None:
         return register_of(runner, Numbered.of(runner, Parts([right]))).words
     if is_index(register):

@@ -14,10 +14,11 @@ from gpumatch.compute.partitions import Parts, Runner
 from gpumatch.errors import InputError
 from gpumatch.files.columns import plain_schema
 from gpumatch.names.groups import GroupedRows, group_names
-from gpumatch.names.joining import ROWS_PER_PARTITION, BestMatches, Decider, join_names, register_of
-from gpumatch.names.numbered import Numbered, WantedRows, distinct_rows, pick_from_table
+from gpumatch.names.joining import BestMatches, Decider, join_names, register_of
+from gpumatch.names.numbered import Numbered, distinct_rows, pick_from_table, wanted_rows
 from gpumatch.names.register import Register
 from gpumatch.names.saved import SavedRegister
+from gpumatch.names.spellings import Spellings
 
 ADDED = ("right_row", "probability")
 
@@ -35,10 +36,9 @@ class RegisterRows:
     names: Parts[pa.Table]
 
     def prepared(self, runner: Runner) -> tuple[Register, Numbered[pa.Table]]:
-        """Return the names as a register, and the rows in the same partitions."""
+        """Return the names as a register, and the rows in partitions of a size to take from."""
         names = Numbered.of(runner, self.names)
-        register = register_of(runner, names)
-        return register, names.holding(runner.map(_plain, self.rows)).cut_at(runner, register.names.bounds)
+        return register_of(runner, names), names.holding(runner.map(_plain, self.rows)).evened(runner)
 
 
 def joined_columns(
@@ -52,16 +52,16 @@ def joined_columns(
     given = Numbered.of(runner, left)
 
     def join() -> Parts[pa.Table]:
-        tables = given.evened(runner, ROWS_PER_PARTITION)
+        spellings = Spellings.of(runner, given)
         if isinstance(right, SavedRegister):
-            added = runner.map(joined_to_saved, tables.parts, left_columns, right, decider, runner.device)
+            added = runner.map(joined_to_saved, spellings.tables.parts, left_columns, right, decider, runner.device)
         else:
             register, rows = right.prepared(runner)
-            matches = runner.map(BestMatches.to, join_names(runner, tables, register, decider), CPU)
+            matches = runner.map(BestMatches.to, join_names(runner, spellings.tables, register, decider), CPU)
             del register
-            found = rows.take(runner, runner.map(_matched_rows, matches), pick_from_table)
+            found = rows.take(runner, matches, "row", pick_from_table)
             added = runner.map(_added_columns, matches, found, left_columns)
-        return tables.holding(added).cut_at(runner, given.bounds).parts
+        return spellings.for_each_row(runner, added)
 
     return runner.keep("join", join)
 
@@ -75,7 +75,7 @@ def joined_to_saved(
     if saved.block is not None and "block" not in table.column_names:
         raise InputError(f"{saved.path} was made with the block {saved.block!r}, so each name needs a value for it")
     matches = saved.best_matches(table, decider, device).to(CPU)
-    return _added_columns(matches, saved.rows(_matched_rows(matches).row), left_columns)
+    return _added_columns(matches, saved.rows(wanted_rows(matches, "row")), left_columns)
 
 
 def grouped_columns(runner: Runner, names: Parts[pa.Table], decider: Decider) -> Parts[pa.Table]:
@@ -83,9 +83,9 @@ def grouped_columns(runner: Runner, names: Parts[pa.Table], decider: Decider) ->
     given = Numbered.of(runner, names)
 
     def group() -> Parts[pa.Table]:
-        tables = given.evened(runner, ROWS_PER_PARTITION)
-        added = runner.map(_group_columns, group_names(runner, tables, decider))
-        return tables.holding(added).cut_at(runner, given.bounds).parts
+        spellings = Spellings.of(runner, given)
+        added = runner.map(_group_columns, group_names(runner, spellings.tables, decider))
+        return spellings.for_each_row(runner, added)
 
     return runner.keep("dedupe", group)
 
@@ -105,10 +105,6 @@ def right_names(left_columns: Sequence[str], right_columns: Sequence[str]) -> li
 
 def _plain(rows: pa.Table) -> pa.Table:
     return rows.cast(plain_schema(rows.schema))
-
-
-def _matched_rows(matches: BestMatches) -> WantedRows:
-    return WantedRows.of(matches.row[matches.row >= 0], CPU)
 
 
 def _added_columns(matches: BestMatches, found: pa.Table, left_columns: Sequence[str]) -> pa.Table:

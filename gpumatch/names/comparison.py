@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from gpumatch.compute.arrays import group_minimums
+from gpumatch.compute.arrays import group_maximums, group_minimums
 from gpumatch.compute.device import Device
 from gpumatch.compute.trees import Trees
 from gpumatch.compute.words import Words
@@ -17,15 +17,18 @@ from gpumatch.names.neighbours import Candidates
 from gpumatch.names.normalizer import DATA, company_normalizer
 from gpumatch.names.numbered import distinct_rows
 from gpumatch.names.word_counts import RegisterWords, word_kinds
-from gpumatch_kernels.names.evidence import ALIKE, APART, NamePairs, weigh_pairs
+from gpumatch_kernels.names.evidence import ALIKE, APART, weigh_pairs
 from gpumatch_kernels.names.figures import FIGURES
-from gpumatch_kernels.names.word_traits import ComparedNames, WordTraits, describe_words
+from gpumatch_kernels.names.screening import ALL_FOUND, screen_pairs
+from gpumatch_kernels.names.word_traits import ComparedNames, NamePairs, WordTraits, describe_words
 from gpumatch_kernels.primitives import Array
 
 SHIPPED_MODEL = DATA / "same_name.json"
 RISING = ("found_share", "same_share", "squared_share", "likeness", "cosine", "letters_shared", "forms")
 FALLING = ("missing_weight", "missing_numbers", "missing_contrasts", "missing_letters", "total_missing")
 NEARLY_SURE = 0.9999
+ROUGH_MARGIN, LEAST_ROUGH = ALL_FOUND // 3, ALL_FOUND * 27 // 100
+"""A candidate is hardly ever the match if its rough likeness is this far below a rival's, or is less than this."""
 BYTES_PER_PAIR = 1 << 15
 """A batch has one pair for each so many bytes of a tile, which on the CPU keeps its evidence within the cache."""
 
@@ -86,6 +89,15 @@ class Comparison:
         marks: Array = self.names.spellings[self.pairs.left] == self.names.spellings[self.pairs.right]
         return marks
 
+    def promising(self) -> Array:
+        """Return the positions of the pairs that are worth weighing, which include the likeliest of each left name."""
+        left, likeness = self.pairs.left, self.device.xp.empty(len(self), np.int32)
+        self.device.launch(screen_pairs, len(self), self.names, self.pairs, likeness)
+        likeness *= self.blocks[left] == self.blocks[self.pairs.right]
+        best = group_maximums(left, likeness, len(self.blocks), 0)[left]
+        is_promising = (likeness >= best - ROUGH_MARGIN) & (likeness >= LEAST_ROUGH)
+        return np.flatnonzero(is_promising | (likeness == best) | self.is_equal)
+
     def evidence(self, least: int = APART) -> tuple[Array, Array]:
         """Return a row of FIGURES for each pair, and its verdict. Below the `least` verdict, the row is not filled."""
         device, xp = self.device, self.device.xp
@@ -122,11 +134,9 @@ class Comparison:
         return chances, verdicts
 
 
-def _described(names: DistinctNames, use: RegisterWords) -> ComparedNames:
+def _described(names: DistinctNames, register: RegisterWords) -> ComparedNames:
     device, xp, words = names.device, names.device.xp, Words.of(names.normal.words)
-    count, counts = len(words.text), use.counts_of(words)
-    traits = WordTraits(
-        counts, *(xp.empty(count, dtype) for dtype in (np.int8, np.int32, np.int32, np.int32, np.int64))
-    )
-    device.launch(describe_words, count, words.buffers, *word_kinds(device), traits, grain=1 << 13)
+    unfilled = (xp.empty(len(words.text), dtype) for dtype in (np.int8, np.int32, np.int32, np.int32, np.int64))
+    traits = WordTraits(register.counts_of(words), *unfilled)
+    device.launch(describe_words, len(words.text), words.buffers, *word_kinds(device), traits, grain=1 << 13)
     return ComparedNames(words.buffers, traits, names.normal.form, names.normal.asides, names.size, names.spelling)

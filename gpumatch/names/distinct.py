@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pyarrow as pa
 
-from gpumatch.compute.arrays import count_values, group_minimums, group_sums
+from gpumatch.compute.arrays import group_minimums, group_sums, to_numpy
 from gpumatch.compute.columns import as_names, check_names
 from gpumatch.compute.device import Device
 from gpumatch.compute.folding import fold
@@ -31,6 +31,8 @@ class DistinctNames(Columns):
     """In bytes, before it was normalized."""
     spelling: Array
     """A hash of the name as it was written, but for case, accents and punctuation."""
+    input_row: Array
+    """What `row` was before repeated rows were set aside."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,25 +70,27 @@ class NamePartition:
         return marks
 
     def originals(self) -> DistinctNames:
-        return marked(self.names, self.is_original)
+        """Return the names that `is_original` marks."""
+        return _marked(self.names, self.is_original)
 
     def queries(self) -> DistinctNames:
         """Return the names that are not blank."""
-        return marked(self.names, self.keys.key.sizes() > 0)
+        return _marked(self.names, self.keys.key.sizes() > 0)
 
 
 Reading = Callable[[pa.Table, int, Device], NamePartition]
-"""Makes a partition of a table that has a column `name` and perhaps one called `block`, given its first row."""
+"""Makes a partition of a table that has a column `name` and perhaps one called `block`, given its first row.
+
+A table of `Spellings` also has `input_row` and `copies`.
+"""
 
 
 def read_folded(table: pa.Table, first_row: int, device: Device) -> NamePartition:
     """Return a partition whose names are only folded."""
 
     def as_they_are(keys: Text) -> tuple[NormalNames, Array]:
-        xp = device.xp
-        return NormalNames(
-            keys, xp.zeros(len(keys), np.int16), xp.zeros(len(keys), np.int64), device=device
-        ), keys.sizes()
+        forms, asides = (device.xp.zeros(len(keys), dtype) for dtype in (np.int16, np.int64))
+        return NormalNames(keys, forms, asides, device=device), keys.sizes()
 
     return _read(table, first_row, device, lambda names: _respelt(names, fold), as_they_are)
 
@@ -108,7 +112,9 @@ def read_merged(table: pa.Table, first_row: int, device: Device) -> NamePartitio
         words = words.where(words.sizes() > 0, part.keys.key)
     firsts, numbers = _distinct(words, kinds)
     names, rows = part.names.take(firsts), replace(part.rows, name=numbers[part.rows.name])
-    return NamePartition(rows, names, _keys_of(words.take(firsts), kinds[firsts], names.row, rows))
+    copies = group_sums(numbers, part.keys.copies, len(firsts))
+    keys = NameKeys(words.take(firsts), kinds[firsts], names.row, names.row, copies, device=device)
+    return NamePartition(rows, names, keys)
 
 
 def find_originals(runner: Runner, parts: Numbered[NamePartition]) -> Numbered[NamePartition]:
@@ -131,7 +137,7 @@ def pick_names(part: NamePartition, rows: Array, first_row: int) -> DistinctName
     return part.names.take(part.rows.name[rows - first_row])
 
 
-def marked(names: DistinctNames, marks: Array) -> DistinctNames:
+def _marked(names: DistinctNames, marks: Array) -> DistinctNames:
     return names if marks.all() else names.take(np.flatnonzero(marks))
 
 
@@ -142,21 +148,24 @@ def _read(
     key_of: Callable[[Text], Text],
     describe: Callable[[Text], tuple[NormalNames, Array]],
 ) -> NamePartition:
-    written = _checked(table["name"], device)
-    blocks = device.xp.zeros(len(written), np.int64)
+    """Return a table's names, of which those with one key are copies. `describe` gives their words and spellings."""
+    xp, written = device.xp, _checked(table["name"], device)
+    blocks = xp.zeros(len(table), np.int64)
+    input_rows, copies = xp.arange(len(table)) + first_row, xp.ones(len(table), np.int64)
     if "block" in table.column_names:
         blocks = hash_strings(_checked(table["block"], device).translate(_in_capitals))
+    if "copies" in table.column_names:
+        input_rows, copies = (xp.asarray(to_numpy(table[column])) for column in ("input_row", "copies"))
     spelling_rows, spellings = _distinct(written, blocks)
     keys = key_of(_only(written, spelling_rows))
     firsts, numbers = _distinct(keys, blocks[spelling_rows])
-    keys, firsts, rows = (
-        _only(keys, firsts),
-        spelling_rows[firsts],
-        NameRows(written, numbers[spellings], device=device),
+    keys, firsts, numbers = _only(keys, firsts), spelling_rows[firsts], numbers[spellings]
+    rows, blocks, (normal, hashes) = firsts + first_row, blocks[firsts], describe(keys)
+    return NamePartition(
+        NameRows(written, numbers, device=device),
+        DistinctNames(rows, normal, blocks, keys.sizes(), hashes, input_rows[firsts], device=device),
+        NameKeys(keys, blocks, rows, rows, group_sums(numbers, copies, len(keys)), device=device),
     )
-    normal, hashes = describe(keys)
-    names = DistinctNames(firsts + first_row, normal, blocks[firsts], keys.sizes(), hashes, device=device)
-    return NamePartition(rows, names, _keys_of(keys, names.block, names.row, rows))
 
 
 def _only(text: Text, firsts: Array) -> Text:
@@ -168,10 +177,6 @@ def _checked(column: pa.ChunkedArray, device: Device) -> Text:
     names = as_names(column)
     check_names(names)
     return Text.of(names, device)
-
-
-def _keys_of(keys: Text, kinds: Array, first_rows: Array, rows: NameRows) -> NameKeys:
-    return NameKeys(keys, kinds, first_rows, first_rows, count_values(rows.name, len(keys)), device=keys.device)
 
 
 def _respelt(text: Text, respell: Callable[[str], str]) -> Text:

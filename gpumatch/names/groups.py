@@ -1,4 +1,9 @@
-"""Groups of rows that name one organization."""
+"""Groups of rows that name one organization.
+
+Names with the same words and legal form are one from the start. The model then links each name to some of its
+neighbours, and `form_groups` gathers the linked names round the commonest. The shipped model links no names in which a
+word or a number is replaced.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -14,13 +19,14 @@ from gpumatch.compute.records import Columns
 from gpumatch.compute.text import Text
 from gpumatch.names.comparison import Comparison
 from gpumatch.names.distinct import DistinctNames, NamePartition, read_merged, read_names
-from gpumatch.names.joining import MARGIN, Decider, rounded, window_for
+from gpumatch.names.joining import MARGIN, SMALL_REGISTER, Decider, rounded
 from gpumatch.names.neighbours import Candidates, order_by
-from gpumatch.names.numbered import Numbered, WantedRows, distinct_rows, pick_by_owner
+from gpumatch.names.numbered import Numbered, distinct_rows, pick_by_owner
 from gpumatch.names.register import Register
+from gpumatch.names.similar import ScoredPairs
 from gpumatch.names.word_counts import RegisterWords
 from gpumatch_kernels.names.evidence import ALIKE, APART, UNCLEAR
-from gpumatch_kernels.names.neighbours import CLOSEST
+from gpumatch_kernels.names.neighbours import CLOSEST, Window
 from gpumatch_kernels.names.pairs import LinkLists, form_groups
 from gpumatch_kernels.primitives import Array
 
@@ -34,19 +40,14 @@ Search = Callable[[Register, Numbered[DistinctNames], Decider], Parts[Candidates
 
 
 @dataclass(frozen=True, eq=False)
-class _Links(Columns):
-    """Pairs of names that the model takes for one."""
-
-    query: Array
+class _Linked(Columns):
     row: Array
-    probability: Array
 
 
 @dataclass(frozen=True, eq=False)
 class _Standing(Columns):
     """What decides which of some linked names becomes their group's centre."""
 
-    row: Array
     copies: Array
     size: Array
     spelling: Array
@@ -62,6 +63,7 @@ class _Members(Columns):
 
 @dataclass(frozen=True, eq=False)
 class _Written(Columns):
+    input_row: Array
     name: Text
 
 
@@ -75,9 +77,8 @@ class GroupedRows(Columns):
 
 def neighbours_within(register: Register, queries: Numbered[DistinctNames], decider: Decider) -> Parts[Candidates]:
     """Return the usual candidates, of which each name has only a few."""
-    window = window_for(register.words.size)._replace(
-        least=LEAST_CLOSENESS, skips_itself=1, skips_apart=int(decider.is_shipped)
-    )
+    reach, k = (16, 32) if register.words.size <= SMALL_REGISTER else (10, 8)
+    window = Window(reach, k, LEAST_CLOSENESS, skips_itself=1, skips_apart=int(decider.is_shipped))
     return register.runner.map(Candidates.near_the_closest, register.neighbours(queries, window), MARGIN)
 
 
@@ -92,39 +93,39 @@ def group_names(
         candidates = search(register, queries, decider)
         found = register.names_in(candidates)
         links += runner.fetch(runner.map(_links, queries.parts, found, candidates, register.words, decider))
-    members = _members(runner, names, _Links.concatenate(links).to(CPU))
+    members = _members(runner, names, ScoredPairs.concatenate(links).to(CPU))
     spans = pairwise(np.searchsorted(members.owner, names.bounds))
     by_home: Parts[_Members] = Parts([members.take(np.arange(start, stop)) for start, stop in spans])
     joined = names.holding(runner.map(_Members.to, by_home, runner.device))
-    own = runner.map(_own_groups, names.parts, joined.take(runner, runner.map(_originals, names.parts), pick_by_owner))
-    written = names.take(
-        runner, runner.map(lambda groups: WantedRows.of(groups.centre, groups.device), own), _pick_written
-    )
+    linked = joined.take(runner, runner.map(getattr, names.parts, "keys"), "original", pick_by_owner)
+    own = runner.map(_own_groups, names.parts, linked)
+    written = names.take(runner, own, "centre", _pick_written)
     return runner.map(_grouped_rows, names.parts, own, written)
 
 
 def _links(
     queries: DistinctNames, found: DistinctNames, pairs: Candidates, words: RegisterWords, decider: Decider
-) -> _Links:
+) -> ScoredPairs:
+    """Return the pairs that the model takes for one name, with its probability as their score."""
     comparison = Comparison.of(queries, found, pairs, words, is_mutual=True)
     chances, verdicts = comparison.judge(decider.model, UNCLEAR if decider.is_shipped else APART)
     if decider.is_shipped:
         chances = np.where(verdicts == ALIKE, chances, chances / (chances + DOUBT * (1 - chances)))
     chances = rounded(chances)
     kept = np.flatnonzero((chances >= decider.threshold) & (chances > 0))
-    return _Links(pairs.query[kept], pairs.row[kept], chances[kept], device=pairs.device)
+    return ScoredPairs(pairs.query[kept], pairs.row[kept], chances[kept], device=pairs.device)
 
 
-def _members(runner: Runner, names: Numbered[NamePartition], links: _Links) -> _Members:
+def _members(runner: Runner, names: Numbered[NamePartition], links: ScoredPairs) -> _Members:
     """Return the linked names with their groups. This one step is on the host, and sees only links."""
     rows, ends = distinct_rows(np.concatenate([links.query, links.row]), CPU)
-    wanted = runner.map(WantedRows.to, Parts([WantedRows(rows, device=CPU)]), runner.device)
-    standing: _Standing = runner.gather(names.take(runner, wanted, _pick_standing)).to(CPU)
+    asking = runner.map(_Linked.to, Parts([_Linked(rows, device=CPU)]), runner.device)
+    standing: _Standing = runner.gather(names.take(runner, asking, "row", _pick_standing)).to(CPU)
     by_rank = np.lexsort((standing.spelling, -standing.size, -standing.copies))
     ranks = np.empty_like(by_rank)
     ranks[by_rank] = np.arange(len(rows))
 
-    ours, probabilities = ranks[ends], np.tile(links.probability, 2)
+    ours, probabilities = ranks[ends], np.tile(links.score, 2)
     others = np.roll(ours, len(links))
     order = order_by(ours, np.rint((1 - probabilities) * 10_000).astype(np.int64), others)
     order = order[starts_run(ours[order], others[order])]
@@ -136,15 +137,12 @@ def _members(runner: Runner, names: Numbered[NamePartition], links: _Links) -> _
 
 def _pick_standing(part: NamePartition, rows: Array, first_row: int) -> _Standing:
     at, names = part.rows.name[rows - first_row], part.names
-    return _Standing(rows, part.keys.copies[at], names.size[at], names.spelling[at], device=names.device)
+    return _Standing(part.keys.copies[at], names.size[at], names.spelling[at], device=names.device)
 
 
 def _pick_written(part: NamePartition, rows: Array, first_row: int) -> _Written:
-    return _Written(part.rows.written.take(rows - first_row), device=part.rows.device)
-
-
-def _originals(part: NamePartition) -> WantedRows:
-    return WantedRows.of(part.keys.original, part.keys.device)
+    input_rows = part.names.input_row[part.rows.name[rows - first_row]]
+    return _Written(input_rows, part.rows.written.take(rows - first_row), device=part.rows.device)
 
 
 def _own_groups(part: NamePartition, linked: _Members) -> _Members:
@@ -158,6 +156,6 @@ def _own_groups(part: NamePartition, linked: _Members) -> _Members:
 
 def _grouped_rows(part: NamePartition, groups: _Members, written: _Written) -> GroupedRows:
     device, names = groups.device, part.rows.name
-    centres = np.where(part.keys.key.sizes() > 0, groups.centre, -1)
-    text = written.name.take(distinct_rows(groups.centre, device)[1][names])
-    return GroupedRows(centres[names], text, groups.probability[names], device=device)
+    at = distinct_rows(groups.centre, device)[1]
+    centres = np.where(part.keys.key.sizes() > 0, written.input_row[at], -1)
+    return GroupedRows(centres[names], written.name.take(at[names]), groups.probability[names], device=device)

@@ -1,8 +1,11 @@
-"""Each row's one best match in a register, or none, with a probability."""
+"""Each row's one best match in a register, or none, with a probability.
+
+A name's candidates are its neighbours in the register. A rough likeness drops most of them, boosted trees give each of
+the others a chance, and the best one's odds are weighed against those of its rivals and of no match.
+"""
 
 import os
 from dataclasses import dataclass
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -13,18 +16,18 @@ from gpumatch.compute.partitions import Parts, Runner
 from gpumatch.compute.records import Columns
 from gpumatch.compute.string_index import hash_strings
 from gpumatch.compute.trees import Trees
-from gpumatch.errors import InputError
 from gpumatch.names.comparison import Comparison, load_model
 from gpumatch.names.distinct import DistinctNames, NamePartition, read_names, read_normalized
 from gpumatch.names.neighbours import Candidates
 from gpumatch.names.numbered import Numbered
 from gpumatch.names.register import Register
+from gpumatch.names.spellings import Spellings
 from gpumatch.names.word_counts import RegisterWords
+from gpumatch.search.nearest import check_threshold
 from gpumatch_kernels.names.neighbours import CLOSEST, Window
 from gpumatch_kernels.names.pairs import choose_best
 from gpumatch_kernels.primitives import Array
 
-ROWS_PER_PARTITION = 250_000
 SMALL_REGISTER = 50_000
 """Up to so many names, a wider search costs little."""
 MARGIN = CLOSEST * 4 // 10
@@ -42,8 +45,7 @@ class Decider:
     @staticmethod
     def of(model: str | os.PathLike[str] | None, threshold: float) -> "Decider":
         """Return a decider with the model in a file, or else with the shipped one."""
-        if not isinstance(threshold, Real) or not 0 <= threshold <= 1:
-            raise InputError(f"The threshold must be from 0 to 1, not {threshold!r}")
+        check_threshold(threshold)
         return Decider(load_model(model), threshold, model is None)
 
 
@@ -56,13 +58,13 @@ class BestMatches(Columns):
 
 def window_for(register_size: int) -> Window:
     """Return how many candidates a query gets."""
-    reach, k = (16, 32) if register_size <= SMALL_REGISTER else (10, 8)
+    reach, k = (16, 48) if register_size <= SMALL_REGISTER else (10, 12)
     return Window(reach, k, CLOSEST // 4, skips_itself=0)
 
 
 def register_of(runner: Runner, tables: Numbered[pa.Table]) -> Register:
     """Return the register of some tables of names."""
-    return Register(runner, read_names(runner, tables.evened(runner, ROWS_PER_PARTITION), read_normalized))
+    return Register(runner, read_names(runner, Spellings.of(runner, tables).tables, read_normalized))
 
 
 def join_names(runner: Runner, left: Numbered[pa.Table], register: Register, decider: Decider) -> Parts[BestMatches]:
@@ -84,6 +86,7 @@ def best_matches(
     """Return the best match of each row of a partition, given its names' candidates."""
     queries, device, xp = part.names, part.names.device, part.names.device.xp
     comparison = Comparison.of(queries, found, pairs, words, is_mutual=False)
+    comparison = comparison.take(comparison.promising())
     left, right = comparison.pairs.left, comparison.pairs.right - len(queries)
     chances, _ = comparison.judge(decider.model)
     identities = (hash_strings(found.normal.words) ^ found.normal.form)[right]
@@ -92,7 +95,7 @@ def best_matches(
     device.launch(choose_best, len(queries), offsets, chances, identities, best, probabilities, grain=1 << 14)
     probabilities = rounded(probabilities)
     is_match = (take_or(chances, best, 0) > 0) & (probabilities >= decider.threshold)
-    rows = np.where(is_match, take_or(pairs.row, best, -1), -1)
+    rows = np.where(is_match, take_or(found.input_row[right], best, -1), -1)
     return BestMatches(rows[part.rows.name], probabilities[part.rows.name], device=device)
 
 

@@ -13,7 +13,6 @@ from gpumatch.compute.records import Columns
 from gpumatch.compute.text import Text
 from gpumatch.names.distinct import NamePartition, NameRows, read_folded, read_names, read_normalized
 from gpumatch.names.numbered import Numbered, distinct_rows, pick_by_owner
-from gpumatch.names.register import rows_in
 from gpumatch.names.reranking import reranked
 from gpumatch.names.similar import ScoredPairs, most_similar
 from gpumatch.search.nearest import Pairs, check_limits
@@ -66,11 +65,8 @@ class Matches:
     def _pairs(self, start: int, stop: int, lists: MatchLists) -> pa.Table:
         device, xp, count = self.left.device, self.left.device.xp, stop - start
         own_rows = xp.arange(start, stop) + self.first_row if self.is_self_join else xp.full(count, -1, np.int64)
-        listed, counts, nothing = (
-            (self.left.name[start:stop], own_rows, lists),
-            xp.empty(count, np.int64),
-            xp.empty(0, np.int64),
-        )
+        listed = self.left.name[start:stop], own_rows, lists
+        counts, nothing = xp.empty(count, np.int64), xp.empty(0, np.int64)
         device.launch(list_matches, count, *listed, counts, nothing, nothing, grain=1 << 15)
         places = offsets_of(counts)
         rows, chosen = xp.empty(int(places[-1]), np.int64), xp.empty(int(places[-1]), np.int64)
@@ -109,12 +105,11 @@ def match_names(
 
     def search() -> Parts[MatchedRows]:
         pairs = (reranked if rerank else most_similar)(runner, queries, index, wanted, threshold)
-        copies = runner.shuffle(
-            runner.map(_first_copies, index.parts, index.first_rows, wanted), index.home_of("owner"), len(index.parts)
-        )
+        copies = runner.map(_first_copies, index.parts, index.first_rows, wanted)
+        copies = runner.shuffle(copies, index.home_of("owner"), len(index.parts))
         if len(copies) > 1:
             copies = runner.map(_earliest, copies, wanted)
-        found = index.holding(copies).take(runner, runner.map(rows_in, pairs), pick_by_owner)
+        found = index.holding(copies).take(runner, pairs, "row", pick_by_owner)
         return runner.map(_matched_rows, queries.parts, pairs, found, wanted)
 
     rows = runner.map(getattr, queries.parts, "rows")

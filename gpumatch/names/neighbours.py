@@ -56,16 +56,15 @@ class Postings(Columns):
     buffers: PostingBuffers
 
     @staticmethod
-    def of(names: DistinctNames, use: RegisterWords) -> "Postings":
-        """Return the postings of each name in turn, for a register that uses words so."""
+    def of(names: DistinctNames, register: RegisterWords) -> "Postings":
+        """Return the postings of each name in turn, with its words weighed by a register's counts."""
         device, xp, words = names.device, names.device.xp, Words.of(names.normal.words)
         rotations = np.minimum(words.counts, neighbours.MOST_ROTATIONS)
         offsets = offsets_of(rotations + (rotations <= neighbours.FEW_WORDS) + (rotations > 1))
         spellings = 1 << neighbours.SPELLING_BITS
         tails = names.normal.form.astype(np.int64) % (spellings - 1) * spellings + names.spelling % spellings
-        posted = PostedNames(
-            words.buffers, use.counts_of(words), names.row, names.block, tails, use.size, *word_kinds(device)
-        )
+        counts, kinds = register.counts_of(words), word_kinds(device)
+        posted = PostedNames(words.buffers, counts, names.row, names.block, tails, register.size, *kinds)
         buffers = PostingBuffers(*(xp.empty(int(offsets[-1]), dtype) for dtype in POSTED.values()))
         device.launch(neighbours.post_names, len(names), posted, offsets, buffers)
         return Postings(buffers, device=device)
@@ -90,17 +89,10 @@ class Postings(Columns):
         device, xp = self.device, self.device.xp
         positions = self.locate(probes) if positions is None else positions
         starts = np.flatnonzero(starts_run(probes.buffers.rows))
-        offsets, slots = (
-            np.concatenate([starts, xp.full(1, len(probes), np.int64)]),
-            xp.zeros(len(starts) * window.k, np.int64),
-        )
+        offsets = np.concatenate([starts, xp.full(1, len(probes), np.int64)])
+        slots = xp.zeros(len(starts) * window.k, np.int64)
         arguments = (offsets, probes.buffers, positions, self.buffers, window, slots)
         device.launch(neighbours.find_neighbours, len(starts), *arguments, grain=512)
         filled = np.flatnonzero(slots)
-        found = slots[filled]
-        return Candidates(
-            probes.buffers.rows[starts].astype(np.int64)[filled // window.k],
-            ~found & ROW_MASK,
-            found >> ROW_BITS,
-            device=device,
-        )
+        found, queries = slots[filled], probes.buffers.rows[starts].astype(np.int64)
+        return Candidates(queries[filled // window.k], ~found & ROW_MASK, found >> ROW_BITS, device=device)

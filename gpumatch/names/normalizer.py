@@ -162,9 +162,7 @@ class Normalizer:
         cut = CutName(xp.empty(size, np.uint8), xp.empty(size + count, np.int64), xp.empty(size + count, np.uint8))
         starts = 2 * text.offsets + normalizing.SPARE_BYTES * xp.arange(count + 1)
         room = xp.empty(2 * size + normalizing.SPARE_BYTES * count, np.uint8)
-        out = NormalBuffers(
-            room, starts, xp.empty(count, np.int64), xp.empty(count, np.int16), xp.empty(count, np.int64)
-        )
+        out = NormalBuffers(room, starts, *(xp.empty(count, dtype) for dtype in (np.int64, np.int16, np.int64)))
         device.launch(normalize_names, count, text.buffers, self.on(device), self._steps, cut, out)
         words = Text(starts, room, device).spans(starts[:-1], out.stops)
         return NormalNames(words, out.forms, out.asides, device=device)
@@ -173,10 +171,8 @@ class Normalizer:
 @cache
 def company_normalizer() -> Normalizer:
     """Return the normalizer that knows every shipped list."""
-    lists = [
-        phrase for name in ("connectives", "numbers", "abbreviations") for phrase in respellings(shipped_list(name))
-    ]
-    return Normalizer([*lists, *roman_numerals(), *legal_forms()])
+    lists = "\n".join(map(shipped_list, ("connectives", "numbers", "abbreviations")))
+    return Normalizer([*respellings(lists), *roman_numerals(), *legal_forms()])
 
 
 def _form_parts(words: Sequence[str], role: int) -> Iterator[tuple[str, int]]:

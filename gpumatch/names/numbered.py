@@ -16,19 +16,9 @@ from gpumatch.errors import InputError
 from gpumatch_kernels.primitives import Array
 
 MOST_ROWS = (1 << 31) - 1
+ROWS_PER_PARTITION = 250_000
 Pick = Callable[[Any, Array, int], Any]
 """Given a partition, some sorted numbers of its rows and the number of its first, returns what it holds for those."""
-
-
-@dataclass(frozen=True, eq=False)
-class WantedRows(Columns):
-    """The rows that a partition asks for, in rising order and each once."""
-
-    row: Array
-
-    @staticmethod
-    def of(rows: Array, device: Device) -> "WantedRows":
-        return WantedRows(distinct_rows(rows, device)[0], device=device)
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,17 +70,26 @@ class Numbered(Generic[Value]):
             return self
         return Numbered(runner.exchange(len(bounds) - 1, _cut, self.parts, self.first_rows, bounds), bounds)
 
-    def evened(self, runner: Runner, rows_per_partition: int | None) -> "Numbered[pa.Table]":
+    def evened(self, runner: Runner, rows_per_partition: int | None = ROWS_PER_PARTITION) -> "Numbered[pa.Table]":
         """Return Arrow tables in as many partitions of equal size as suit the runner."""
         width = runner.width_for(self.count, rows_per_partition)
         return self.cut_at(runner, tuple(self.count * part // width for part in range(width + 1)))
 
-    def take(self, runner: Runner, wanted: Parts[WantedRows], pick: Pick) -> Parts[Any]:
-        """Return what `pick` gives for the rows that each partition wants, in the order of the rows."""
-        if len(wanted) == len(self.parts) == 1:
-            return runner.map(_pick_all, self.parts, wanted, self.bounds[0], pick)
-        requests = runner.exchange(len(self.parts), _request, wanted, Parts(range(len(wanted))), self.bounds)
-        return runner.exchange(len(wanted), _reply, self.parts, requests, self.first_rows, len(wanted), pick)
+    def take(self, runner: Runner, askers: Parts[Any], column: str, pick: Pick) -> Parts[Any]:
+        """Return, for each partition of askers, what `pick` gives for the distinct rows in its column, in rising order.
+
+        Row -1 asks for nothing.
+        """
+        if len(askers) == len(self.parts) == 1:
+            return runner.map(pick, self.parts, runner.map(wanted_rows, askers, column), self.bounds[0])
+        requests = runner.exchange(len(self.parts), _request, askers, column, Parts(range(len(askers))), self.bounds)
+        return runner.exchange(len(askers), _reply, self.parts, requests, self.first_rows, len(askers), pick)
+
+
+def wanted_rows(records: Columns, column: str) -> Array:
+    """Return the distinct row numbers in a column, in rising order and without -1."""
+    rows = getattr(records, column)
+    return distinct_rows(rows[rows >= 0], records.device)[0]
 
 
 def distinct_rows(rows: Array, device: Device) -> tuple[Array, Array]:
@@ -127,12 +126,9 @@ def _spans(values: Array, bounds: Any) -> list[slice]:
     return [slice(start, stop) for start, stop in pairwise(positions)]
 
 
-def _pick_all(part: Any, wanted: WantedRows, first_row: int, pick: Pick) -> Any:
-    return pick(part, wanted.row, first_row)
-
-
-def _request(wanted: WantedRows, asker: int, bounds: tuple[int, ...]) -> list[_Request]:
-    device, runs = wanted.device, (wanted.row[span].copy() for span in _spans(wanted.row, bounds))
+def _request(records: Columns, column: str, asker: int, bounds: tuple[int, ...]) -> list[_Request]:
+    device, wanted = records.device, wanted_rows(records, column)
+    runs = (wanted[span].copy() for span in _spans(wanted, bounds))
     return [_Request(rows, device.xp.full(len(rows), asker, np.int32), device=device) for rows in runs]
 
 

@@ -2,14 +2,13 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from gpumatch.compute.partitions import Parts, Runner
 from gpumatch.names.distinct import DistinctNames, NamePartition, pick_names
 from gpumatch.names.neighbours import Candidates, Postings
-from gpumatch.names.numbered import Numbered, WantedRows
+from gpumatch.names.numbered import Numbered
 from gpumatch.names.word_counts import RegisterWords, SlotCounts, slots_for
 from gpumatch_kernels.names.neighbours import Window
 
@@ -23,6 +22,7 @@ class Register:
 
     @cached_property
     def words(self) -> RegisterWords:
+        """How often the names use each word."""
         runner, parts = self.runner, self.names.parts
         size = sum(runner.fetch(runner.map(_count_originals, parts)))
         total = None
@@ -34,6 +34,7 @@ class Register:
 
     @cached_property
     def postings(self) -> Parts[Postings]:
+        """The sorted postings, with a range of keys in each partition."""
         runner, width = self.runner, self.runner.width_for(self.names.count, None)
         postings = runner.map(lambda part, words: Postings.of(part.originals(), words), self.names.parts, self.words)
         postings = runner.shuffle(postings, lambda some: some.shards(width), width)
@@ -42,20 +43,15 @@ class Register:
     def neighbours(self, queries: Numbered[DistinctNames], window: Window) -> Parts[Candidates]:
         """Return the candidates of each partition of queries, closest first."""
         runner, width = self.runner, len(self.postings)
-        probes = runner.shuffle(
-            runner.map(Postings.of, queries.parts, self.words), lambda some: some.shards(width), width
-        )
+        probes = runner.map(Postings.of, queries.parts, self.words)
+        probes = runner.shuffle(probes, lambda some: some.shards(width), width)
         found = runner.map(Postings.beside, self.postings, probes, window)
         found = runner.shuffle(found, queries.home_of("query"), len(queries.parts))
         return found if width == 1 else runner.map(Candidates.closest, found, window.k)
 
     def names_in(self, candidates: Parts[Candidates]) -> Parts[DistinctNames]:
         """Return the distinct names that each partition of candidates points to, in the order of their rows."""
-        return self.names.take(self.runner, self.runner.map(rows_in, candidates), pick_names)
-
-
-def rows_in(candidates: Any) -> WantedRows:
-    return WantedRows.of(candidates.row, candidates.device)
+        return self.names.take(self.runner, candidates, "row", pick_names)
 
 
 def _count_originals(part: NamePartition) -> int:

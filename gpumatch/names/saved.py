@@ -25,13 +25,14 @@ from gpumatch.names.distinct import DistinctNames, NamePartition, read_normalize
 from gpumatch.names.joining import MARGIN, BestMatches, Decider, best_matches, window_for
 from gpumatch.names.neighbours import POSTED, Postings
 from gpumatch.names.normalizer import DATA, NormalNames
+from gpumatch.names.numbered import Numbered
 from gpumatch.names.register import Register
 from gpumatch.names.word_counts import RegisterWords, SlotCounts, word_slots
 from gpumatch_kernels.names.neighbours import PostingBuffers
 from gpumatch_kernels.primitives import Array
 
 MAGIC, FORMAT = b"gpumatch index ", 1
-SEARCH_VERSION = 1
+SEARCH_VERSION = 2
 """Goes up when the code gives a name other words or postings. The rows of an older index can still be read."""
 ROWS_PER_BATCH = 256
 """The register's own columns are kept as Arrow record batches of at most so many rows."""
@@ -41,6 +42,7 @@ PER_ROW: dict[str, Any] = {
     "block": np.int64,
     "size": np.int64,
     "spelling": np.int64,
+    "input_row": np.int64,
 }
 
 
@@ -56,7 +58,7 @@ def is_index(path: str | Path) -> bool:
 
 
 def write_index(
-    sink: pa.NativeFile, register: Register, tables: Parts[pa.Table], column: str, block: str | None
+    sink: pa.NativeFile, register: Register, tables: Numbered[pa.Table], column: str, block: str | None
 ) -> None:
     """Write a register, whose names are in a column of some tables. One partition at a time comes to this process."""
     runner, writer = register.runner, ArrayWriter(sink, b"%s%d\n" % (MAGIC, FORMAT))
@@ -70,11 +72,11 @@ def write_index(
         writer.add(field, each(_of_each_row, register.names.parts, field), dtype)
     writer.add_text("words", each(_of_each_row, register.names.parts, "normal.words"))
     writer.add("counts", [register.words.slots.to(CPU).count], np.int32)
-    writer.add_text("batches", each(_serialized, tables))
-    starts = [np.arange(start, stop, ROWS_PER_BATCH) for start, stop in pairwise(register.names.bounds)]
-    writer.add("first_rows", [*starts, np.array([register.names.count])], np.int64)
-    schema = next(each(getattr, tables, "schema")).serialize()
-    facts = {"rows": register.names.count, "names": register.words.size, "column": column, "block": block}
+    writer.add_text("batches", each(_serialized, tables.parts))
+    starts = [np.arange(start, stop, ROWS_PER_BATCH) for start, stop in pairwise(tables.bounds)]
+    writer.add("first_rows", [*starts, np.array([tables.count])], np.int64)
+    schema = next(each(getattr, tables.parts, "schema")).serialize()
+    facts = {"rows": tables.count, "names": register.words.size, "column": column, "block": block}
     writer.finish(facts | {"schema": base64.b64encode(schema).decode(), "search": _search_digest()})
 
 
@@ -111,7 +113,7 @@ class SavedRegister:
             raise self._file.damage()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """A worker opens the file for itself."""
+        """Pickle only the path, so that a worker opens the file for itself."""
         return _reopened, (self.path, self.fingerprint())
 
     def fingerprint(self) -> str:
@@ -147,9 +149,8 @@ class SavedRegister:
 
     def _names(self, rows: Array) -> DistinctNames:
         form, asides, *others = (self._file.take(field, rows) for field in PER_ROW)
-        return DistinctNames(
-            rows, NormalNames(self._file.take_text("words", rows), form, asides, device=CPU), *others, device=CPU
-        )
+        normal = NormalNames(self._file.take_text("words", rows), form, asides, device=CPU)
+        return DistinctNames(rows, normal, *others, device=CPU)
 
 
 @lru_cache(4)

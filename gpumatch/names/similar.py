@@ -64,7 +64,7 @@ def _ngrams(part: NamePartition, only_originals: bool) -> Ngrams:
     words: Text = part.names.normal.words
     if only_originals and not (is_original := part.is_original).all():
         words = words.take(np.where(is_original, words.device.xp.arange(len(words)), -1))
-    return Ngrams.of(words, part.names.block)
+    return Ngrams.of(words)
 
 
 def _vocabulary(part: NamePartition, ngrams: Ngrams, has_every_name: bool = False) -> Vocabulary:

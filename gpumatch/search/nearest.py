@@ -1,4 +1,10 @@
-"""Exact top-k cosine search above a threshold."""
+"""Exact top-k cosine search above a threshold.
+
+There are two searches, and both return what brute force would. The *pruned* one lists each row only under its rarest
+features, bounds the scores of many rows at once, and scores exactly the few pairs that pass. Few rows, long names and
+low thresholds leave little to prune, so there the CPU takes the *summed* search, which adds up a 16-bit bound for every
+pair. On request, a GPU takes its candidates from cuML's brute force instead.
+"""
 
 from collections.abc import Iterator
 from numbers import Integral, Real
@@ -55,6 +61,10 @@ def select(pairs: Pairs, positions: Array | slice) -> Pairs:
 def check_limits(k: int, threshold: float) -> None:
     if not isinstance(k, Integral) or k < 1:
         raise InputError(f"The number of matches to keep must be a whole number from 1 up, not {k!r}")
+    check_threshold(threshold)
+
+
+def check_threshold(threshold: float) -> None:
     if not isinstance(threshold, Real) or not 0 <= threshold <= 1:
         raise InputError(f"The threshold must be from 0 to 1, not {threshold!r}")
 
@@ -104,17 +114,17 @@ def _search_tile(queries: Vectors, index: Vectors, k: int, threshold: float, adv
     least = np.float32(max(threshold - TOLERANCE, 1e-30))
     if not brute_force.suits(queries, index, k):
         method = summed if summed.suits(queries, index, k, threshold) else pruned
-        return read_slots(method.fill_slots(queries, index, k, least, advance), k)
+        return _read_slots(method.fill_slots(queries, index, k, least, advance), k)
     slots, unsure = brute_force.fill_slots(queries, index, k, least)
-    pairs = read_slots(slots, k)
+    pairs = _read_slots(slots, k)
     advance(1)
     if not len(unsure):
         return pairs
-    more = read_slots(pruned.fill_slots(queries.take(unsure), index, k, least, ignore_progress), k)
+    more = _read_slots(pruned.fill_slots(queries.take(unsure), index, k, least, ignore_progress), k)
     return Pairs.best_of([pairs, more._replace(queries=unsure[more.queries])], k)
 
 
-def read_slots(slots: Array, k: int) -> Pairs:
+def _read_slots(slots: Array, k: int) -> Pairs:
     """Return the matches in the slots that a search has filled. See `gpumatch_kernels.search.best`."""
     (filled,) = (slots != 0).nonzero()
     matches = slots[filled]

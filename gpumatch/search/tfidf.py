@@ -1,4 +1,8 @@
-"""Character trigram TF-IDF, in three steps that suit partitions: count, merge the counts, weigh."""
+"""Character trigram TF-IDF, in three steps that suit partitions: count, merge the counts, weigh.
+
+A name is padded with a space at each end. A trigram weighs its count times `1 + ln((1 + N) / (1 + n))`, where `n` of
+the `N` distinct names on both sides hold it.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -41,11 +45,6 @@ class Vocabulary:
         codes, frequencies = (device.take_from(self.device, part) for part in (self.codes, self.frequencies))
         return Vocabulary(codes, frequencies, self.names, device)
 
-    def find(self, codes: Array) -> Array:
-        """Return the position of each code, or -1."""
-        positions = np.searchsorted(self.codes, codes, side="right") - 1
-        return np.where(take_or(self.codes, positions, 0) == codes, positions, -1)
-
 
 @dataclass(frozen=True)
 class Ngrams:
@@ -61,13 +60,12 @@ class Ngrams:
     """Distinct and sorted."""
 
     @staticmethod
-    def of(text: Text, blocks: Array | None = None) -> "Ngrams":
-        """Return the trigrams of some text. Strings in different `blocks`, which are 63-bit hashes, share no n-gram."""
+    def of(text: Text) -> "Ngrams":
+        """Return the trigrams of some text."""
         device, xp = text.device, text.device.xp
         offsets = offsets_of(text.lengths())
-        salts = xp.zeros(len(text), np.int64) if blocks is None else xp.asarray(blocks)
         codes, kinds = xp.empty(int(offsets[-1]), np.int64), xp.empty(len(text), np.int64)
-        device.launch(write_ngrams, len(text), text.offsets, text.data, salts, offsets, codes, kinds, grain=256)
+        device.launch(write_ngrams, len(text), text.offsets, text.data, offsets, codes, kinds, grain=256)
         distinct, ngrams = device.factorize(codes)
         return Ngrams(device, offsets, ngrams, kinds, distinct)
 
@@ -78,15 +76,12 @@ class Ngrams:
         return Vocabulary(self.codes[first:], frequencies[first:], len(self.kinds), self.device)
 
     def weigh(self, vocabulary: Vocabulary) -> Vectors:
-        """Return unit TF-IDF vectors. N-grams that the vocabulary lacks weigh as much as the rarest could."""
+        """Return unit TF-IDF vectors. The vocabulary must have every n-gram of the strings."""
         device, xp = self.device, self.device.xp
         vocabulary = vocabulary.to(device)
         numbers, first_common = number_rarest_first(vocabulary.frequencies, vocabulary.names)
-        found = vocabulary.find(self.codes)
-        # Unseen n-grams are numbered after the rest, and so match nothing that the vocabulary was counted on.
-        unseen = xp.arange(len(numbers), len(numbers) + len(found), dtype=np.int32)
-        features = np.where(found < 0, unseen, take_or(numbers, found, 0))
-        features[self.codes == REPEAT] = REPEAT
+        found = np.searchsorted(vocabulary.codes, self.codes, side="right") - 1  # REPEAT sorts first, and gets -1
+        features = take_or(numbers, found, REPEAT)
         frequencies = take_or(vocabulary.frequencies, found, 0)
         idfs = np.rint((np.log((1 + vocabulary.names) / (1 + frequencies)) + 1) * IDF_STEPS).astype(np.int64)
 

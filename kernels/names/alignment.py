@@ -9,38 +9,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpumatch_kernels.distances import osa_distance
 from gpumatch_kernels.names.normalizing import PhraseBuffers, is_digit
-from gpumatch_kernels.names.word_traits import (
-    CONTRAST,
-    FILLER,
-    GENERIC,
-    LETTER,
-    LETTER_O,
-    LIGHT,
-    NUMBER,
-    A,
-    ComparedNames,
-    E,
-    S,
-    Y,
-    is_vowel,
-)
+from gpumatch_kernels.names.word_pairs import ACRONYM, GLUED, MISSING, MISSPELT, SAME, WHOLE, Word, relate
+from gpumatch_kernels.names.word_traits import FILLER, IDEOGRAPH, LIGHT, MOST_WORDS, NUMBER, ComparedNames
 from gpumatch_kernels.primitives import Array, count_bits
 from gpumatch_kernels.table import equal_spans, find_key
 from gpumatch_kernels.text import common_prefix
 
-RIGHT = 48
-"""In a name of more words, the last place holds all the rest."""
+RIGHT = MOST_WORDS + 1
 PLACES = 2 * RIGHT
-LONGEST_WORD = 32
-"""Longer words are equal or not."""
 CUT_NAME = 20
 """A name of this many bytes may have been cut to fit a field."""
-SAME, GLUED, PLURAL, SOUNDS_ALIKE, CUT_OFF, MISSPELT, ACRONYM, SHORTENED, INITIAL, AKIN, MISSING = range(11)
-WHOLE, AKIN_COST = 100, 60
-IN_USE = 5
-"""A word that so many names have is not taken for a slip."""
 
 
 class Alignment(NamedTuple):
@@ -56,7 +35,7 @@ class Alignment(NamedTuple):
 def place_words(names: ComparedNames, name: int, base: int, pair: Alignment) -> int:
     """Give a name's words their places from `base` on, and return the place after the last."""
     head, tail = names.words.offsets[name], names.words.offsets[name + 1]
-    count = min(tail - head, RIGHT - 1)
+    count = min(tail - head, MOST_WORDS)
     for at in range(count):
         pair.words[base + at], pair.bounds[base + at] = head + at, names.words.bounds[head + at]
         pair.links[base + at], pair.costs[base + at], pair.partners[base + at] = MISSING, WHOLE, -1
@@ -72,94 +51,8 @@ def join(pair: Alignment, start: int, stop: int, other_start: int, other_stop: i
         pair.links[place], pair.costs[place], pair.partners[place] = link, cost, start
 
 
-def is_contraction(data: Array, start: int, stop: int, full_start: int, full_stop: int) -> bool:
-    """Tell whether a word is a longer one without its vowels and more: MGMT and RPR are, ESS for EXPRESS is not."""
-    at, skipped = start + 1, 0
-    for position in range(full_start + 1, full_stop):
-        if at < stop and data[at] == data[position]:
-            if is_vowel(data[at]) and at > start + 1:
-                return False
-            at += 1
-        elif at == start + 1:
-            skipped += not is_vowel(data[position])
-    return at == stop and skipped < 2
-
-
-def slip_cost(names: ComparedNames, pair: Alignment, short: int, long: int, shared: int) -> int:
-    """Return what it costs to take one word for a misspelling of another that is not shorter, or WHOLE if it is none.
-
-    The words start with `shared` bytes in common.
-    """
-    data, traits, word, other = names.words.data, names.traits, pair.words[short], pair.words[long]
-    start, stop, other_start, other_stop = (
-        pair.bounds[short],
-        pair.bounds[short + 1],
-        pair.bounds[long],
-        pair.bounds[long + 1],
-    )
-    size, other_size, last_letter = traits.sizes[word], traits.sizes[other], data[other_stop - 1]
-    if size < 3 or other_size - size > 3 or not (shared or data[stop - 1] == last_letter):
-        return WHOLE
-    if size > 5 and count_bits(np.uint64(traits.bigrams[word] & traits.bigrams[other])) < 3:
-        return WHOLE
-    edits = osa_distance(data, start, stop, data, other_start, other_stop)
-    is_swap = edits == 1 and shared + 1 < stop - start and data[start + shared + 1] != data[other_start + shared + 1]
-    is_replaced = size == other_size and not is_swap
-    # MARK and MARY, MARIA and MARIO, and INDIA and INDIANA where both are in use, are no slips for each other.
-    is_another = size < 4 + is_replaced or (size < 8 and shared >= other_size - 1 and last_letter in (A, LETTER_O))
-    if not is_another and min(traits.counts[word], traits.counts[other]) < IN_USE:
-        if edits <= 1 + (size > 7) and (shared or size > 5):
-            return (120 if is_replaced else 90) * edits // other_size  # type: ignore[no-any-return]
-        if edits == 2 and size > 5 and shared and traits.consonants[word] == traits.consonants[other]:
-            return 20
-    return AKIN_COST if 3 * edits <= other_size else WHOLE
-
-
-def relate(names: ComparedNames, pair: Alignment, short: int, long: int, may_be_cut: bool) -> tuple[int, int]:
-    """Return the link and the cost between two unequal words, of which the first is not the longer."""
-    data, traits, word, other = names.words.data, names.traits, pair.words[short], pair.words[long]
-    start, stop, other_start, other_stop = (
-        pair.bounds[short],
-        pair.bounds[short + 1],
-        pair.bounds[long],
-        pair.bounds[long + 1],
-    )
-    size, extra, kind, other_kind = (
-        traits.sizes[word],
-        traits.sizes[other] - traits.sizes[word],
-        traits.kinds[word],
-        traits.kinds[other],
-    )
-    is_opposed = kind == CONTRAST and other_kind == CONTRAST
-    if kind == NUMBER or other_kind == NUMBER or is_opposed or other_stop - other_start > LONGEST_WORD:
-        return MISSING, WHOLE
-    shared = common_prefix(data, start, stop, data, other_start, other_stop)
-    is_prefix = shared == stop - start
-    if size > 2 and data[other_stop - 1] == S:
-        is_es = extra == 2 and data[other_stop - 2] == E
-        if (is_prefix and (extra == 1 or is_es)) or (is_es and shared == stop - start - 1 and data[stop - 1] == Y):
-            return PLURAL, 5
-    if size > 3 and traits.sounds[word] == traits.sounds[other]:
-        return SOUNDS_ALIKE, 8
-    if is_prefix and kind == GENERIC and other_kind == GENERIC:
-        return AKIN, AKIN_COST
-    if is_prefix and may_be_cut and size + extra > 3:
-        return CUT_OFF, 10
-    if is_prefix and (extra > 2 or kind == LETTER):
-        # TECH is short for something, but GAZPROM is a word of its own beside GAZPROMBANK.
-        return (INITIAL, 45) if size < 3 else (SHORTENED, 25 if size < 6 else 45)
-    cost = slip_cost(names, pair, short, long, shared)
-    if cost < AKIN_COST:
-        return MISSPELT, cost
-    if (
-        shared
-        and size > 1
-        and extra > 0
-        and kind != LIGHT
-        and is_contraction(data, start, stop, other_start, other_stop)
-    ):
-        return (INITIAL, 45) if size < 3 else (SHORTENED, 25)
-    return (AKIN, AKIN_COST) if cost < WHOLE or (shared > 3 and 2 * shared > stop - start) else (MISSING, WHOLE)
+def word_at(pair: Alignment, place: int) -> Word:
+    return Word(pair.words[place], pair.bounds[place], pair.bounds[place + 1])
 
 
 def link_glued(data: Array, pair: Alignment, place: int, stop: int, other: int, other_stop: int) -> None:
@@ -220,18 +113,24 @@ def link_same_words(names: ComparedNames, left: int, right: int, pair: Alignment
 
 def is_plainly_apart(names: ComparedNames, pair: Alignment, stop: int, right_stop: int) -> bool:
     """Tell, before looser links are tried, whether a number is left over, or on both sides words that are unlike."""
-    kinds, sides_with_words, shared_bigrams = names.traits.kinds, 0, -1
+    kinds, sides_with_words, sides_with_ideographs, shared_bigrams = names.traits.kinds, 0, 0, -1
     for side in range(2):
-        has_word, bigrams = False, 0
+        has_word, has_ideograph, bigrams = False, False, 0
         for place in range(side * RIGHT, right_stop if side else stop):
             if pair.links[place] == MISSING:
                 word = pair.words[place]
                 if kinds[word] == NUMBER:
                     return True
                 has_word |= kinds[word] != LIGHT and kinds[word] != FILLER and names.traits.sizes[word] > 4
+                has_ideograph |= kinds[word] == IDEOGRAPH
                 bigrams |= names.traits.bigrams[word]
         sides_with_words, shared_bigrams = sides_with_words + has_word, shared_bigrams & bigrams
-    return sides_with_words == 2 and count_bits(np.uint64(shared_bigrams)) < 3
+        sides_with_ideographs += has_ideograph
+    return sides_with_ideographs == 2 or (sides_with_words == 2 and count_bits(np.uint64(shared_bigrams)) < 3)
+
+
+def may_link_loosely(names: ComparedNames, pair: Alignment, place: int) -> bool:
+    return pair.links[place] == MISSING and names.traits.kinds[pair.words[place]] != IDEOGRAPH  # type: ignore[no-any-return]
 
 
 def link_other_words(
@@ -246,8 +145,8 @@ def link_other_words(
         start, end, other_start, other_end = (RIGHT, right_stop, 0, stop) if side else (0, stop, RIGHT, right_stop)
         form = names.forms[left if side else right]
         for place in range(start, end):
-            for other in range(other_start, other_end):
-                if links[place] == MISSING == links[other] and data[bounds[place]] == data[bounds[other]]:
+            for other in range(other_start, other_end if may_link_loosely(names, pair, place) else other_start):
+                if data[bounds[place]] == data[bounds[other]] and links[place] == MISSING == links[other]:
                     if not side:
                         link_glued(data, pair, place, end, other, other_end)
                     if links[place] == MISSING:
@@ -257,11 +156,12 @@ def link_other_words(
 
     for place in range(stop):
         best, best_link, best_cost = -1, MISSING, WHOLE
-        for other in range(RIGHT, right_stop if links[place] == MISSING else RIGHT):
+        for other in range(RIGHT, right_stop if may_link_loosely(names, pair, place) else RIGHT):
             if links[other] == MISSING:
                 is_shorter = bounds[place + 1] - bounds[place] <= bounds[other + 1] - bounds[other]
                 short, long, end, name = (place, other, stop, left) if is_shorter else (other, place, right_stop, right)
-                link, cost = relate(names, pair, short, long, short == end - 1 and names.sizes[name] >= CUT_NAME)
+                may_be_cut = short == end - 1 and names.sizes[name] >= CUT_NAME
+                link, cost = relate(data, names.traits, word_at(pair, short), word_at(pair, long), may_be_cut)
                 if cost < best_cost:
                     best, best_link, best_cost = other, link, cost
         if best >= 0:

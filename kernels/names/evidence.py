@@ -1,21 +1,11 @@
 """What speaks for and against two names being one: a row of figures for a model, and a verdict by rules."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from gpumatch_kernels.distances import count_characters, lcs_length
 from gpumatch_kernels.names.alignment import (
-    ACRONYM,
-    AKIN,
-    CUT_OFF,
-    INITIAL,
-    MISSING,
-    MISSPELT,
     PLACES,
     RIGHT,
-    SHORTENED,
-    WHOLE,
     Alignment,
     is_plainly_apart,
     link_other_words,
@@ -32,7 +22,8 @@ from gpumatch_kernels.names.figures import (
     weight_per_step_in,
 )
 from gpumatch_kernels.names.normalizing import FAMILY_SHIFT, NUMBERED, PhraseBuffers
-from gpumatch_kernels.names.word_traits import NUMBER, ComparedNames
+from gpumatch_kernels.names.word_pairs import ACRONYM, AKIN, CUT_OFF, INITIAL, MISSING, MISSPELT, SHORTENED, WHOLE
+from gpumatch_kernels.names.word_traits import NUMBER, ComparedNames, NamePairs
 from gpumatch_kernels.primitives import Array, count_bits, local_array
 from gpumatch_kernels.table import find_key
 from gpumatch_kernels.text import common_prefix
@@ -45,16 +36,6 @@ LEAST_WORD = 110 * WHOLE
 """However common a missing word is, it counts for this much there."""
 OTHER_FAMILY, SAME_FAMILY, ONE_FORM, NO_FORMS, SAME_FORM = range(5)
 APART, UNCLEAR, ALIKE = range(3)
-
-
-class NamePairs(NamedTuple):
-    """Pairs of a left name and a right one, which is in the register."""
-
-    left: Array
-    right: Array
-    register_size: int
-    left_is_counted: int
-    """1 if the left names are in the register too. Their own words are then taken off the counts."""
 
 
 def compare_forms(left: int, right: int) -> int:
@@ -107,13 +88,16 @@ def weigh_pairs(
     data, weight_per_step = names.words.data, weight_per_step_in(pairs.register_size)
     for number in range(first, last):
         left, right, row = pairs.left[number], pairs.right[number], number * WIDTH
+        forms = compare_forms(names.forms[left], names.forms[right])
+        if forms == OTHER_FAMILY and least == ALIKE:
+            verdicts[number] = UNCLEAR
+            continue
         stop, right_stop = link_same_words(names, left, right, pair)
         is_apart = is_plainly_apart(names, pair, stop, right_stop)
         if is_apart and least > APART:
             verdicts[number] = APART
             continue
         link_other_words(names, lists, left, right, stop, right_stop, pair)
-        forms = compare_forms(names.forms[left], names.forms[right])
         total = lost = rarest_found = sides_with_more = 0
         cosine, shared_bigrams, fewest_bigrams = 1.0, -1, 64
         least_found, verdict = NO_COUNT, APART if is_apart else UNCLEAR if forms == OTHER_FAMILY else ALIKE
@@ -138,11 +122,9 @@ def weigh_pairs(
         expected = RIGHT
         for place in range(stop):
             link = pair.links[place]
-            misspelt, initials, akin = (
-                misspelt + (link == MISSPELT),
-                initials + (link == INITIAL),
-                akin + (link == AKIN),
-            )
+            misspelt += link == MISSPELT
+            initials += link == INITIAL
+            akin += link == AKIN
             shortened += (link == CUT_OFF) | (link == SHORTENED) | (link == ACRONYM)
             if link == MISSING:
                 in_place, run = in_place + (expected < right_stop and pair.links[expected] == MISSING), 0

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpumatch_kernels.names.alignment import MISSING, SAME, WHOLE, Alignment
+from gpumatch_kernels.names.alignment import Alignment
+from gpumatch_kernels.names.word_pairs import MISSING, SAME, WHOLE
 from gpumatch_kernels.names.word_traits import CONTRAST, FILLER, GENERIC, LETTER, LIGHT, NUMBER, ComparedNames
 from gpumatch_kernels.primitives import count_bits
 

@@ -130,11 +130,8 @@ def post_names(first: int, last: int, names: PostedNames, offsets: Array, out: P
             kind = names.kinds[find_key(names.listed, data, start, stop)]
             weight = weight_of(kind, names.counts[word], weight_per_step)
             word_low, word_high = sign_word(data, start, stop, 1 + weight * MOST_BITS // FULL_WEIGHT, salt)
-            low, high, stems = (
-                low | word_low,
-                high | word_high,
-                stems + mix(last_word(data, start, min(stop, start + STEM))),
-            )
+            low, high = low | word_low, high | word_high
+            stems += mix(last_word(data, start, min(stop, start + STEM)))
             if stop > start and is_digit(data[start]):
                 numbers += 1 + (data[start] * 7 + data[stop - 1] * 3 + stop - start) % 31
             elif stop - start > SHORT_WORD and kind != FILLER:
@@ -212,14 +209,10 @@ def find_neighbours(
             own_bits, least = bits_in(low, high), max(window.least, (slots[stop - 1] >> ROW_BITS) - 2)
             for posting in range(max(middle - window.reach, 0), min(middle + window.reach + 1, len(postings.keys))):
                 at = np.uint64(posting)
-                unlike, their_bits = (
-                    postings.keys[at] ^ probes.keys[probe],
-                    bits_in(postings.low[at], postings.high[at]),
-                )
-                shared, bits = (
-                    2 * CLOSEST * bits_in(low & postings.low[at], high & postings.high[at]),
-                    own_bits + their_bits,
-                )
+                unlike = postings.keys[at] ^ probes.keys[probe]
+                their_bits = bits_in(postings.low[at], postings.high[at])
+                shared = 2 * CLOSEST * bits_in(low & postings.low[at], high & postings.high[at])
+                bits = own_bits + their_bits
                 if unlike >> TAIL_BITS == 0:
                     shared = max(shared, bits * SAME_LETTERS)
                 elif (

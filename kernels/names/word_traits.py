@@ -10,7 +10,11 @@ from gpumatch_kernels.table import IndexBuffers, find_key
 from gpumatch_kernels.words import WordBuffers
 
 # The kinds of word. `data/word_kinds.txt` explains those that it lists.
-PLAIN, GENERIC, FILLER, LIGHT, CONTRAST, LETTER, NUMBER = range(7)
+PLAIN, GENERIC, FILLER, LIGHT, CONTRAST, LETTER, NUMBER, IDEOGRAPH = range(8)
+FIRST_WIDE_BYTE = 0xE3
+"""Chinese and Japanese characters start with this byte or a higher one. Each is a word, and is equal or not."""
+MOST_WORDS = 47
+"""In a name of more words, the last of these stands for all the rest."""
 A, C, E, F, H, J, K, P, Q, S, U, V, W, Y, Z = b"ACEFHJKPQSUVWYZ"
 LETTER_I, LETTER_O = b"IO"
 
@@ -41,6 +45,16 @@ class ComparedNames(NamedTuple):
     sizes: Array
     spellings: Array
     """A hash of the name as it was written, but for case, accents and punctuation."""
+
+
+class NamePairs(NamedTuple):
+    """Pairs of a left name and a right one, which is in the register."""
+
+    left: Array
+    right: Array
+    register_size: int
+    left_is_counted: int
+    """1 if the left names are in the register too. Their own words are then taken off the counts."""
 
 
 def is_vowel(letter: int) -> bool:
@@ -82,5 +96,7 @@ def describe_words(
             kind = NUMBER
         elif stop - start == 1 and kind == PLAIN:
             kind = LETTER
+        elif size == 1 and words.data[start] >= FIRST_WIDE_BYTE and kind == PLAIN:
+            kind = IDEOGRAPH
         out.kinds[word], out.sizes[word] = kind, size
         out.sounds[word], out.consonants[word], out.bigrams[word] = sound, consonants, bigrams

@@ -15,11 +15,11 @@ REPEAT = -1
 
 
 def write_ngrams(
-    first: int, last: int, offsets: Array, data: Array, salts: Array, ngram_offsets: Array, codes: Array, kinds: Array
+    first: int, last: int, offsets: Array, data: Array, ngram_offsets: Array, codes: Array, kinds: Array
 ) -> None:
     """Kernel: write each string's trigrams as sorted codes, one per character, and how many kinds there are.
 
-    A string is padded with a space at each end, so the shortest has one too. Strings with different salts share none.
+    A string is padded with a space at each end, so the shortest has one too.
     """
     for row in range(first, last):
         start, stop = ngram_offsets[row], ngram_offsets[row + 1]
@@ -33,7 +33,7 @@ def write_ngrams(
             if at < offsets[row + 1]:
                 character, at = decode(data, at)
             window = ((window & TWO_CHARACTERS) << CODE_POINT_BITS) | character
-            codes[position] = window ^ salts[row]
+            codes[position] = window
         sort_span(codes, start, stop)
         for position in range(stop - 1, start, -1):
             if codes[position] == codes[position - 1]:

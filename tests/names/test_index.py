@@ -39,6 +39,13 @@ def test_an_index_answers_as_its_register_does(task, large):
     assert large.lookup("Zzyzx Qwv") is large.lookup("") is large.lookup(None) is None
 
 
+def test_an_index_keeps_repeated_rows(tmp_path):
+    index = Index.build(pa.table({"id": range(600), "name": ["Oak Inc"] * 599 + ["Tallis"]}), tmp_path / "index")
+    assert (len(index), index.lookup("Tallis")["id"], index.lookup("Tallis")["right_row"]) == (600, 599, 599)
+    index.remove(pa.table({"id": [0]}))
+    assert index.lookup("Oak")["id"] == 1
+
+
 def test_one_query_reads_a_small_part_of_the_file(task, large):
     opened = Index(large.path)
     assert opened.lookup(task.reference[0])["right_row"] == 0

@@ -1,4 +1,5 @@
 import random
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,8 @@ from gpumatch import InputError, dedupe, join
 from gpumatch.compute.device import CPU
 from gpumatch.compute.partitions import Parts, Runner
 from gpumatch.jobs.names import RegisterRows, grouped_columns, joined_columns
+from gpumatch.names import distinct
+from gpumatch.names.comparison import Comparison
 from gpumatch.names.distinct import read_normalized
 from gpumatch.names.joining import Decider, register_of
 from gpumatch.names.neighbours import Postings
@@ -128,6 +131,32 @@ def test_partitions_and_devices_agree(task, runner):
     assert results(runner, 3) == results(Runner(), 1)
 
 
+@pytest.mark.parametrize("pieces", [1, 3])
+def test_repeated_rows_are_normalized_once_and_keep_their_numbers(pieces, monkeypatch):
+    sizes, runner, decider = [], Runner(partitions=2), Decider.of(None, 0.5)
+    monkeypatch.setattr(distinct, "repaired", lambda names: sizes.append(len(names)) or names)
+    names = [*["Quillon Stationer", None] * 2, *["Oak Inc", "Quillon Stationers"] * 100]
+    rows = Parts([pa.table({"name": pa.array(part, pa.string())}) for part in np.array_split(names, pieces)])
+    grouped = runner.gather(grouped_columns(runner, rows, decider))
+    assert grouped["group_id"].to_pylist() == [5, None] * 2 + [4, 5] * 100
+    assert sum(sizes) <= 2 + 2 * pieces
+    joined = runner.gather(joined_columns(runner, rows, [], RegisterRows(rows, rows), decider))
+    assert joined["right_row"].to_pylist() == [0, None] * 2 + [4, 5] * 100
+
+
+def test_the_rough_likeness_spares_most_candidates_and_changes_few_answers(task, monkeypatch):
+    def joined():
+        with patch.object(Comparison, "judge", autospec=True, side_effect=Comparison.judge) as judge:
+            rows = join(task.queries, task.reference)["right_row"].fill_null(-1).to_numpy()
+        return rows, sum(len(call.args[0]) for call in judge.call_args_list)
+
+    screened, fewer = joined()
+    monkeypatch.setattr(Comparison, "promising", lambda pairs: np.arange(len(pairs)))
+    unscreened, every = joined()
+    assert fewer < 0.7 * every
+    assert np.mean(screened == unscreened) > 0.99
+
+
 def test_neighbours_equal_a_plain_scan_of_the_windows(task):
     runner, table = Runner(), pa.table({"name": task.reference[:600]})
     register = register_of(runner, Numbered.of(runner, Parts([table])))
@@ -169,6 +198,7 @@ def test_a_group_is_named_after_its_commonest_name():
         ["John Holloway", "Mary Holloway", "Mark Holloway", "Joan Holloway", "Holloway Peter", "Anne M Holloway"],
         ["John A Holloway", "John B Holloway", "John Holloway Jr", "John Holloway Sr"],
         [f"Harbour Global Growth Opportunities Fund {number} LP" for number in ("", "II", "III", "IV", "2019", "B")],
+        ["上海恒昌贸易有限公司", "上海恒盛贸易有限公司", "北京恒昌贸易有限公司"],
         ["Orlo Plumbing", "Orlo Bakery", "Orlo Dental"],
     ],
 )

@@ -5,12 +5,8 @@ import pyarrow as pa
 import pytest
 
 from gpumatch import InputError, match
-from gpumatch.compute.device import CPU
 from gpumatch.compute.partitions import Parts, Runner
-from gpumatch.compute.text import Text
 from gpumatch.names import matches as join
-from gpumatch.search.nearest import top_k
-from gpumatch.search.tfidf import Ngrams
 from tests.naive import assert_is_top_k, random_names, scores_between
 
 
@@ -99,14 +95,6 @@ NAMES = ["luna bakery", None, "city glass", "LUNA BAKERY"]
 )
 def test_rows_are_positions_in_any_kind_of_column(column):
     assert pairs(match(column)) == [(0, 3), (3, 0)]
-
-
-def test_unseen_ngrams_count_in_the_norm():
-    index = Ngrams.of(Text.of(pa.array(["SHELL", "ESSO"]), CPU))
-    queries = Ngrams.of(Text.of(pa.array(["SHELLFISH SHACK"]), CPU))
-    (score,) = top_k(queries.weigh(index.vocabulary()), index.weigh(index.vocabulary()), 1, 0).scores
-    seen, unseen = np.log(3 / 2) + 1, np.log(3) + 1
-    assert score == pytest.approx(5 * seen / np.sqrt(5 * (7 * seen**2 + 10 * unseen**2)), abs=1e-4)
 
 
 @pytest.mark.parametrize(

@@ -24,7 +24,7 @@ PRIOR = (1.0, 0.0, 0.0)
 """Before any labels: the weights of the shipped model and of the new trees, and the bias."""
 
 
-def teach(
+def train(
     left: pa.Table, right: pa.Table, labels: Array, words: RegisterWords, precision: float | None
 ) -> tuple[Trees, Evaluation]:
     """Return a model of the pairs in two tables of names, and how it does on pairs that were held out in turn.
