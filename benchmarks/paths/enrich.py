@@ -15,6 +15,8 @@ from benchmarks.service import started
 from gpumatch.api.enricher import Enricher
 from gpumatch.service.transaction import LONGEST, MOST_TRANSACTIONS
 
+ROWS_PER_CALL = 100_000
+"""Python takes a list of any length, but a long one of dictionaries would fill the memory."""
 Enrich = Callable[[list[dict[str, Any]]], object]
 
 
@@ -37,7 +39,7 @@ def main(interface: str, folder: str, source: str) -> None:
     with (over_http if interface == "http" else in_process)(Path(folder, "catalog.db")) as enrich:
 
         def enrich_all() -> None:
-            for batch in table.to_batches(MOST_TRANSACTIONS):
+            for batch in table.to_batches(MOST_TRANSACTIONS if interface == "http" else ROWS_PER_CALL):
                 enrich(batch.to_pylist())
 
         # A second run would find every signature known.

@@ -12,9 +12,9 @@ if TYPE_CHECKING:
 
 
 class Enricher:
-    """On a catalog's path or PostgreSQL URL. Threads can share one. Close it, or use it in a `with`.
+    """The service's answers, from a catalog's path or PostgreSQL URL.
 
-    The keywords are the options of `gpumatch serve`.
+    The keywords are the options of `gpumatch serve`. Threads can share one. Close it, or use it in a `with`.
     """
 
     def __init__(
@@ -43,9 +43,11 @@ class Enricher:
         return self.enrich_all([{"descriptor": descriptor, **fields}], record=record)[0]
 
     def enrich_all(self, transactions: Iterable[Mapping[str, Any]], *, record: bool = True) -> list[dict[str, Any]]:
+        """Return an answer for each mapping of fields. A list of any length is stored whole or not at all."""
         return self.enrichment.enrich(transactions, record)
 
     def profile(self, profile_id: str) -> dict[str, Any] | None:
+        """Return the details of a merchant, facilitator or location, or None if no profile has this id."""
         from gpumatch.service.profiles import read_profile
 
         with self.enrichment.catalog.reading() as connection:

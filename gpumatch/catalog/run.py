@@ -131,7 +131,7 @@ class CatalogRun:
         parts = in_parts(runner, concatenate([known, matched.answers]))
         if known["town"].null_count:
             wording = (weights or load_weights(connection)).traits.prefixes
-            parts = runner.map(_with_places, parts, self.settings, wording, runner.device)
+            parts = runner.map(with_places, parts, self.settings, wording, runner.device)
         rules = RunRules(runner, connection, parts, matched.merchants, self.rules)
         if len(matched.proposals):
             proposed = proposals.unsettled(matched.proposals, rules.rulings, proposals.ever_proposed(connection))
@@ -171,7 +171,7 @@ class CatalogRun:
         return all(runner.fetch(runner.map(_have_same_merchants, given, self._corrected)))
 
 
-def _with_places(answers: pa.Table, settings: Settings, wording: LearnedWording, device: Device) -> pa.Table:
+def with_places(answers: pa.Table, settings: Settings, wording: LearnedWording, device: Device) -> pa.Table:
     """Read the town, region and domain of each descriptor that was stored before catalogs held those."""
     is_old = pc.field("town").is_null()
     old = answers.filter(is_old)

@@ -1,52 +1,57 @@
-"""Taking in batch runs: a signature for each descriptor that they were sure of, and the exceptions to those."""
+"""Taking in batch runs: each descriptor that they stored gets a signature, so that asking for it takes one query."""
 
-from collections import ChainMap
 from collections.abc import Collection
 
-import pyarrow as pa
 import pyarrow.compute as pc
 import sqlalchemy as sa
 
 from gpumatch.catalog import Catalog, bulk, stored, tables
+from gpumatch.catalog.live import LiveMatcher
+from gpumatch.catalog.run import with_places
 from gpumatch.catalog.service_tables import exceptions, progress, signatures
-from gpumatch.compute.text import STRING
+from gpumatch.catalog.weights import load_weights
+from gpumatch.compute.device import CPU
 from gpumatch.merchants.answers.overviews import SURE
+from gpumatch.merchants.rows.counting import as_counts
 from gpumatch.merchants.settings import Settings
-from gpumatch.service.details import fill_in_details
-from gpumatch.service.matching import IS_BATCH, Matcher, known_from
+from gpumatch.service.details import stored_details
+from gpumatch.service.matching import Matcher
 from gpumatch.service.signatures import Known, add_known, insert_missing
-from gpumatch.service.transaction import LONGEST
+from gpumatch.service.transaction import LONGEST, Payee
 from gpumatch.service.view import current_signer
 
 ROWS_AT_ONCE = 5_000
-"""Other writers get their turn in between."""
+"""Other writers get their turn after so many rows."""
+_OWNERS = bulk.Query(
+    lambda among: sa.select(*signatures.c["signature", "matched_id"]).where(among(signatures.c.signature))
+)
 
 
 def adopt_runs(catalog: Catalog, matcher: Matcher, settings: Settings) -> None:
     """Take in the runs that finished since the last call. It is safe to interrupt, and to run in several processes."""
-    fill_in_details(catalog, settings)
-    revision = tables.runs.c.revision
+    _fill_in_details(catalog, settings)
     with catalog.reading() as connection:
-        is_new = revision > connection.execute(sa.select(progress.c.revision)).scalar_one()
-        runs = {run.revision: run.id for run in connection.execute(tables.runs.select().where(is_new, IS_BATCH))}
-        if not runs:
+        is_new = tables.runs.c.revision > connection.execute(sa.select(progress.c.revision)).scalar_one()
+        query = tables.runs.select().where(is_new, tables.runs.c.kind == tables.BATCH)
+        if not (runs := {run.revision: run.id for run in connection.execute(query)}):
             return
         signer = current_signer(connection, settings)
         answers = stored.answers_where(connection, tables.descriptors.c.run_id.in_(runs.values()))
-        answers = answers.filter(pc.less_equal(pc.utf8_length(answers["descriptor"]), LONGEST["descriptor"]))
-        answers = answers.append_column("is_unsure", pc.less(answers["confidence"], SURE))
-        answers = answers.sort_by([("is_unsure", "ascending"), ("descriptor", "ascending")])  # near most indexes' order
-        signed = signer.sign_all(answers["descriptor"].to_pylist())
-        answers = matcher.detailed(connection, answers, signed)
+        if answers["town"].null_count:
+            answers = with_places(answers, settings, load_weights(connection).traits.prefixes, CPU)
+    answers = answers.filter(pc.less_equal(pc.utf8_length(answers["descriptor"]), LONGEST["descriptor"]))
+    # A sure answer gets a signature first. Within each half, the order is near that of most indexes.
+    answers = answers.append_column("is_unsure", pc.less(answers["confidence"], SURE))
+    answers = answers.sort_by([("is_unsure", "ascending"), ("descriptor", "ascending")])
+    details = stored_details(answers, settings)
     _take_completed_names(catalog, runs.values())
-    unstored: dict[str, str | None] = {}
     for start in range(0, len(answers), ROWS_AT_ONCE):
         part = answers.slice(start, ROWS_AT_ONCE)
-        described = matcher.described(part, pa.nulls(len(part), STRING))
-        rows = list(map(known_from, described, signed[start : start + ROWS_AT_ONCE]))
+        signed = signer.sign(list(map(Payee, part["descriptor"].to_pylist())))
+        rows = matcher.as_rows(part, signed, details[start : start + ROWS_AT_ONCE])
         with catalog.writing() as connection:
-            add_known(connection, [row for row in rows if row.confidence >= SURE])
-            _add_exceptions(connection, rows, unstored)
+            add_known(connection, rows)
+            _add_exceptions(connection, rows)
     with catalog.writing() as connection:
         connection.execute(progress.update().where(progress.c.revision < max(runs)).values(revision=max(runs)))
 
@@ -62,10 +67,25 @@ def _take_completed_names(catalog: Catalog, run_ids: Collection[int]) -> None:
             connection.execute(signatures.update().filter_by(entity_id=id_).values(entity_name=name))
 
 
-def _add_exceptions(connection: sa.Connection, rows: list[Known], unstored: dict[str, str | None]) -> None:
-    """Note the descriptors whose signature another merchant had first. `unstored` keeps those of unsure ones."""
-    is_wanted = bulk.among(connection, signatures.c.signature, pa.array([row.signature for row in rows], STRING))
-    query = sa.select(signatures.c.signature, signatures.c.matched_id).where(is_wanted)
-    owners = ChainMap(unstored, {row.signature: row.matched_id for row in connection.execute(query)})
-    others = [row for row in rows if owners.setdefault(row.signature, row.matched_id) != row.matched_id]
-    insert_missing(connection, exceptions, [{"descriptor": row.descriptor} for row in others])
+def _add_exceptions(connection: sa.Connection, rows: list[Known]) -> None:
+    """Note the descriptors whose signature another merchant had first."""
+    owners = dict(_OWNERS.rows(connection, [row.signature for row in rows]))
+    others = [(row.descriptor,) for row in rows if owners[row.signature] != row.matched_id]
+    insert_missing(connection, exceptions, ["descriptor"], others)
+
+
+def _fill_in_details(catalog: Catalog, settings: Settings) -> None:
+    """Find the details of the signatures that an earlier version stored without them. It is safe to interrupt."""
+    with catalog.reading() as connection:
+        if not connection.scalar(sa.select(progress.c.lacks_details)):
+            return
+        rows = bulk.read(connection, sa.select(*signatures.c["signature", "descriptor"]).order_by("descriptor"))
+    live, update = LiveMatcher(catalog, settings), signatures.update().filter_by(signature=sa.bindparam("key"))
+    for start in range(0, len(rows), ROWS_AT_ONCE):
+        part = rows.slice(start, ROWS_AT_ONCE)
+        details = stored_details(live.before_rulings(as_counts(part["descriptor"]), remember=False), settings)
+        keyed = zip(part["signature"].to_pylist(), details, strict=True)
+        with catalog.writing() as connection:
+            connection.execute(update, [{"key": key, **own._asdict()} for key, own in keyed])
+    with catalog.writing() as connection:
+        connection.execute(progress.update().values(lacks_details=False))

@@ -1,4 +1,8 @@
-"""From transactions to answers, by the quickest way that gives a batch run's entity."""
+"""From transactions to answers, by the quickest way that gives a batch run's entity.
+
+A signature that is stored takes one query. A new one that differs from stored ones only in its place or store number
+takes their answer, and any other is matched by a batch run's code. Rulings are laid over each answer last.
+"""
 
 from collections.abc import Generator, Iterable
 from concurrent.futures import Future
@@ -6,7 +10,6 @@ from functools import partial
 from typing import Any
 
 from gpumatch.catalog import Catalog
-from gpumatch.errors import InputError
 from gpumatch.merchants.settings import Settings
 from gpumatch.service.adopting import adopt_runs
 from gpumatch.service.batcher import Batcher
@@ -14,42 +17,39 @@ from gpumatch.service.details import Detailer
 from gpumatch.service.matching import Matcher
 from gpumatch.service.overlay import with_rulings
 from gpumatch.service.reader import CatalogReader
-from gpumatch.service.recording import SignedRequest, record
+from gpumatch.service.recording import SignedRequest, record_requests
 from gpumatch.service.scope.classifier import ScopeModel
 from gpumatch.service.signatures import Answer, Known
 from gpumatch.service.signing import Signed
-from gpumatch.service.transaction import MOST_TRANSACTIONS, Transaction
+from gpumatch.service.transaction import Transaction, read_transactions
 from gpumatch.service.view import View, read_view
-
-Asked = list[tuple[Transaction, Signed]]
-Steps = Generator[Future[Any], None, list[Answer]]
-"""Whoever runs these waits for each future, by blocking or by `await`."""
 
 
 class Enrichment:
     """The service without its HTTP. Keep one per process; threads can share it."""
 
     def __init__(self, catalog: Catalog, settings: Settings, model: ScopeModel) -> None:
-        self.catalog, self.settings, self.reader = catalog, settings, CatalogReader(catalog)
-        self._matcher = Matcher(catalog, self.reader, self.settings, model)
+        self.catalog, self.settings, self._reader = catalog, settings, CatalogReader(catalog)
+        self._matcher = Matcher(catalog, self._reader, settings, model)
         self._detailer = Detailer(settings)
         self._matching = {remember: Batcher(partial(self._match, remember)) for remember in (False, True)}
-        self._recording = Batcher(partial(record, catalog))
+        self._recording = Batcher(partial(record_requests, catalog))
         self._updating: Batcher[View, View] = Batcher(lambda stale: [self._read_view(stale[-1])] * len(stale))
         self.adopt_runs()
         self._view = self._read_view(None)
 
     def adopt_runs(self) -> None:
+        """Take in the batch runs that have finished since the last call."""
         adopt_runs(self.catalog, self._matcher, self.settings)
 
     def close(self) -> None:
-        batchers: list[Batcher[Any, Any]] = [*self._matching.values(), self._recording, self._updating]
-        for batcher in batchers:
-            batcher.close()
-        self.reader.close()
+        parts: list[Any] = [*self._matching.values(), self._recording, self._updating, self._reader]
+        for part in parts:
+            part.close()
 
     def enrich(self, given: Iterable[Any], record: bool = True) -> list[Answer]:
-        steps = self.steps(given, record)
+        """Return an answer for each mapping of fields. Without `record`, nothing is stored."""
+        steps = self.steps(read_transactions(list(given)), record)
         try:
             while True:
                 next(steps).result()
@@ -57,66 +57,44 @@ class Enrichment:
             answers: list[Answer] = end.value
             return answers
 
-    def steps(self, given: Iterable[Any], record: bool) -> Steps:
-        """Yield what the answers wait for, and return them. Without `record`, nothing is stored."""
-        transactions = _checked(list(given))
-        while (found := self._find(transactions, view := self._view)) is None:
+    def steps(self, transactions: list[Transaction], record: bool) -> Generator[Future[Any], None, list[Answer]]:
+        """Yield the futures that the answers wait for, and return the answers. The caller blocks or awaits."""
+        payees = dict.fromkeys(one.payee for one in transactions)
+        while True:
+            view = self._view
+            signed = {one.payee: one for one in view.signer.sign(payees)}
+            version, known = self._reader.known({one.signature for one in signed.values()})
+            if version == view.version:
+                break
             yield (updated := self._updating.submit(view))
             self._view = updated.result()
-        asked, known = found
-        new: dict[str, Known] = {}
-        unmatched: dict[str, tuple[Transaction, Signed]] = {}
-        for one, signed in asked:
-            if signed.signature in known or signed.signature in new or signed.signature in unmatched:
-                continue
-            if signed.is_shared and (alike := self._matcher.like_siblings(one, signed, view.rulings)):
-                new[signed.signature] = alike
-            else:
-                unmatched[signed.signature] = one, signed
-        if unmatched:
-            yield (matched := self._matching[record].submit(list(unmatched.values())))
-            new.update(zip(unmatched, matched.result(), strict=True))
-        signatures = [signed.signature for _, signed in asked]
+
+        # The first payee of a new signature stands for the others.
+        unknown = {one.signature: one for one in reversed(signed.values()) if one.signature not in known}
+        new = self._matcher.from_siblings(unknown.values(), view.rulings) if unknown else {}
+        if unmatched := [one for signature, one in unknown.items() if signature not in new]:
+            yield (matched := self._matching[record].submit(unmatched))
+            new |= {row.signature: row for row in matched.result()}
+
+        signatures = [signed[one.payee].signature for one in transactions]
         if record and transactions:
             yield (recorded := self._recording.submit(SignedRequest(transactions, signatures, new)))
             signatures = recorded.result()
             if unread := set(signatures) - known.keys():  # another request may have stored one first
-                new = self.reader.known(unread)[1]
+                _, new = self._reader.known(unread)
         known |= new
-        rows = zip(signatures, asked, strict=True)
-        return [self._answer(known[key], one, signed, view) for key, (one, signed) in rows]
+        rows = zip(signatures, transactions, strict=True)
+        return [self._answer(known[signature], signed[one.payee], view) for signature, one in rows]
 
-    def _answer(self, found: Known, one: Transaction, signed: Signed, view: View) -> Answer:
+    def _answer(self, found: Known, signed: Signed, view: View) -> Answer:
         ruled = with_rulings(view.rulings, found, signed.tidied)
-        return ruled.answer() | self._detailer.fields(found, ruled, one.mcc, view.rulings)
+        return ruled.answer() | self._detailer.fields(found, ruled, signed.payee.mcc, view.rulings)
 
-    def _find(self, transactions: list[Transaction], view: View) -> tuple[Asked, dict[str, Known]] | None:
-        """Return the transactions' signatures and what is stored of them, or None if the view is out of date."""
-        view.signer.read_ahead(one.descriptor for one in transactions)
-        sign = view.signer.sign
-        asked = [
-            (one, view.narrowed(one.descriptor, sign(one.descriptor, one.city, one.region, one.postcode, one.mcc)))
-            for one in transactions
-        ]
-        marks, known = self.reader.known({signed.signature for _, signed in asked})
-        return (asked, known) if marks == view.marks else None
-
-    def _match(self, remember: bool, requests: list[Asked]) -> list[list[Known]]:
+    def _match(self, remember: bool, requests: list[list[Signed]]) -> list[list[Known]]:
+        """Match the new signatures of several requests at once, and return each request's rows."""
         rows = iter(self._matcher.match([one for asked in requests for one in asked], self._view.rulings, remember))
         return [[next(rows) for _ in asked] for asked in requests]
 
     def _read_view(self, earlier: View | None) -> View:
         with self.catalog.reading() as connection:
             return read_view(connection, self.settings, earlier)
-
-
-def _checked(given: list[Any]) -> list[Transaction]:
-    if len(given) > MOST_TRANSACTIONS:
-        raise InputError(f"a batch may have {MOST_TRANSACTIONS:,} transactions")
-    transactions = []
-    for place, fields in enumerate(given, 1):
-        try:
-            transactions.append(Transaction.of(fields))
-        except InputError as error:
-            raise InputError(f"transaction {place}: {error}" if len(given) > 1 else str(error)) from None
-    return transactions

@@ -1,4 +1,8 @@
-"""The lookup job: ask providers about what matched nothing, and pass it on to review."""
+"""The lookup job: ask providers about what matched nothing, and pass it on to review.
+
+The providers are the catalog's places, then the brand table of every country, and then a web search if the user names
+a server. Fees and transfers are never looked up.
+"""
 
 import logging
 from collections import Counter
@@ -13,14 +17,13 @@ from gpumatch.catalog.service_tables import connections, profiles, signatures
 from gpumatch.compute.text import STRING
 from gpumatch.merchants.settings import Settings
 from gpumatch.service.overlay import read_charges
-from gpumatch.service.profiles import DETAILS, ENTITY, LOCATION, profile_id
+from gpumatch.service.profiles import BRAND_DETAILS, DETAILS, ENTITY, LOCATION, profile_id
 from gpumatch.service.providers import BrandTable, Finding, Places, Provider, UnavailableError
 from gpumatch.service.signatures import PENDING, REVIEWED, SCRAPER, Known, insert_missing, read_known, update_known
 
 FOUND, NOT_FOUND, WAITING = "found", "not found", "waiting"
-ENTITY_DETAILS = ("logo", "website", "category")
 UNCONFIRMED = 0.3
-"""The confidence in a name that nobody found."""
+"""This is the confidence in a name that nobody found."""
 _AWAITS = signatures.c.awaits_lookup == sa.true()
 logger = logging.getLogger("gpumatch")
 
@@ -71,20 +74,19 @@ def _with_finding(connection: sa.Connection, row: Known, finding: Finding | None
     told = f"The {finding.source} gave {finding.name}." if finding else "Nobody found it."
     finding = finding or Finding("descriptor", row.name, UNCONFIRMED, {})
     row = row._replace(status=PENDING, evidence=f"{row.evidence} {told}".strip())
-    own = None if row.rival_id == row.matched_id else row.matched_id  # not the one that it was too far from
-    if not row.entity_id and (matched := _named(connection, finding.name) or own):
+    own_id = None if row.rival_id == row.matched_id else row.matched_id  # not the one that it was too far from
+    if not row.entity_id and (matched := _named(connection, finding.name) or own_id):
         name = stored.merchant_names(connection, pa.array([matched], STRING))[0].as_py()
         row = row._replace(matched_id=matched, entity_id=matched, entity_name=name, confidence=finding.confidence)
-        if matched == own:
-            details = {detail: finding.details.get(detail) for detail in ENTITY_DETAILS}
+        if matched == own_id:
+            details = {detail: finding.details.get(detail) for detail in BRAND_DETAILS}
             _add_temporary(connection, matched, ENTITY, finding, details)
     if finding.place_id:
-        row = row._replace(
-            location_id=(location_id := profile_id(LOCATION, finding.place_id)), location_of=row.entity_id
-        )
+        location_id = profile_id(LOCATION, finding.place_id)
+        row = row._replace(location_id=location_id, location_of=row.entity_id)
         _add_temporary(connection, location_id, LOCATION, finding, finding.details)
         if row.entity_id:
-            insert_missing(connection, connections, [{"profile_id": location_id, "parent_id": row.entity_id}])
+            insert_missing(connection, connections, ("profile_id", "parent_id"), [(location_id, row.entity_id)])
     return row
 
 
@@ -97,5 +99,6 @@ def _named(connection: sa.Connection, name: str) -> str | None:
 
 
 def _add_temporary(connection: sa.Connection, id_: str, kind: str, finding: Finding, known: Mapping[str, Any]) -> None:
-    profile = {"id": id_, "kind": kind, "name": finding.name, "source": finding.source, "is_temporary": True}
-    insert_missing(connection, profiles, [profile | {detail: known.get(detail) for detail in DETAILS}])
+    """Add a profile that stays temporary until a person accepts it."""
+    profile = id_, kind, finding.name, finding.source, True, *map(known.get, DETAILS)
+    insert_missing(connection, profiles, ("id", "kind", "name", "source", "is_temporary", *DETAILS), [profile])

@@ -4,20 +4,18 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import Any, Literal
 
-import pyarrow as pa
 import sqlalchemy as sa
 
 from gpumatch.catalog import bulk
 from gpumatch.catalog.merchants import find_merchants
 from gpumatch.catalog.rulings import all_rulings
 from gpumatch.catalog.service_tables import connections, profiles
-from gpumatch.compute.string_index import StringIndex
-from gpumatch.compute.text import STRING
 from gpumatch.merchants.rules.matching import id_of_named
 from gpumatch.merchants.settings import Settings
 
 ENTITY, FACILITATOR, LOCATION = "entity", "facilitator", "location"
-DETAILS = ("logo", "website", "category", "address", "city", "region", "postcode", "lat", "lon")
+BRAND_DETAILS = ("logo", "website", "category")
+DETAILS = (*BRAND_DETAILS, "address", "city", "region", "postcode", "lat", "lon")
 Profile = dict[str, Any]
 
 
@@ -27,22 +25,23 @@ def profile_id(kind: str, name: str) -> str:
 
 
 def kind_of(id_: str) -> str:
+    """Return the kind of profile that an id is of."""
     return {"f": FACILITATOR, "l": LOCATION}.get(id_[:1], ENTITY)
 
 
 def plain_postcode(postcode: str | None) -> str | None:
+    """Return a postcode in upper case and without spaces."""
     return "".join(filter(str.isalnum, postcode or "")).upper() or None
 
 
-def brands_of(merchant_ids: Any, settings: Settings) -> pa.Table:
-    """Return each merchant's row of the brand table, or nulls."""
-    found = _brand_ids(settings).find(merchant_ids)
-    return settings.brands().table.take(pa.array(found, mask=found < 0))
-
-
 @lru_cache(8)
-def _brand_ids(settings: Settings) -> StringIndex:
-    return StringIndex(settings.brands().table["merchant_id"])
+def brands_by_id(settings: Settings) -> dict[str, Profile]:
+    """Return each brand's name and BRAND_DETAILS by its merchant id. Of two brands with one id, the first counts."""
+    brands = settings.brands().table.select(["merchant_id", "name", *BRAND_DETAILS]).to_pylist()
+    by_id: dict[str, Profile] = {}
+    for brand in brands:
+        by_id.setdefault(brand["merchant_id"], brand)
+    return by_id
 
 
 def read_profile(connection: sa.Connection, id_: str, settings: Settings) -> Profile | None:
@@ -55,14 +54,14 @@ def read_profile(connection: sa.Connection, id_: str, settings: Settings) -> Pro
 def read_profiles(connection: sa.Connection, ids: Iterable[str], settings: Settings) -> list[Profile]:
     """Return the profiles that exist among some ids. A detail is a person's, or else a lookup's or the brand's."""
     rulings = all_rulings(connection)
-    wanted = pa.array(dict.fromkeys(rulings.current(id_) for id_ in ids if id_.isascii() and id_.isalnum()), STRING)
-    if not len(wanted):
+    wanted = list(dict.fromkeys(rulings.current(id_) for id_ in ids if id_.isascii() and id_.isalnum()))
+    if not wanted:
         return []
     query = profiles.select().where(bulk.among(connection, profiles.c.id, wanted))
     rows = {row["id"]: dict(row) for row in connection.execute(query).mappings()}
-    merchants, listed = find_merchants(connection, wanted.to_pylist()), []
-    for id_, brand in zip(wanted.to_pylist(), brands_of(wanted, settings).to_pylist(), strict=True):
-        row, kind = rows.get(id_, {}), kind_of(id_)
+    merchants, listed = find_merchants(connection, wanted), []
+    for id_ in wanted:
+        row, brand, kind = rows.get(id_, {}), brands_by_id(settings).get(id_, {}), kind_of(id_)
         if kind == ENTITY:
             name = merchants[id_].merchant_name if id_ in merchants else None
         else:
@@ -83,8 +82,8 @@ def read_profiles(connection: sa.Connection, ids: Iterable[str], settings: Setti
 
 def connected(connection: sa.Connection, id_: str, side: Literal["parents", "children"]) -> list[str]:
     """Return the ids of the profiles that one belongs to, or of those that belong to it."""
-    rulings, own = all_rulings(connection), int(side == "children")
-    ends = connections.c.profile_id, connections.c.parent_id
+    rulings, ends = all_rulings(connection), (connections.c.profile_id, connections.c.parent_id)
+    own, other = (0, 1) if side == "parents" else (1, 0)
     found = connection.execute(sa.select(*ends).where(ends[own].in_(rulings.sources(id_))))
     links = {(rulings.current(child), rulings.current(parent)): True for child, parent in found} | rulings.links
-    return sorted({pair[1 - own] for pair, is_linked in links.items() if is_linked and pair[own] == id_} - {id_})
+    return sorted({pair[other] for pair, is_linked in links.items() if is_linked and pair[own] == id_} - {id_})

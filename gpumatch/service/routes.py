@@ -15,7 +15,7 @@ from gpumatch.service import accounts
 from gpumatch.service.enricher import Enrichment
 from gpumatch.service.profiles import read_profile
 from gpumatch.service.refusals import found
-from gpumatch.service.transaction import LONGEST, MOST_TRANSACTIONS
+from gpumatch.service.transaction import LONGEST, MOST_TRANSACTIONS, read_transactions
 
 EXAMPLE = {"descriptor": "SQ *LUNA BAKERY", "postcode": "97204"}
 FULL_EXAMPLE = {"descriptor": "NETFLIX.COM", "amount": "15.49", "date": "2026-01-31", "account": "a1", "id": "t1"}
@@ -60,17 +60,23 @@ class Enriched(BaseModel):
 def router(enrichment: Enrichment) -> APIRouter:
     router, catalog = APIRouter(prefix="/v1", tags=["Enrichment"]), enrichment.catalog
 
-    # It reads its own body: `Transaction` checks the fields, for Python callers too.
+    # It reads its own body: `read_transactions` checks the fields, for Python callers too.
     @router.post("/enrich", response_model=Enriched | list[Enriched], openapi_extra=_ENRICH)
     async def enrich(request: Request) -> Response:
-        """One transaction, or a list. It is stored before the answer is sent, unless `record` is false."""
+        """Answer one transaction, or a list. Unless `record` is false, it is stored whole before it is answered.
+
+        An amount is positive for a purchase. A repeated `id` is answered but stored only once, and another transaction
+        under the same `id` is a 409.
+        """
         if (record := _QUERIES.get(request.scope["query_string"])) is None:
             raise InputError("the only parameter is record=true or record=false")
         try:
             given = _DECODER.decode((await request.body()).decode())
         except (ValueError, ArithmeticError, RecursionError):
             raise InputError("the body is not JSON in UTF-8") from None
-        steps = enrichment.steps(given if isinstance(given, list) else [given], record)
+        if len(listed := given if isinstance(given, list) else [given]) > MOST_TRANSACTIONS:
+            raise InputError(f"a request may have {MOST_TRANSACTIONS:,} transactions")
+        steps = enrichment.steps(read_transactions(listed), record)
         while True:
             try:
                 future = next(steps)

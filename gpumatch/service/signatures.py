@@ -1,9 +1,10 @@
 """What matching and lookup found for a signature, and the answer that it gives."""
 
+from collections.abc import Sequence
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
-from sqlalchemy.dialects import postgresql, sqlite
 
 from gpumatch.catalog.service_tables import profiles, signatures
 from gpumatch.service.profiles import FACILITATOR
@@ -13,7 +14,7 @@ Answer = dict[str, Any]
 
 
 class Known(NamedTuple):
-    """A row of the signatures table, and the names of its other two profiles."""
+    """A row of the signatures table, with the names of its facilitator and its location."""
 
     signature: str
     stem: str
@@ -47,6 +48,7 @@ class Known(NamedTuple):
     is_category_listed: bool = False
 
     def answer(self) -> Answer:
+        """Return the fields of an answer, but for its details."""
         return {
             "status": self.status,
             "name": self.entity_name or self.name,
@@ -65,32 +67,31 @@ COLUMNS = [
     signatures.c[field] if field in signatures.c else _name_of(signatures.c[field.replace("_name", "_id")]).label(field)
     for field in Known._fields
 ]
+_STORED = [field for field in Known._fields if field in signatures.c]
+_stored_values = attrgetter(*_STORED)
 
 
 def read_known(connection: sa.Connection, *conditions: sa.ColumnElement[bool]) -> list[Known]:
+    """Return the signatures that meet some conditions."""
     return [Known(*row) for row in connection.execute(sa.select(*COLUMNS).where(*conditions))]
 
 
-def insert_missing(connection: sa.Connection, table: sa.Table, rows: list[dict[str, Any]]) -> None:
-    """Insert rows, and leave out any whose key is taken."""
+def insert_missing(connection: sa.Connection, table: sa.Table, columns: Sequence[str], rows: list[Any]) -> None:
+    """Insert tuples of values, and leave out any whose key is taken. SQLAlchemy would compile this for each call."""
     if rows:
-        insert = sqlite.insert if connection.dialect.name == "sqlite" else postgresql.insert
-        connection.execute(insert(table).on_conflict_do_nothing(), rows)
+        marks = ", ".join(["?" if connection.dialect.name == "sqlite" else "%s"] * len(columns))
+        insert = f"INSERT INTO {table.name} ({', '.join(columns)}) VALUES ({marks}) ON CONFLICT DO NOTHING"
+        connection.exec_driver_sql(insert, rows)
 
 
 def add_known(connection: sa.Connection, rows: list[Known]) -> None:
     """Store signatures and their facilitators' profiles. Whoever stored a signature first keeps it."""
-    names = {row.facilitator_id: row.facilitator_name for row in rows if row.facilitator_id}
-    added = [{"id": id_, "name": name, "kind": FACILITATOR, "source": "catalog"} for id_, name in names.items()]
-    insert_missing(connection, profiles, added)
-    insert_missing(connection, signatures, [_stored(row) for row in rows])
-
-
-def _stored(row: Known) -> dict[str, Any]:
-    values = row._asdict()
-    del values["facilitator_name"], values["location_name"]
-    return values
+    added = {(row.facilitator_id, row.facilitator_name, FACILITATOR, "catalog") for row in rows if row.facilitator_id}
+    insert_missing(connection, profiles, ("id", "name", "kind", "source"), sorted(added))
+    insert_missing(connection, signatures, _STORED, list(map(_stored_values, rows)))
 
 
 def update_known(connection: sa.Connection, row: Known) -> None:
-    connection.execute(signatures.update().where(signatures.c.signature == row.signature).values(_stored(row)))
+    """Replace a stored signature's row."""
+    values = dict(zip(_STORED, _stored_values(row), strict=True))
+    connection.execute(signatures.update().filter_by(signature=row.signature).values(values))

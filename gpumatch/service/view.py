@@ -1,6 +1,6 @@
 """What a process keeps of the catalog between requests: how it signs a transaction, and the rulings."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import sqlalchemy as sa
 
@@ -10,35 +10,29 @@ from gpumatch.catalog.weights import load_weights
 from gpumatch.merchants.reading.reader import Reader
 from gpumatch.merchants.rules.log import Rulings
 from gpumatch.merchants.settings import Settings
-from gpumatch.service.reader import Marks
-from gpumatch.service.signing import Signed, Signer
+from gpumatch.service.reader import Version
+from gpumatch.service.signing import Signer
 
 
-@dataclass(frozen=True)
-class View:
-    """It holds until the catalog's marks move."""
+class View(NamedTuple):
+    """It is up to date for as long as the catalog has this version."""
 
-    marks: Marks
+    version: Version
     signer: Signer
-    exceptions: frozenset[str]
     rulings: Rulings
-
-    def narrowed(self, descriptor: str, signed: Signed) -> Signed:
-        """Give a descriptor a signature of its own if a batch run has told it from the others of its signature."""
-        return signed.only_for(descriptor) if descriptor in self.exceptions else signed
 
 
 def read_view(connection: sa.Connection, settings: Settings, earlier: View | None) -> View:
-    marks = Marks(last_ruling(connection), connection.execute(progress.select()).scalar_one())
-    if earlier and earlier.marks.revision == marks.revision:
-        signer, excepted = earlier.signer, earlier.exceptions
-    else:
-        signer, excepted = current_signer(connection, settings), frozenset(connection.scalars(exceptions.select()))
+    """Return the present view. It keeps an earlier one's signer unless a batch run has been taken in since."""
+    version = Version(last_ruling(connection), connection.execute(progress.select()).scalar_one())
+    is_same_run = earlier and earlier.version.revision == version.revision
+    signer = earlier.signer if earlier and is_same_run else current_signer(connection, settings)
     rulings = all_rulings(connection)
     rulings.overlay.assignments.find_one("", "")  # builds its tables here, not in a request
-    return View(marks, signer, excepted, rulings)
+    return View(version, signer, rulings)
 
 
 def current_signer(connection: sa.Connection, settings: Settings) -> Signer:
-    """Return a signer that knows the facilitators which batch runs have learned."""
-    return Signer(Reader.of(settings.files, load_weights(connection).traits.prefixes))
+    """Return a signer that knows what batch runs have learned."""
+    reader = Reader.of(settings.files, load_weights(connection).traits.prefixes)
+    return Signer(reader, frozenset(connection.scalars(exceptions.select())))

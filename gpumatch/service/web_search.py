@@ -1,4 +1,7 @@
-"""Asking a SearXNG server, as https://docs.searxng.org/dev/search_api.html describes."""
+"""Asking a SearXNG server, as https://docs.searxng.org/dev/search_api.html describes.
+
+Requests are POSTs, as far apart as its limiter asks, and after a 429 none is sent for ten minutes.
+"""
 
 import re
 import time
@@ -9,9 +12,9 @@ import httpx
 from rapidfuzz import fuzz
 
 from gpumatch.errors import InputError
-from gpumatch.service.providers import SHORTEST_NAME, Finding, UnavailableError, letters
+from gpumatch.service.providers import SHORTEST_NAME, Finding, UnavailableError
 from gpumatch.service.signatures import Known
-from gpumatch.service.signing import tokens
+from gpumatch.service.signing import letters, tokens
 
 SECONDS_APART = 4.0
 """Its limiter allows 15 requests in 20 seconds and 150 in 10 minutes, and then answers 429."""

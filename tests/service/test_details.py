@@ -6,7 +6,7 @@ import gpumatch
 from gpumatch.catalog import open_catalog
 from gpumatch.catalog.service_tables import progress, signatures
 from gpumatch.merchants.enrichment.details import DETAIL_COLUMNS
-from gpumatch.service.details import STORED
+from gpumatch.service.details import StoredDetails
 
 KNOWN = ["CHECKCARD 0921 SQ *LUNARIA BAKERY PORTLAND OR", "UBER *EATS", "WWW.ZORBATIC.COM", "ZORBATIC", "ATM FEE"]
 NEW = ["ZORBATIC 0412", "VELLOMAR DENTAL CLINIC TULSA OK", "STARBUCKS #99", "QUORVEX"]
@@ -44,7 +44,9 @@ def test_signatures_of_an_earlier_version_get_their_details(catalog_location):
     expected = in_batch(KNOWN, catalog=catalog_location)
     gpumatch.Enricher(catalog_location).close()
     with open_catalog(catalog_location) as catalog, catalog.writing() as connection:
-        connection.execute(signatures.update().values(dict.fromkeys(STORED) | {"is_category_listed": sa.false()}))
+        connection.execute(
+            signatures.update().values(dict.fromkeys(StoredDetails._fields) | {"is_category_listed": sa.false()})
+        )
         connection.execute(progress.update().values(lacks_details=True))
     with gpumatch.Enricher(catalog_location) as enricher:
         assert served(enricher, KNOWN) == expected

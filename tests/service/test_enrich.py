@@ -5,6 +5,7 @@ import pytest
 
 import gpumatch
 from gpumatch.catalog import open_catalog, tables
+from gpumatch.catalog.live import LiveMatcher
 from tests.catalog.helpers import JANUARY, QUILL, ZORBA, decide, run
 from tests.service.serving import enrich, serving, stored_transactions
 
@@ -143,6 +144,27 @@ def test_a_descriptor_that_a_batch_run_doubted_is_not_answered_from_its_siblings
         connection.execute(doubted.values(confidence=0.3, merchant_id=ids["LUNA BAKERY"]))
     with gpumatch.Enricher(catalog_location) as enricher:
         assert enricher.enrich("STARBUCKS #77")["entity"]["id"] == ids["LUNA BAKERY"]
+
+
+def test_what_a_batch_run_doubted_is_answered_anywhere_without_matching(catalog, catalog_location, monkeypatch):
+    ids = run(catalog, [ZORBA]).ids
+    with catalog.writing() as connection:
+        connection.execute(tables.descriptors.update().values(confidence=0.5))
+    with gpumatch.Enricher(catalog_location) as enricher:
+        monkeypatch.delattr(LiveMatcher, "before_rulings")
+        for place in ({}, {"postcode": "97204", "mcc": 1711}):
+            answer = enricher.enrich(ZORBA, **place)
+            assert (answer["status"], answer["entity"]["id"], answer["confidence"]) == ("PENDING", ids[ZORBA], 0.5)
+
+
+def test_python_takes_a_list_of_any_length_whole_or_not_at_all(catalog, catalog_location):
+    asked = [{"descriptor": ZORBA, "mcc": f" {1711 + n % 2}", "amount": "1.50 ", "id": n} for n in range(1200)]
+    with gpumatch.Enricher(catalog_location) as enricher:
+        with pytest.raises(gpumatch.InputError, match="transaction 1201: amount"):
+            enricher.enrich_all([*asked, {"descriptor": ZORBA, "amount": "much"}])
+        assert stored_transactions(catalog) == []
+        assert [answer["name"] for answer in enricher.enrich_all(asked)] == ["Zorbatic Plumbing"] * 1200
+    assert len(stored_transactions(catalog)) == 1200
 
 
 def test_only_the_listed_merchants_are_given_if_batch_runs_do_so(tmp_path):

@@ -3,8 +3,12 @@ import pytest
 from gpumatch.merchants.reading.reader import Reader
 from gpumatch.merchants.words.data_files import DataFiles
 from gpumatch.service.signing import Signer
+from gpumatch.service.transaction import Payee
 
-sign = Signer(Reader.of(DataFiles())).sign
+
+def sign(*fields):
+    (signed,) = Signer(Reader.of(DataFiles())).sign([Payee(*fields)])
+    return signed
 
 
 def test_the_fields_are_joined_without_repeats():
@@ -42,8 +46,6 @@ def test_what_tells_shops_apart_stays(one, other):
     assert sign(one).signature != sign(other).signature
 
 
-def test_reading_ahead_changes_no_signature():
+def test_reading_many_at_once_changes_no_signature():
     descriptors = ["SAFEWAY #1471", "CHECKCARD 0412 SQ *FERN BAKERY TAMPA FL", "ｗｗｗ.Straße–x.com\u200b", "***"]
-    signer = Signer(Reader.of(DataFiles()))
-    signer.read_ahead(descriptors)
-    assert list(map(signer.sign, descriptors)) == list(map(sign, descriptors))
+    assert Signer(Reader.of(DataFiles())).sign(list(map(Payee, descriptors))) == list(map(sign, descriptors))

@@ -5,7 +5,7 @@ import sqlalchemy as sa
 
 from gpumatch.catalog.merchants import descriptors_named
 from gpumatch.catalog.rulings import all_rulings
-from gpumatch.catalog.service_tables import exceptions, signatures
+from gpumatch.catalog.service_tables import signatures
 from gpumatch.compute.text import STRING
 from gpumatch.errors import InputError
 from gpumatch.merchants.rules.log import Entry
@@ -13,6 +13,7 @@ from gpumatch.merchants.settings import Settings
 from gpumatch.service.overlay import read_charges, with_rulings
 from gpumatch.service.signatures import REVIEWED, Known, read_known
 from gpumatch.service.signing import tidy_text
+from gpumatch.service.transaction import Payee
 from gpumatch.service.view import current_signer
 
 
@@ -23,10 +24,11 @@ def reach_of_signature(
     is_it = signatures.c.signature == signature
     if not (rows := read_known(connection, is_it)):
         raise InputError(f"there is no signature {signature!r}")
-    row, sign, rulings = rows[0], current_signer(connection, settings).sign, all_rulings(connection)
+    row, rulings = rows[0], all_rulings(connection)
     # Batch runs may have stored other orders of it, and must go on agreeing with the service about those.
     named = descriptors_named(connection, pa.array([row.name_id], STRING))["descriptor"].to_pylist()
-    texts = {text for text in named if sign(text).signature == signature} - set(connection.scalars(exceptions.select()))
+    signed = current_signer(connection, settings).sign(list(map(Payee, named)))
+    texts = {one.payee.descriptor for one in signed if one.signature == signature}
     texts |= {some.descriptor for some in read_charges(connection, is_it)}
     ruled = {text for text in texts if with_rulings(rulings, row, tidy_text(text)).status == REVIEWED}
     return row, sorted(texts - ruled, key=lambda text: (text != row.descriptor, text)), sorted(ruled)

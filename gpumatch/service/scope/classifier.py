@@ -1,10 +1,14 @@
-"""A signature's scope: a business without shops, a chain of them, or a single one."""
+"""Guessing a signature's scope: a business without shops, a chain of them, or a single one.
+
+The classifier is weak. It is right for 76% of the real merchants that are left out of its model-labelled examples.
+"""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -13,16 +17,13 @@ from gpumatch.compute.text import STRING
 from gpumatch.compute.trees import Trees
 from gpumatch.compute.words import Words
 from gpumatch.errors import InputError
-from gpumatch.merchants.answers.ids import ids_of_named
 from gpumatch.merchants.settings import Settings
 from gpumatch.merchants.words.lexicon import Lexicon
-from gpumatch.service.profiles import ENTITY, LOCATION
+from gpumatch.service.profiles import ENTITY, LOCATION, brands_by_id
 from gpumatch.service.signing import tidy_text
-from gpumatch_kernels.primitives import Array
 
 CHAIN = "chain"
 SCOPES = (ENTITY, CHAIN, LOCATION)
-_SCOPE_NAMES = pa.array(SCOPES, STRING)
 SHIPPED = Path(__file__).parents[1] / "data"
 REMOTE_CATEGORIES = (
     "software|utilities|airline|telecom|books & news|education|insurance|travel|marketplace|lab supplies|government|"
@@ -44,62 +45,54 @@ _WALK_IN_TRADES = (
     "entertainment",
 )
 _WALK_IN_CODES = ((5200, 5959), (5970, 5999), (7011, 7299), (7523, 7549), (7800, 7999))
+_compiled = cache(lambda pattern: re.compile(pattern, re.ASCII))
 _MEANINGS = ("is_person", "is_place", "is_coined", "is_filler")
 
 
-def evidence_of(seen: pa.Table, settings: Settings) -> dict[str, Array]:
+def evidence_of(seen: Mapping[str, list[Any]], settings: Settings) -> dict[str, Any]:
     """Return the model's features, from the columns descriptor, words, merchant_id, facilitator and mcc."""
-    descriptors, facilitators = list(map(tidy_text, seen["descriptor"].to_pylist())), seen["facilitator"].to_pylist()
-    words, lexicon = Words.of(seen["words"]), Lexicon.of(settings.files)
-    meanings, code = lexicon.meanings(words), np.array([int(mcc or -1) for mcc in seen["mcc"].to_pylist()], np.int64)
+    descriptors, codes = list(map(tidy_text, seen["descriptor"])), [int(mcc or -1) for mcc in seen["mcc"]]
+    words, lexicon = Words.of(pa.array(seen["words"], STRING)), Lexicon.of(settings.files)
+    meanings, brands = lexicon.meanings(words), list(map(brands_by_id(settings).get, seen["merchant_id"]))
     is_walk_in = np.array([trade in _WALK_IN_TRADES for trade in [*lexicon.trade_names, None]])
-    categories = list(map(_brand_categories(settings).get, seen["merchant_id"].to_pylist()))
+    of_words = {name: getattr(meanings, name) for name in _MEANINGS}
+    of_words |= {"has_trade": meanings.trade >= 0, "has_walk_in_trade": is_walk_in[meanings.trade]}
     return {
         **{name: _matching(descriptors, pattern) for name, pattern in _IN_DESCRIPTOR.items()},
-        **{name: _matching(facilitators, pattern) for name, pattern in _IN_FACILITATOR.items()},
-        **{name: words.any(getattr(meanings, name)) for name in _MEANINGS},
-        "has_trade": words.any(meanings.trade >= 0),
-        "has_walk_in_trade": words.any(is_walk_in[meanings.trade]),
+        **{name: _matching(seen["facilitator"], pattern) for name, pattern in _IN_FACILITATOR.items()},
+        **{name: np.logical_or.reduceat(marked, words.offsets[:-1]) for name, marked in of_words.items()},
         "words": words.counts,
-        "length": np.array(list(map(len, descriptors))),
-        "is_brand": np.array([category is not None for category in categories], bool),
-        "is_remote_brand": _matching(categories, f"^({REMOTE_CATEGORIES})$"),
-        "mcc": code,
-        "has_walk_in_code": np.array(
-            [any(low <= one <= high for low, high in _WALK_IN_CODES) for one in code.tolist()], bool
-        ),
+        "length": list(map(len, descriptors)),
+        "is_brand": list(map(bool, brands)),
+        "is_remote_brand": _matching([brand and brand["category"] for brand in brands], f"^({REMOTE_CATEGORIES})$"),
+        "mcc": codes,
+        "has_walk_in_code": [any(low <= code <= high for low, high in _WALK_IN_CODES) for code in codes],
     }
 
 
-def _matching(texts: Sequence[str | None], pattern: str) -> Array:
+def _matching(texts: Sequence[Any], pattern: str) -> list[bool]:
     """Mark the texts that a pattern is found in. Arrow would compile it again for every request."""
-    search = re.compile(pattern, re.ASCII).search
-    return np.array([bool(text and search(text)) for text in texts], bool)
-
-
-@lru_cache(8)
-def _brand_categories(settings: Settings) -> dict[str, str]:
-    """Return each brand's category by its id. Of two brands with one id, the first counts."""
-    brands = settings.brands().table
-    return dict(zip(ids_of_named(brands["name"]).to_pylist()[::-1], brands["category"].to_pylist()[::-1], strict=True))
+    search = _compiled(pattern).search
+    return [bool(text and search(text)) for text in texts]
 
 
 @dataclass(frozen=True)
 class ScopeModel:
-    """For each scope, trees that tell it from the other two."""
+    """It has trees for each scope, which tell that scope from the other two by the same features."""
 
     trees: Sequence[Trees]
 
-    def predict(self, evidence: dict[str, Array]) -> pa.Array:
+    def predict(self, evidence: Mapping[str, Any]) -> list[str]:
         """Return the likeliest scope of each row."""
-        matrices = (np.array([evidence[name] for name in trees.names], np.float32).T.ravel() for trees in self.trees)
-        return _SCOPE_NAMES.take(np.argmax(list(map(Trees.score, self.trees, matrices)), axis=0))
+        matrix = np.array([evidence[name] for name in self.trees[0].names], np.float32).T.ravel()
+        return [SCOPES[best] for best in np.array([trees.score(matrix) for trees in self.trees]).argmax(0).tolist()]
 
     @staticmethod
     def load(folder: Path) -> "ScopeModel":
-        if not all(path.is_file() for path in _files(folder)):
+        found = [Trees.load(path) for path in _files(folder) if path.is_file()]
+        if len(found) < len(SCOPES) or any(trees.names != found[0].names for trees in found):
             raise InputError(f"{folder} holds no scope model; `gpumatch retrain` writes one")
-        return ScopeModel([Trees.load(path) for path in _files(folder)])
+        return ScopeModel(found)
 
     def save(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)

@@ -24,13 +24,13 @@ FOLDS = 5
 def as_examples(labelled: pa.Table, settings: Settings) -> pa.Table:
     """Return the evidence of rows with a `scope`, and a number for each `merchant`. No text of theirs is kept."""
     merchants = labelled["merchant_id"].combine_chunks().dictionary_encode().indices.fill_null(-1)
-    numbers = {"merchant": merchants} | evidence_of(labelled, settings)
+    numbers = {"merchant": merchants} | evidence_of(labelled.to_pydict(), settings)
     columns = {name: pa.array(values).cast(pa.int64()) for name, values in numbers.items()}
     return pa.table({"scope": labelled["scope"].cast(pa.string())} | columns)
 
 
 def retrain(catalog: Catalog, settings: Settings) -> tuple[ScopeModel, Array]:
-    """On the shipped examples and the scopes that people confirmed or corrected, with `right_on_unseen` for those."""
+    """Return a model fitted on the shipped examples and the reviewed ones, and `right_on_unseen` for the latter."""
     with catalog.reading() as connection:
         rows = {some.known.signature: some.known for some in read_charges(connection) if some.known.status == REVIEWED}
     usable = [row for row in rows.values() if row.scope in SCOPES and row.entity_id]
@@ -45,6 +45,7 @@ def retrain(catalog: Catalog, settings: Settings) -> tuple[ScopeModel, Array]:
 
 
 def fit(examples: pa.Table) -> ScopeModel:
+    """Return a model that is fitted on rows of `as_examples`."""
     evidence, scopes = _evidence(examples), examples["scope"].to_numpy()
     table = np.column_stack(list(evidence.values()))
     model = HistGradientBoostingClassifier(
