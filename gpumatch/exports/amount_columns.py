@@ -1,6 +1,7 @@
 """Finding the columns of amounts: one, a pair for money out and money in, or one for each currency."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import combinations
 
@@ -8,6 +9,7 @@ import numpy as np
 
 from gpumatch.errors import InputError
 from gpumatch.exports.balances import follows
+from gpumatch.exports.currency_columns import count_currencies
 from gpumatch.exports.sample import MOST_COLUMNS, MOSTLY, Sample, share
 from gpumatch.exports.vocabulary import currency_in, header_terms, plain_words
 from gpumatch.files.amounts import CURRENCY_CODES
@@ -15,6 +17,8 @@ from gpumatch_kernels.primitives import Array
 
 _CENTS = re.compile(r"\d[.,]\d\d?(?![\d.,])|\d,\d{3}(?!\d)|[$€£¥₹₩]")
 _UNNAMED = re.compile(r"column_\d+")
+OTHER_AMOUNT, AMOUNT_WORD, USUAL_HEADER = 1, 3, 5
+"""What a header such as Original Amount, Gross Value or Amount earns as evidence."""
 
 
 @dataclass(frozen=True)
@@ -26,7 +30,9 @@ class AmountColumn:
     """Whether their signs are dropped first, because the first rows do not show which one is usual."""
 
     def signed(self, amounts: Array) -> Array:
-        return self.factor * (np.abs(amounts) if self.is_unsigned else amounts)
+        """Return the column's amounts as they count in the sum, in whole units of their currency."""
+        signed: Array = self.factor * (np.abs(amounts) if self.is_unsigned else amounts)
+        return signed / 100 if header_terms("hundredths").occur_in(self.name) else signed
 
 
 @dataclass(frozen=True)
@@ -34,6 +40,10 @@ class Amounts:
     columns: tuple[AmountColumn, ...]
     are_spending: bool = False
     """Whether the headers show that the sum is positive for money out."""
+
+    @property
+    def names(self) -> list[str]:
+        return [column.name for column in self.columns]
 
     def combined(self, parts: list[Array]) -> Array:
         """Return the sum of the columns' amounts, which is NaN only where all of them are."""
@@ -43,7 +53,7 @@ class Amounts:
         return first
 
     def in_sample(self, sample: Sample) -> Array:
-        return self.combined([sample.numbers(column.name) for column in self.columns])
+        return self.combined(list(map(sample.numbers, self.names)))
 
 
 def find_amounts(sample: Sample, amount: str | None, credit: str | None) -> Amounts | None:
@@ -57,26 +67,64 @@ def find_amounts(sample: Sample, amount: str | None, credit: str | None) -> Amou
     if named:
         return _pair(sample, named, credits[0]) if named in debits and credits else Amounts((AmountColumn(named),))
 
-    scores = {column: score for column in sample.columns if (score := _header_score(sample, column))}
-    scores = {column: score for column, score in scores.items() if column not in debits + credits}
-    best = [column for column, score in scores.items() if score == max(scores.values())]
+    undirected = [column for column in sample.columns if column not in debits + credits]
+    scores = {column: score for column in undirected if (score := _header_score(sample, column))}
+    best = _best_amounts(sample, scores)
     if best and header_terms("amount").rank(best[0]) == 0:
         return Amounts((AmountColumn(best[0]),), are_spending=True)
-    if debits and credits and not (best and scores[best[0]] >= 3 and (sample.numbers(best[0]) < 0).any()):
+    if debits and credits and not (best and scores[best[0]] >= AMOUNT_WORD and (sample.numbers(best[0]) < 0).any()):
         return _pair(sample, debits[0], credits[0])
-    candidates = best or debits[:1] or _by_content(sample)
-    return _one_of(sample, candidates) if candidates else None
+    if not (candidates := best or debits[:1]):
+        return _one_of(sample, candidates) if (candidates := _by_content(sample)) else None
+    # Payment is money out of a bank account and into a card's, so it is the opposite of the column beside it.
+    for column in filter(header_terms("either_way").has, undirected):
+        if sample.has_numbers(column) and len(candidates) == 1 and _take_turns(sample, [*candidates, column]):
+            return _pair(sample, candidates[0], column)
+    return _one_of(sample, candidates)
+
+
+def _best_amounts(sample: Sample, scores: dict[str, float]) -> list[str]:
+    """Return the likeliest columns to hold what the account was charged, given what their headers earn."""
+    columns = [column for column, score in scores.items() if score >= AMOUNT_WORD] or list(scores)
+    balances = [sample.numbers(column) for column in filter(header_terms("balance").occur_in, sample.columns)]
+
+    def narrow(merit: Callable[[str], float]) -> list[str]:
+        merits = {column: merit(column) for column in columns} if len(columns) > 1 else dict.fromkeys(columns, 0.0)
+        return [column for column in columns if merits[column] == max(merits.values())]
+
+    # What the shop charged comes in many currencies, and what the account was billed in one.
+    counts = {column: count_currencies(sample, column) for column in columns if len(columns) > 1}
+    if any(count == 1 and _is_full(sample, column) for column, count in counts.items()):
+        columns = narrow(lambda column: counts[column] <= 1)
+    columns = narrow(scores.__getitem__)
+    if len(columns) > 1 and not _take_turns(sample, columns):
+        columns = narrow(lambda column: any(follows(balance, sample.numbers(column)) for balance in balances))
+        columns = narrow(lambda column: _is_full(sample, column))
+    return columns
+
+
+def _is_full(sample: Sample, column: str) -> bool:
+    """Tell whether nearly every row has an amount, as it has no fee, tax or foreign amount."""
+    return share(np.nan_to_num(sample.numbers(column)) != 0) > 0.9
+
+
+def _take_turns(sample: Sample, columns: list[str]) -> bool:
+    """Tell whether no row has an amount in two of the columns."""
+    return bool((np.count_nonzero(np.nan_to_num(list(map(sample.numbers, columns))), axis=0) <= 1).all())
 
 
 def _directed(sample: Sample, direction: str, opposite: str) -> list[str]:
     """Return the columns of amounts whose headers name one direction, those in the account's own currency first."""
+    has_out = any("out" in plain_words(column).split() for column in sample.columns)
 
     def is_directed(column: str) -> bool:
-        header = re.sub(r"\b(in (?=\w{3}$)|(credit|debit) card)", "", plain_words(column))  # as in Amount in EUR
-        header = "" if re.search(r"(?i)\bin \W+$", column) else header
+        header = re.sub(r"\b(credit|debit) card", "", plain_words(column))
+        if not has_out and not header.startswith(("paid in", "money in")):  # Amount in EUR has no direction
+            header = re.sub(r"\bin\b", "", header) if re.search(r"(?i)\bin\W+\S", column) else header
         if not header_terms(direction).occur_in(header) or header_terms(opposite).occur_in(header):
             return False
-        is_other = header_terms("never_amounts").occur_in(header) and not header.endswith(("konto", "account"))
+        is_other = header_terms("never_amounts").occur_in(header_terms(direction).removed_from(header))
+        is_other = is_other and not header.endswith(("konto", "account"))
         return not is_other and not header_terms("balance").occur_in(header) and _may_hold_amounts(sample, column)
 
     return sorted(filter(is_directed, sample.columns), key=header_terms("other_amount").occur_in)
@@ -95,7 +143,7 @@ def _pair(sample: Sample, debit: str, credit: str) -> Amounts:
 
 
 def _as_usual(sample: Sample, column: str, factor: int) -> AmountColumn:
-    """Banks write either column of a pair with either sign. The odd one out is a reversal."""
+    """Return a column of a pair, turned so that its usual sign is the factor's. The other sign is a reversal."""
     usual = int(np.sign(np.nansum(np.sign(sample.numbers(column)))))
     is_unknown = not np.nan_to_num(sample.numbers(column)).any()
     return AmountColumn(column, factor * (usual or 1), is_unsigned=is_unknown)
@@ -105,7 +153,7 @@ def _header_score(sample: Sample, column: str) -> float:
     """Return how surely a column is the amount by its header, or 0."""
     words = [word for word in plain_words(column).split() if word not in CURRENCY_CODES]
     if (rank := header_terms("amount").rank(column)) is not None:  # a bad cell in it is worth an error
-        return 0.5 if sample.is_empty(column) else 5 - rank / 100
+        return 0.5 if sample.is_empty(column) else USUAL_HEADER - rank / 100
     is_currency = not words and currency_in(column) is not None
     if not (is_currency or header_terms("amount_words").occur_in(column)) or header_terms("balance").occur_in(column):
         return 0
@@ -113,12 +161,11 @@ def _header_score(sample: Sample, column: str) -> float:
         return 0
     if header_terms("never_amounts").occur_in(column) and not re.search(r"(?i)amount|currency|valuta", column):
         return 0
-    if header_terms("other_amount").occur_in(
-        re.sub(r"\b(after|before|inc|ex)\w* (fees|vat|tax|gst)", "", " ".join(words))
-    ):
-        return 1
+    without_qualifiers = re.sub(r"\b(after|before|inc|ex)\w* (fees|vat|tax|gst)", "", " ".join(words))
+    if header_terms("other_amount").occur_in(without_qualifiers):
+        return OTHER_AMOUNT
     is_bare = header_terms("amount").has(" ".join(word for word in words if word != "in"))
-    return 3 + is_bare + header_terms("main_amount").occur_in(column) / 2
+    return AMOUNT_WORD + is_bare + header_terms("main_amount").occur_in(column) / 2
 
 
 def _by_content(sample: Sample) -> list[str]:
@@ -160,8 +207,7 @@ def _one_of(sample: Sample, columns: list[str]) -> Amounts:
     values = np.nan_to_num([sample.numbers(column) for column in columns])
     if len(columns) == 1 or (values == values[0]).all():
         return Amounts((AmountColumn(columns[0]),))
-    are_exclusive = (np.count_nonzero(values, axis=0) <= 1).all()
-    currencies = set(map(currency_in, columns))
+    are_exclusive, currencies = _take_turns(sample, columns), set(map(currency_in, columns))
     if are_exclusive and None not in currencies and len(currencies) == len(columns):
         return Amounts(tuple(map(AmountColumn, columns)))
     if are_exclusive and len(columns) == 2:  # one is money out, and the sign of purchases will tell which

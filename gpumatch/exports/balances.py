@@ -14,7 +14,7 @@ HALF_A_CENT = 0.005
 
 @dataclass(frozen=True)
 class Balance:
-    column: str
+    name: str
     is_newest_first: bool
     is_before: bool = False
     """Whether it is the balance before each row. That looks like the one after it, with the rows in reverse order."""

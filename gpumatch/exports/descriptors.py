@@ -1,9 +1,10 @@
 """Finding the column of descriptors. Each text column scores for its header, and for reading as merchants."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -33,19 +34,26 @@ class DescriptorColumns:
     main: str
     fallback: str | None = None
     """What is read where the main column is empty or a placeholder, as a bank's counterparty is for card payments."""
+    payer_and_amount: tuple[str, ...] = ()
+    """Where the main column names who was paid, money that comes in is described by who paid it."""
 
     @property
     def columns(self) -> list[str]:
-        return [self.main, self.fallback] if self.fallback else [self.main]
+        return list(dict.fromkeys([self.main, *filter(None, [self.fallback]), *self.payer_and_amount]))
 
     def read(self, rows: pa.Table) -> pa.ChunkedArray:
         """Return each row's descriptor as text."""
-        main = rows[self.main].cast(pa.string())
-        if self.fallback is None:
-            return main
-        other = rows[self.fallback].cast(pa.string())
-        is_gap = pc.match_substring_regex(main, PLACEHOLDER).fill_null(True)
-        return pc.if_else(pc.and_(is_gap, other.is_valid()), other, main)
+        texts = rows[self.main].cast(pa.string())
+        if self.fallback:
+            other = rows[self.fallback].cast(pa.string())
+            is_gap = pc.match_substring_regex(texts, PLACEHOLDER).fill_null(True)
+            texts = pc.if_else(pc.and_(is_gap, other.is_valid()), other, texts)
+        if self.payer_and_amount:
+            payer, amount = (rows[column].cast(pa.string()) for column in self.payer_and_amount)
+            comes_in = pc.match_substring_regex(amount, "^[^-−(]*$")
+            is_named = pc.invert(pc.match_substring_regex(payer, PLACEHOLDER))
+            texts = pc.if_else(pc.and_(comes_in, is_named).fill_null(False), payer, texts)
+        return texts
 
 
 def find_descriptors(sample: Sample, requested: str | None) -> DescriptorColumns:
@@ -53,19 +61,17 @@ def find_descriptors(sample: Sample, requested: str | None) -> DescriptorColumns
     if requested is not None:
         return DescriptorColumns(sample.named(requested, "descriptor"))
     priors = {column: _header_score(column) for column in sample.columns}
-    texts = [
-        column
-        for at, column in enumerate(sample.columns)
-        if sample.has_text(column) and (at < MOST_COLUMNS or priors[column] > 0)
-    ]
-    worded = [column for column in texts if share(map(_is_name, _filled(sample, column))) >= 0.3]
+    considered = [column for at, column in enumerate(sample.columns) if at < MOST_COLUMNS or priors[column] > 0]
+    texts = sorted(filter(sample.has_text, considered), key=priors.__getitem__, reverse=True)
+    sure = [column for column in texts if priors[column] >= max(SURE, priors[texts[0]])]
+    is_sure = len(sure) == 1 and not sample.answers and _has_names(sample, sure[0])
+    if is_sure and not any(map(_is_gap, sample.texts(sure[0]))):
+        return _with_payer(sample, DescriptorColumns(sure[0]))
+    worded = [column for column in considered if column in texts and _has_names(sample, column)]
     if not worded:
         return DescriptorColumns(_by_header(sample))
-    best, *others = sorted(worded, key=priors.__getitem__, reverse=True)
-    is_sure = priors[best] >= SURE and all(priors[other] < priors[best] for other in others)
-    is_alone = not others and priors[best] >= 0
-    if not sample.answers and (is_alone or (is_sure and not any(map(_is_gap, sample.texts(best))))):
-        return DescriptorColumns(best)
+    if len(worded) == 1 and (priors[worded[0]] > TEXT or (priors[worded[0]] >= 0 and not sample.answers)):
+        return DescriptorColumns(worded[0])
 
     scores = {column: _score(sample, column, priors[column]) for column in worded}
     best, *others = sorted(worded, key=scores.__getitem__, reverse=True)
@@ -74,10 +80,24 @@ def find_descriptors(sample: Sample, requested: str | None) -> DescriptorColumns
     fallback = next((other for other in others if _can_stand_in(sample, other, best, priors[other])), None)
     rivals = [other for other in others if scores[best] - scores[other] < CLOSE and other != fallback]
     rivals = [other for other in rivals if max(_agreement(sample, best, other), _agreement(sample, other, best)) < 0.5]
-    has_only_codes = priors[best] < 0 and scores[best] < 1 and len(texts) > 1
+    has_only_codes = priors[best] < 0 and len(texts) > 1 and scores[best] < 1 and not _is_varied(sample, best)
     if (rivals or has_only_codes) and not sample.answers:
         raise sample.cannot_tell("the descriptors", "--column", sorted([best, *rivals], key=worded.index))
-    return DescriptorColumns(best, fallback)
+    return _with_payer(sample, DescriptorColumns(best, fallback))
+
+
+def _has_names(sample: Sample, column: str) -> bool:
+    return share(map(_is_name, _filled(sample, column))) >= 0.3
+
+
+def _with_payer(sample: Sample, found: DescriptorColumns) -> DescriptorColumns:
+    """Return the columns with that of the payer, if the main one is of payees and money out is negative."""
+    payers = [column for column in sample.columns if header_terms("payer").has(column) and sample.has_text(column)]
+    if not payers or not header_terms("payee").occur_in(found.main):
+        return found
+    amounts = filter(header_terms("amount_words").occur_in, sample.columns)
+    signed = [column for column in amounts if np.nansum(np.sign(sample.numbers(column))) < 0]
+    return replace(found, payer_and_amount=(payers[0], signed[0])) if signed else found
 
 
 def _by_header(sample: Sample) -> str:
@@ -140,6 +160,12 @@ def _can_stand_in(sample: Sample, column: str, main: str, prior: float) -> bool:
     takes_turns = not any(text and own for text, own in zip(sample.texts(column), sample.texts(main), strict=True))
     is_alike = takes_turns or _stem(column) == _stem(main) or _agreement(sample, column, main) >= 0.5
     return prior >= 0 and (is_alike or (prior > 0 and (is_statement or share(map(names_a_shop, names)) >= 0.3)))
+
+
+def _is_varied(sample: Sample, column: str) -> bool:
+    """Tell whether a column names several parties, even though its header is that of a type or a code."""
+    names = [text for text in set(_filled(sample, column)) if _is_name(text) and not _is_general(text)]
+    return len(names) > 2 and any(map(names_a_shop, names))
 
 
 def _is_gap(text: str) -> bool:

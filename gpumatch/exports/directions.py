@@ -6,6 +6,7 @@ from functools import cache, lru_cache
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from gpumatch.compute.arrays import to_numpy
 from gpumatch.exports.sample import MOST_COLUMNS, Sample, share
@@ -33,6 +34,31 @@ class TypeColumn:
         found = [by_code.get(_code(text)) or direction_of(text) for text in cells.dictionary.to_pylist()]
         directions: Array = np.array(found, np.int8)[to_numpy(cells.indices)]
         return directions
+
+
+@dataclass(frozen=True)
+class MarkedAmounts:
+    """A column of amounts in which only one direction has a mark, as in 12.50 DR or +15.00."""
+
+    name: str
+    mark: str
+    """The pattern of an amount that has the mark."""
+    marked: int
+    """The direction of those amounts."""
+
+    def directions(self, rows: pa.Table) -> Array:
+        """Return OUT or IN for each row."""
+        is_marked = pc.match_substring_regex(rows[self.name].cast(pa.string()), self.mark).fill_null(False)
+        return np.where(to_numpy(is_marked), self.marked, -self.marked)
+
+
+def marked_amounts(sample: Sample, column: str) -> MarkedAmounts | None:
+    """Return the marks of a column without negative amounts, if some of its amounts have one and some do not."""
+    amounts = np.nan_to_num(sample.numbers(column))
+    if not sample.has_text(column) or (amounts < 0).any():
+        return None
+    marks = MarkedAmounts(column, r"^\D*\+|\+\D*$", IN), MarkedAmounts(column, r"(?i)[\d\s](dr?|db|s)\.?\s*$", OUT)
+    return next((mark for mark in marks if len(set(mark.directions(sample.rows)[amounts > 0])) == 2), None)
 
 
 @lru_cache(maxsize=1 << 12)
@@ -72,9 +98,7 @@ def holds_card_kinds(sample: Sample, column: TypeColumn, amounts: Array, descrip
         return False
     directions = column.directions(sample.rows)
     is_card_header = header_terms("card_kind").occur_in(column.name)
-    if (amounts < 0).any() and (
-        amounts > 0
-    ).any():  # the signs give the direction already, and the column may repeat it
+    if (amounts < 0).any() and (amounts > 0).any():  # the column may only repeat what the signs say
         agreement = np.nan_to_num(np.sign(amounts)) * directions
         return bool(abs(agreement.sum()) < 0.9 * np.count_nonzero(agreement)) or is_card_header
     rows = list(zip(descriptors, np.nan_to_num(np.abs(amounts[sample.few])), directions[sample.few], strict=True))
@@ -91,9 +115,8 @@ def holds_card_kinds(sample: Sample, column: TypeColumn, amounts: Array, descrip
         return earned <= len(at_shops)
     debits_at_shops = sum(names_a_shop(text) for text, _, direction in rows if direction == OUT)
     are_too_many = len(at_shops) >= 8 and len(at_shops) > debits_at_shops / 3
-    return are_too_many or unpaid > max(1, earned, len(at_shops) - unpaid) + header_terms("direction").occur_in(
-        column.name
-    )
+    is_direction_header = header_terms("direction").occur_in(column.name)
+    return are_too_many or unpaid > max(1, earned, len(at_shops) - unpaid) + is_direction_header
 
 
 def _with_opposite(cells: set[str]) -> tuple[str, str] | None:

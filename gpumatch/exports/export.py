@@ -82,7 +82,7 @@ class Export:
         amounts = find_amounts(sample, choices.amount, choices.credit)
         if amounts is None:
             return None
-        own = [sample.rows[column.name] for column in amounts.columns]
+        own = sample.rows.select(amounts.names).columns
         balances = (sample.rows[column] for column in sample.columns if header_terms("balance").occur_in(column))
         currencies = find_currencies(sample, amounts, choices.currency)
         decimal = sample.decimal or decimal_mark(own) or decimal_mark(balances)
@@ -94,8 +94,8 @@ class Export:
     @cached_property
     def sample_descriptors(self) -> list[str]:
         """The descriptors of the sample's few rows."""
-        texts = map(self.sample.texts, self.descriptors.columns)
-        return [next(filter(None, cells), "") for cells in zip(*texts, strict=True)]
+        texts = self.descriptors.read(self.sample.rows).take(self.sample.few)
+        return [(text or "").strip() for text in texts.to_pylist()]
 
     @cached_property
     def date(self) -> str | None:

@@ -20,6 +20,7 @@ WEIGHTS = {
     "income": 4,
     "other merchants": 3,
     "balance": 3,  # no proof, since a credit card's balance rises with purchases
+    "headers": 2,  # Debit and Credit, where they may be a bookkeeper's
     "cash and fees": 2,
     "larger side": 2,  # at a merchant with both signs, since a refund seldom exceeds the purchases
     "smaller amounts": 1,  # where those of one sign are ten times the others, as pay is

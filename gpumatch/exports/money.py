@@ -8,13 +8,23 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gpumatch.compute.arrays import to_numpy
+from gpumatch.errors import InputError
 from gpumatch.exports.amount_columns import Amounts
-from gpumatch.exports.balances import Balance, find_balance
+from gpumatch.exports.balances import HALF_A_CENT, Balance, find_balance
 from gpumatch.exports.currencies import Currencies
-from gpumatch.exports.directions import IN, OUT, TypeColumn, holds_card_kinds, type_columns
+from gpumatch.exports.directions import (
+    IN,
+    OUT,
+    MarkedAmounts,
+    TypeColumn,
+    holds_card_kinds,
+    marked_amounts,
+    type_columns,
+)
 from gpumatch.exports.flows import Votes, votes_of
-from gpumatch.exports.sample import Sample
-from gpumatch.exports.vocabulary import cell_terms, header_terms
+from gpumatch.exports.sample import Sample, share
+from gpumatch.exports.statuses import StatusColumn, status_columns
+from gpumatch.exports.vocabulary import header_terms
 from gpumatch.files.amounts import amounts_or_nulls, parse_amounts
 from gpumatch.files.columns import is_text
 from gpumatch_kernels.primitives import Array
@@ -27,9 +37,8 @@ class Money:
     amounts: Amounts
     currencies: Currencies = field(default_factory=Currencies)
     decimal: str | None = None
-    status: str | None = None
-    """The column that says which rows were declined or reverted."""
-    direction: TypeColumn | None = None
+    statuses: tuple[StatusColumn, ...] = ()
+    direction: TypeColumn | MarkedAmounts | None = None
     """The column that gives the sign, where the amounts have none."""
     balance: Balance | None = None
     """The running balance, where nothing else gives the sign."""
@@ -42,18 +51,17 @@ class Money:
     @property
     def columns(self) -> list[str]:
         """The columns that the methods need."""
-        hints = self.currencies.column, self.status, self.direction and self.direction.name
-        names = *(column.name for column in self.amounts.columns), *hints, self.balance and self.balance.column
-        return list(dict.fromkeys(name for name in names if isinstance(name, str)))
+        named = [column.name for column in (*self.statuses, self.direction, self.balance) if column]
+        names = *self.amounts.names, self.currencies.column, *named
+        return list(dict.fromkeys(name for name in names if name is not None))
 
     def read(self, rows: pa.Table, is_transaction: pa.ChunkedArray) -> Array:
         """Return each row's amount, or NaN. Text that is no amount is refused in a transaction, but not in a footer."""
-        parts = [self._parsed(rows, column.name, is_transaction) for column in self.amounts.columns]
-        amounts = self.amounts.combined(parts)
+        amounts = self.amounts.combined([self._parsed(rows, name, is_transaction) for name in self.amounts.names])
         if self.direction:
             return np.where(self.direction.directions(rows) == IN, -np.abs(amounts), amounts)
         if self.balance:
-            balances = to_numpy(amounts_or_nulls(rows[self.balance.column], self.decimal or ".").fill_null(np.nan))
+            balances = to_numpy(amounts_or_nulls(rows[self.balance.name], self.decimal or ".").fill_null(np.nan))
             moves = self.balance.moves(balances, amounts)
             # The oldest row has no balance before it, and goes the way that most do.
             signed: Array = amounts * np.where(moves, moves, 1 if moves.sum() > 0 else -1)
@@ -61,12 +69,11 @@ class Money:
         return amounts
 
     def are_void(self, rows: pa.Table) -> Array:
-        """Tell which rows were declined or reverted."""
-        if self.status is None:
-            return np.zeros(len(rows), bool)
-        statuses = rows[self.status].cast(pa.string())
-        void = [status for status in pc.unique(statuses).drop_null().to_pylist() if cell_terms("void").has(status)]
-        return to_numpy(pc.is_in(statuses, pa.array(void, pa.string())))
+        """Tell which rows moved no money."""
+        are_void = np.zeros(len(rows), bool)
+        for column in self.statuses:
+            are_void |= column.are_void(rows)
+        return are_void
 
     def _parsed(self, rows: pa.Table, column: str, is_transaction: pa.ChunkedArray) -> Array:
         cells = rows[column]
@@ -84,10 +91,19 @@ def with_directions(money: Money, sample: Sample, descriptors: list[str], taken:
     amounts, taken = money.amounts.in_sample(sample), [*taken, *money.columns]
     columns = type_columns(sample, taken)
     kinds = [column for column in columns if holds_card_kinds(sample, column, amounts, descriptors)]
-    money = replace(money, status=_status_column(sample, taken), card_kind=kinds[0].name if kinds else None)
-    if money.amounts.are_spending:
-        return replace(money, sign=1)
+    money = replace(money, statuses=status_columns(sample, taken), card_kind=kinds[0].name if kinds else None)
+    _refuse_double_entries(sample, descriptors, amounts)
     signs, votes = np.nan_to_num(np.sign(amounts)), Votes()
+    balance = find_balance(sample, amounts, taken)
+    moves = balance.moves(sample.numbers(balance.name), amounts) if balance else np.zeros(len(amounts))
+    if money.amounts.are_spending:
+        # In a business's own books, a debit is money into the bank. The balance then rises with it, as a card's does.
+        may_be_books = header_terms("bookkeeping").occur_in(money.amounts.names[0]) and (signs * moves).sum() > 0
+        if not may_be_books:
+            return replace(money, sign=1)
+        votes, balance = votes_of("headers", np.abs(signs)), None
+    elif len(money.amounts.names) == 1 and (marks := marked_amounts(sample, money.amounts.names[0])):
+        return replace(money, direction=marks, sign=OUT)
     for column in (column for column in columns if column not in kinds):
         directions = column.directions(sample.rows)
         out, back = (int(np.sign(signs[mask].sum())) for mask in (directions != IN, directions == IN))
@@ -96,16 +112,21 @@ def with_directions(money: Money, sample: Sample, descriptors: list[str], taken:
             turned = tuple(replace(part, factor=part.factor * (out or 1)) for part in money.amounts.columns)
             return replace(money, amounts=Amounts(turned), direction=column, sign=OUT)
         votes += votes_of("type column", signs * directions)
-    if balance := find_balance(sample, amounts, taken):
-        moves = balance.moves(sample.numbers(balance.column), amounts)
+    if balance:
         if not (signs < 0).any() and {1, -1} <= set(moves):
             return replace(money, balance=balance, votes=Votes({("balance", -1): int(np.count_nonzero(moves))}))
         votes += votes_of("balance", -signs * moves)
     return replace(money, votes=votes)
 
 
-def _status_column(sample: Sample, taken: list[str]) -> str | None:
-    named = (column for column in sample.columns if header_terms("status").occur_in(column) and column not in taken)
-    texts = [column for column in named if sample.has_text(column)]
-    with_void = [column for column in texts if any(map(cell_terms("void").has, sample.distinct(column)))]
-    return next(iter(with_void or texts), None)
+def _refuse_double_entries(sample: Sample, descriptors: list[str], amounts: Array) -> None:
+    """Refuse a journal, which has every transaction under two accounts and would add up to no spend at all."""
+    # The entries of one transaction are neighbours, so the sum so far keeps coming back to nothing.
+    is_even = np.abs(np.nancumsum(amounts)) < HALF_A_CENT
+    is_journal = is_even.sum() >= 2 and share(is_even[np.nan_to_num(amounts) != 0]) > 0.25
+    accounts = (column for column in sample.columns if "account" in column.lower() and sample.has_text(column))
+    if is_journal and len(set(descriptors)) > 1 and any(len(sample.distinct(column)) > 2 for column in accounts):
+        raise InputError(
+            f"{sample.name} lists both sides of each entry, so its amounts cancel out; "
+            "export only the rows of the bank or card account"
+        )

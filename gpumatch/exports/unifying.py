@@ -98,7 +98,7 @@ def _for_each_file(layouts: list[_Layout], derived: Sequence[Derived | None]) ->
 
 def _descriptors(layouts: list[_Layout]) -> ByFile:
     found = [layout.export.descriptors for layout in layouts]
-    if len(set(found)) == 1 and found[0].fallback is None:
+    if len(set(found)) == 1 and len(found[0].columns) == 1:
         return {}
     derived = [Derived(columns.columns, pa.string(), partial(_descriptors_of, columns)) for columns in found]
     return {"unified_descriptor": _for_each_file(layouts, derived)}
@@ -163,7 +163,7 @@ def _money(layouts: list[_Layout]) -> ByFile:
     paid = [(layout, money) for layout in layouts if len(layouts) > 1 and (money := layout.export.money)]
     if len(paid) <= 1:
         return {}
-    ways = {(money.amounts, money.currencies, money.status, money.direction, money.balance) for _, money in paid}
+    ways = {(money.amounts, money.currencies, money.statuses, money.direction, money.balance) for _, money in paid}
     leans = [lean(_votes(layout.export)) for layout, money in paid if not money.sign]
     marks = {money.decimal for _, money in paid} - {None}
     if len(ways) == 1 and len(marks) <= 1 and not min(leans, default=0) < 0 < max(leans, default=0):

@@ -11,7 +11,16 @@ from gpumatch.files.amounts import CURRENCY_CODES
 DATA = Path(__file__).parent / "data"
 LONGEST_TEXT = 200
 """Only so much of a cell is evidence."""
-_CURRENCY_SYMBOLS = {"€": "EUR", "£": "GBP", "₹": "INR", "R$": "BRL", "zł": "PLN", "円": "JPY", "euro": "EUR"}
+_CURRENCY_SYMBOLS = {
+    "€": "EUR",
+    "£": "GBP",
+    "₹": "INR",
+    "R$": "BRL",
+    "US$": "USD",
+    "zł": "PLN",
+    "円": "JPY",
+    "euro": "EUR",
+}
 
 
 @lru_cache(maxsize=1 << 14)
@@ -22,13 +31,18 @@ def plain_words(text: str) -> str:
     return " ".join(re.findall(r"[^\W_]+", bare))
 
 
+def _needle(term: str) -> str:
+    """Return a term's plain words, with a space on each side where it must be a whole word."""
+    return " " * (not term.startswith("*")) + plain_words(term) + " " * (not term.endswith("*"))
+
+
 class Terms:
     """One list of a data file."""
 
     def __init__(self, listed: str) -> None:
         self.listed = [term.strip() for term in listed.split(",")]
         self._ranks = {plain_words(term).replace(" ", ""): rank for rank, term in reversed([*enumerate(self.listed)])}
-        self._needles = [" " * (term[0] != "*") + plain_words(term) + " " * (term[-1] != "*") for term in self.listed]
+        self._needles = tuple(map(_needle, self.listed))
 
     def rank(self, text: str) -> int | None:
         """Return the position of the term that is the whole text."""
@@ -42,6 +56,14 @@ class Terms:
         """Tell whether one of the terms is somewhere in the text."""
         padded = f" {plain_words(text)} "
         return any(needle in padded for needle in self._needles)
+
+    def start(self, text: str) -> bool:
+        """Tell whether the text starts with one of the terms."""
+        return f" {plain_words(text)} ".startswith(self._needles)
+
+    def removed_from(self, text: str) -> str:
+        """Return the text's plain words without the terms."""
+        return re.sub("|".join(self._needles), " ", f" {plain_words(text)} ")
 
 
 @cache

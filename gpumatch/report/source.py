@@ -76,7 +76,7 @@ class ReportInput:
         columns = {role: found.get(role, absent) for role in LABEL}
         columns |= {role: _by_value(tidy, found[role]) for role, tidy in TIDY.items() if role in found}
         columns["account"] = found["account"] if "account" in found else pa.repeat(ONLY_ACCOUNT, len(batch))
-        if self._descriptors.fallback:
+        if self._descriptors.columns[1:]:
             columns["descriptor"] = self._descriptors.read(batch)
         if "date" in found:
             dates = self._dates.read(self._dates_of(batch))
@@ -123,9 +123,10 @@ class ReportInput:
             return dates
         dates = dates.cast(pa.string())
         lacks_amount = reduce(pc.and_, (batch[column].is_null() for column in self._amounts), bool(self._amounts))
-        suspects = pc.if_else(pc.or_(batch[self.columns["merchant_name"]].is_null(), lacks_amount), dates, None)
-        is_wording = pc.match_substring_regex(suspects, r"(?i)^\D*$|total|[a-z]{4}.*[ :]")
-        return pc.if_else(is_wording.fill_null(False), None, dates)
+        lacks_name = batch[self.columns["merchant_name"]].is_null()
+        suspects = pc.if_else(pc.or_(lacks_name, lacks_amount), dates, None)
+        is_wording = pc.match_substring_regex(suspects, r"(?i)^\D*$|total|[a-z]{4}.*[ :]").fill_null(False)
+        return pc.if_else(pc.or_(is_wording, pc.and_(lacks_name, lacks_amount)), None, dates)
 
 
 @contextmanager
@@ -147,10 +148,9 @@ def _columns_by_role(export: Export) -> dict[str, str]:
     found: dict[str, str | None] = {"descriptor": export.descriptors.main}
     found |= {role: column for role, column in export.sample.answers.items() if role in ANSWERS}
     if money := export.money:
-        found |= zip(("amount", "credit"), (column.name for column in money.amounts.columns), strict=False)
-        found |= {"currency": money.currencies.column, "status": money.status}
-        found["direction"] = money.direction.name if money.direction else None
-        found["balance"] = money.balance.column if money.balance else None
+        found |= zip(("amount", "credit"), money.amounts.names, strict=False)
+        hints = {"status": next(iter(money.statuses), None), "direction": money.direction, "balance": money.balance}
+        found |= {"currency": money.currencies.column} | {role: hint.name for role, hint in hints.items() if hint}
     found |= {"date": export.date, "account": export.account, "mcc": export.mcc, "kind": export.kind}
     found["year"] = None if export.date else find_column(export.sample.columns, ["year"])
     return {role: column for role, column in found.items() if column is not None}
