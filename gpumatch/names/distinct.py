@@ -1,5 +1,6 @@
 """From rows to their distinct names. A name is known by the number of the first row that holds it."""
 
+import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
@@ -110,7 +111,7 @@ def read_merged(table: pa.Table, first_row: int, device: Device) -> NamePartitio
     words, kinds = part.names.normal.words, part.names.block ^ part.names.normal.form
     if not words.sizes().all():
         words = words.where(words.sizes() > 0, part.keys.key)
-    firsts, numbers = _distinct(words, kinds)
+    firsts, numbers = distinct_with(words, kinds)
     names, rows = part.names.take(firsts), replace(part.rows, name=numbers[part.rows.name])
     copies = group_sums(numbers, part.keys.copies, len(firsts))
     keys = NameKeys(words.take(firsts), kinds[firsts], names.row, names.row, copies, device=device)
@@ -137,6 +138,20 @@ def pick_names(part: NamePartition, rows: Array, first_row: int) -> DistinctName
     return part.names.take(part.rows.name[rows - first_row])
 
 
+def distinct_with(keys: Text, kinds: Array) -> tuple[Array, Array]:
+    """Return the first row of each distinct pair of a key and a kind, in order, and which of those each row equals."""
+    if len(keys) < 2:
+        return keys.device.xp.arange(len(keys)), keys.device.xp.arange(len(keys))
+    firsts, numbers = distinct_strings(keys)
+    if (kinds[firsts][numbers] == kinds).all():
+        return firsts, numbers
+    device, rows = keys.device, keys.device.xp.arange(len(keys))
+    pairs, groups = device.factorize(numbers << 31 | device.factorize(kinds)[1])
+    first_copies = group_minimums(groups, rows, len(pairs), len(rows))[groups]
+    is_first = first_copies == rows
+    return np.flatnonzero(is_first), (is_first.cumsum() - 1)[first_copies]
+
+
 def _marked(names: DistinctNames, marks: Array) -> DistinctNames:
     return names if marks.all() else names.take(np.flatnonzero(marks))
 
@@ -156,9 +171,9 @@ def _read(
         blocks = hash_strings(_checked(table["block"], device).translate(_in_capitals))
     if "copies" in table.column_names:
         input_rows, copies = (xp.asarray(to_numpy(table[column])) for column in ("input_row", "copies"))
-    spelling_rows, spellings = _distinct(written, blocks)
+    spelling_rows, spellings = distinct_with(written, blocks)
     keys = key_of(_only(written, spelling_rows))
-    firsts, numbers = _distinct(keys, blocks[spelling_rows])
+    firsts, numbers = distinct_with(keys, blocks[spelling_rows])
     keys, firsts, numbers = _only(keys, firsts), spelling_rows[firsts], numbers[spellings]
     rows, blocks, (normal, hashes) = firsts + first_row, blocks[firsts], describe(keys)
     return NamePartition(
@@ -187,30 +202,17 @@ def _respelt(text: Text, respell: Callable[[str], str]) -> Text:
 
 
 def _in_capitals(character: str) -> str:
-    return _plain_spaces(character).upper()
+    """Return a character in capitals, with any accent apart from it, as some systems save it."""
+    return unicodedata.normalize("NFKD", _plain_spaces(character)).upper()
 
 
 def _plain_spaces(character: str) -> str:
     return " " if character.isspace() else character
 
 
-def _distinct(keys: Text, kinds: Array) -> tuple[Array, Array]:
-    """Return the first row of each distinct pair of a key and a kind, in order, and which of those each row equals."""
-    if len(keys) < 2:
-        return keys.device.xp.arange(len(keys)), keys.device.xp.arange(len(keys))
-    firsts, numbers = distinct_strings(keys)
-    if (kinds[firsts][numbers] == kinds).all():
-        return firsts, numbers
-    device, rows = keys.device, keys.device.xp.arange(len(keys))
-    pairs, groups = device.factorize(numbers << 31 | device.factorize(kinds)[1])
-    first_copies = group_minimums(groups, rows, len(pairs), len(rows))[groups]
-    is_first = first_copies == rows
-    return np.flatnonzero(is_first), (is_first.cumsum() - 1)[first_copies]
-
-
 def _with_originals(keys: NameKeys) -> NameKeys:
     """Return keys from several partitions, which came in order, with their originals and without their text."""
-    firsts, numbers = _distinct(keys.key, keys.kind)
+    firsts, numbers = distinct_with(keys.key, keys.kind)
     copies, empty = group_sums(numbers, keys.copies, len(firsts)), Text.with_sizes(numbers * 0, keys.device)
     return replace(keys, key=empty, original=keys.row[firsts][numbers], copies=copies[numbers])
 

@@ -25,7 +25,7 @@ from gpumatch.names.distinct import DistinctNames, NamePartition, read_normalize
 from gpumatch.names.joining import MARGIN, BestMatches, Decider, best_matches, window_for
 from gpumatch.names.neighbours import POSTED, Postings
 from gpumatch.names.normalizer import DATA, NormalNames
-from gpumatch.names.numbered import Numbered
+from gpumatch.names.numbered import Numbered, wanted_rows
 from gpumatch.names.register import Register
 from gpumatch.names.word_counts import RegisterWords, SlotCounts, word_slots
 from gpumatch_kernels.names.neighbours import PostingBuffers
@@ -144,7 +144,7 @@ class SavedRegister:
         for field in POSTED:
             self._file.check(f"postings.{field}", starts, stops)
         pairs = self._postings.beside(probes, window, positions).near_the_closest(MARGIN)
-        found = self._names(np.unique(pairs.row))
+        found = self._names(wanted_rows(pairs, "row"))
         return best_matches(part, found.to(device), pairs.to(device), self.words, decider)
 
     def _names(self, rows: Array) -> DistinctNames:

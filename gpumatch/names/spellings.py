@@ -1,13 +1,17 @@
 """Setting repeated rows aside before a job, and giving them their answers afterwards."""
 
 from dataclasses import dataclass
+from operator import getitem
 
 import numpy as np
 import pyarrow as pa
 
-from gpumatch.compute.arrays import count_values, starts_run, to_numpy
+from gpumatch.compute.arrays import count_values
+from gpumatch.compute.device import Device
 from gpumatch.compute.partitions import Parts, Runner
-from gpumatch.compute.text import STRING
+from gpumatch.compute.string_index import hash_strings
+from gpumatch.compute.text import STRING, Text
+from gpumatch.names.distinct import distinct_with
 from gpumatch.names.numbered import ROWS_PER_PARTITION, Numbered
 from gpumatch_kernels.primitives import Array
 
@@ -25,8 +29,9 @@ class Spellings:
 
     @staticmethod
     def of(runner: Runner, given: Numbered[pa.Table]) -> "Spellings":
-        positions = runner.map(_positions, given.parts)
-        distinct = Numbered.of(runner, runner.map(_first_rows, given.parts, positions, given.first_rows))
+        found = runner.map(_first_rows, given.parts, given.first_rows, runner.device)
+        tables, positions = (runner.map(getitem, found, part) for part in range(2))
+        distinct = Numbered.of(runner, tables)
         return Spellings(distinct.evened(runner), distinct.bounds, positions)
 
     def for_each_row(self, runner: Runner, answers: Parts[pa.Table]) -> Parts[pa.Table]:
@@ -35,20 +40,14 @@ class Spellings:
         return runner.map(_repeated, by_input.parts, self.positions)
 
 
-def _positions(table: pa.Table) -> Array:
-    """Number the distinct rows in the order in which they first occur."""
-    names, *blocks = (_numbers(column.combine_chunks()) for column in table.columns)
-    return _numbers(pa.array(names.astype(np.int64) << 31 | blocks[0])) if blocks else names
-
-
-def _numbers(values: pa.Array) -> Array:
-    return to_numpy(values.dictionary_encode(null_encoding="encode").indices)
-
-
-def _first_rows(table: pa.Table, positions: Array, first_row: int) -> pa.Table:
-    firsts = np.flatnonzero(starts_run(np.maximum.accumulate(positions)))
+def _first_rows(table: pa.Table, first_row: int, device: Device) -> tuple[pa.Table, Array]:
+    """Return a table's spellings, and each row's position among them."""
+    blocks = device.xp.zeros(len(table), np.int8)
+    if "block" in table.column_names:
+        blocks = hash_strings(Text.of(table["block"], device))
+    firsts, positions = map(device.to_host, distinct_with(Text.of(table["name"], device), blocks))
     distinct = table.take(firsts).append_column("input_row", [firsts + first_row])
-    return distinct.append_column("copies", [count_values(positions, len(firsts))])
+    return distinct.append_column("copies", [count_values(positions, len(firsts))]), positions
 
 
 def _repeated(answers: pa.Table, positions: Array) -> pa.Table:

@@ -65,6 +65,8 @@ def link_glued(data: Array, pair: Alignment, place: int, stop: int, other: int, 
         if max(size, other_size) > shared:
             return
         if size == other_size:
+            if end + other_end - place - other == 2:
+                return  # equal words that are still free are numbers out of order
             join(pair, place, end, other, other_end, GLUED, 0)
             return
         following = end if size < other_size else other_end
@@ -97,16 +99,22 @@ def link_form(data: Array, lists: PhraseBuffers, pair: Alignment, place: int, ot
 
 
 def link_same_words(names: ComparedNames, left: int, right: int, pair: Alignment) -> tuple[int, int]:
-    """Place the words of two names and link the equal ones. Return the place after each name's last word."""
-    data, bounds, links = names.words.data, pair.bounds, pair.links
+    """Place the words of two names and link the equal ones. Return the place after each name's last word.
+
+    Numbers of one length must keep their order, so that FUND 1 SERIES 2 is not FUND 2 SERIES 1.
+    """
+    data, traits, bounds, links = names.words.data, names.traits, pair.bounds, pair.links
     stop, right_stop = place_words(names, left, 0, pair), place_words(names, right, RIGHT, pair)
+    last_digits, after_number = 0, RIGHT
     for place in range(stop):
-        sound = names.traits.sounds[pair.words[place]]
-        for other in range(RIGHT, right_stop):
-            is_alike = links[other] == MISSING and names.traits.sounds[pair.words[other]] == sound
+        word = pair.words[place]
+        digits = traits.sizes[word] if traits.kinds[word] == NUMBER else -1
+        for other in range(after_number if digits == last_digits else RIGHT, right_stop):
+            is_alike = traits.sounds[pair.words[other]] == traits.sounds[word] and links[other] == MISSING
             if is_alike and equal_spans(data, bounds[place], bounds[place + 1], data, bounds[other], bounds[other + 1]):
-                links[place], pair.costs[place], pair.partners[place] = SAME, 0, other
-                links[other], pair.costs[other], pair.partners[other] = SAME, 0, place
+                join(pair, place, place + 1, other, other + 1, SAME, 0)
+                if digits > 0:
+                    last_digits, after_number = digits, other + 1
                 break
     return stop, right_stop
 

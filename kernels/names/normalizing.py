@@ -78,7 +78,8 @@ def is_ordinal_ending(first: int, second: int) -> bool:
 def cut_words(data: Array, start: int, stop: int, steps: int, cut: CutName, head: int) -> int:
     """Write a name's words from word `head` on, and return the number after the last.
 
-    Letters with only a dot between them are one word. Numbers lose their leading zeros and ordinal endings.
+    Letters with only a dot between them are one word. Numbers lose their ordinal endings, and their leading zeros
+    unless they follow a decimal point.
     """
     word, size, at, depth, initial_end = head, start, start, 0, -2
     cut.bounds[word] = size
@@ -97,7 +98,8 @@ def cut_words(data: Array, start: int, stop: int, steps: int, cut: CutName, head
         if follows_number and end - at == 2 and is_ordinal_ending(byte, data[at + 1]):
             at = end
             continue
-        while splits and end - at > 1 and data[at] == ZERO:
+        is_fraction = at > start + 1 and data[at - 1] == DOT and is_digit(data[at - 2])
+        while splits and not is_fraction and end - at > 1 and data[at] == ZERO:
             at += 1
         if end - at == 1 and A <= byte <= Z:
             word -= initial_end == at - 1 and data[at - 1] == DOT

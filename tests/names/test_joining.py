@@ -7,7 +7,7 @@ import polars as pl
 import pyarrow as pa
 import pytest
 
-from gpumatch import InputError, dedupe, join
+from gpumatch import InputError, dedupe, join, match
 from gpumatch.compute.device import CPU
 from gpumatch.compute.partitions import Parts, Runner
 from gpumatch.jobs.names import RegisterRows, grouped_columns, joined_columns
@@ -204,6 +204,27 @@ def test_a_group_is_named_after_its_commonest_name():
 )
 def test_names_that_only_share_words_stay_apart(names):
     assert len(groups_of(names)) == len(names)
+
+
+@pytest.mark.parametrize(
+    ("name", "other", "is_match"),
+    [
+        ("Harbour Fund 1 Series 2", "Harbour Fund 2 Series 1", False),
+        ("Harbour Trust 2019-1 Class 3", "Harbour Trust 2019-3 Class 1", False),
+        ("Harbour 2.05% Notes", "Harbour 2.5% Notes", False),
+        ("Harbour Fund II 2019", "2019 Harbour Fund II", True),
+        ("Harbour Fund No. 02", "Harbour Fund 2", True),
+    ],
+)
+def test_a_number_s_place_and_decimals_count(name, other, is_match):
+    assert (join([name], [other])["right_row"].null_count == 0) == is_match
+    assert (len(groups_of([name, other])) == 1) == is_match
+    assert len(match([name], [other])) == is_match
+
+
+def test_a_block_agrees_however_its_accents_are_saved():
+    left, right = (pa.table({"name": ["Hellwerk"], "town": [town]}) for town in ("K\u00f6ln", "KO\u0308LN"))
+    assert join(left, right, on="name", block="town")["right_row"].to_pylist() == [0]
 
 
 def test_groups_do_not_chain():
