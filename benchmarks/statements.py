@@ -1,6 +1,6 @@
 """How well statement lines are read: their types, their names, and how far the confidence can be trusted.
 
-    python -m benchmarks.statements DATA_FOLDER CASES_FOLDER [lines|cases|wrapped|months]...
+    python -m benchmarks.statements DATA_FOLDER CASES_FOLDER [lines|cases|wrapped|companies|months]...
 
 A file of labelled lines has the columns layout, descriptor, type and merchant, with `|` between accepted answers. Each
 layout is standardized on its own, as one bank's export would be.
@@ -17,14 +17,20 @@ from random import Random
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from benchmarks.harness import Row, argument_parser, publish
 from gpumatch import standardize
+from gpumatch.compute.text import Text
+from gpumatch.merchants.corpus.wording import wording_of
+from gpumatch.merchants.reading.reader import Reader
+from gpumatch.merchants.words.data_files import DataFiles
 
 SURE = 0.9
 WRAPPED = 400
+COMPANY_LISTS, COMPANIES = ("vendors.labelled.parquet", "gleif.parquet"), 10_000
 UNSEEN_LAYOUTS = (
     "RECUR DEBIT CRD PMT00/00 {:<23} 800-5550142   ON 434256XXXXXX0000 000000000000000",
     "CARD SPEND 00 MAR {} TORONTO ON AUTH 000000",
@@ -62,6 +68,16 @@ def by_layout(lines: Iterable[Line]) -> list[list[Line]]:
 def half_of(line: Line) -> int:
     """Return 1 or 2, by a hash of the layout's name."""
     return 1 + hashlib.sha256(line["layout"].encode()).digest()[0] % 2
+
+
+def read_companies(path: Path) -> list[str]:
+    """Return the distinct names in a list of companies."""
+    return [name for name in pq.read_table(path, columns=["name"])["name"].unique().to_pylist() if name]
+
+
+def is_kept_out(company: str) -> bool:
+    """Tell whether a company's name is in the half that the reader is not fitted on."""
+    return hashlib.sha256(company[:6].upper().encode()).digest()[0] % 2 == 1
 
 
 def is_right(line: Line, answer: Mapping[str, Any]) -> bool:
@@ -127,6 +143,21 @@ def wrapped(data: Path, _: Path) -> Iterator[Row]:
     yield {"file": "all unseen layouts", "lines": len(bare) * len(shares), "right": float(np.mean(shares))}
 
 
+def companies(data: Path, _: Path) -> Iterator[Row]:
+    """Yield how many plain names of companies are read as a merchant that starts as they do, in a list and alone."""
+    for file in COMPANY_LISTS:
+        names = list(filter(is_kept_out, read_companies(data / "names" / file)))
+        names = Random(0).sample(names, min(len(names), COMPANIES))
+        text = Text.of(pa.array(names))
+        for how, learned in (("in a list", wording_of(text, DataFiles())), ("alone", ())):
+            parts = Reader.of(DataFiles(), learned).read(text).to_arrow().to_pylist()
+            right = [
+                part["merchant_type"] == 0 and _letters(name).startswith(_letters(part["text"]))
+                for name, part in zip(names, parts, strict=True)
+            ]
+            yield {"file": f"{file}, {how}", "lines": len(names), "right": float(np.mean(right))}
+
+
 def months(data: Path, _: Path) -> Iterator[Row]:
     """Yield the share of a Birmingham month's descriptors that are grouped otherwise than in the whole corpus."""
     rows = pq.read_table(data / "cards" / "birmingham.parquet").drop_null()
@@ -139,7 +170,7 @@ def months(data: Path, _: Path) -> Iterator[Row]:
         yield {"file": f"Birmingham, {month}", "lines": len(descriptors), "grouped otherwise": float(differs.mean())}
 
 
-PARTS = {part.__name__: part for part in (lines, cases, wrapped, months)}
+PARTS = {part.__name__: part for part in (lines, cases, wrapped, companies, months)}
 
 
 def main() -> None:

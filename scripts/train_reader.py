@@ -1,11 +1,11 @@
 """Fit the reader's models, and write them to gpumatch/merchants/data/reader.npz.
 
     pip install -e '.[train-reader]'
-    python -m scripts.train_reader CARDS_FOLDER
+    python -m scripts.train_reader DATA_FOLDER
 
-The tags and the types are fitted on made-up statements. Their names are the descriptors of the folder's card corpora,
-but for those in its `*.labels.csv`, which judge the result. The probability keeps its weights until
-`scripts.calibrate_reader` is run.
+The tags and the types are fitted on made-up statements. Their shops are the descriptors of the corpora in `cards/`, but
+for those in its `*.labels.csv`, which judge the result. Some of their billers are from the lists of companies in
+`names/`, of which half are kept out. The probability keeps its weights until `scripts.calibrate_reader` is run.
 """
 
 import argparse
@@ -15,6 +15,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
+from random import Random
 
 import numpy as np
 import pyarrow as pa
@@ -22,6 +23,7 @@ import pyarrow.parquet as pq
 from scipy import sparse
 from sklearn.linear_model import LogisticRegression
 
+from benchmarks.statements import COMPANY_LISTS, is_kept_out, read_companies
 from gpumatch.compute.arrays import offsets_of
 from gpumatch.compute.device import CPU
 from gpumatch.compute.text import STRING, Text
@@ -38,7 +40,7 @@ from scripts.labelled_cards import read_rows
 from scripts.statements import lines as purpose
 from scripts.statements.files import made_up_files
 from scripts.statements.lines import Line
-from scripts.statements.sources import usable_names
+from scripts.statements.sources import RealNames, usable_names
 
 TAG_TEMPLATES = (
     "word", "word-1", "word+1", "word mark", "word mark+1", "ending",
@@ -59,6 +61,7 @@ TYPE_TEMPLATES = (
     "strong_kind named_kind party", "strong_kind named_kind place", "strong_kind weak_kind place",
 )  # fmt: skip
 LINES = 90_000
+COMPANIES, LONGEST_COMPANY = 6000, 45
 EPOCHS = 7
 LEFT_OUT, WORDS_LEFT_OUT = 0.08, 0.25
 TO_LOG_ODDS = 7
@@ -84,6 +87,17 @@ def card_names(cards: Path) -> list[str]:
     tables = [pq.read_table(path, columns=["descriptor"]) for path in sorted(cards.glob("*.parquet"))]
     descriptors = {text for table in tables for text in table["descriptor"].unique().drop_null().to_pylist()}
     return usable_names(list(descriptors - held_out))
+
+
+def company_names(folder: Path) -> list[str]:
+    """Return the companies that made-up lines may use: as many from each list, and none that judge the result."""
+    chosen = []
+    for file in COMPANY_LISTS:
+        usable = [
+            name for name in read_companies(folder / file) if len(name) <= LONGEST_COMPANY and not is_kept_out(name)
+        ]
+        chosen += Random(0).sample(usable, min(len(usable), COMPANIES))
+    return chosen
 
 
 def as_file(lines: Sequence[Line]) -> File:
@@ -188,23 +202,24 @@ def _whole(weights: Array) -> Array:
     return whole
 
 
-def fit(cards: Path, lines: int = LINES) -> ReaderModel:
+def fit(data: Path, lines: int = LINES) -> ReaderModel:
     """Return new models of the tags and the types, with the shipped weights of the probability."""
     signs = ReaderModel.load().sign_weights if SHIPPED_MODEL.exists() else np.zeros(SIGNS, np.int64)
     templates = np.array(TAG_TEMPLATES), np.array(TYPE_TEMPLATES)
     no_weights = np.zeros((0, t.TAGS), np.int16)
     blank = ReaderModel(*templates, np.zeros(0, np.int32), no_weights, np.zeros((t.TAGS, t.TAGS), np.int16), signs)
+    names = RealNames(card_names(data / "cards"), company_names(data / "names"))
     # The last files are kept from the tagger, so that the types are fitted on some of its mistakes too.
-    files = [as_file(lines) for lines in made_up_files(card_names(cards), lines) if lines]
+    files = [as_file(lines) for lines in made_up_files(names, lines) if lines]
     return fit_types(files, fit_tags(files[: len(files) * 5 // 6], blank))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("cards", type=Path)
+    parser.add_argument("data", type=Path)
     parser.add_argument("--lines", type=int, default=LINES, help="how many lines to make up")
     options = parser.parse_args()
-    fit(options.cards, options.lines).save()
+    fit(options.data, options.lines).save()
 
 
 if __name__ == "__main__":

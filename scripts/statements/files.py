@@ -1,20 +1,20 @@
-"""Whole made-up files: card feeds, one bank's statements, and mixtures of many banks, from one line up."""
+"""Whole made-up files: card feeds, lists of companies, one bank's statements, and mixtures of many banks."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from random import Random
 
 from scripts.statements.layouts import Layout, random_layout, random_other_layout, with_invented_words, written_layouts
 from scripts.statements.lines import Line, Statement
-from scripts.statements.sources import COUNTRIES, Sources
+from scripts.statements.sources import COUNTRIES, RealNames, Sources
 
 SIZES = (1, 1, 1, 2, 2, 3, 3, 4, 5, 6, 8, 10, 14, 20, 30)
-KINDS_OF_FILE = {"cards": 10, "bank": 38, "mixed": 24, "renamed": 6, "random": 16}
+KINDS_OF_FILE = {"cards": 10, "companies": 4, "bank": 38, "mixed": 24, "renamed": 6, "random": 16}
 
 
-def made_up_files(card_names: Sequence[str], lines: int, seed: int = 0) -> Iterator[list[Line]]:
+def made_up_files(names: RealNames, lines: int, seed: int = 0) -> Iterator[list[Line]]:
     """Yield files until they have so many lines in all."""
     random = Random(seed)
-    sources = [Sources(country, card_names, seed) for country in COUNTRIES.values()]
+    sources = [Sources(country, names, seed) for country in COUNTRIES.values()]
     while lines > 0:
         (source,) = random.choices(sources, [country.share for country in COUNTRIES.values()])
         file = [line for line in _file(source, random) if line.text.strip()]
@@ -25,9 +25,9 @@ def made_up_files(card_names: Sequence[str], lines: int, seed: int = 0) -> Itera
 def _file(sources: Sources, random: Random) -> list[Line]:
     statement, size, country = Statement(sources, random), random.choice(SIZES), sources.country
     (kind,) = random.choices(list(KINDS_OF_FILE), list(KINDS_OF_FILE.values()))
-    if kind == "cards":
+    if kind in ("cards", "companies"):
         statement.masks_digits = False
-        return [statement.line(Layout("m", "{N}")) for _ in range(2 * size)]
+        return [statement.line(Layout("m", "{N}" if kind == "cards" else "{G}")) for _ in range(2 * size)]
     own = written_layouts()[country.code]
     general = written_layouts()["ANY"] + written_layouts()["ENGLISH"] * (2 * (country.language == "en"))
     purchases = [layout for layout in own if layout.kind in "ma"]

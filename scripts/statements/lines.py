@@ -119,6 +119,10 @@ class Statement:
                 return self._value("L", width)
             case "B":  # a biller or an employer
                 return sources.company(random), NAME
+            case "G":  # a company's name as a register has it
+                return random.choice(sources.company_names), NAME
+            case "I":  # a word of the bank's that no list has
+                return invented_word(random), WORDING
             case "L":  # a lender
                 self.is_person = True  # so that a biller's words are enough to make it a repayment
                 return self._phrase("lender"), NAME

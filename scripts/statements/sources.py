@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
 from random import Random
-from typing import Any
+from typing import Any, NamedTuple
 
 from gpumatch.merchants.words.data_files import SHIPPED, DataFiles
 
@@ -24,6 +24,11 @@ class Country:
     """Faker's."""
     share: float
     """How often a made-up file is from there."""
+
+
+class RealNames(NamedTuple):
+    cards: Sequence[str]
+    companies: Sequence[str]
 
 
 COUNTRIES = {
@@ -53,51 +58,13 @@ LEGAL_FORMS = {
     "fi": ["OY", "Oyj", "UAB", "AS"],
     "pl": ["SP. Z O.O.", "S.A.", "s.r.o.", "d.o.o."],
 }
-MEMOS = [
-    "rent",
-    "dinner",
-    "lunch",
-    "birthday",
-    "holiday",
-    "tickets",
-    "gift",
-    "thanks",
-    "groceries",
-    "bills",
-    "car",
-    "school",
-    "invoice",
-    "order",
-    "contract",
-    "policy",
-    "membership",
-    "subscription",
-    "monthly",
-    "electricity",
-    "water",
-    "internet",
-    "phone",
-    "Miete",
-    "Beitrag",
-    "Abschlag",
-    "Strom",
-    "Bestellung",
-    "huur",
-    "boodschappen",
-    "contributie",
-    "premie",
-    "loyer",
-    "abonnement",
-    "cadeau",
-    "alquiler",
-    "cena",
-    "affitto",
-    "regalo",
-    "aluguel",
-    "hyra",
-    "husleje",
+MEMOS = (
+    "rent", "dinner", "lunch", "birthday", "holiday", "tickets", "gift", "thanks", "groceries", "bills", "car",
+    "school", "invoice", "order", "contract", "policy", "membership", "subscription", "monthly", "electricity", "water",
+    "internet", "phone", "Miete", "Beitrag", "Abschlag", "Strom", "Bestellung", "huur", "boodschappen", "contributie",
+    "premie", "loyer", "abonnement", "cadeau", "alquiler", "cena", "affitto", "regalo", "aluguel", "hyra", "husleje",
     "czynsz",
-]
+)  # fmt: skip
 _SYLLABLES = [
     start + vowel for start in [*"bcdfghjklmnprstvz", "br", "tr", "st", "sk", "pl", "kr"] for vowel in "aeiou"
 ]
@@ -123,7 +90,7 @@ def wording() -> dict[tuple[str, str], list[str]]:
         if heading := re.match("# ([a-z]{2}): ", line):
             language = heading[1]
         elif not line.startswith("#"):
-            phrase, kind = line.split("\t")
+            phrase, kind, *_ = line.split("\t")
             phrases[language, kind].append(phrase)
     phrases["en", "wallet"] = listed("wallets")
     return phrases
@@ -166,11 +133,11 @@ def _towns() -> dict[str, list[tuple[str, str, float]]]:
 class Sources:
     """What one country's lines are filled with."""
 
-    def __init__(self, country: Country, card_names: Sequence[str], seed: int) -> None:
+    def __init__(self, country: Country, names: RealNames, seed: int) -> None:
         self.country, random = country, Random(seed)
         fake: Any = import_module("faker").Faker(country.locale)
         fake.seed_instance(seed)
-        self.card_names = card_names
+        self.card_names, self.company_names = names
         self.given, self.surnames = ([draw() for _ in range(300)] for draw in (fake.first_name, fake.last_name))
         self.streets = [fake.street_address().splitlines()[-1] for _ in range(150)]
         self.brands = _brands()[country.code] + random.sample(_brands()[""], 300)
@@ -205,6 +172,8 @@ class Sources:
 
     def company(self, random: Random) -> str:
         """Return the name of a business that sends bills or pays wages."""
+        if random.random() < 0.2:
+            return random.choice(self.company_names)
         kind = random.random()
         if kind < 0.3:
             name = random.choice(self.brands)

@@ -4,21 +4,22 @@ Text that repeats around many different names is wording, in any language. Every
 nothing depends on the order of the rows or on which of them share a partition.
 """
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from gpumatch.compute.arrays import starts_run
+from gpumatch.compute.device import Device
 from gpumatch.compute.partitions import Parts, Runner, by_text, column_of
 from gpumatch.compute.records import Columns
 from gpumatch.compute.string_index import distinct_strings, hash_strings
 from gpumatch.compute.text import Text
-from gpumatch.merchants.reading.reader import ENDS_IN_TOWNS, FIELD_START
+from gpumatch.merchants.reading.reader import ENDS_IN_TOWNS, FIELD_START, STYLE, Reader
 from gpumatch.merchants.reading.record import LearnedWording
 from gpumatch.merchants.reading.spelling import as_lines
-from gpumatch.merchants.reading.tokens import GRAIN, SplitLines, in_batches
-from gpumatch.merchants.reading.vocabulary import ReaderVocabulary
+from gpumatch.merchants.reading.tokens import GRAIN, in_batches
 from gpumatch.merchants.words.data_files import DataFiles
 from gpumatch_kernels.merchants.reading import tokens as t
 from gpumatch_kernels.merchants.reading.learning import (
@@ -36,6 +37,7 @@ from gpumatch_kernels.primitives import Array
 SAMPLE = 100_000
 """About so many descriptors are learned from, chosen by their hashes."""
 MOST_WORDS = 1000
+LARGE_PRIME = (1 << 31) - 1
 COMMONNESS = {t.REPEATED: (2, 0.1), t.FREQUENT: (4, 0.25), t.PERVASIVE: (4, 0.6)}
 """How many of the corpus's names a word must be around, and what share of them."""
 CERTAIN = 6, 0.5
@@ -46,6 +48,11 @@ space comes between them, as after the name of a shopping centre."""
 LEAST_SHARE_OF_LINES = 0.35
 FEWEST_LINES = 3
 MOST_SIGNS_NEEDED = 50
+FEWEST_PLAIN_LINES, PLAIN_SHARE = 8, 0.15
+"""So many lines are a list of names if under this share have wording. With twice the share, they are statements."""
+FEWEST_SELLERS, LEAST_SELLER_SHARE = 2, 0.2
+"""Some letters are a glued prefix if so many of the names after them, and such a share, also occur without them."""
+CONSONANTS = re.compile("(?!WWW)[B-DF-HJ-NP-TV-XZ]+")
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,7 +86,8 @@ def wording_of(descriptors: Text, files: DataFiles) -> LearnedWording:
     """Return what all of some distinct descriptors show of their wording."""
     noted = [_take_notes(lines, files) for lines in in_batches(as_lines(descriptors))]
     lines = LineNotes(*map(np.concatenate, zip(*(lines for lines, _ in noted), strict=True)))
-    return (*_about_words(_Mentions.concatenate([words for _, words in noted]), lines), *_about_lines(lines))
+    of_words = _about_words(_Mentions.concatenate([words for _, words in noted]), lines)
+    return (*of_words, *_glued_prefixes(lines, descriptors.device), *_about_lines(lines, of_words))
 
 
 def _sampled(rows: Any, share: float) -> _Sampled:
@@ -95,10 +103,10 @@ def _wording_of_sample(sample: _Sampled, files: DataFiles) -> LearnedWording:
 
 def _take_notes(lines: Text, files: DataFiles) -> tuple[LineNotes, _Mentions]:
     device, xp = lines.device, lines.device.xp
-    tokens = SplitLines.of(lines, ReaderVocabulary.of(files).on(device)[0])
+    tokens = Reader.of(files).split(lines)
     line, positions = tokens.positions()
     first_words = np.searchsorted(line, xp.arange(len(lines)))
-    of_lines = LineNotes(*(xp.empty(len(lines), np.int64) for _ in LineNotes._fields))
+    of_lines = LineNotes(*(xp.zeros(len(lines), np.int64) for _ in LineNotes._fields))
     of_words = WordNotes(*(xp.zeros(len(positions), np.int64) for _ in WordNotes._fields))
     device.launch(note_words, len(lines), lines.offsets, tokens.buffers, first_words, of_lines, of_words, grain=GRAIN)
     kept = np.flatnonzero((of_words.use != NEVER) & (of_lines.name[line] != 0))
@@ -116,9 +124,7 @@ def _about_words(mentions: _Mentions, lines: LineNotes) -> list[tuple[str, str, 
 
     def count_distinct(values: Array, is_counted: Array) -> Array:
         """Return how many distinct values each word has, among the mentions that are counted."""
-        pairs = np.sort(word[is_counted] << 32 | values[is_counted] & 0xFFFFFFFF)
-        pairs = pairs[starts_run(pairs)]
-        return np.bincount(pairs >> 32, minlength=size) if len(pairs) else np.zeros(size, np.int64, like=word)
+        return _count_distinct(word[is_counted], values[is_counted], size)
 
     all_names = int(starts_run(np.sort(lines.name)).sum())
     names = count_distinct(mentions.name, mentions.use > RELUCTANTLY)
@@ -126,9 +132,7 @@ def _about_words(mentions: _Mentions, lines: LineNotes) -> list[tuple[str, str, 
     # A chain's name before each of its branches is as common as wording, but shows no sign of being any.
     signs = count_distinct(np.where(mentions.sign < 0, mentions.name, mentions.sign), mentions.sign != 0)
     has_signs = signs >= np.clip(names // 10, 2, MOST_SIGNS_NEEDED)
-    wholes = np.sort(lines.whole)
-    is_seen_alone = wholes[np.searchsorted(wholes, mentions.rest) % len(wholes)] == mentions.rest
-    is_seen_alone &= (mentions.use >= FREELY) & (mentions.rest != 0)
+    is_seen_alone = _is_among(mentions.rest, np.sort(lines.whole)) & (mentions.use >= FREELY) & (mentions.rest != 0)
     evidence = np.where(is_seen_alone, mentions.rest, mentions.evidence)
     known, known_apart = (
         count_distinct(hashes, (hashes != 0) & (mentions.use > AS_COMMON))
@@ -156,9 +160,45 @@ def _about_words(mentions: _Mentions, lines: LineNotes) -> list[tuple[str, str, 
     return sorted((text, "", t.LEVEL_NAMES[level]) for _, text, level in ranked[:MOST_WORDS])
 
 
-def _about_lines(lines: LineNotes) -> list[tuple[str, str, str]]:
-    """Return where a fixed-width field starts, and whether lines end in towns, if enough of them show it."""
-    enough = max(FEWEST_LINES, LEAST_SHARE_OF_LINES * len(lines.name))
-    counts = np.bincount(lines.column, minlength=2)[1:]
-    found = [(str(int(counts.argmax()) + 1), "", FIELD_START)] if counts.max() >= enough / 2 + 1 else []
-    return found + [("1", "", ENDS_IN_TOWNS)] * bool(lines.ends_in_place.sum() >= enough)
+def _glued_prefixes(lines: LineNotes, device: Device) -> list[tuple[str, str, str]]:
+    """Return the facilitators' prefixes that run on into the seller's name, as in PPFERNSHOP."""
+    if lines.star.sum() > -FEWEST_LINES or not len(rows := np.flatnonzero(lines.glued_prefix)):
+        return []  # the publisher keeps its stars, or has no facilitators
+    (prefixes, prefix), sellers = device.factorize(lines.glued_prefix[rows]), lines.glued_seller[rows]
+    is_seen, hashes = _is_among(sellers, np.sort(lines.seller)), sellers % LARGE_PRIME
+    names = _count_distinct(prefix, hashes, len(prefixes))
+    seen = _count_distinct(prefix[is_seen], hashes[is_seen], len(prefixes))
+    is_prefix = (seen >= FEWEST_SELLERS) & (seen >= LEAST_SELLER_SHARE * names)
+    found = device.to_host(prefixes[is_prefix]).tolist()
+    texts = (letters.to_bytes(3).lstrip(b"\0").decode("latin-1") for letters in found)
+    # THE, BIO and the like start words of their own.
+    return [(text, "", t.LEVEL_NAMES[t.IS_GLUED_FACILITATOR]) for text in texts if CONSONANTS.fullmatch(text)]
+
+
+def _about_lines(lines: LineNotes, of_words: list[tuple[str, str, str]]) -> list[tuple[str, str, str]]:
+    """Return where a fixed-width field starts, whether lines end in towns, and the style, if the lines show them."""
+    count, with_wording = len(lines.name), int(lines.has_wording.sum())
+    enough = max(FEWEST_LINES, LEAST_SHARE_OF_LINES * count)
+    columns = np.bincount(lines.column, minlength=2)[1:]
+    is_pervaded = any(level == t.LEVEL_NAMES[t.PERVASIVE] for *_, level in of_words)
+    has_statements = is_pervaded or with_wording >= max(FEWEST_LINES, 2 * PLAIN_SHARE * count)
+    has_names = count >= FEWEST_PLAIN_LINES and with_wording < PLAIN_SHARE * count
+    found = {
+        FIELD_START: int(columns.argmax()) + 1 if columns.max() >= enough / 2 + 1 else 0,
+        ENDS_IN_TOWNS: int(lines.ends_in_place.sum() >= enough),
+        STYLE: t.OF_STATEMENTS if has_statements else t.OF_NAMES if has_names else 0,
+    }
+    return [(str(value), "", kind) for kind, value in found.items() if value]
+
+
+def _count_distinct(groups: Array, values: Array, size: int) -> Array:
+    """Return how many distinct values each of `size` groups has. Only a value's lowest 32 bits are compared."""
+    pairs = np.sort(groups.astype(np.int64) << 32 | values & 0xFFFFFFFF)
+    pairs = pairs[starts_run(pairs)]
+    return np.bincount(pairs >> 32, minlength=size) if len(pairs) else np.zeros(size, np.int64, like=groups)
+
+
+def _is_among(values: Array, ordered: Array) -> Array:
+    """Mark the values that occur in a sorted array."""
+    is_found: Array = ordered[np.searchsorted(ordered, values) % len(ordered)] == values
+    return is_found

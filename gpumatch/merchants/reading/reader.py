@@ -26,7 +26,7 @@ from gpumatch_kernels.merchants.reading.writing import write_parts
 from gpumatch_kernels.primitives import Array
 from gpumatch_kernels.text import TextBuffers
 
-FIELD_START, ENDS_IN_TOWNS = "column", "towns"
+ABOUT_LINES = FIELD_START, ENDS_IN_TOWNS, STYLE = "column", "towns", "style"
 """The kinds of learned row that are about whole lines."""
 
 
@@ -62,7 +62,7 @@ class Reader:
         """Return the tags and parts of one batch of `as_lines`, without users' patterns."""
         device, xp, count = lines.device, lines.device.xp, len(lines)
         (words, additions, _), model, learned = self._vocabulary.on(device), self._model.on(device), self._on(device)
-        tokens = SplitLines.of(lines, words, learned.column)
+        tokens = self.split(lines)
         types, margins = xp.empty(count, np.int8), xp.empty(count, np.int32)
         device.launch(tag_lines, count, lines.offsets, tokens.buffers, learned, model, types, margins, grain=GRAIN)
         parts = PartBuffers(
@@ -76,6 +76,10 @@ class Reader:
         found = lines.buffers, tokens.buffers, words, additions.of_entry, learned, types, margins, model.sign_weights
         device.launch(find_parts, count, *found, parts, grain=GRAIN)
         return Tagged(tokens, types, parts)
+
+    def split(self, lines: Text) -> SplitLines:
+        """Return the tokens of one batch of `as_lines`."""
+        return SplitLines.of(lines, self._vocabulary.on(lines.device)[0], self._on(lines.device))
 
     def with_statement_rules(self, lines: Text) -> tuple[Text, Cleaned]:
         """Return lines as users' rules under [statement] leave them, and what the rules took."""
@@ -163,7 +167,7 @@ def _as_buffers(learned: LearnedWording) -> LearnedBuffers:
     """Return what a corpus showed, as a kernel's argument. A released catalog has phrases of the kind `space`."""
     levels = {text: LEVEL_NAMES.index(kind) for text, _, kind in learned if kind in LEVEL_NAMES}
     levels |= {word: IS_WORDING for text, _, kind in learned if kind == "space" for word in text.split()}
-    of_lines = {kind: int(text) for text, _, kind in learned if kind in (FIELD_START, ENDS_IN_TOWNS)}
+    of_lines = {kind: int(text) for text, _, kind in learned if kind in ABOUT_LINES}
     index = StringIndex(Words.of(keys_of(levels)).joined if levels else ())
     as_array = np.array([*levels.values(), 0], np.int32)
-    return LearnedBuffers(index.buffers, as_array, of_lines.get(FIELD_START, 0), of_lines.get(ENDS_IN_TOWNS, 0))
+    return LearnedBuffers(index.buffers, as_array, *(of_lines.get(kind, 0) for kind in ABOUT_LINES))

@@ -14,6 +14,7 @@ from gpumatch_kernels.merchants.reading.tokens import (
     MOST_TOKENS,
     PADDING,
     STEP,
+    LearnedBuffers,
     TokenBuffers,
     VocabularyBuffers,
 )
@@ -30,13 +31,13 @@ class SplitLines:
     buffers: TokenBuffers
 
     @staticmethod
-    def of(lines: Text, vocabulary: VocabularyBuffers, column: int = 0) -> "SplitLines":
-        """Split and describe some lines. An unlisted word that lies across `column` is parted there."""
+    def of(lines: Text, vocabulary: VocabularyBuffers, learned: LearnedBuffers) -> "SplitLines":
+        """Split and describe some lines."""
         device, xp = lines.device, lines.device.xp
         offsets = offsets_of(np.minimum(lines.sizes() // 2 + 2, MOST_TOKENS) * STEP + 2 * PADDING)
         cells, stops = xp.empty(int(offsets[-1]), np.int32), xp.empty(len(lines), np.int64)
         buffers = TokenBuffers(offsets, cells, stops, xp.empty(len(lines.data), np.uint8))
-        device.launch(split_lines, len(lines), lines.buffers, vocabulary, column, buffers, grain=GRAIN)
+        device.launch(split_lines, len(lines), lines.buffers, vocabulary, learned, buffers, grain=GRAIN)
         device.launch(describe_tokens, len(lines), lines.buffers, vocabulary, buffers, grain=GRAIN)
         return SplitLines(lines, buffers)
 

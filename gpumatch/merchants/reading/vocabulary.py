@@ -139,12 +139,12 @@ class ReaderVocabulary:
         return self._add(prefixes, flags), list(names)
 
     def _add_wording(self, files: DataFiles) -> tuple[Array, Array]:
-        wallets = [(wallet, "wallet") for (wallet,) in files.rows("wallets.txt")]
-        phrases, kinds = zip(*wallets, *files.rows("bank_wording.txt", 2), strict=True)
+        wallets = [(wallet, "wallet", "") for (wallet,) in files.rows("wallets.txt")]
+        phrases, kinds, notes = zip(*wallets, *files.rows("bank_wording.txt", 3), strict=True)
         if unknown := set(kinds) - set(t.KIND_NAMES):
             raise InputError(f"bank_wording.txt: {min(unknown)!r} is not one of {', '.join(t.KIND_NAMES[1:])}")
         numbers = np.array([t.KIND_NAMES.index(kind or "card") for kind in kinds])
-        flags = t.IS_ALWAYS_WORDING * (np.array(kinds) == "")
+        flags = t.IS_ALWAYS_WORDING * (np.array(kinds) == "") | t.IS_TELLING * (np.array(notes) == "telling")
         flags |= t.ENDS_COMPOUND * np.array([phrase.startswith("-") for phrase in phrases])
         return self._add(phrases, flags), numbers
 

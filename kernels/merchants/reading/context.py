@@ -5,10 +5,7 @@ from gpumatch_kernels.merchants.reading.tokens import (
     AMPERSAND,
     AT,
     BACK,
-    BAR,
     BEFORE,
-    BLANK,
-    BRACKET,
     BRAND,
     COMMA,
     CURATED,
@@ -21,10 +18,10 @@ from gpumatch_kernels.merchants.reading.tokens import (
     IS_COMMON,
     IS_CONNECTIVE,
     IS_ENGLISH,
-    IS_FACILITATOR,
     IS_PERSON,
     IS_SUFFIX,
     IS_TRADE,
+    IS_WORDING,
     KEY,
     KIND,
     LABEL,
@@ -32,11 +29,8 @@ from gpumatch_kernels.merchants.reading.tokens import (
     LENDER,
     LETTERS,
     LINE,
-    LONGEST_CARD_NAME,
     MARK,
-    MIXED,
     MONTH,
-    NUMBER,
     OPENING,
     PAYEE,
     PLACE,
@@ -46,15 +40,14 @@ from gpumatch_kernels.merchants.reading.tokens import (
     STEP,
     STOP,
     TITLE,
-    VERY_WIDE,
     WHOLE,
     WORD,
     WORDING,
     LearnedBuffers,
+    level_of,
     size_of,
 )
 from gpumatch_kernels.primitives import Array
-from gpumatch_kernels.table import equal_spans, find_key
 
 FARTHEST, LONGEST_RUN = 5, 40
 # What the tokens on one side of a token include. Below these bits is a count of the words that could be a name's.
@@ -69,8 +62,8 @@ def add_context(keys: Array, cells: Array, stop: int, learned: LearnedBuffers) -
     seen, label, run_start = 0, 0, 0
     for token in range(FIRST, stop, STEP):
         if cells[token + FORM] == LETTERS:
-            level = learned.levels[find_key(learned.keys, keys, cells[token + KEY], cells[token + STEP + KEY])]
-            cells[token + LEARNED] = max(cells[token + LEARNED], level if level != IS_FACILITATOR else 0)
+            level = level_of(learned, keys, cells[token + KEY], cells[token + STEP + KEY])
+            cells[token + LEARNED] = max(cells[token + LEARNED], level if level <= IS_WORDING else 0)
             for other in range(FIRST, token, STEP):
                 if cells[other + WORD] == cells[token + WORD]:
                     cells[token + ECHO] |= EARLIER
@@ -89,34 +82,6 @@ def add_context(keys: Array, cells: Array, stop: int, learned: LearnedBuffers) -
     for token in range(stop - STEP, FIRST - STEP, -STEP):
         cells[token + AFTER] = seen
         seen = with_token(seen, cells, token)
-
-
-def is_only_a_name(keys: Array, cells: Array, stop: int, learned: LearnedBuffers) -> bool:
-    """Tell whether a line is no longer than a card's field, and shows no sign of wording, a date or a town.
-
-    Most lines of a card feed are such, and need no tagging.
-    """
-    if cells[stop - STEP + STOP] - cells[FIRST + START] > LONGEST_CARD_NAME or learned.ends_in_towns:
-        return False
-    has_word = False
-    for token in range(FIRST, stop, STEP):
-        mark, form = cells[token + MARK], cells[token + FORM]
-        is_date = cells[token - STEP + FORM] == form == NUMBER and mark != BLANK
-        if is_date and token == FIRST + STEP:  # 24/7 and 20/20 are none
-            before, own = cells[FIRST + KEY], cells[token + KEY]
-            is_date = size_of(cells, token) > 1 and not equal_spans(
-                keys, before, own, keys, own, cells[token + STEP + KEY]
-            )
-        is_stamp = (is_date or form > MIXED) and not has_word  # a name may yet follow
-        is_located = cells[token + PLACE] == REGION_CODE and cells[token - STEP + PLACE] > 0
-        has_field = mark == VERY_WIDE or COMMA <= mark <= BAR or (mark == BRACKET and cells[FIRST + START] > 0)
-        if mark == COMMA and token == FIRST + STEP and cells[token + FLAGS] & IS_PERSON:  # DOE, JANE A
-            has_field = not is_persons_name(cells, FIRST, stop) or (cells[token + PLACE] > 0 and token + STEP == stop)
-        has_field &= is_date or form != NUMBER or token != FIRST + STEP
-        if is_wording(cells, token) or is_date or is_located or has_field or (is_stamp and size_of(cells, token) > 5):
-            return False
-        has_word |= form <= MIXED
-    return has_word
 
 
 def is_wording(cells: Array, token: int) -> bool:

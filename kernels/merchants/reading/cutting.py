@@ -1,6 +1,7 @@
 """Cutting the name out of what the merchant sent: no prefix, store number, reference, web ending or legal suffix."""
 
 from gpumatch_kernels.merchants.compared import AND, packed
+from gpumatch_kernels.merchants.reading.plain import is_company
 from gpumatch_kernels.merchants.reading.splitting import ZERO, flags_of
 from gpumatch_kernels.merchants.reading.tokens import (
     AMPERSAND,
@@ -11,6 +12,7 @@ from gpumatch_kernels.merchants.reading.tokens import (
     CURATED,
     DASH,
     DOT,
+    FIRST,
     FLAGS,
     FORM,
     GLUED,
@@ -21,6 +23,7 @@ from gpumatch_kernels.merchants.reading.tokens import (
     IS_CURATED,
     IS_ENGLISH,
     IS_FACILITATOR,
+    IS_GLUED_FACILITATOR,
     IS_GLUED_SUFFIX,
     IS_LAST_SUFFIX,
     IS_LEADING_SUFFIX,
@@ -64,10 +67,10 @@ from gpumatch_kernels.merchants.reading.tokens import (
     WORD,
     LearnedBuffers,
     VocabularyBuffers,
+    level_of,
     size_of,
 )
 from gpumatch_kernels.primitives import Array
-from gpumatch_kernels.table import find_key
 
 # Why a name stops where it does.
 AT_END, AT_BREAK, AT_SUFFIX, AT_DOMAIN, AT_REFERENCE, AT_STORE = range(6)
@@ -101,14 +104,15 @@ def prefix_at(
     is_spaced = mark == BLANK and flags & TAKES_SPACE > 0 and not (is_one_plain_word and size_of(cells, token) == 2)
     if entry and (is_starred or is_spaced or flags & TAKES_NOTHING or (mark == DASH and flags & TAKES_DASH)):
         return entry, after
+    if mark == GLUED and level_of(learned, keys, cells[token + KEY], cells[after + KEY]) == IS_GLUED_FACILITATOR:
+        return entry if entry else UNLISTED_PREFIX, after
     for after in range(token + STEP, min(token + 4 * STEP, stop), STEP):
         if cells[after + MARK] == STAR and cells[after + FORM] == LETTERS:
             # Card networks give a facilitator three characters. A brand's own, as in UPS*BILLING, are no prefix.
             size = cells[after - STEP + STOP] - cells[token + START]
             is_short = 2 <= size <= LONGEST_UNLISTED_PREFIX and cells[token + BRAND] <= CURATED
             is_short = is_short and cells[after + STOP] - cells[after + START] + (stop - after) // STEP > 3
-            level = learned.levels[find_key(learned.keys, keys, cells[token + KEY], cells[after + KEY])]
-            if is_short or level == IS_FACILITATOR:
+            if is_short or level_of(learned, keys, cells[token + KEY], cells[after + KEY]) == IS_FACILITATOR:
                 return UNLISTED_PREFIX, after
     return NO_PREFIX, token
 
@@ -124,7 +128,9 @@ def after_wallet(cells: Array, token: int, stop: int) -> int:
 def name_start(line: Array, cells: Array, token: int, stop: int) -> tuple[int, int]:
     """Return the token after any WWW, legal form, phone or store number before a name, and the store's token or 0."""
     while token + STEP < stop and (cells[token + KIND] == WEB or cells[token + FLAGS] & IS_LEADING_SUFFIX):
-        if cells[token + KIND] != WEB and (cells[token + STEP + MARK] != BLANK or cells[token + STEP + FORM] > MIXED):
+        is_followed_by_name = cells[token + STEP + MARK] == BLANK and cells[token + STEP + FORM] <= MIXED
+        is_followed_by_name &= token + 2 * STEP < stop or not cells[token + STEP + FLAGS] & IS_LAST_SUFFIX
+        if cells[token + KIND] != WEB and not is_followed_by_name:
             break
         token += STEP
     word, size = token + STEP, size_of(cells, token)
@@ -135,9 +141,10 @@ def name_start(line: Array, cells: Array, token: int, stop: int) -> tuple[int, i
     is_number = is_number or (cells[token + FORM] == LETTERED_NUMBER and size_of(cells, word) > 2 and size > 3)
     if not is_number or word >= stop or cells[word + FORM] != LETTERS or cells[token + BRAND] % CURATED == OPENING:
         return token, 0
-    # 1441456 ONTARIO, 360 RESTAURANT and 123PRINT keep their numbers.
+    # 1441456 ONTARIO, 360 RESTAURANT and 123PRINT keep their numbers, and so does 1776 ENERGY LLC.
     belongs = cells[word + FLAGS] & IS_NUMBERED or cells[word + PLACE] == REGION_NAME or cells[word + MARK] == DOT
     belongs = belongs or (size == 3 and cells[token + START] == 0 and cells[word + BRAND] == 0)
+    belongs = belongs or (token == FIRST and size <= 4 and cells[word + BRAND] <= CURATED and is_company(cells, stop))
     if line[cells[token + START]] != ZERO and (belongs or cells[word + MARK] == GLUED):
         return token, 0
     is_name = size_of(cells, word) >= 5 or (size_of(cells, word) >= 3 and word + STEP < stop)

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from gpumatch_kernels.merchants.reading.tokens import (
+    AMPERSAND,
     BAR,
     BLANK,
     BRAND,
@@ -165,6 +166,8 @@ def find_phrases(
             break
         flags, kind, size = vocabulary.flags[entry], np.int64(vocabulary.kinds[entry]), cells[end + KEY] - key
         is_word = end == token + STEP
+        if size == 2 and not is_word and cells[end - STEP + MARK] == AMPERSAND:  # D&D is no direct debit
+            flags, kind = flags & ~(IS_PREFIX | IS_REGION), np.int64(0)
         if is_word:
             cells[token + FLAGS], cells[token + LEXICAL] = flags, flags & (IS_TOWN - 1)
         elif flags & IS_SPLIT_SUFFIX and (cells[end - STEP + MARK] != BLANK or size > 2):

@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gpumatch_kernels.merchants.compared import packed
-from gpumatch_kernels.merchants.reading.context import starts_brand
+from gpumatch_kernels.merchants.reading.context import is_wording, starts_brand
+from gpumatch_kernels.merchants.reading.plain import SHORTEST_STAMP, is_telling
 from gpumatch_kernels.merchants.reading.tokens import (
     BLANK,
     BRAND,
@@ -35,10 +36,12 @@ from gpumatch_kernels.merchants.reading.tokens import (
     MONTH,
     NUMBER,
     PLACE,
+    PREFIX_STOP,
     SLASH,
     STAR,
     START,
     STEP,
+    TAKES_NOTHING,
     VERY_WIDE,
     WEB,
     WIDE,
@@ -51,14 +54,16 @@ from gpumatch_kernels.primitives import Array
 HASH_BITS = (1 << 62) - 1
 COMPARED = 3
 """Words that start with so many of the same letters may be one word, cut short or mistyped."""
-SHORTEST_NAME, SHORTEST_STAMP = 6, 6
+SHORTEST_NAME, SELLER_SIZE = 6, 7
+PP, SQ, SP = (int.from_bytes(prefix) for prefix in (b"PP", b"SQ", b"SP"))
+"""The common prefixes of two letters. Any other has three."""
 NEVER, RELUCTANTLY, AS_COMMON, ON_EVIDENCE, FREELY, BEFORE_STAR = range(6)
 """How a word may be learned: not at all; only if it comes before other names in most lines, as a bank's own name may;
 as common, but not from the names after it; from the brands after it; from any known name; or as a facilitator."""
 
 
 class LineNotes(NamedTuple):
-    """What is noted of each line."""
+    """What is noted of each line. It must start out as zeros."""
 
     name: Array
     """A hash of the words that could tell its merchant from another, or 0."""
@@ -67,6 +72,16 @@ class LineNotes(NamedTuple):
     column: Array
     """Where the first word after a very wide gap starts, or 0."""
     ends_in_place: Array
+    has_wording: Array
+    """Whether it opens with wording, a date or a reference, or has telling wording anywhere."""
+    star: Array
+    """1 if it has a star, -1 if a well-known facilitator opens it without one, and otherwise 0."""
+    seller: Array
+    """The first letters after any listed facilitator, as `packed` gives them, or 0 if there are too few."""
+    glued_prefix: Array
+    """The first two or three letters of an unlisted first word, if they could be a facilitator's prefix, or 0."""
+    glued_seller: Array
+    """What `seller` would be if they were one."""
 
 
 class WordNotes(NamedTuple):
@@ -116,15 +131,34 @@ def note_words(
 
             word: Any = np.int64(cells[token + WORD]) + 1
             is_place = cells[token + PLACE] > 0
-            is_wording = 0 < kind < LENDER or MONTH <= kind <= CURRENCY
+            is_banks = 0 < kind < LENDER or MONTH <= kind <= CURRENCY
             ends_in_place |= is_place and name == 0 and trade == 0 and token > FIRST and not flags & IS_WEB_ENDING
-            if size > 2 and not (is_place or is_wording or flags & (IS_TRADE | IS_FILLER | IS_SUFFIX | IS_CONNECTIVE)):
+            if size > 2 and not (is_place or is_banks or flags & (IS_TRADE | IS_FILLER | IS_SUFFIX | IS_CONNECTIVE)):
                 name, is_parted = chained(name, packed(keys, key, key + COMPARED)), False
             rest, letters = chained(rest, word), letters + size
             brand = word if starts_brand(cells, token) and not flags & IS_PREFIX else brand
             trade = word if flags & IS_TRADE else trade
         lines.name[row], lines.whole[row] = name, rest
         lines.column[row], lines.ends_in_place[row] = column, ends_in_place
+        note_opening(keys, cells, stop, row, lines)
+
+
+def note_opening(keys: Array, cells: Array, stop: int, row: int, lines: LineNotes) -> None:
+    """Note whether a line has wording or a star, and how its seller's name could start."""
+    has_wording = is_wording(cells, FIRST) or (cells[FIRST + FORM] > MIXED and cells[FIRST + STEP + FORM] > MIXED)
+    lines.star[row] = -1 if cells[FIRST + FLAGS] & TAKES_NOTHING else 0
+    for token in range(FIRST, stop, STEP):
+        has_wording |= is_telling(cells, token)
+        if cells[token + MARK] == STAR:
+            lines.star[row] = 1
+    lines.has_wording[row], key_stop = has_wording, cells[stop + KEY]
+    seller = cells[max(cells[FIRST + PREFIX_STOP], FIRST) + KEY]
+    if seller + SELLER_SIZE <= key_stop:
+        lines.seller[row] = packed(keys, seller, seller + SELLER_SIZE)
+    is_unlisted = cells[FIRST + FORM] == LETTERS and cells[FIRST + FLAGS] == 0 and cells[FIRST + KIND] == 0
+    if is_unlisted and size_of(cells, FIRST) >= SHORTEST_NAME and key_stop >= 3 + SELLER_SIZE:
+        size = 2 if packed(keys, 0, 2) in (PP, SQ, SP) else 3
+        lines.glued_prefix[row], lines.glued_seller[row] = packed(keys, 0, size), packed(keys, size, size + SELLER_SIZE)
 
 
 def chained(state: int, word: int) -> int:

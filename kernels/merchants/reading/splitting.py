@@ -9,6 +9,7 @@ from gpumatch_kernels.merchants.reading.tokens import (
     FIRST,
     FORM,
     IS_CUT_TOWN,
+    IS_GLUED_FACILITATOR,
     IS_LOOKALIKE,
     IS_REGION,
     IS_TOWN,
@@ -25,8 +26,10 @@ from gpumatch_kernels.merchants.reading.tokens import (
     STEP,
     STOP,
     TAKES_NOTHING,
+    LearnedBuffers,
     TokenBuffers,
     VocabularyBuffers,
+    level_of,
     size_of,
 )
 from gpumatch_kernels.primitives import Array
@@ -36,12 +39,18 @@ from gpumatch_kernels.text import TextBuffers, decode
 MASK, SMALL, ZERO, QUESTION_MARK, LETTER_S = ord("X"), 0x20, ord("0"), ord("?"), ord("S")
 SHORTEST_FIELD, LONGEST_TOWN, LONGEST_GLUED_PREFIX = 13, 19, 8
 SHORTEST_USUAL_FIELD, SHORTEST_GLUED_TOWN = 20, 6
+SHORTEST_GLUED_SELLER = 3
 USUAL_FIELDS = 1 << 20 | 1 << 22 | 1 << 23 | 1 << 25
 """The widths that card networks give a name, as bits."""
 
 
 def split_lines(
-    first: int, last: int, lines: TextBuffers, vocabulary: VocabularyBuffers, column: int, tokens: TokenBuffers
+    first: int,
+    last: int,
+    lines: TextBuffers,
+    vocabulary: VocabularyBuffers,
+    learned: LearnedBuffers,
+    tokens: TokenBuffers,
 ) -> None:
     """Kernel: find each line's tokens, with their start, stop, key and form. The other cells become 0."""
     for row in range(first, last):
@@ -51,7 +60,7 @@ def split_lines(
         stop = find_tokens(line, vocabulary, keys, cells)
         token = stop - STEP
         while token >= FIRST and stop + PADDING < len(cells):
-            head = glued_head(line, keys, cells, token, stop, vocabulary, column)
+            head = glued_head(line, keys, cells, token, stop, vocabulary, learned)
             if head > 0:
                 for cell in range(stop + PADDING - 1, token - 1, -1):
                     cells[cell + STEP] = cells[cell]
@@ -153,7 +162,13 @@ def flags_of(vocabulary: VocabularyBuffers, keys: Array, start: int, stop: int) 
 
 
 def glued_head(
-    line: Array, keys: Array, cells: Array, token: int, stop: int, vocabulary: VocabularyBuffers, column: int
+    line: Array,
+    keys: Array,
+    cells: Array,
+    token: int,
+    stop: int,
+    vocabulary: VocabularyBuffers,
+    learned: LearnedBuffers,
 ) -> int:
     """Return how many of an unlisted word's letters belong to the field before the rest, or 0 if it is one word."""
     start, key, size = cells[token + START], cells[token + KEY], size_of(cells, token)
@@ -164,13 +179,11 @@ def glued_head(
             return 0
     if flags_of(vocabulary, keys, key, key + size) & ~IS_CUT_TOWN:
         return 0
-    if start < column < start + size:
-        return column - start  # type: ignore[no-any-return]
-    if flags_of(vocabulary, keys, key, key + 3) & STARTS_GLUED_PREFIX:  # PAYPALFERNSHOP
-        for head in range(min(LONGEST_GLUED_PREFIX, size - 2), 2, -1):
-            flags = flags_of(vocabulary, keys, key, key + head)
-            if flags & (TAKES_NOTHING | IS_LOOKALIKE):
-                return head if flags & TAKES_NOTHING else 0
+    if start < learned.column < start + size:
+        return learned.column - start  # type: ignore[no-any-return]
+    head = glued_prefix_size(keys, key, size, vocabulary, learned)
+    if head:
+        return max(head, 0)
     for head in range(max(SHORTEST_USUAL_FIELD - start, 1), min(size, LONGEST_CARD_NAME + 1 - start)):
         for after in range(token + STEP, min(token + 3 * STEP, stop + STEP), STEP):  # DESIGNSSAN MATEO
             is_tried = USUAL_FIELDS >> (start + head) & 1 and cells[after + KEY] - key - head >= SHORTEST_GLUED_TOWN
@@ -179,6 +192,21 @@ def glued_head(
     if token + 4 * STEP < stop or start + size < SHORTEST_FIELD + 4:
         return 0
     return head_before_place(keys, cells, token, stop, vocabulary)
+
+
+def glued_prefix_size(keys: Array, key: int, size: int, vocabulary: VocabularyBuffers, learned: LearnedBuffers) -> int:
+    """Return how many of a word's letters are a facilitator's prefix, or -1 if it only looks so, or else 0."""
+    if flags_of(vocabulary, keys, key, key + 3) & STARTS_GLUED_PREFIX:  # PAYPALFERNSHOP
+        is_lookalike = False
+        for head in range(min(LONGEST_GLUED_PREFIX, size - 2), 2, -1):
+            flags = flags_of(vocabulary, keys, key, key + head)
+            if flags & TAKES_NOTHING:  # AMZNMKT starts with a lookalike, but AMZNEW does so by chance
+                return -1 if is_lookalike and not flags_of(vocabulary, keys, key + head, key + size) else head
+            is_lookalike |= flags & IS_LOOKALIKE > 0
+    for head in range(2, min(4, size + 1 - SHORTEST_GLUED_SELLER) if key == 0 else 0):  # PPFERNSHOP
+        if level_of(learned, keys, 0, head) == IS_GLUED_FACILITATOR:
+            return head
+    return 0
 
 
 def head_before_place(keys: Array, cells: Array, token: int, stop: int, vocabulary: VocabularyBuffers) -> int:

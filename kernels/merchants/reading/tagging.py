@@ -2,9 +2,11 @@
 
 import numpy as np
 
-from gpumatch_kernels.merchants.reading.context import add_context, is_only_a_name
+from gpumatch_kernels.merchants.reading.context import add_context
+from gpumatch_kernels.merchants.reading.plain import needs_no_tags, restore_name, sign_of_bank
 from gpumatch_kernels.merchants.reading.tokens import (
     AMPERSAND,
+    BLANK,
     BRAND,
     CURATED,
     ECHO,
@@ -34,6 +36,7 @@ from gpumatch_kernels.merchants.reading.tokens import (
     WHOLE_NAME,
     LearnedBuffers,
     TokenBuffers,
+    size_of,
 )
 from gpumatch_kernels.merchants.reading.types import choose_type, names_nobody
 from gpumatch_kernels.merchants.reading.weights import LARGEST_SUM, ModelBuffers, add_weights
@@ -67,7 +70,8 @@ def tag_lines(
             continue
         keys = tokens.keys[line_offsets[row] : line_offsets[row + 1]]
         add_context(keys, cells, stop, learned)
-        if is_only_a_name(keys, cells, stop, learned):
+        sign = sign_of_bank(keys, cells, stop, learned)
+        if needs_no_tags(cells, stop, sign, learned.style):
             for token in range(FIRST, stop, STEP):
                 cells[token + TAG], cells[token + MARGIN] = NAME_INSIDE, LARGEST_SUM
             type_margins[row] = LARGEST_SUM
@@ -83,6 +87,8 @@ def tag_lines(
                 break
         if types[row] == 0 and names_nobody(cells, stop):
             types[row], type_margins[row] = other_type, 0
+        elif types[row] == 0:
+            restore_name(cells, stop, sign, learned.style)
 
 
 def stop_of_plain_words(cells: Array, stop: int) -> int:
@@ -102,7 +108,8 @@ def score_tokens(cells: Array, stop: int, model: ModelBuffers, scores: Array, su
     """Score each tag of each token.
 
     Whatever the model says, a name does not start with what the corpus or the user showed to be wording, or with a
-    number before it. So lines that have only their wording in common never have one name.
+    number before it. So lines that have only their wording in common never have one name. Nor does a name end before
+    the town in SCHOOL OF ABERDEEN.
     """
     next_is_barred, plain_stop = False, stop_of_plain_words(cells, stop)
     for token in range(stop - STEP, FIRST - STEP, -STEP):
@@ -125,6 +132,9 @@ def score_tokens(cells: Array, stop: int, model: ModelBuffers, scores: Array, su
             # YOUNGFIELD SENIOR CARE LLC: nothing shows that the words before this one are a bank's.
             sums[WHOLE_NAME] += FORBIDDEN
             sums[NAME_START] += FORBIDDEN
+        is_before_town = cells[token + STEP + MARK] == BLANK and 0 < cells[token + STEP + PLACE] != REGION_CODE
+        if is_before_town and cells[token + FLAGS] & IS_CONNECTIVE and size_of(cells, token) > 1:
+            sums[NAME_END] += FORBIDDEN
         next_is_barred = is_barred
         at = (token - FIRST) // STEP * TAGS
         for tag in range(TAGS):

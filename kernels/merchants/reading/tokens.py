@@ -9,7 +9,7 @@ The shipped model was fitted on these values. After changing one, run `python -m
 from typing import NamedTuple
 
 from gpumatch_kernels.primitives import Array
-from gpumatch_kernels.table import IndexBuffers
+from gpumatch_kernels.table import IndexBuffers, find_key
 
 CELLS = {
     "nothing": "always 0",
@@ -75,8 +75,8 @@ LETTERS, MIXED, NUMBER, LETTERED_NUMBER, CODE = range(1, 6)
     IS_COMMON, IS_ENGLISH, IS_PERSON, IS_TRADE, IS_FILLER, IS_CONNECTIVE, IS_SUFFIX, IS_LAST_SUFFIX, IS_WEB_ENDING,
     IS_PREFIX, IS_TOWN, IS_REGION, IS_CUT_TOWN, IS_BRAND, IS_CURATED, IS_PHRASE, IS_ALWAYS_WORDING, IS_LOOKALIKE,
     TAKES_SPACE, TAKES_DASH, TAKES_NOTHING, STARTS_GLUED_PREFIX, ENDS_COMPOUND, IS_SPLIT_SUFFIX, IS_GLUED_SUFFIX,
-    IS_LEADING_SUFFIX, IS_NUMBERED, IS_AIRLINE,
-) = (1 << bit for bit in range(28))  # fmt: skip
+    IS_LEADING_SUFFIX, IS_NUMBERED, IS_AIRLINE, IS_TELLING,
+) = (1 << bit for bit in range(29))  # fmt: skip
 
 KIND_NAMES = (
     "", "card", "bill", "transfer", "received", "own", "cash", "repayment", "income", "fee", "balance", "redacted",
@@ -85,34 +85,21 @@ KIND_NAMES = (
 )  # fmt: skip
 """The kinds of bank_wording.txt, which explains them. Those before WALLET tell a line's type, and a later one of them
 usually outweighs an earlier: a CASH WITHDRAWAL FEE is a fee. Those from LENDER on only help to find the wording."""
-PURPOSE = KIND_NAMES.index("purpose")
-TRANSFER, OWN, WALLET, PAYEE, PAYER, MEMO, NUMBER_LABEL, LENDER, MONTH, CURRENCY, TITLE, STORE_LABEL, TRADE, WEB = map(
-    KIND_NAMES.index,
-    (
-        "transfer",
-        "own",
-        "wallet",
-        "payee",
-        "payer",
-        "memo",
-        "label",
-        "lender",
-        "month",
-        "currency",
-        "title",
-        "store",
-        "trade",
-        "web",
-    ),
-)
+(
+    _, CARD, BILL, TRANSFER, RECEIVED, OWN, CASH, REPAYMENT, INCOME, FEE, BALANCE, REDACTED,
+    WALLET, PURPOSE, OTHER_WORD, PAYEE, PAYER, MEMO, NUMBER_LABEL, THANKS,
+    LENDER, MONTH, CURRENCY, TITLE, STREET, STORE_LABEL, TRADE, WEB,
+) = range(len(KIND_NAMES))  # fmt: skip
 
 # A token's place in a phrase. `place` has the values after these too, and `brand` adds CURATED to them.
 WHOLE, OPENING, INSIDE, CLOSING, REGION_CODE, REGION_NAME, CUT_TOWN = range(1, 8)
 CURATED = 4
 
 # What a corpus can show of a word.
-LEVEL_NAMES = ("", "repeated", "frequent", "pervasive", "wording", "star")
-REPEATED, FREQUENT, PERVASIVE, IS_WORDING, IS_FACILITATOR = range(1, len(LEVEL_NAMES))
+LEVEL_NAMES = ("", "repeated", "frequent", "pervasive", "wording", "star", "glued")
+REPEATED, FREQUENT, PERVASIVE, IS_WORDING, IS_FACILITATOR, IS_GLUED_FACILITATOR = range(1, len(LEVEL_NAMES))
+# What a corpus can be made of. One that is too small or too mixed to tell has the style 0.
+OF_NAMES, OF_STATEMENTS = 1, 2
 
 TAG_NAMES = (
     "wording", "reference", "person", "other", "facilitator", "name", "name", "name", "name",
@@ -156,6 +143,12 @@ class LearnedBuffers(NamedTuple):
     column: int
     """Where a fixed-width field starts, or 0."""
     ends_in_towns: int
+    style: int
+
+
+def level_of(learned: LearnedBuffers, keys: Array, start: int, stop: int) -> int:
+    """Return what the corpus showed of a span of keys, or 0."""
+    return learned.levels[find_key(learned.keys, keys, start, stop)]  # type: ignore[no-any-return]
 
 
 def size_of(cells: Array, token: int) -> int:

@@ -4,6 +4,7 @@ from gpumatch_kernels.merchants.reading.context import is_persons_name, is_wordi
 from gpumatch_kernels.merchants.reading.tokens import (
     BLANK,
     BRAND,
+    CASH,
     CURATED,
     FIRST,
     FLAGS,
@@ -20,13 +21,13 @@ from gpumatch_kernels.merchants.reading.tokens import (
     IS_TOWN,
     IS_TRADE,
     KIND,
-    KIND_NAMES,
     LENDER,
     LETTERS,
     MARK,
     NAME_END,
     NAME_START,
     NAMED_KIND,
+    NUMBER,
     OWN,
     PARTY,
     PAYEE,
@@ -54,7 +55,6 @@ from gpumatch_kernels.merchants.reading.weights import ModelBuffers, add_weights
 from gpumatch_kernels.primitives import Array
 
 TYPES, TYPE_TRANSFER = 8, 3
-CASH = KIND_NAMES.index("cash")
 DECIDED = 256
 """The margin that a rule gives a type."""
 IN_NAME, IN_PERSON, ELSEWHERE = 1, 2, 3
@@ -132,6 +132,7 @@ def starts_business(cells: Array, token: int) -> bool:
 def names_nobody(cells: Array, stop: int) -> bool:
     """Tell whether a line's name is only a bank's words, or opens with wording that no business would take for one."""
     has_wording, has_own_word, opens_as_wording, has_trade = False, False, False, False
+    has_own_type = cells[FIRST - STEP + STRONG_KIND] >= OWN
     for token in range(FIRST, stop, STEP):
         flags, kind, tag = cells[token + FLAGS], cells[token + KIND], cells[token + TAG]
         has_wording |= 0 < kind < WALLET
@@ -139,7 +140,9 @@ def names_nobody(cells: Array, stop: int) -> bool:
             return False
         if WHOLE_NAME <= tag <= NAME_END:
             is_banks = 0 < kind < LENDER or flags & (IS_CONNECTIVE | IS_FILLER) > 0
-            has_own_word |= not is_banks or cells[token + BRAND] > CURATED
+            # What is left of a fee's or a repayment's line is no name if it is only initials or a number.
+            is_scrap = has_own_type and (size_of(cells, token) <= 2 or cells[token + FORM] == NUMBER)
+            has_own_word |= not (is_banks or is_scrap) or cells[token + BRAND] > CURATED
             has_trade |= flags & (IS_TRADE | IS_SUFFIX) > 0 or cells[token + BRAND] > CURATED
         # Initials before it do not count: P.A. HABENZINSEN
         opens = tag in (WHOLE_NAME, NAME_START) or (NAME_START < tag <= NAME_END and size_of(cells, token - STEP) == 1)
