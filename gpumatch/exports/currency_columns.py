@@ -45,6 +45,9 @@ def _belongs_to_another(sample: Sample, column: str, amount: str, others: list[s
     is_original = header_terms("other_amount").occur_in
     if is_original(column) and not is_original(amount):
         return True
+    is_billed = "bill" in amount.lower() and "bill" not in column.lower()
+    if is_billed and _shared_words(column, "transaction txn trx") and len(sample.distinct(column)) > 1:
+        return True
     return any(
         _shared_words(column, other) > _shared_words(column, amount)
         or (is_original(other) and _marks_conversions(sample, column, amount, other))

@@ -84,8 +84,9 @@ class Sample:
         return self._texts[column]
 
     def distinct(self, column: str) -> list[str]:
-        """Return all of a text column's different cells, trimmed, without the empty one."""
-        return [text for text in pc.unique(pc.utf8_trim_whitespace(self.rows[column])).to_pylist() if text]
+        """Return all of a column's different cells as trimmed text, without the empty one."""
+        texts = pc.utf8_trim_whitespace(self.rows[column].cast(pa.string()))
+        return list(filter(None, pc.unique(texts).to_pylist()))
 
     def is_empty(self, column: str) -> bool:
         cells = self.rows[column]

@@ -10,6 +10,9 @@ from gpumatch.exports.sample import Sample
 from gpumatch.exports.vocabulary import cell_terms, header_terms
 from gpumatch_kernels.primitives import Array
 
+OTHER_MARKS = {"type": "unbooked", "direction": "no_impact", "success": "no_success", "decline": "decline"}
+"""For lists of whole headers in data/headers.toml, the list of cells that mean that no money moved."""
+
 
 @dataclass(frozen=True)
 class StatusColumn:
@@ -27,13 +30,15 @@ class StatusColumn:
 
 
 def status_columns(sample: Sample, taken: list[str]) -> tuple[StatusColumn, ...]:
-    """Return the column of statuses, and any column of types or directions in which the first rows have a hold."""
-
-    def shows_void(column: StatusColumn) -> bool:
-        return any(map(column.is_void, sample.distinct(column.name)))
-
-    texts = [column for column in sample.columns if column not in taken and sample.has_text(column)]
-    statuses = [StatusColumn(column, "void") for column in filter(header_terms("status").occur_in, texts)]
-    types = [StatusColumn(column, "unbooked") for column in filter(header_terms("type").has, texts)]
-    impacts = [StatusColumn(column, "no_impact") for column in filter(header_terms("direction").has, texts)]
-    return (*sorted(statuses, key=shows_void, reverse=True)[:1], *filter(shows_void, types + impacts))
+    """Return the columns whose first rows show that some moved no money, and the first column of statuses."""
+    columns = [
+        column for column in sample.columns if column not in taken and not header_terms("paperwork").occur_in(column)
+    ]
+    statuses = [StatusColumn(column, "void") for column in filter(header_terms("status").occur_in, columns)]
+    others = [
+        StatusColumn(column, cells)
+        for headers, cells in OTHER_MARKS.items()
+        for column in filter(header_terms(headers).has, columns)
+    ]
+    showing = [column for column in statuses + others if any(map(column.is_void, sample.distinct(column.name)))]
+    return tuple(dict.fromkeys(showing + statuses[:1]))

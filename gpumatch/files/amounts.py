@@ -27,7 +27,7 @@ _AMOUNT = (
     rf"(?P<after>{_SIGNS}(?:{_DEBIT}|{_CREDIT})?)$"
 )
 _PLAIN = r"^-?\d+(\.(\d\d?|\d{4,}))?$|^-?\d(\.\d+)?[eE][-+]?\d\d?$"
-_MISSING = rf"^({_SIGNS}|#?n/?a|nan|null|none|#.*[!?]|(grand |sub-?)?total:?)$"
+_MISSING = rf"^({_SIGNS}|[*=_]+|\D*:|#?n/?a|nan|null|none|#.*[!?]|(grand |sub-?)?total)$"
 
 
 def _number_pattern(decimal: str, thousands: str) -> str:
@@ -137,6 +137,7 @@ def _read(tidy: pa.Array, decimal: str | None) -> tuple[pa.Array, pa.Array]:
 
 def _tidy(texts: pa.Array) -> pa.Array:
     texts = pc.utf8_lower(pc.utf8_trim_whitespace(pc.utf8_normalize(texts.cast(pa.string()), "NFKD")))
+    texts = pc.replace_substring_regex(texts, '^(\'|=?")|"$', "")  # what keeps a spreadsheet from reading a number
     return pc.replace_substring(pc.replace_substring_regex(texts, "[−–—]", "-"), "’", "'")
 
 

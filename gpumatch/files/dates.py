@@ -21,6 +21,8 @@ INSTANT = pa.timestamp("us", "UTC")
 EXCEL_DAYS = range(32874, 73051)
 """From 1990 to 2099 only, so that days since 1970, and years followed by their day (24085), are refused."""
 LONGEST_DATE = 64
+BUDDHIST_ERA = 543
+"""Thai years are so much later."""
 # How each month's name starts in English, German, Dutch, the Nordic and Romance languages, Polish and Turkish.
 _MONTHS = (
     *("jan|ene|gen|sty|oca", "feb|fev|lut|sub", "mar|mrt|mrz|maa|mae", "apr|abr|avr|kwi|nis", "may|mai|mei|ma[gj]"),
@@ -200,6 +202,8 @@ def _by_parts(text: str, order: str) -> date:
         raise ValueError(text)
     named = _MONTH.match(month)
     century = 0 if len(year) == 4 else 1900 if int(year) >= 69 else 2000
+    if int(year) - BUDDHIST_ERA in range(2000, LAST_YEAR):
+        century = -BUDDHIST_ERA
     return date(century + int(year), named.lastindex or 0 if named else int(month), int(day))
 
 

@@ -93,6 +93,7 @@ def find_header(rows: Sequence[Row], requested: str | None) -> tuple[int, bool]:
 
 def _header_of_transactions(filled: list[list[str]], top: list[int], words: list[int]) -> int | None:
     """Return the widest row of words that stands over a transaction, whatever a bank has written above it."""
+    top = [index for index in top if any(map(str.isalnum, "".join(filled[index])))]  # not the lines around a header
     dated = [index for index in top if _is_transaction(filled[index])]
     headers = [
         index

@@ -17,8 +17,10 @@ from gpumatch.files.amounts import decimal_mark, looks_like_amounts, parse_amoun
 from gpumatch.files.columns import is_text
 from gpumatch.files.patterns import Rare, flags, matches
 
-_WORDS = r"totals?|totaal|totale|sum|(zwischen|gesamt)?summe|gesamt"
-_NEVER_A_MERCHANT = Rare(rf"(?i)^\s*((grand|sub)[ -]?totals?:?|(zwischen|gesamt)summe:?|({_WORDS}):)\s*$", "GgSsTtZz")
+_WORDS = r"totals?|totaal|totale|turnover|sum|(zwischen|gesamt)?summe|gesamt"
+_NEVER_A_MERCHANT = Rare(
+    rf"(?i)^\s*((grand|sub)[ -]?totals?:?|(zwischen|gesamt)summe:?|turnover|({_WORDS}):)\s*$", "GgSsTtZz"
+)
 TOTAL_LABEL = rf"(?i)^\s*((grand|sub)[ -]?)?({_WORDS})\b|\b(sub-?)?totals?:?\s*$"
 _ONLY_A_LABEL = re.compile(rf"(?i)\s*({_WORDS})\s*")
 HALF_A_CENT = 0.005

@@ -19,7 +19,7 @@ from gpumatch.exports.sample import Sample
 from gpumatch.exports.shops import are_known_shops
 from gpumatch.exports.unifying import open_export
 from gpumatch.files import CellError, Inputs, open_inputs, parse_amounts
-from gpumatch.files.columns import find_column, plain_schema
+from gpumatch.files.columns import find_column, is_text, plain_schema
 from gpumatch.files.dates import is_typed
 from gpumatch.files.totals import TOTAL_LABEL
 from gpumatch.report.options import Options
@@ -34,6 +34,8 @@ LABEL = ("descriptor", *ANSWERS, "mcc", "currency", "kind", "is_negative")
 """The columns that many rows share."""
 ONLY_ACCOUNT = "all"
 """The name of the one account that an input without a column of them has."""
+NO_DATE = r"(?i)^\D*$|total|[a-z]{4}.*[ :]|^-?(\d{1,4}|[\d,]+\.\d\d)$"
+"""The words and sums that footers have in the column of dates."""
 ROWS_PER_BATCH = 1 << 20
 MOST_MILLS = 1e15
 """Up to here a float64 tells thousandths apart."""
@@ -122,10 +124,14 @@ class ReportInput:
         if is_typed(dates.type):
             return dates
         dates = dates.cast(pa.string())
-        lacks_amount = reduce(pc.and_, (batch[column].is_null() for column in self._amounts), bool(self._amounts))
+        has_digit = [
+            pc.match_substring_regex(cells, r"\d").fill_null(False) if is_text(cells.type) else cells.is_valid()
+            for cells in batch.select(self._amounts).columns
+        ]
+        lacks_amount = pc.invert(reduce(pc.or_, has_digit)) if has_digit else False
         lacks_name = batch[self.columns["merchant_name"]].is_null()
         suspects = pc.if_else(pc.or_(lacks_name, lacks_amount), dates, None)
-        is_wording = pc.match_substring_regex(suspects, r"(?i)^\D*$|total|[a-z]{4}.*[ :]").fill_null(False)
+        is_wording = pc.match_substring_regex(suspects, NO_DATE).fill_null(False)
         return pc.if_else(pc.or_(is_wording, pc.and_(lacks_name, lacks_amount)), None, dates)
 
 

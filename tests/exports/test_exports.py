@@ -180,3 +180,18 @@ def test_many_small_files_give_the_same_rows_in_few_pieces(tmp_path, monkeypatch
     assert (read(True)[0], read(True)[1]) == (6, read(False)[1])
     with pytest.raises(InputError, match=r"12\.csv, line 4: 'ten'"), open_inputs([tmp_path], bundles=True) as inputs:
         [parse_amounts(rows["Amount"], name="Amount") for piece in inputs.pieces for rows in piece.batches()]
+
+
+def test_a_journal_with_both_sides_of_each_entry_is_refused():
+    rows = [("Fenn", "Bank", "-40.00"), ("Fenn", "Home", "40.00"), ("Aldi", "Bank", "-9.00"), ("Aldi", "Food", "9.00")]
+    with pytest.raises(InputError, match="lists both sides of each entry"):
+        _ = export_of("Description,Account,Amount", *rows).money
+    refunded = [(name, "Bank", amount) for name, _, amount in rows]
+    assert export_of("Description,Account,Amount", *refunded).money.amounts.names == ["Amount"]
+
+
+def test_card_headings_and_summaries_between_the_rows_are_set_aside(shell):  # noqa: F811
+    rows = ["4315XXXXXXXX4410,,", "14/04/2026,LIDL,12.50", "30/04/2026,Turnover,12.50", "***,,***", "1000,,52.50"]
+    shell.write("in.csv", "Date,Details,Amount", *rows)
+    shell.succeeds("standardize in.csv -o out.csv")
+    assert cells(insights.tables("out.csv")["totals"], "transactions net") == [(1, 12.5)]
