@@ -22,12 +22,12 @@ deciding_options = option_group(
         "type": click.FloatRange(0, 1),
         "default": PROBABILITY,
         "show_default": True,
-        "help": "Least probability.",
+        "help": "The least probability of a match. Use 0 for the best guess.",
     },
     model={"metavar": "MODEL.json", "help": "A model from `gpumatch join-train`."},
 )
 block_option = click.option(
-    "--block", metavar="COLUMN", help="Compare only rows that agree on this, such as a country."
+    "--block", metavar="COLUMN", help="Compare only rows that agree on this, such as a country, in any case. Blanks agree only with blanks."
 )
 precision_option = click.option(
     "--precision",
@@ -38,5 +38,5 @@ chart_option = click.option(
     "--chart",
     type=click.Path(dir_okay=False, path_type=Path),
     metavar="FILE.png",
-    help="Draw held-out precision and recall against the threshold.",
+    help="Draw held-out precision and recall against the threshold. Needs the `report` extra.",
 )

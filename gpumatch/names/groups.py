@@ -1,8 +1,8 @@
 """Groups of rows that name one organization.
 
 Names with the same words and legal form are one from the start. The model then links each name to some of its
-neighbours, and `form_groups` gathers the linked names round the commonest. The shipped model links no names in which a
-word or a number is replaced.
+neighbours, and `form_groups` gathers the linked names round the commonest. A name joins a group if it is linked to
+that name and to most of the members, or at least four. The shipped model links no names in which a word is replaced.
 """
 
 from collections.abc import Callable

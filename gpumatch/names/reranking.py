@@ -1,6 +1,7 @@
 """The scores of `match`: rules say whether two names are alike, and a model orders the pairs on each side of that.
 
-A score depends only on the two names and on how rare their words are, so on neither the threshold nor `top_k`.
+Candidates are the nearest names by the exact cosine, and a few neighbours. A score depends only on the two names and
+on how rare their words are, so on neither the threshold nor `top_k`.
 """
 
 import numpy as np

@@ -34,7 +34,11 @@ def index(
     reading: ReadOptions,
     runner: Runner,
 ) -> None:
-    """Save a register of names as an index for `gpumatch join`, or change an index."""
+    """Save a register of names as an index for `gpumatch join`, or change an index that is given as REGISTER.
+
+    A join reads only the parts of an index that it needs, and refuses any that are damaged. Workers must see the file
+    at the same path. If a new version of gpumatch reads names differently, `gpumatch index PATH -o PATH` renews it.
+    """
     from gpumatch.files import open_inputs
     from gpumatch.jobs.name_files import NamedInputs, read_rows
     from gpumatch.jobs.name_index import change_index, check_index_path, save_index

@@ -38,7 +38,11 @@ def join(
     reading: ReadOptions,
     runner: Runner,
 ) -> None:
-    """Give each row of LEFT the columns of its best match in RIGHT, which may be an index, or none."""
+    """Give each row of LEFT the columns of its best match in RIGHT, which may be an index, or none.
+
+    A column of RIGHT whose name is taken gets _right added. Of its rows with one name, the first is given. A row's
+    answer depends on no other row of LEFT.
+    """
     from dataclasses import replace
 
     from gpumatch.errors import OutputError

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 @output_option
 @click.option("--top-k", type=click.IntRange(1), default=TOP_K, show_default=True, help="Matches to keep per name.")
 @click.option("--threshold", type=click.FloatRange(0, 1), default=THRESHOLD, show_default=True, help="Least score.")
-@click.option("--rerank/--no-rerank", default=True, show_default=True, help="Adjust the cosine for the names' words.")
+@click.option("--rerank/--no-rerank", default=True, show_default=True, help="Score by words, not by plain cosine.")
 @click.option("--right-column", metavar="NAME", help="The column of names in RIGHT, if it differs from --column.")
 @reading_options
 @running_options
@@ -36,7 +36,10 @@ def match(
     reading: ReadOptions,
     runner: Runner,
 ) -> None:
-    """Find the most similar names in RIGHT for each name in LEFT, or among LEFT's own."""
+    """Find the most similar names in RIGHT for each name in LEFT, or among LEFT's own.
+
+    Ties go to the lower row, and a score within 1e-6 under the threshold counts.
+    """
     from dataclasses import replace
 
     from gpumatch.files import open_inputs, open_output
