@@ -27,7 +27,7 @@ deciding_options = option_group(
     model={"metavar": "MODEL.json", "help": "A model from `gpumatch join-train`."},
 )
 block_option = click.option(
-    "--block", metavar="COLUMN", help="Compare only rows that agree on this, such as a country, in any case. Blanks agree only with blanks."
+    "--block", metavar="COLUMN", help="Compare only rows that agree on this, whatever its case, or both leave it empty."
 )
 precision_option = click.option(
     "--precision",

@@ -6,7 +6,7 @@ import numpy as np
 
 from gpumatch.search.vectors import Vectors
 from gpumatch_kernels.primitives import Array
-from gpumatch_kernels.search.candidates import offer_candidates
+from gpumatch_kernels.search.best import offer_candidates
 from gpumatch_kernels.search.entries import ONE
 
 MOST_NEIGHBOURS = 1024
@@ -36,11 +36,10 @@ def fill_slots(queries: Vectors, index: Vectors, k: int, least: np.float32) -> t
     is_sound: Any = ((rows >= 0) & (rows < len(index))).all(axis=1)  # the kernel checks no bounds
     rows = xp.clip(rows, 0, len(index) - 1).astype(np.int64).ravel()
 
-    slots, floors = xp.zeros(len(queries) * k, np.int64), xp.zeros(len(queries), np.uint16)
-    sides = (queries.offsets, queries.entries, index.offsets, index.entries)
-    device.launch(offer_candidates, len(queries), *sides, rows, width, least, slots, k, floors)
+    best = queries.empty_slots(k, least)
+    device.launch(offer_candidates, len(queries), queries.buffers, index.buffers, rows, width, best)
 
-    by_query = slots.reshape(len(queries), k)
+    by_query = best.slots.reshape(len(queries), k)
     to_beat = xp.maximum((by_query[:, -1] >> 32).astype(np.int32).view(np.float32), least)
     is_sure = is_sound if width == len(index) else is_sound & (1 - distances.max(axis=1) + MARGIN < to_beat)
     return (by_query * is_sure[:, None]).ravel(), xp.flatnonzero(~is_sure)

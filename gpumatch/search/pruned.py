@@ -8,33 +8,24 @@ from gpumatch.compute.arrays import offsets_of
 from gpumatch.compute.device import Advance
 from gpumatch.search.vectors import Vectors
 from gpumatch_kernels.primitives import Array
-from gpumatch_kernels.search.best import floor_of, offer_diagonal
+from gpumatch_kernels.search.best import floor_of, offer_candidates
 from gpumatch_kernels.search.postings import LIST_SHIFT, MAX_LISTS, MAX_REACH, post_rows
 from gpumatch_kernels.search.pruned import scan_tiles
 
 
 def fill_slots(queries: Vectors, index: Vectors, k: int, least: np.float32, advance: Advance) -> Array:
-    device, xp = index.device, index.device.xp
-    least_floor = floor_of(least)
+    """Return the slots of each query's `k` best matches."""
+    device, best, least_floor = index.device, queries.empty_slots(k, least), floor_of(least)
     tail = min(index.first_common_feature, MAX_LISTS - 2)
     mirror = queries is index
     postings = _Postings.of(index, tail, least_floor)
     query_postings = postings if mirror else _Postings.of(queries, tail, least_floor)
 
-    slots: Array = xp.zeros(len(queries) * k, np.int64)
-    floors = xp.full(len(queries), least_floor, np.uint16)
     if mirror:
-        device.launch(offer_diagonal, len(index), index.offsets, index.entries, least, slots, k, floors)
-    device.launch(
-        scan_tiles,
-        -(-len(postings.sorted) // device.lanes),
-        *(queries.offsets, queries.entries, query_postings.sorted, query_postings.list_offsets),
-        *(index.offsets, index.entries, postings.sorted),
-        *(mirror, least, least_floor, slots, k, floors),
-        grain=32,
-        advance=advance,
-    )
-    return slots
+        device.launch(offer_candidates, len(index), index.buffers, index.buffers, device.xp.arange(len(index)), 1, best)
+    sides = queries.buffers, query_postings.sorted, query_postings.list_offsets, index.buffers, postings.sorted
+    device.launch(scan_tiles, -(-len(postings.sorted) // device.lanes), *sides, mirror, best, grain=32, advance=advance)
+    return best.slots
 
 
 @dataclass(frozen=True)

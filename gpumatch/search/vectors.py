@@ -7,6 +7,8 @@ import numpy as np
 from gpumatch.compute.arrays import offsets_of, spread, stable_order
 from gpumatch.compute.device import Device
 from gpumatch_kernels.primitives import Array
+from gpumatch_kernels.search.best import BestBuffers, floor_of
+from gpumatch_kernels.search.entries import RowBuffers
 
 COMMON_SHARE = 1 / 8
 """Features in more than this share of rows meet most pairs many times over, so one posting list serves them all."""
@@ -25,6 +27,10 @@ class Vectors:
         return len(self.offsets) - 1
 
     @property
+    def buffers(self) -> RowBuffers:
+        return RowBuffers(self.offsets, self.entries)
+
+    @property
     def size(self) -> int:
         """How many entries the rows have."""
         return int(self.offsets[-1] - self.offsets[0])
@@ -39,6 +45,11 @@ class Vectors:
         lengths = self.offsets[rows + 1] - starts
         row, place = spread(lengths)
         return replace(self, offsets=offsets_of(lengths), entries=self.entries[starts[row] + place])
+
+    def empty_slots(self, k: int, least: np.float32) -> BestBuffers:
+        """Return room for each row's `k` best matches."""
+        xp = self.device.xp
+        return BestBuffers(xp.zeros(len(self) * k, np.int64), k, least, xp.full(len(self), floor_of(least), np.uint16))
 
 
 def number_rarest_first(frequencies: Array, rows: int) -> tuple[Array, int]:

@@ -5,6 +5,7 @@ feature, and features are numbered rarest first.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,6 +17,13 @@ LEVEL_SHIFT = 22
 ONE = LEVELS << LEVEL_SHIFT
 """A weight of 1 in fixed point."""
 MOST_RANKED, RANKED_AT_ONCE = 256, 32
+
+
+class RowBuffers(NamedTuple):
+    """Row n has the entries from `offsets[n]` up to `offsets[n + 1]`."""
+
+    offsets: Array
+    entries: Array
 
 
 def pack(feature: int, weight: float) -> int:
@@ -34,11 +42,12 @@ def level_of(entry: int) -> int:
     return (abs(weight_of(entry)) >> LEVEL_SHIFT) + 1
 
 
-def dot(left: Array, at_left: int, left_stop: int, right: Array, at_right: int, right_stop: int) -> np.float32:
+def dot(queries: RowBuffers, query: int, index: RowBuffers, row: int) -> np.float32:
     """Return the exact score of two rows. No branch depends on the data but the last."""
-    total = 0
+    at_left, left_stop = queries.offsets[query], queries.offsets[query + 1]
+    at_right, right_stop, total = index.offsets[row], index.offsets[row + 1], 0
     while at_left < left_stop and at_right < right_stop:
-        x, y = left[np.uint64(at_left)], right[np.uint64(at_right)]
+        x, y = queries.entries[np.uint64(at_left)], index.entries[np.uint64(at_right)]
         total += weight_of(x) * weight_of(y) * (feature_of(x) == feature_of(y))
         at_left += feature_of(x) <= feature_of(y)
         at_right += feature_of(x) >= feature_of(y)

@@ -8,8 +8,8 @@ query entry bounds the whole tile, and only the few rows that pass are scored ex
 import numpy as np
 
 from gpumatch_kernels.primitives import BUCKETS, LANES, TILE_BYTES, Array, local_array, lowest_bit, prefetch
-from gpumatch_kernels.search.best import is_kept, offer
-from gpumatch_kernels.search.entries import dot, feature_of, level_of
+from gpumatch_kernels.search.best import BestBuffers, floor_of, is_kept, offer
+from gpumatch_kernels.search.entries import RowBuffers, dot, feature_of, level_of
 from gpumatch_kernels.search.postings import list_of, reach_of, row_of
 
 SATURATED = 0xFFFF
@@ -19,24 +19,19 @@ AHEAD = 6
 def scan_tiles(
     first: int,
     last: int,
-    query_offsets: Array,
-    query_entries: Array,
+    queries: RowBuffers,
     query_postings: Array,
     query_lists: Array,
-    offsets: Array,
-    entries: Array,
+    index: RowBuffers,
     postings: Array,
     mirror: bool,
-    least: np.float32,
-    least_floor: int,
-    slots: Array,
-    k: int,
-    floors: Array,
+    best: BestBuffers,
 ) -> None:
     """Kernel: match each run of LANES index postings with the queries in the same list.
 
     With `mirror` the queries are the index: each pair is visited once and offered to both its rows.
     """
+    floors, least_floor = best.floors, floor_of(best.least)
     tile = local_array(TILE_BYTES, np.uint8)
     bounds = local_array(LANES, np.uint16)
     lane_floors = local_array(LANES, np.uint16)
@@ -66,11 +61,10 @@ def scan_tiles(
             if reach < min(floors[query], tile_floor):
                 continue
             if not drawn:
-                sketch(tile, offsets, entries, postings, start, stop, True)
+                sketch(tile, index, postings, start, stop, True)
                 drawn = True
-            prefetch_row(query_offsets, query_entries, query_postings, position)
-            query_start, query_stop = query_offsets[query], query_offsets[query + 1]
-            multiply(tile, query_entries, query_start, query_stop, feature, bounds)
+            prefetch_row(queries, query_postings, position)
+            multiply(tile, queries, query, feature, bounds)
             passed = passing_lanes(bounds, lane_floors, floors[query])
             while passed:
                 lane = lowest_bit(passed)
@@ -78,41 +72,41 @@ def scan_tiles(
                 row = row_of(postings[start + lane])
                 if mirror and start + lane <= position:
                     continue
-                if is_kept(slots, k, query, row):
+                if is_kept(best, query, row):
                     continue
-                score = dot(query_entries, query_start, query_stop, entries, offsets[row], offsets[row + 1])
-                if score >= least:
-                    offer(slots, k, floors, query, row, score)
+                score = dot(queries, query, index, row)
+                if score >= best.least:
+                    offer(best, query, row, score)
                     if mirror:
-                        offer(slots, k, floors, row, query, score)
+                        offer(best, row, query, score)
                         lane_floors[lane] = floors[row]
         if drawn:
-            sketch(tile, offsets, entries, postings, start, stop, False)
+            sketch(tile, index, postings, start, stop, False)
 
 
 def cell(entry: int, lane: int) -> np.uint64:
     return np.uint64((feature_of(entry) & (BUCKETS - 1)) * LANES + lane)
 
 
-def sketch(tile: Array, offsets: Array, entries: Array, postings: Array, start: int, stop: int, keep: bool) -> None:
+def sketch(tile: Array, index: RowBuffers, postings: Array, start: int, stop: int, keep: bool) -> None:
     """Write the posted rows' levels into a tile, from their list's feature on. Without `keep`, clear those cells."""
     for position in range(start, stop):
-        prefetch_row(offsets, entries, postings, position)
+        prefetch_row(index, postings, position)
         row = row_of(postings[position])
-        for at in range(offsets[row + 1] - 1, offsets[row] - 1, -1):
-            entry = entries[np.uint64(at)]
+        for at in range(index.offsets[row + 1] - 1, index.offsets[row] - 1, -1):
+            entry = index.entries[np.uint64(at)]
             if feature_of(entry) < list_of(postings[start]):
                 break
             target = cell(entry, position - start)
             tile[target] = max(tile[target], level_of(entry)) * keep
 
 
-def multiply(tile: Array, entries: Array, start: int, stop: int, feature: int, bounds: Array) -> None:
+def multiply(tile: Array, queries: RowBuffers, query: int, feature: int, bounds: Array) -> None:
     """Bound the query's score with each lane, from `feature` on."""
     for lane in range(LANES):
         bounds[lane] = 0
-    for at in range(stop - 1, start - 1, -1):
-        entry = entries[np.uint64(at)]
+    for at in range(queries.offsets[query + 1] - 1, queries.offsets[query] - 1, -1):
+        entry = queries.entries[np.uint64(at)]
         if feature_of(entry) < feature:
             break
         level = np.uint16(level_of(entry))
@@ -133,10 +127,10 @@ def passing_lanes(bounds: Array, lane_floors: Array, floor: np.uint16) -> int:
     return passed
 
 
-def prefetch_row(offsets: Array, entries: Array, postings: Array, position: int) -> None:
+def prefetch_row(rows: RowBuffers, postings: Array, position: int) -> None:
     """Prefetch a row that comes a little later in the list, since rows lie scattered in memory."""
     if position + 2 * AHEAD < len(postings):
-        prefetch(offsets, row_of(postings[position + 2 * AHEAD]))
-        stop = offsets[row_of(postings[position + AHEAD]) + 1]
+        prefetch(rows.offsets, row_of(postings[position + 2 * AHEAD]))
+        stop = rows.offsets[row_of(postings[position + AHEAD]) + 1]
         for line in range(4):
-            prefetch(entries, stop - 1 - 8 * line)
+            prefetch(rows.entries, stop - 1 - 8 * line)

@@ -3,10 +3,10 @@
 import numpy as np
 
 from gpumatch_kernels.primitives import LANES, Array, count_bits, local_array, lowest_bit, prefetch
-from gpumatch_kernels.search.best import floor_of, match_of, score_of
-from gpumatch_kernels.search.entries import MOST_RANKED, as_score, dot, feature_of, sort_by_rank, weight_of
+from gpumatch_kernels.search.best import BestBuffers, floor_of, match_of, score_of
+from gpumatch_kernels.search.entries import MOST_RANKED, RowBuffers, as_score, dot, feature_of, sort_by_rank, weight_of
 from gpumatch_kernels.search.lanes import greater, in_every_lane, load, reaching
-from gpumatch_kernels.search.sums import BLOCK, add_up, height_of
+from gpumatch_kernels.search.sums import BLOCK, BlockBuffers, add_up, height_of
 
 MOST_MATCHES = MOST_RANKED // 2
 TABLE = 1 << 14
@@ -15,36 +15,28 @@ TABLE = 1 << 14
 def search_block(
     first: int,
     last: int,
-    query_offsets: Array,
-    query_entries: Array,
+    queries: RowBuffers,
     first_row: int,
-    offsets: Array,
-    entries: Array,
-    ends: Array,
-    rows: Array,
-    levels: Array,
-    columns_at: Array,
-    columns: Array,
-    least: np.float32,
-    slots: Array,
-    k: int,
+    index: RowBuffers,
+    block: BlockBuffers,
+    best: BestBuffers,
 ) -> None:
     """Kernel: bring each query's slots up to date with the rows of one block."""
-    height = height_of(len(offsets) - 1)
+    slots, k, least, height = best.slots, best.k, best.least, height_of(len(index.offsets) - 1)
     sums = local_array(BLOCK, np.uint16)
     matches, table = local_array(MOST_RANKED, np.int64), local_array(TABLE, np.int64)
     for at in range(TABLE):
         table[at] = 0
 
     for query in range(first, last):
-        start, stop = query_offsets[query], query_offsets[query + 1]
-        add_up(sums, height, query_entries, start, stop, ends, rows, levels, columns_at, columns)
+        start, stop = queries.offsets[query], queries.offsets[query + 1]
+        add_up(sums, height, queries.entries, start, stop, block)
         highest = highest_in_lanes(sums, height)
         needed = sum_needed(least, slots[query * k + k - 1])
         if not reaching(highest, in_every_lane(needed)):
             continue
 
-        is_tabled = tabulate(table, query_entries, start, stop)
+        is_tabled = tabulate(table, queries.entries, start, stop)
         # A first pass scores the rows with the highest sums. If their scores leave room, a second takes the next band.
         kth = kth_highest(highest, k, needed)
         likely_rounding = min(2 * (stop - start), 8 + (kth >> 6))
@@ -60,9 +52,9 @@ def search_block(
                     row = lane_0 + lowest_bit(passed)
                     passed &= passed - 1
                     if is_tabled:
-                        score = dot_by_table(table, entries, offsets[row], offsets[row + 1])
+                        score = dot_by_table(table, index.entries, index.offsets[row], index.offsets[row + 1])
                     else:
-                        score = dot(query_entries, start, stop, entries, offsets[row], offsets[row + 1])
+                        score = dot(queries, query, index, row)
                     matches[found] = match_of(first_row + row, score)
                     found += 1 if score >= least else 0
                     if found == MOST_MATCHES:
@@ -72,7 +64,7 @@ def search_block(
             needed = sum_needed(least, slots[query * k + k - 1])
             low, high = needed, low
         for at in range(start, stop):
-            table[place_of(query_entries[np.uint64(at)])] = 0
+            table[place_of(queries.entries[np.uint64(at)])] = 0
 
 
 def sum_needed(least: np.float32, last_match: int) -> int:

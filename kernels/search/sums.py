@@ -1,13 +1,11 @@
-"""Upper bounds on a query's score with every row of a block: sums of 16-bit products, rounded up. For the CPU only.
+"""Upper bounds on a query's score with each row of a block, as sums of 16-bit products. For the CPU only."""
 
-A rare feature has a list of its rows and their levels, from `ends[feature]` to `ends[feature + 1]`. A common one has a
-column with every row's level, from `columns_at[feature]` on, which vector instructions add.
-"""
+from typing import NamedTuple
 
 import numpy as np
 
 from gpumatch_kernels.primitives import LANES, Array, local_array
-from gpumatch_kernels.search.entries import LEVEL_SHIFT, feature_of, weight_of
+from gpumatch_kernels.search.entries import LEVEL_SHIFT, RowBuffers, feature_of, weight_of
 from gpumatch_kernels.search.lanes import in_every_lane, load, plus, store, times
 
 BLOCK = 10240
@@ -19,6 +17,19 @@ SPARSEST_COLUMN = 16
 QUEUE = 1024
 
 
+class BlockBuffers(NamedTuple):
+    """A rare feature has a list of its rows and their levels, from `ends[feature]` to `ends[feature + 1]`.
+
+    A common one has a column with every row's level, from `columns_at[feature]` on, which vector instructions add.
+    """
+
+    ends: Array
+    rows: Array
+    levels: Array
+    columns_at: Array
+    columns: Array
+
+
 def fine_level(entry: int) -> int:
     return (abs(weight_of(entry)) >> (LEVEL_SHIFT - 8)) + 1
 
@@ -27,18 +38,10 @@ def height_of(rows: int) -> int:
     return -(-rows // LANES) * LANES
 
 
-def index_block(
-    first: int,
-    last: int,
-    offsets: Array,
-    entries: Array,
-    ends: Array,
-    rows: Array,
-    levels: Array,
-    columns_at: Array,
-    columns: Array,
-) -> None:
+def index_block(first: int, last: int, index: RowBuffers, block: BlockBuffers) -> None:
     """Kernel, for one thread: fill the lists and columns."""
+    offsets, entries = index
+    ends, rows, levels, columns_at, columns = block
     for at in range(offsets[first], offsets[last]):
         ends[np.uint64(feature_of(entries[np.uint64(at)]) + 1)] += 1
     listed = used = 0
@@ -61,19 +64,9 @@ def index_block(
                 ends[np.uint64(feature + 1)] = position + 1
 
 
-def add_up(
-    sums: Array,
-    height: int,
-    entries: Array,
-    start: int,
-    stop: int,
-    ends: Array,
-    rows: Array,
-    levels: Array,
-    columns_at: Array,
-    columns: Array,
-) -> None:
+def add_up(sums: Array, height: int, entries: Array, start: int, stop: int, block: BlockBuffers) -> None:
     """Add up the query's bound with each row. The query's levels are halved, so a sum is half a floor."""
+    ends, rows, levels, columns_at, columns = block
     for lane_0 in range(0, height, LANES):
         store(sums, lane_0, in_every_lane(0))
     # Lists are short, so they are queued end to end for one loop whose end is seldom mispredicted.

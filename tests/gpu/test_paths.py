@@ -108,7 +108,7 @@ def test_no_batch_is_shorter_than_the_list_of_neighbours(rows):
 def test_a_wrong_kernel_stops_the_run():
     class Faulty(stand_ins.StandInGpu):
         def launch(self, kernel, items, *arguments, **options):
-            super().launch(kernel, items - (kernel.__name__ == "offer_diagonal"), *arguments, **options)
+            super().launch(kernel, items - (kernel.__name__ == "offer_candidates"), *arguments, **options)
 
     with pytest.raises(DeviceError, match=r"disagree on .*--device cpu"):
         compare_with_cpu(Faulty())
