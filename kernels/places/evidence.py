@@ -18,6 +18,8 @@ from gpumatch_kernels.words import WordBuffers
 NAME, BRANCH, ADDRESS, CITY = range(4)
 GENERIC, PART, VENUE, GROUNDS = 1, 2, 4, 8
 """The lists that a word is in, as bits."""
+TRADE_SHIFT = 4
+"""The bits from this one on are the trades that it names. A float32 total holds at most 20 of them."""
 FOUND = 0.5
 """The least likeness of a word that counts as present."""
 SAYS_WHERE = 0.7

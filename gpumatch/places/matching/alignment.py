@@ -35,7 +35,7 @@ class AlignedWords:
         """Align normalized records. The first half of them are the left sides, and the second the right."""
         words = Words.of(Text.concatenate([Text.of(sides[field]) for field in TEXTS]))
         slots, sizes, (index, bits) = word_slots(words, SLOTS), words.text.sizes(), word_lists()
-        lists = bits[index.find(words.text)] | np.uint8(GENERIC) * (sizes == 1)
+        lists = bits[index.find(words.text)] | np.int32(GENERIC) * (sizes == 1)
         first_of_address = words.offsets[ADDRESS * len(sides)]
         weights = np.append(counts.weights[slots[:first_of_address]], counts.weights[SLOTS:][slots[first_of_address:]])
         weights = np.where(lists & GENERIC, np.minimum(weights, GENERIC_WEIGHT), weights) * (sizes > 0)

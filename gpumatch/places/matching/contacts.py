@@ -11,7 +11,7 @@ from gpumatch.compute.arrays import to_numpy
 from gpumatch.compute.device import CPU
 from gpumatch.compute.folding import compact
 from gpumatch.compute.text import Text
-from gpumatch.places.matching.vocabulary import per_distinct, replace, word_list
+from gpumatch.places.matching.vocabulary import per_distinct, replace, shared_hosts
 from gpumatch_kernels.places.contacts import find_hosts, read_phones
 from gpumatch_kernels.primitives import Array
 
@@ -53,7 +53,7 @@ def domains(websites: pa.Array) -> Text:
     text = Text.of(websites)
     text = Text.of((pc.ascii_lower if text.is_ascii() else pc.utf8_lower)(text.to_arrow()))
     starts, stops = np.empty((2, len(text)), np.int64)
-    CPU.launch(find_hosts, len(text), text.buffers, word_list("shared_hosts.txt").buffers, starts, stops)
+    CPU.launch(find_hosts, len(text), text.buffers, shared_hosts().buffers, starts, stops)
     return text.spans(starts, stops)
 
 

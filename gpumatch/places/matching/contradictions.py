@@ -5,18 +5,23 @@ from typing import NamedTuple
 import numpy as np
 
 from gpumatch.places.matching.evidence import MISSING, Figures
+from gpumatch_kernels.places.aligning import MISSPELT
 from gpumatch_kernels.primitives import Array
 
 FOR_REVIEW, UNLIKELY = 0.45, 0.2
 """The most that a pair gets when a person should look at it, and when nobody need."""
 NEXT_DOORS = 10
 """House numbers this close can be two doors of one place."""
+COMMON_HOUSES = 1000
+"""Two streets often share a house number below this by chance. With a higher one, they are more likely one street."""
 ONE_SPOT, ONE_SITE = 15, 250
 """In metres: points that outweigh a house number, and points that outweigh a whole address."""
 CROWD, THRONG = 8, 100
 """How many names at one address, point or phone make it say little, and how many at one address nothing."""
 CHAIN = 6
 """A name in this many localities is a chain's, whose branches may share a phone."""
+SHOWS_CHAINS = 1000
+"""Among this many records, a chain's name would be seen in several localities."""
 A_WORD = 0.3
 """The least weight of a word that is missing, and not just misspelt."""
 
@@ -48,7 +53,12 @@ def _of_sites(figures: Figures) -> dict[str, Contradiction]:
     is_one_street = (figures["street_start"] > 0) & (figures["street"] > 0.5)
     # Numbers that are far apart, at points that are not, are a slip of the pen.
     is_other_door = (figures["house_gap"] > NEXT_DOORS) & (metres > np.minimum(figures["house_gap"] / 2, ONE_SITE))
-    is_other_street = (figures["street_start"] < 0) & (figures["street"] < 0.5)
+    # So are two providers' numbers for a business that has no branches and no second phone.
+    has_no_branches = (figures["corpus_size"] >= SHOWS_CHAINS) & (figures["name_crowd"] == 0) & (figures["phone"] >= 0)
+    is_other_door &= ~has_no_branches | (figures["one_source"] > 0) | (figures["hotline"] > 0) | (metres > ONE_SITE)
+    are_two_streets = (figures["street_name"] != MISSING) & (figures["street_name"] < MISSPELT)
+    is_other_street = are_two_streets | ((figures["street_start"] < 0) & (figures["street"] < 0.5))
+    could_be_chance = (figures["house"] > 0) & (figures["highest_house"] < COMMON_HOUSES) & (figures["postcode"] <= 0)
     is_elsewhere = np.where(figures["house"] == 0, np.isinf(metres) & (figures["postcode"] < 0), figures["house"] < 0)
     return {
         # Subway, 200 E Main St; Subway, 200 W Main St
@@ -65,6 +75,10 @@ def _of_sites(figures: Figures) -> dict[str, Contradiction]:
         "nothing puts two addresses together": Contradiction(
             lack_own_phone & is_elsewhere & (is_other_street | (figures["addresses"] < 2)) & (metres > ONE_SITE),
             UNLIKELY,
+        ),
+        # Rossmann, Hauptstraße 12; Rossmann, Bahnhofstraße 12
+        "they have one number on two streets": Contradiction(
+            lack_own_phone & are_two_streets & could_be_chance & (metres > ONE_SITE)
         ),
         # KFC (Harbour); KFC (Airport)
         "they are two named branches": Contradiction(
@@ -103,6 +117,8 @@ def _of_neighbours(figures: Figures) -> dict[str, Contradiction]:
         "they share little but a trade": Contradiction(
             have_own_words & (figures["telling_shared"] <= start_differently), UNLIKELY, is_firm=False
         ),
+        # Pharmacie de la Gare; Café de la Gare
+        "their names give two trades": Contradiction((figures["trade_conflicts"] > 0) & lack_own_phone, is_firm=False),
         # Pittsburgh Guitars; Pittsburgh Steak Company
         "they share one word, and each has its own": Contradiction(
             have_own_words & (figures["telling_shared"] == 1) & lack_own_phone, is_firm=False

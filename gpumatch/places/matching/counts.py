@@ -47,13 +47,15 @@ class CorpusCounts:
     weights: Array
     """Weights from 0 to 1 by a word's slot, for names and then, from SLOTS on, for addresses."""
     crowds: dict[str, Crowd]
+    size: int
+    """How many records were counted."""
 
     @staticmethod
     def take(records: pa.Table, wanted: pa.Table | None = None) -> "CorpusCounts":
         """Count the records' words and crowds. Given some `wanted` records, only their crowds are counted."""
         weights = np.concatenate([*in_threads(_weights, _sample(records).columns)])
         crowds = in_threads(partial(_crowd, records, wanted), CROWDS)
-        return CorpusCounts(weights, dict(zip(CROWDS, crowds, strict=True)))
+        return CorpusCounts(weights, dict(zip(CROWDS, crowds, strict=True)), len(records))
 
     def crowd_sizes(self, kind: str, pairs: RecordPairs) -> Array:
         """Return the size of the larger of each pair's two crowds, or 0 if neither record is in one."""

@@ -18,15 +18,25 @@ from gpumatch.places.matching.counts import CorpusCounts
 from gpumatch.places.matching.phonetics import as_sounds
 from gpumatch_kernels.names.normalizing import FAMILY_SHIFT
 from gpumatch_kernels.places.addresses import ALL_BITS, NO_HOUSE, NUMBER_BITS, TYPE_BITS
-from gpumatch_kernels.places.evidence import NAME, PART, VENUE, NameTotals, OtherTotals, total_names, total_others
+from gpumatch_kernels.places.evidence import (
+    ADDRESS,
+    NAME,
+    PART,
+    TRADE_SHIFT,
+    VENUE,
+    NameTotals,
+    OtherTotals,
+    total_names,
+    total_others,
+)
 from gpumatch_kernels.primitives import Array
 
 Figures = dict[str, Array]
 
 FIELDS = [
-    *(*TEXTS, "lat", "lon", "house", "qualifiers", "kinds", "form", "signature_low", "signature_high"),
+    *(*TEXTS, "lat", "lon", "house", "street_end", "qualifiers", "kinds", "form", "signature_low", "signature_high"),
     *("name_code", "branch_code", "unit_code", "street_code", "site_code", "phone_code", "domain_code"),
-    "postcode_code",
+    *("postcode_code", "source"),
 ]
 """What is read of a normalized record."""
 MISSING = -1
@@ -49,11 +59,14 @@ def about(
         **_letters(alignment, pairs),
         **_branches(others),
         **_addresses(others, pairs),
+        "street_name": _street_names(alignment, pairs),
         **_categories(names, pairs),
         **_crowds(counts, pairs),
         **{key: _sounds(alignment, names, key) for key in phonetic},
         "metres": np.nan_to_num(pairs.metres, nan=MISSING),
         "nearness": np.nan_to_num(np.log(CLOSE / (pairs.metres + 1))),
+        "corpus_size": np.full(len(left), counts.size),
+        "one_source": np.equal(*pairs.both("source")),
         "hotline": np.bitwise_and(*pairs.both("phone_code")) & TOLL_FREE_BIT > 0,
         **{field: pairs.agreement(f"{field}_code") for field in ("phone", "domain", "postcode", "unit")},
     }
@@ -94,7 +107,7 @@ def _agreement(shares: Array, share: Array) -> Array:
 
 def _names(totals: NameTotals) -> Figures:
     shares = _share(totals.found, totals.mass)
-    is_venue = (totals.lists.astype(np.uint8) & VENUE > 0) & (shares > 0.9)
+    is_venue = (totals.lists.astype(np.int32) & VENUE > 0) & (shares > 0.9)
     return {
         **_ordered("name_share", shares),
         **_ordered("core_share", _share(totals.shared, totals.mass)),
@@ -158,6 +171,7 @@ def _addresses(totals: OtherTotals, pairs: RecordPairs) -> Figures:
     return {
         "addresses": (totals.street_mass + totals.number_mass > 0).sum(axis=0),
         "house": house,
+        "highest_house": np.maximum(*houses),
         "house_gap": np.where(house == 0, MISSING, np.abs(houses[0] - houses[1])),
         "street": _agreement(streets, np.maximum(*streets)),
         "whole_street": _agreement(streets, np.minimum(*streets)),
@@ -169,6 +183,14 @@ def _addresses(totals: OtherTotals, pairs: RecordPairs) -> Figures:
     }
 
 
+def _street_names(alignment: AlignedWords, pairs: RecordPairs) -> Array:
+    """Return how well the last word of either street's name is found in the other address, or MISSING."""
+    ends = pairs.columns["street_end"]
+    firsts = alignment.words.offsets[ADDRESS * alignment.sides :][: alignment.sides]
+    found = alignment.facts.in_address[firsts + np.maximum(ends, 0)].reshape(2, -1)
+    return np.where(np.minimum(*pairs.both("street_end")) >= 0, found.max(axis=0), MISSING)
+
+
 def _categories(totals: NameTotals, pairs: RecordPairs) -> Figures:
     """Return whether the kinds agree, and whether one record is a fixture, such as a bus stop, and the other not."""
     kinds = np.array(pairs.both("kinds"))
@@ -176,8 +198,11 @@ def _categories(totals: NameTotals, pairs: RecordPairs) -> Figures:
     share_kind = listed[0] & listed[1] != 0
     # Without a category, a house number or a phone shows a venue, unless the name is that of a fixture.
     has_door = (np.array(pairs.both("house")) != NO_HOUSE) | (np.array(pairs.both("phone_code")) != 0)
-    is_other = (kinds != 0) | (has_door & (totals.lists.astype(np.uint8) & PART == 0))
+    is_other = (kinds != 0) | (has_door & (totals.lists.astype(np.int32) & PART == 0))
+    trades = totals.lists.astype(np.int32) >> TRADE_SHIFT
+    trades[trades & 1 > 0] = 1  # the first trade overrides the others
     return {
+        "trade_conflicts": (np.minimum(*trades) > 0) & (trades[0] & trades[1] == 0),
         "kinds": np.where(np.minimum(*listed) > 0, 2 * share_kind - 1, 0),
         "fixture_conflicts": (is_fixture & is_other[::-1]).any(axis=0) & ~share_kind,
         "form_conflicts": form_conflicts(pairs),

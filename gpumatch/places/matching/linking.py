@@ -21,7 +21,7 @@ from gpumatch.places.matching.scoring import Model, Scorer, load_model
 from gpumatch.places.tables import among
 from gpumatch_kernels.primitives import Array
 
-COMPARED = ["record", "source", "first_code", "second_code", *FIELDS]
+COMPARED = ["record", "first_code", "second_code", *FIELDS]
 """What is read of a normalized record."""
 PAIRS_PER_TASK = 1 << 17
 DOUBTFUL = 0.25

@@ -12,14 +12,14 @@ from gpumatch.compute.string_index import hash_strings
 from gpumatch.compute.text import STRING, Text
 from gpumatch.places.matching import contacts
 from gpumatch.places.matching.categories import kinds_of
-from gpumatch.places.matching.vocabulary import word_list
+from gpumatch.places.matching.vocabulary import generic_words
 from gpumatch.places.matching.wording import read_addresses, read_names
 from gpumatch.places.tables import as_text, whole
 from gpumatch_kernels.places.contacts import BAD_PHONE
 from gpumatch_kernels.places.names import NO_WORD, code_anchors, sign_names
 from gpumatch_kernels.primitives import Array
 
-NORMALIZED_FORMAT = 2
+NORMALIZED_FORMAT = 3
 """Changes when `normalize` does, so that stored results can be told from current ones."""
 
 
@@ -53,6 +53,7 @@ def normalize(records: pa.Table) -> pa.Table:
             "lat": lat,
             "lon": lon,
             "house": address.houses,
+            "street_end": address.street_ends.astype(np.int8),
             "qualifiers": address.qualifiers,
             "kinds": kinds_of(as_text(records, "category")),
             "form": named.forms,
@@ -84,7 +85,7 @@ def _codes(strings: Any) -> Array:
 def _anchor_codes(text: Text, given: Array) -> Array:
     """Return a row of codes for each string's first telling word, and a row for its second."""
     codes = np.empty((2, len(text)), np.int32)
-    CPU.launch(code_anchors, len(text), text.buffers, word_list("generic.txt").buffers, given, *codes, grain=1 << 14)
+    CPU.launch(code_anchors, len(text), text.buffers, generic_words().buffers, given, *codes, grain=1 << 14)
     return codes
 
 

@@ -19,7 +19,7 @@ from gpumatch.compute.training import (
 )
 from gpumatch.compute.trees import Trees
 from gpumatch.places.matching.contradictions import ceilings
-from gpumatch.places.matching.evidence import about
+from gpumatch.places.matching.evidence import Figures, about
 from gpumatch.places.matching.pairs import GivenPairs, odds_and_losses
 from gpumatch.places.matching.phonetics import PHONETIC_KEYS
 from gpumatch.places.matching.scoring import PAIRS_AT_ONCE
@@ -33,17 +33,26 @@ RISING = (
 )
 LEARNER = Learner(trees=240, depth=5, rising=RISING, falling=("left_over", "conflicts", "crowd", "hotline"))
 """Fixing the direction of most figures is what carries a model to countries that it has not seen."""
+FOR_RULES_ONLY = ("corpus_size", "one_source", "highest_house", "street_name", "trade_conflicts")
+"""The trees are not told these figures, from which they would learn the habits of the labelled sets."""
 PRIOR = (1.0, 0.0, 1.0, 0.0)
 """Before any labels: the weights of the base model, the new trees and the loss to a rival, and the bias."""
 
 
 def examples_of(given: GivenPairs, labels: Array, weight: float = 1, phonetic: Sequence[str] = ()) -> Examples:
-    parts = []
-    for batch in np.array_split(np.arange(len(labels)), len(labels) // PAIRS_AT_ONCE + 1):
-        left, right = given.rows[:, batch]
-        figures = about(given.records, left, right, given.counts, phonetic)
-        parts.append(Examples(figures, labels[batch], np.full(len(batch), float(weight))))
-    return Examples.unite(parts)
+    """Return the labelled pairs with the figures that trees may use."""
+    return _for_trees(_figures_of(given, phonetic), labels, weight)
+
+
+def _figures_of(given: GivenPairs, phonetic: Sequence[str]) -> Figures:
+    batches = np.array_split(given.rows, given.rows.shape[1] // PAIRS_AT_ONCE + 1, axis=1)
+    parts = [about(given.records, left, right, given.counts, phonetic) for left, right in batches]
+    return {name: np.concatenate([part[name] for part in parts], dtype=np.float32) for name in parts[0]}
+
+
+def _for_trees(figures: Figures, labels: Array, weight: float = 1) -> Examples:
+    told = {name: values for name, values in figures.items() if name not in FOR_RULES_ONLY}
+    return Examples(told, labels, np.full(len(labels), float(weight)))
 
 
 @dataclass(frozen=True)
@@ -62,8 +71,9 @@ def train(
     With a `precision`, the odds are shifted so that the threshold which reaches it lies at .5.
     """
     folds_of(labels)  # refuses too few before any work is done
-    examples = examples_of(given, labels, phonetic=phonetic)
-    base_odds, (_, losses) = log_odds(base.predict(examples.figures)), odds_and_losses(given, base)
+    figures = _figures_of(given, phonetic)
+    examples = _for_trees(figures, labels)
+    base_odds, (_, losses) = log_odds(base.prefigures), odds_and_losses(given, base)
     models = np.column_stack([base_odds, LEARNER.held_out_odds(examples), -losses, np.ones(len(labels))])
     pairs, clues, amounts = word_clues(given.records, given.rows, given.counts)
     seen, columns = np.unique(clues, return_inverse=True)

@@ -3,6 +3,7 @@
 import unicodedata
 from collections.abc import Callable, Iterable
 from functools import cache
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -13,10 +14,18 @@ from anyascii import anyascii
 from gpumatch.compute.arrow import edited, matches
 from gpumatch.compute.folding import fold
 from gpumatch.compute.string_index import StringIndex
-from gpumatch.compute.word_lists import word_columns
-from gpumatch.names.normalizer import Normalizer, Phrase, legal_forms, respellings, roman_numerals, shipped_list
-from gpumatch_kernels.names.normalizing import GLUE_INITIALS, SPLIT_NUMBERS
-from gpumatch_kernels.places.evidence import GENERIC, GROUNDS, PART, VENUE
+from gpumatch.names.normalizer import (
+    Normalizer,
+    Phrase,
+    legal_forms,
+    list_lines,
+    respellings,
+    roman_numerals,
+    shipped_list,
+)
+from gpumatch_kernels.names.normalizing import GLUE_INITIALS, MERGE_UMLAUTS, SPLIT_NUMBERS
+from gpumatch_kernels.places import addresses
+from gpumatch_kernels.places.evidence import GENERIC, GROUNDS, PART, TRADE_SHIFT, VENUE
 from gpumatch_kernels.primitives import Array
 
 DATA = Path(__file__).parent / "data"
@@ -27,10 +36,18 @@ SYLLABIC = (
 )
 NUMERALS = "一二三四五六七八九"
 DIGITS = {**dict(zip(f"〇零{NUMERALS}", "00123456789", strict=True)), "十": "10"}
-JOINER = "\x1f"
-"""Stands for a dash that joins the parts of a number."""
+JOINING_DASH, JOINING_SLASH = "\x1f", "\x1e"
+"""These stand for the marks that join the parts of a number."""
 NAME_MARKS = {**dict.fromkeys("([@|（【［", "["), **dict.fromkeys(")]）】］", "]")}
-ADDRESS_MARKS = {**dict.fromkeys("#＃", " # "), JOINER: " - "}
+ADDRESS_MARKS = {
+    **dict.fromkeys("#＃", " # "),
+    **dict.fromkeys(",;，、،\n", " , "),
+    JOINING_DASH: " - ",
+    JOINING_SLASH: " / ",
+}
+DIAGONALS = ("NE", "NW", "SE", "SW")
+STREET_TYPES = ("ST", "RD", "AVE", "BLVD", "DR", "LN", "CT", "PL", "TER", "CIR", "CRES", "CL", "PKWY", "WAY")
+"""Two streets of one name are told apart by these."""
 
 
 @cache
@@ -62,7 +79,7 @@ def name_normalizer() -> Normalizer:
 
 @cache
 def address_normalizer() -> Normalizer:
-    return Normalizer(_phrases("address_words.txt"), _spell_address, GLUE_INITIALS)
+    return Normalizer(_phrases("address_words.txt"), _spell_address, GLUE_INITIALS | MERGE_UMLAUTS)
 
 
 def _phrases(name: str) -> list[Phrase]:
@@ -85,9 +102,8 @@ def read_list(name: str) -> str:
     return (DATA / name).read_text("utf-8")
 
 
-def listed_words(name: str) -> list[str]:
-    words: list[str] = pc.ascii_split_whitespace(*word_columns([read_list(name)])).flatten().to_pylist()
-    return words
+def _lines_of(name: str) -> list[list[str]]:
+    return [line.split() for line in read_list(name).splitlines() if not line.startswith("#")]
 
 
 def index_of(words: Iterable[str]) -> StringIndex:
@@ -95,18 +111,41 @@ def index_of(words: Iterable[str]) -> StringIndex:
 
 
 @cache
-def word_list(name: str) -> StringIndex:
-    return index_of(listed_words(name))
+def shared_hosts() -> StringIndex:
+    return index_of(chain(*_lines_of("shared_hosts.txt")))
+
+
+def _address_roles() -> dict[str, int]:
+    lines = list_lines(read_list("address_roles.txt"))
+    roles = {word: getattr(addresses, role) for role, words in lines for word in words.split()}
+    qualifiers = enumerate((*DIAGONALS, *STREET_TYPES), addresses.QUALIFIER + addresses.DIAGONAL_BITS)
+    return roles | {word: role for role, word in qualifiers}
+
+
+@cache
+def address_roles() -> tuple[StringIndex, Array]:
+    """Return the words that have a role in an address, and their roles, with a last one for any other word."""
+    roles = _address_roles()
+    return index_of(roles), np.array([*roles.values(), addresses.PLAIN])
 
 
 @cache
 def word_lists() -> tuple[StringIndex, Array]:
-    """Return every word of LISTS, and the bits of the lists that each is in, with a last 0 for any other word."""
+    """Return every listed word, and the bits of its lists and trades, with a last 0 for any other word."""
+    listed = [(words, bit) for name, bit in LISTS.items() for words in _lines_of(name)]
+    listed += [(words, GENERIC | 1 << trade) for trade, words in enumerate(_lines_of("trades.txt"), TRADE_SHIFT)]
+    type_roles = (addresses.NUMBERED_STREET, addresses.STREET_TYPE)
+    listed.append(([word for word, role in _address_roles().items() if role in type_roles], GENERIC))
     bits: dict[str, int] = {}
-    for name, bit in LISTS.items():
-        for word in listed_words(name):
-            bits[word] = bits.get(word, 0) | bit
-    return index_of(bits), np.array([*bits.values(), 0], np.uint8)
+    for words, bit in listed:
+        bits |= {word: bits.get(word, 0) | bit for word in words}
+    return index_of(bits), np.array([*bits.values(), 0], np.int32)
+
+
+@cache
+def generic_words() -> StringIndex:
+    index, bits = word_lists()
+    return StringIndex(index.text().take(np.flatnonzero(bits & GENERIC)))
 
 
 def per_distinct(strings: pa.Array, function: Callable[[pa.Array], pa.Array]) -> pa.Array:

@@ -1,8 +1,10 @@
 """Names and addresses of any script, as ASCII words in their parts."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
+from itertools import groupby
+from operator import itemgetter
 
 import numpy as np
 import pyarrow as pa
@@ -14,10 +16,11 @@ from gpumatch.compute.device import CPU
 from gpumatch.compute.string_index import StringIndex
 from gpumatch.compute.text import Text
 from gpumatch.places.matching.vocabulary import (
-    JOINER,
+    JOINING_DASH,
+    JOINING_SLASH,
     NUMERALS,
     address_normalizer,
-    index_of,
+    address_roles,
     name_normalizer,
     read_list,
     replace,
@@ -28,20 +31,28 @@ from gpumatch_kernels.primitives import Array
 
 LONGEST = 200
 """Characters after these are not compared."""
-CITY_PREFIX = r"^(?:\p{Han}{2}省)?\p{Han}[^超夜菜城都]市(.{3})"
-"""As in 南京市鼓楼医院, which others list as 鼓楼医院."""
-DASHES = "[-–—－]"
-DIAGONALS = ("NE", "NW", "SE", "SW")
-STREET_TYPES = ("ST", "RD", "AVE", "BLVD", "DR", "LN", "CT", "PL", "TER", "CIR", "CRES", "CL", "PKWY", "WAY")
-ROLES = {
-    **dict.fromkeys(["STE", "#"], kernels.UNIT_BEFORE),
-    "FL": kernels.FLOOR,
-    **dict.fromkeys(["lou", "ceng", "shi", "DANYUAN"], kernels.UNIT_AFTER),
-    "fu": kernels.BASEMENT,
-    "hao": kernels.HOUSE_AFTER,
-    **dict.fromkeys(["lu", "jie", "dao", "lo", "gil"], kernels.ROAD),
-    **{word: kernels.QUALIFIER + bit for bit, word in enumerate((*DIAGONALS, *STREET_TYPES), kernels.DIAGONAL_BITS)},
-}
+DASH = "[-–—－−]"
+DIGIT = f"([{NUMERALS}])"
+
+Edit = tuple[str, str, str]
+"""An ASCII character, a pattern and its replacement. It is tried on strings with that character or any beyond ASCII."""
+# 二十三 becomes 二三, 二十 becomes 二〇 and 十三 becomes 1三, so that each character is a digit.
+TENS = [("", f"{DIGIT}十{DIGIT}", r"\1\2"), ("", f"{DIGIT}十", r"\1〇"), ("", f"十{DIGIT}", r"1\1")]
+NAME_EDITS = [
+    ("", r"^(?:\p{Han}{2}省)?\p{Han}[^超夜菜城都]市(.{3})", r"\1"),  # 南京市鼓楼医院 is also listed as 鼓楼医院
+    *TENS,
+    ("-", rf"\s{DASH}\s", " ("),
+]
+ADDRESS_EDITS = [
+    *TENS,
+    ("", rf"〒\s*\pN{{3}}{DASH}?\pN{{4}}", ""),  # a Japanese postcode
+    ("", rf"(?:丁目|番地?){DASH}?(\pN)", r"-\1"),  # 3丁目34番11号 is 3-34-11
+    ("'", r"(?i)(\s)[dl]['’]", r"\1"),  # avenue d'Italie
+    ("-", rf"(\pN){DASH}(\S)", rf"\1{JOINING_DASH}\2"),
+    ("-", rf"(\S){DASH}(\pN)", rf"\1{JOINING_DASH}\2"),
+    ("-", rf"\s{DASH}\s", ","),
+    ("/", r"(\d)/", rf"\1{JOINING_SLASH}"),
+]
 
 
 @dataclass(frozen=True)
@@ -61,54 +72,42 @@ class Addresses:
     unit_codes: Array
     houses: Array
     anchors: Array
+    street_ends: Array
     qualifiers: Array
 
 
 def read_names(written: pa.Array) -> PlaceNames:
-    prepared = _prepared(written, lambda some: _with_tens(replace(some, CITY_PREFIX, r"\1")), rf"\s{DASHES}\s", " (")
-    normal = name_normalizer()(prepared)
+    normal = name_normalizer()(_edited(written, NAME_EDITS))
     names, branches = _room_for(normal.words), _room_for(normal.words)
     CPU.launch(split_asides, len(normal), normal.words.buffers, normal.asides, names, branches, grain=1 << 14)
     return PlaceNames(_text_of(names, normal.words), _text_of(branches, normal.words), normal.form)
 
 
 def read_addresses(written: pa.Array) -> Addresses:
-    prepared = _prepared(written, _with_tens, rf"(\d){DASHES}(\S)|(\S){DASHES}(\d)", rf"\1\3{JOINER}\2\4")
-    text = address_normalizer()(prepared).words
+    text = address_normalizer()(_edited(written, ADDRESS_EDITS)).words
     if (is_placeholder := _placeholders().find(text) >= 0).any():
         text = text.take(np.where(is_placeholder, -1, np.arange(len(text))))
-    unit_codes, houses, anchors = np.empty((3, len(text)), np.int32)
-    out = kernels.AddressBuffers(_room_for(text), unit_codes, houses, anchors, np.empty(len(text), np.int64))
-    listed, roles = _roles()
+    numbers = [np.empty(len(text), np.int32) for _ in ("unit_codes", "houses", "anchors", "street_ends")]
+    out = kernels.AddressBuffers(_room_for(text), *numbers, np.empty(len(text), np.int64))
+    listed, roles = address_roles()
     CPU.launch(kernels.read_addresses, len(text), text.buffers, listed.buffers, roles, out, grain=1 << 14)
     return Addresses(_text_of(out.streets, text), *out[1:])
 
 
-def _prepared(
-    strings: pa.Array, edit_foreign: Callable[[pa.Array], pa.Array], dash_pattern: str, dash_meaning: str
-) -> Text:
-    """Return the strings shortened and respelt where that depends on more than one character. Few need it."""
+def _edited(strings: pa.Array, edits: Sequence[Edit]) -> Text:
+    """Return the strings shortened, and respelt where that depends on more than one character. Few need either."""
     text = Text.of(strings)
     if text.sizes().max(initial=0) > LONGEST:
         text = Text.of(pc.utf8_slice_codeunits(strings, 0, LONGEST))
-    strings, has_dash = text.to_arrow(), _rows_with(text, text.data == ord("-"))
-    if not text.is_ascii():
-        is_foreign = ~to_numpy(pc.string_is_ascii(strings))
-        strings, has_dash = edited(strings, is_foreign, edit_foreign), has_dash | is_foreign
-    return Text.of(edited(strings, has_dash, lambda some: replace(some, dash_pattern, dash_meaning)))
-
-
-def _rows_with(text: Text, is_marked: Array) -> Array:
-    """Mark the strings that have a marked byte."""
-    rows = np.zeros(len(text), bool)
-    rows[np.searchsorted(text.offsets, np.flatnonzero(is_marked), "right") - 1] = True
-    return rows
-
-
-def _with_tens(strings: pa.Array) -> pa.Array:
-    """Turn 二十三 into 二三, 二十 into 二〇 and 十三 into 1三, so that each character is a digit."""
-    digit = f"([{NUMERALS}])"
-    return replace(replace(replace(strings, f"{digit}十{digit}", r"\1\2"), f"{digit}十", r"\1〇"), f"十{digit}", r"1\1")
+    strings = text.to_arrow()
+    is_foreign = ~to_numpy(pc.string_is_ascii(strings))
+    for character, run in groupby(edits, itemgetter(0)):
+        is_tried = is_foreign.copy()
+        if character:
+            is_tried[np.searchsorted(text.offsets, np.flatnonzero(text.data == ord(character)), "right") - 1] = True
+        for _, pattern, replacement in run:
+            strings = edited(strings, is_tried, partial(replace, pattern=pattern, replacement=replacement))
+    return Text.of(strings)
 
 
 def _room_for(text: Text) -> Rewritten:
@@ -117,11 +116,6 @@ def _room_for(text: Text) -> Rewritten:
 
 def _text_of(rewritten: Rewritten, original: Text) -> Text:
     return Text(original.offsets, rewritten.data).spans(original.offsets[:-1], rewritten.stops)
-
-
-@cache
-def _roles() -> tuple[StringIndex, Array]:
-    return index_of(ROLES), np.array([*ROLES.values(), kernels.PLAIN])
 
 
 @cache
