@@ -26,11 +26,43 @@ MATCHED_FIELDS = (*LEADING_FIELDS, "category")
 KNOWN_FIELDS = ("source", "id", *MATCHED_FIELDS, "updated")
 ADDED_COLUMNS = ("place_id", "slug", "provenance")
 OTHER_HEADERS = {"lat": ["latitude"], "lon": ["longitude", "lng"], "updated": ["updated at", "last updated"]}
+STAND_INS = {
+    "address": [
+        "full address",
+        "formatted address",
+        "street address",
+        "address 1",
+        "address line 1",
+        "street",
+        "addr:street",
+    ],
+    "city": ["town", "locality", "addr:city"],
+    "postcode": ["postal code", "zip", "zip code", "addr:postcode", "plz"],
+    "phone": ["phone number", "telephone", "tel", "contact:phone"],
+    "website": ["homepage", "website url", "contact:website"],
+}
+"""A source that lacks a field gets a copy of the first of these columns that it has."""
+HOUSE_HEADERS = ("house number", "street number", "addr:housenumber")
 
 
 def columns_for(fields: Iterable[str], columns: Sequence[str]) -> dict[str, str]:
     """Return the column of each field that has one, under any of its usual headers."""
     return {name: column for name in fields if (column := find_column(columns, [name, *OTHER_HEADERS.get(name, [])]))}
+
+
+def with_stand_ins(rows: pa.Table) -> pa.Table:
+    """Return the rows with the fields that their STAND_INS can give. A house number's column joins the street's."""
+    flat = [field.name for field in rows.schema if not pa.types.is_nested(field.type)]
+    copied = {
+        name: _text(rows, column, "the records")
+        for name, headers in STAND_INS.items()
+        if not find_column(rows.column_names, [name]) and (column := find_column(flat, headers))
+    }
+    is_street = "address" in copied and key(find_column(flat, STAND_INS["address"]) or "").endswith("street")
+    if is_street and (house := find_column(flat, HOUSE_HEADERS)):
+        with_house = pc.binary_join_element_wise(_text(rows, house, "the records"), copied["address"], " ")
+        copied["address"] = pc.coalesce(with_house, copied["address"])
+    return with_columns(rows, **copied)
 
 
 def check_fields(rows: pa.Table, origin: str) -> None:
@@ -75,7 +107,9 @@ class SourceReader:
             if source_column is None:
                 yield self._standardized(feed, [feed.source], rows, pa.repeat(feed.source, len(rows)))
             else:
-                yield from self._by_source(feed, rows.drop_columns(source_column), _text(rows, source_column, feed))
+                yield from self._by_source(
+                    feed, rows.drop_columns(source_column), _text(rows, source_column, feed.origin)
+                )
 
     def _source_column(self, feed: Feed) -> str | None:
         """Return the column of sources. One called `source` that the config gives another name is an ordinary field."""
@@ -101,9 +135,9 @@ class SourceReader:
 
     def _places(self, feed: Feed, source: str, rows: pa.Table, /, **added: pa.Array) -> pa.Table:
         """Return the rows that are not totals, with their columns under their common names."""
-        rows = _renamed(rows, self._headers(feed, source, rows.column_names))
+        rows = with_stand_ins(_renamed(rows, self._headers(feed, source, rows.column_names)))
         check_fields(rows, feed.origin)
-        texts = {name: _text(rows, name, feed) for name in ("id", *TEXT_FIELDS) if name in rows.column_names}
+        texts = {name: _text(rows, name, feed.origin) for name in ("id", *TEXT_FIELDS) if name in rows.column_names}
         return _without_totals(with_columns(rows, **added, **texts))
 
     def _standardized(self, feed: Feed, group: list[str], rows: pa.Table, sources: pa.Array) -> pa.Table:
@@ -193,7 +227,8 @@ def _renamed(rows: pa.Table, headers: Mapping[str, str]) -> pa.Table:
     return pa.table(columns)
 
 
-def _text(rows: pa.Table, name: str, feed: Feed) -> pa.Array:
+def _text(rows: pa.Table, name: str, origin: str) -> pa.Array:
+    """Return a column as text, with whole numbers written without a decimal point."""
     column = whole(rows[name])
     try:
         if pa.types.is_floating(column.type):  # what a gap makes of whole numbers in pandas
@@ -202,7 +237,7 @@ def _text(rows: pa.Table, name: str, feed: Feed) -> pa.Array:
             return pc.if_else(pc.is_nan(column), None, numbers)
         return column.cast(pa.string())
     except pa.ArrowException:
-        raise InputError(f"{feed.origin}: {name} must be text, not {column.type}") from None
+        raise InputError(f"{origin}: {name} must be text, not {column.type}") from None
 
 
 def _split(cells: pa.Array, separator: str) -> pa.Array:

@@ -37,6 +37,8 @@ DROPPED, STREET, UNIT = range(3)
 NO_HOUSE = -1
 LONGEST_HOUSE, LONGEST_LABEL = 5, 4
 """In digits. Except at the start of an address, a longer number than a label is a postcode."""
+LEAST_REGISTERED = 300
+"""In a Czech address such as Křemencova 1651/11, a number this high is the land register's and not the door's."""
 
 # Where a number stands, from the least to the most likely to be the house's. Of equals, the first is taken.
 NO_RANK = 0
@@ -110,8 +112,8 @@ def qualifier_of(data: Array, start: int, stop: int, role: int, has_lettered_str
     """Return a word's bit among the qualifiers, or 0. Where houses follow streets, most letters are abbreviations."""
     if role >= QUALIFIER:
         return 1 << role - QUALIFIER
-    is_letter = stop - start == 1 and A <= data[start] <= Z
-    if is_letter and (has_lettered_streets or data[start] in (NORTH, SOUTH, EAST, WEST)):
+    could_qualify = has_lettered_streets or data[start] in (NORTH, SOUTH, EAST, WEST)
+    if stop - start == 1 and A <= data[start] <= Z and could_qualify:
         return 1 << np.int64(data[start]) - A  # type: ignore[return-value]
     if stop - start <= LONGEST_STREET_NUMBER and count_digits(data, start, stop) == stop - start:
         return 1 << NUMBER_BITS + value_of(data, start, stop) % (ALL_BITS - NUMBER_BITS)
@@ -145,12 +147,14 @@ def is_numeral(data: Array, start: int, stop: int, longest: int) -> bool:
     return 0 < digits <= longest and stop - start - digits <= 1 + count_digits(data, start + digits + 1, stop)
 
 
+def is_letter(data: Array, starts: Array, word: int) -> bool:
+    return bool(starts[word + 1] - starts[word] == 2 and A <= data[starts[word]] <= Z)
+
+
 def is_label(data: Array, starts: Array, word: int) -> bool:
     """Tell whether a word is like 12, 12B, B12 or B."""
     start, stop = starts[word], starts[word + 1] - 1
-    if stop - start == 1 and A <= data[start] <= Z:
-        return True
-    return is_numeral(data, start + (not is_digit(data[start])), stop, LONGEST_LABEL)
+    return is_letter(data, starts, word) or is_numeral(data, start + (not is_digit(data[start])), stop, LONGEST_LABEL)
 
 
 def is_mark(data: Array, starts: Array, word: int, count: int, mark: int) -> bool:
@@ -182,6 +186,8 @@ def mark_units(data: Array, starts: Array, count: int, roles: Array, parts: Arra
             if label < count and is_label(data, starts, label):
                 parts[word] = DROPPED
                 for piece in range(label, after_dashes(data, starts, label, count)):
+                    if data[starts[piece]] == SLASH:  # Level 1/42 Shotover St
+                        break
                     parts[piece] = UNIT
         elif role == UNIT_AFTER and word > 0 and is_label(data, starts, word - 1):
             parts[word - 1], parts[word] = UNIT, DROPPED
@@ -199,7 +205,7 @@ def find_house(data: Array, starts: Array, count: int, roles: Array, parts: Arra
         place += parts[word] == STREET
         if roles[word] == ROAD and place > 1:
             road, its_road = place, place if its_road == NO_WORD else its_road
-        if word < after or not is_digit(data[starts[word]]):
+        if (word < after and parts[word] == parts[word - 2]) or not is_digit(data[starts[word]]):
             continue
         after, is_first = after_dashes(data, starts, word, count), place == 0 and parts[word] == STREET
         if not is_numeral(data, starts[word], starts[word + 1] - 1, LONGEST_HOUSE if is_first else LONGEST_LABEL):
@@ -244,8 +250,9 @@ def rank_in_alphabet(
         return ANNOUNCED
     if could_be_postcode and best > AMONG_WORDS:
         return NO_RANK
-    ends = after + (after < count and starts[after + 1] - starts[after] == 2 and data[starts[after]] >= A)  # 101 A
-    return ENDS_CLAUSE if ends == count or parts[ends] != STREET else AMONG_WORDS
+    if after == count or parts[after] != STREET or is_letter(data, starts, after):
+        return ENDS_CLAUSE
+    return AMONG_WORDS
 
 
 def names_street(data: Array, starts: Array, count: int, roles: Array, word: int) -> bool:
@@ -267,11 +274,14 @@ def settle_house(data: Array, starts: Array, count: int, parts: Array, house: in
     after = after_dashes(data, starts, house, count)
     for word in range(house, after, 2):
         parts[word] = STREET
-    if rank in (LEADS, BEFORE_STREET) and after == house + 3:
+    if after == house + 3:
         one = value_of(data, starts[house], starts[house + 1] - 1)
         other = value_of(data, starts[house + 2], starts[house + 3] - 1)
-        if other > 2 * one + 10:  # 3/45 George St and 101-1234 Robson St, but not the range 9-11
-            parts[house] = UNIT
+        if rank in (LEADS, BEFORE_STREET):
+            if other > 2 * one + 10:  # 3/45 George St and 101-1234 Robson St, but not the range 9-11
+                parts[house] = UNIT
+                return house + 2
+        elif data[starts[house + 1]] == SLASH and 0 < other < LEAST_REGISTERED <= one:
             return house + 2
     return house
 
@@ -297,8 +307,7 @@ def find_street_name(
             return NO_WORD, NO_WORD
         if nearest != NO_WORD and (initial == COMMA or is_street_type(roles[word])):
             break
-        is_letter = starts[word + 1] - starts[word] == 2 and not is_digit(initial)
-        if parts[word] == STREET and roles[word] == PLAIN and not is_letter:
+        if parts[word] == STREET and roles[word] == PLAIN and not is_letter(data, starts, word):
             nearest, farthest = word if nearest == NO_WORD else nearest, word
         word += 1 if name_follows else -1
     return min(nearest, farthest), max(nearest, farthest)

@@ -59,6 +59,20 @@ def test_sources_in_one_table_are_mapped_separately():
     assert (groups(resolved.links), set(resolved.links["source"].to_pylist())) == ({"1 1"}, {"a", "b"})
 
 
+def test_other_usual_headers_are_matched_and_keep_their_columns():
+    def branch(house, street):
+        return {"name": "Rossmann", "addr:housenumber": house, "addr:street": street, "ZIP Code": 10715}
+
+    listed = [{"name": "Rossmann", "address": "Berliner Str. 148", "postcode": "10715"}]
+    resolved = gpumatch.places.resolve(
+        {"map": [branch(12, "Berliner Straße"), branch(148, "Berliner Straße")], "guide": listed}
+    )
+    places = resolved.places.sort_by("addr:housenumber")
+    assert places["address"].to_pylist() == ["12 Berliner Straße", "Berliner Str. 148"]
+    assert places["postcode"].to_pylist() == ["10715", "10715"]
+    assert places["ZIP Code"].to_pylist() == [10715, 10715]
+
+
 def test_distinct_sources_keeps_one_source_s_records_apart():
     assert groups(gpumatch.places.resolve([BAKERY, BAKERY], distinct_sources=True).links, "row") == {"1", "2"}
 

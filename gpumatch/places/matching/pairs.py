@@ -21,7 +21,7 @@ from gpumatch.places.matching.counts import CorpusCounts
 from gpumatch.places.matching.normalizer import normalize
 from gpumatch.places.matching.scoring import Model, Scorer, chance, load_model, log_odds
 from gpumatch.places.matching.taught import TaughtTrees
-from gpumatch.places.sources import MATCHED_FIELDS, check_fields, columns_for
+from gpumatch.places.sources import MATCHED_FIELDS, check_fields, columns_for, with_stand_ins
 from gpumatch.places.tables import as_table
 from gpumatch_kernels.primitives import Array
 
@@ -76,7 +76,7 @@ class GivenPairs:
 
     @staticmethod
     def of(records: Any, pairs: Any) -> "GivenPairs":
-        records = known_columns(as_table(records), ("id", "source", *MATCHED_FIELDS))
+        records = known_columns(with_stand_ins(as_table(records)), ("id", "source", *MATCHED_FIELDS))
         pairs = known_columns(as_table(pairs), ("left_id", "right_id"))
         for what, table, needed in (("records", records, ("id", "name")), ("pairs", pairs, ("left_id", "right_id"))):
             if absent := [name for name in needed if name not in table.column_names]:

@@ -73,7 +73,7 @@ def train(
     folds_of(labels)  # refuses too few before any work is done
     figures = _figures_of(given, phonetic)
     examples = _for_trees(figures, labels)
-    base_odds, (_, losses) = log_odds(base.prefigures), odds_and_losses(given, base)
+    base_odds, (_, losses) = log_odds(base.predict(figures)), odds_and_losses(given, base)
     models = np.column_stack([base_odds, LEARNER.held_out_odds(examples), -losses, np.ones(len(labels))])
     pairs, clues, amounts = word_clues(given.records, given.rows, given.counts)
     seen, columns = np.unique(clues, return_inverse=True)
@@ -81,7 +81,7 @@ def train(
     terms = sparse.hstack([models, words], format="csr")
 
     probabilities = held_out_probabilities(terms, labels, PRIOR)
-    probabilities[ceilings(dict(examples.figures)) < 1] = 1e-9  # no model can match these
+    probabilities[ceilings(figures) < 1] = 1e-9  # no model can match these
     threshold = 0.5 if precision is None else threshold_for(probabilities, labels, precision)
     shares, (rival_weight, bias), seen_odds = np.split(calibrate(terms, labels, PRIOR), [2, len(PRIOR)])
     trees = mixed([base, LEARNER.fit(examples)], shares, bias - log_odds(np.array(threshold)))

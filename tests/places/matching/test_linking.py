@@ -12,6 +12,7 @@ from gpumatch.places.matching import candidates, clustering, link, neighbours
 from gpumatch.places.matching.candidates import KEYS, propose
 from gpumatch.places.matching.clustering import NodePairs, cluster
 from gpumatch.places.matching.columns import ends_of
+from gpumatch.places.matching.contradictions import SHOWS_CHAINS
 from gpumatch_kernels.places.pairs import MOST_PER_RECORD
 from tests.places.matching.records import at, clusters, linked, normalized, table
 
@@ -27,7 +28,7 @@ def count_pairs(*labels):
 def test_a_town(listed, request):
     records = request.getfixturevalue(listed)
     found, truth = clusters(records), records["place"].to_pylist()
-    assert 2 * count_pairs(found, truth) / (count_pairs(found) + count_pairs(truth)) > 0.89
+    assert 2 * count_pairs(found, truth) / (count_pairs(found) + count_pairs(truth)) > 0.9
 
 
 @pytest.mark.parametrize("distinct_sources", [False, True])
@@ -72,6 +73,18 @@ def test_a_record_without_an_address_does_not_bridge_two_doors_of_a_street():
     assert first != second
     assert vague in (first, second)
     assert len(review) == 1
+
+
+@pytest.mark.parametrize(("sources", "branches", "places"), [("ab", 0, 1), ("aa", 0, 2), ("ab", 3, 2)])
+def test_two_providers_may_give_two_numbers_to_a_business_without_branches(sources, branches, places):
+    shop = {"name": "Walker Slater"}
+    doors = [
+        shop | {"address": f"{house} Victoria St", "source": source} | at(house)
+        for house, source in zip((16, 44), sources, strict=True)
+    ]
+    elsewhere = [shop | at(5000 * number) for number in range(1, branches + 1)]
+    others = [{"name": f"Shop {number}"} | at(0, 5000 * number) for number in range(1, SHOWS_CHAINS)]
+    assert len(set(clusters(table(*doors, *elsewhere, *others))[:2])) == places
 
 
 @pytest.mark.parametrize("contact", [{"phone": "302 555 0100"}, {}])

@@ -65,6 +65,34 @@ def test_addresses(written, address, house):
     assert (row["address"], row["house"]) == (address, house)
 
 
+@pytest.mark.parametrize(
+    ("house", "spellings"),
+    [
+        (135, ["Straße des 17. Juni 135", "Str. des 17. Juni 135, 10623 Berlin"]),
+        (5, ["Wollzeile 5", "Wollzeile 5/2/14, 1010 Wien", "1010 Wien, Wollzeile 5"]),
+        (8, ["8 avenue d'Italie", "8 bis Av. Italie, 75013 Paris"]),
+        (45, ["Calle de Alcalá, 45", "C/ Alcalá nº 45, 2º izq, 28014 Madrid"]),
+        (123, ["Av. 5 de Mayo 123, Col. Centro", "Avenida 5 de Mayo #123"]),
+        (72, ["Carrera 7 # 72-41", "Cra. 7 No. 72-41, Bogotá"]),
+        (1500, ["Rua Augusta, 1500", "R. Augusta, 1500 - Consolação, São Paulo - SP, 01304-001"]),
+        (15, ["ul. 3 Maja 15", "3 Maja 15 lok. 2, 40-096 Katowice"]),
+        (11, ["Křemencova 1651/11", "Křemencova 11, 110 00 Praha 1"]),
+        (12, ["улица Ленина, 12к2", "101000, г. Москва, ул. Ленина, д. 12, корп. 2"]),
+        (5, ["1453. Sokak No:5", "Hobyar Mah. 1453 Sk. 5/A"]),
+        (45, ["Jalan Sudirman No. 45", "Jl. Sudirman No.45, RT.1/RW.3, Jakarta 10210"]),
+        (45, ["3/45 George Street", "Level 1/45 George St", "3/F, 45 George St, Sydney NSW 2000"]),
+        (1234, ["101-1234 Robson Street", "Tower 2, 1234 Robson St #101, Vancouver, BC V6E 1C1"]),
+        (33411, ["新宿区新宿3丁目34番11号", "〒160-0022 新宿区新宿３−３４−１１ ピースビル"]),
+        (12207, ["1-22-7 Jinnan, Shibuya-ku", "1 Chome-22-7 Jinnan, Tokyo 150-0041"]),
+        (-1, ["Orchard Road #01-23", "Orchard Road #12-34"]),
+    ],
+)
+def test_one_address_in_a_country_s_several_layouts(house, spellings):
+    rows = normalized(table(*({"name": "x", "address": address} for address in spellings))).to_pydict()
+    assert rows["house"] == [house] * len(spellings)
+    assert len(set(rows["street_code"])) == 1
+
+
 def test_a_chinese_street_is_the_one_before_the_house_number():
     addresses = "玄武区新街口街道中山路18号", "中山路18号", "长江路18号"
     long, short, other = (one(address=address)["street_code"] for address in addresses)

@@ -41,6 +41,9 @@ SAME = [
     (place("Luna", "9 Elm St", 0, category="cafe"), place("Luna Cafe", None, 20, category="Bakeries; Gift Shops")),
     (place("Fernway Mall", None, 0, category="bus_stop"), place("Fernway Mall", None, 9, category="Bus Stop")),
     (place("ร้านกาแฟบ้านสวน", metres=0), place("กาแฟบ้านสวน", metres=10)),
+    (place("Café Einstein", "Kurfürstenstraße 58"), place("Einstein Cafe", "Kurfuerstenstr. 58, 10785 Berlin")),
+    (place("Da Mario", "Via G. Garibaldi, 12"), place("Trattoria da Mario", "Via Giuseppe Garibaldi 12/A")),
+    (place("Tiny Tots", "812 S King Dr"), place("Tiny Tots Villa", "812 S Dr. Martin Luther King Dr")),
 ]
 DIFFERENT = [
     (place("Subway", "10 Main St", phone="800 555 0100"), place("Subway", "942 Oak Ave", phone="800 555 0100")),
@@ -81,6 +84,20 @@ DIFFERENT = [
     (place("Fernway Mall", "9 Elm St", 0), place("Fernway Mall", None, 20, category="Bus Stops")),
     (place("Alder Hall", "9 Elm St", 0, category="theatre"), place("Alder Hall", "9 Elm St", 9, category="parking")),
     (place("Panama Hotel", "9 Elm St", 0, category="hotel"), place("Panama Hotel Tea", "9 Elm St", 9, category="cafe")),
+    *(
+        (place("Lidl", one, city="Town"), place("Lidl", other, city="Town"))
+        for one, other in [
+            ("Hauptstraße 12", "Bahnhofstraße 12"),
+            ("12 rue de la République", "12 rue de la Convention"),
+            ("Viale Giuseppe Mazzini 10", "Viale Giuseppe Verdi 10"),
+            ("г. Москва, ул. Ленина, д. 12", "г. Москва, ул. Гагарина, д. 12"),
+            ("Rua 25 de Março, 100 - Centro", "Rua 25 de Março, 1000 - Centro"),
+            ("東京都新宿区新宿3-34-11", "東京都新宿区新宿3-1-26"),
+        ]
+    ),
+    (place("Pharmacie de la Gare", "3 place Foch", 0), place("Café de la Gare", "3 place Foch", 15)),
+    (place("Hotel Adler", "Bahnhofstraße 5", 0), place("Parkhaus Hotel Adler", "Bahnhofstraße 5", 15)),
+    (place("Einkaufszentrum Alexa", "Ring 20", 0), place("Thalia Einkaufszentrum Alexa", "Ring 20", 15)),
     (place(None, "1 Mall Rd"), place("", "1 Mall Rd")),
 ]
 

@@ -50,7 +50,7 @@ def test_a_model_learns_from_labels_and_keeps_a_precision(town, labelled, run):
     assert "trained recall" in Path("chart.svg").read_text()
     found, shipped = (score_pairs(town, unseen, model) >= 0.5 for model in ("model.json", None))
     assert truth[found].mean() > 0.93 > truth[shipped].mean()
-    assert found[truth].mean() > 0.7
+    assert found[truth].mean() > 0.8
 
 
 def test_labels_can_part_records_with_one_name_and_address(town, labelled, run):
