@@ -60,14 +60,14 @@ def translate(
     spelling_of: Array,
     spelling_offsets: Array,
     spellings: Array,
-    new_offsets: Array,
-    new_data: Array,
+    written: TextBuffers,
 ) -> None:
     """Kernel: respell each code point, with one space between words and none around them.
 
     `spelling_of` gives the byte that spells it or, inverted, the number of a longer or empty spelling.
-    With no room in `new_data`, only put each string's new length after it in `new_offsets`.
+    With no room in `written`, only put each string's new size after it there.
     """
+    new_offsets, new_data = written
     for row in range(first, last):
         at, stop, after_space = offsets[row], offsets[row + 1], True
         start, end = (new_offsets[row], new_offsets[row + 1]) if len(new_data) else (0, 0)

@@ -90,6 +90,10 @@ class Cpu(Device):
     xp = np
     lanes = machine.LANES
 
+    def __reduce__(self) -> str:
+        """Have pickle refer to the one instance, since devices are told apart by identity."""
+        return "CPU"
+
     def launch(
         self, kernel: Kernel, items: int, *arguments: Any, grain: int = 2048, advance: Advance = ignore_progress
     ) -> None:

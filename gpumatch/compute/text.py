@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 from gpumatch.compute.arrays import lengths_of, offsets_of, take_or
 from gpumatch.compute.device import CPU, Device
+from gpumatch_kernels.binding import Kernel
 from gpumatch_kernels.primitives import Array
 from gpumatch_kernels.text import TextBuffers, copy_spans, find_first_bytes, mark_characters, translate
 
@@ -58,6 +59,20 @@ class Text:
         """Return strings of these sizes in bytes, for a kernel to fill."""
         offsets = offsets_of(sizes)
         return Text(offsets, device.xp.empty(int(offsets[-1]), np.uint8), device)
+
+    @staticmethod
+    def written_by(kernel: Kernel, count: int, device: Device, *arguments: Any, grain: int = 2048) -> "Text":
+        """Return the strings that a kernel writes into its last argument, which is a `TextBuffers`.
+
+        The kernel first runs with no room there, and then only puts each string's size in the offset after it.
+        """
+        sizes = device.xp.zeros(count + 1, np.int64)
+        device.launch(kernel, count, *arguments, TextBuffers(sizes, device.xp.empty(0, np.uint8)), grain=grain)
+        offsets = sizes.cumsum()
+        written = Text(offsets, device.xp.empty(int(offsets[-1]), np.uint8), device)
+        if len(written.data):
+            device.launch(kernel, count, *arguments, written.buffers, grain=grain)
+        return written
 
     @staticmethod
     def concatenate(texts: Sequence["Text"]) -> "Text":
@@ -125,15 +140,8 @@ class Text:
 
     def translate(self, respell: Callable[[str], str]) -> "Text":
         """Respell each character. Runs of spaces become one, and those at the ends go."""
-        device, xp = self.device, self.device.xp
         table = _ascii_spellings(respell) if self.is_ascii() else _spellings(respell, self.code_points())
-        arguments = (self.offsets, self.data, *map(xp.asarray, table))
-        offsets = xp.zeros(len(self) + 1, np.int64)
-        device.launch(translate, len(self), *arguments, offsets, xp.empty(0, np.uint8))
-        offsets = offsets.cumsum()
-        data = xp.empty(int(offsets[-1]), np.uint8)
-        device.launch(translate, len(self), *arguments, offsets, data)
-        return Text(offsets, data, device)
+        return Text.written_by(translate, len(self), self.device, *self.buffers, *map(self.device.xp.asarray, table))
 
     def code_points(self) -> list[int]:
         """Return the code points of ASCII, and the others that occur, in order."""

@@ -18,4 +18,4 @@ class Settings:
 
     def brands(self, countries: tuple[str, ...] = ()) -> Brands:
         """Return the known merchants as a corpus from some countries sees them."""
-        return Brands.of(self.files, self.own, countries)
+        return Brands(self.files, self.own, countries)

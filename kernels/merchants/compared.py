@@ -6,7 +6,7 @@ from gpumatch_kernels.primitives import Array
 from gpumatch_kernels.table import IndexBuffers, find_key
 from gpumatch_kernels.text import SPACE, TextBuffers, copy_bytes
 
-THE, AND, OF, S = (int.from_bytes(word) for word in (b"THE", b"AND", b"OF", b"S"))
+THE, AND, OF, S, STN = (int.from_bytes(word) for word in (b"THE", b"AND", b"OF", b"S", b"STN"))
 A = ord("A")
 STARTS_GLUED_WORD = sum(1 << (letter - A) for letter in b"BCDFGHJKLNPQSTVWX")
 """The letters that show THE before them to be a word of its own: THEBOOKSHOP, but not THEATRE or THERMOS."""
@@ -18,6 +18,13 @@ def packed(data: Array, start: int, stop: int) -> int:
     for at in range(start, min(stop, start + 7)):
         number = number << 8 | np.int64(data[np.uint64(at)])  # type: ignore[assignment]
     return number if stop - start < 8 else -1
+
+
+def word_stop(data: Array, start: int, end: int) -> int:
+    """Return where the word that begins at `start` stops."""
+    while start < end and data[np.uint64(start)] != SPACE:
+        start += 1
+    return start
 
 
 def write_compared(
@@ -33,9 +40,7 @@ def write_compared(
         origin = written.offsets[row] if has_room else 0
         position, may_own = origin, False
         while start < end:
-            stop = start
-            while stop < end and data[np.uint64(stop)] != SPACE:
-                stop += 1
+            stop = word_stop(data, start, end)
             word, after, source = packed(data, start, stop), stop + 1, data
             is_dropped = word == AND and position > origin
             if start == names.offsets[row]:
@@ -46,8 +51,9 @@ def write_compared(
             if entry >= 0:
                 source, start, stop = in_full.data, in_full.offsets[entry], in_full.offsets[entry + 1]
             if not is_dropped:
-                # Some publishers blank apostrophes, but ASSOCIATION OF S is cut.
-                has_space = position > origin and not (word == S and may_own)
+                # Some publishers blank apostrophes, but ASSOCIATION OF S is cut, and S/S is a service station.
+                following = packed(data, after, word_stop(data, after, end)) if word == S else 0
+                has_space = position > origin and not (word == S and may_own and following not in (S, STN))
                 if has_room:
                     if has_space:
                         written.data[position] = SPACE

@@ -18,6 +18,7 @@ from gpumatch.merchants.reading.reader import Reader
 from gpumatch.merchants.rows.counting import Descriptors, as_counts
 from gpumatch.merchants.settings import Settings
 from gpumatch.merchants.words.data_files import SHIPPED
+from gpumatch_kernels.merchants.brands import AliasTraits
 from scripts.build_brands import clashes
 from tests.gpu.stand_ins import StandInGpu
 
@@ -105,9 +106,9 @@ def test_a_gpu_learns_and_finds_the_same():
 
 
 def test_variants_are_those_that_slicing_gives():
-    aliases = Settings().brands().on(CPU).aliases
-    one = aliases.take(Settings().brands().on(CPU).index.find(pa.array(["STARBUCKS"])))
-    variants, key = variants_of(one.key, one.traits), "STARBUCKS"
+    known, key = Settings().brands().on(CPU), "STARBUCKS"
+    row = known.index.find(pa.array([key]))
+    variants = variants_of(known.aliases.key.take(row), AliasTraits(*(trait[row] for trait in known.buffers.traits)))
     spellings = Text(*variants.spellings[:2]).to_arrow()[: len(variants.misspelt) - 1].to_pylist()
     typos = {key[:at] + key[at + 1 : at + 2] + kept + key[at + 2 :] for at in range(2, 9) for kept in ("", key[at])}
     assert {text for text, alias in zip(spellings, variants.misspelt, strict=False) if alias == 0} == typos

@@ -152,6 +152,50 @@ def test_types(kind, descriptors):
     assert [row["merchant_type"] for row in read_all(descriptors)] == [kind] * len(descriptors)
 
 
+COMPANIES = [
+    "MAV HOLDING CORPORATION", "CB FARMS INC", "HARTZ TO HEARTS FITNESS LLC", "D&D JOHNSON LUMBER INC",
+    "S&P DOW JONES INDICES LLC", "1776 ENERGY PARTNERS LLC", "LAURA INGALLS WILDER MEMORIAL", "GIE CORPORATION",
+    "MONTESSORI SCHOOL OF ABERDEEN", "BRANDON VALLEY VETERINARY CLIN", "TECHNE ONLINE SYSTEMS PRIVATE LIMITED",
+]  # fmt: skip
+
+
+def test_a_plain_name_is_kept_whole():
+    assert [(row["merchant_type"], row["text"]) for row in read_all(COMPANIES)] == [("merchant", c) for c in COMPANIES]
+    assert [row["name"].split()[0] for row in read_all(COMPANIES)] == [name.split()[0] for name in COMPANIES]
+
+
+def test_a_list_of_names_keeps_them_whole_and_still_has_its_fees():
+    names = [*COMPANIES, *map(str.upper, SHOPS), "IDEAL YARDWARE", "PENSION FUND DATA EXCHANGE LTD"]
+    names += ["CANDRIAM GF - GLOBAL EQUITY OPPORTUNITIES", "ZOOLOGICAL SOCIETY SIOUX FALLS"]
+    lines = [*names, "LATE FEE", "POS FERN BAKERY"]
+    *whole, fee, purchase = read_all(lines, learned=learning.wording_of(Text.of(pa.array(lines)), DataFiles()))
+    assert [(row["merchant_type"], row["text"]) for row in whole] == [("merchant", name) for name in names]
+    assert (fee["merchant_type"], purchase["name"]) == ("fee", "FERN BAKERY")
+
+
+def test_a_glued_facilitator_is_learned_where_the_publisher_drops_stars():
+    lines = ["paypal zorblaxtoys", "paypal veltrano", "paypal quillfeathe", "biobridge global", "bridge global"]
+    lines += ["ppzorblaxtoys", "ppveltranoart", "ppnorvalework", "ppe supplies", "biomedical press", "medical press"]
+    learned = learning.wording_of(Text.of(pa.array(lines)), DataFiles())
+    assert learning.wording_of(Text.of(pa.array(lines), StandInGpu()), DataFiles()) == learned
+    found = read_all(["ppnorvalework", "ppe supplies", "biobridge global", "amznew era"], learned=learned)
+    assert [(row["facilitator"], row["name"]) for row in found] == [
+        ("PayPal", "NORVALEWORK"), ("", "PPE SUPPLIES"), ("", "BIOBRIDGE GLOBAL"), ("Amazon Pay", "NEW ERA"),
+    ]  # fmt: skip
+    starred = [line.replace("paypal ", "paypal *") for line in lines]
+    assert "glued" not in [kind for *_, kind in learning.wording_of(Text.of(pa.array(starred)), DataFiles())]
+
+
+@pytest.mark.parametrize("count", [0, 40, 600])
+def test_names_and_stores_are_those_of_a_whole_reading(count):
+    reader, lines = Reader.of(DataFiles()), Text.of(pa.array((2 * DESCRIPTORS)[:count], STRING))
+    reading = reader.read(lines)
+    assert [part.to_arrow() for part in reader.names_and_stores(lines)] == [
+        reading.name.to_arrow(),
+        reading.store.to_arrow(),
+    ]
+
+
 def test_people_are_told_from_businesses():
     names = ["HOFFERT, ALMA A", "SQ *JANE DOE", "JOHNSON AUTO PARTS", "ZORBLAX"]
     assert [row["is_person"] for row in read_all(names)] == [True, True, False, False]
@@ -173,6 +217,7 @@ def test_the_tags_are_explained():
 
 def test_words_are_compared_without_those_that_come_and_go():
     names = ["The Fern & Ash", "THEBOOKSHOP", "THEATRE", "Salt and Vine", "MARGO S KITCHEN", "ASSOCIATION OF S", "The"]
+    assert match_arrow_words(pa.array(["CURRYS S/S", "OAK S/STN"])).to_pylist() == ["CURRYS S S", "OAK S STN"]
     compared = ["FERN ASH", "BOOKSHOP", "THEATRE", "SALT VINE", "MARGOS KITCHEN", "ASSOCIATION OF S", "THE"]
     assert match_arrow_words(pa.array(names)).to_pylist() == compared
 

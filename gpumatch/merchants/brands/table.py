@@ -11,7 +11,8 @@ from gpumatch.compute.arrow import with_columns
 from gpumatch.compute.partitions import concatenate
 from gpumatch.compute.text import STRING
 from gpumatch.merchants.answers.ids import ids_of_named
-from gpumatch.merchants.words.data_files import SHIPPED, loaded_once
+from gpumatch.merchants.words.data_files import SHIPPED
+from gpumatch.merchants.words.saved import saved_between_runs
 
 COLUMNS = ("name", "aliases", "leading", "anywhere", "products", "category", "website", "wikidata", "logo", "countries")
 
@@ -32,12 +33,17 @@ class MerchantList:
     alone: bool = False
     """Whether to match against this list and nothing else."""
 
+    @property
+    def is_users(self) -> bool:
+        """Whether a user has listed any."""
+        return bool(self.rows)
+
     def __hash__(self) -> int:
         """Return a hash that does not read a long list, since every stage finds its brands by it."""
         return hash((self.rows[:1], len(self.rows), self.alone))
 
 
-@loaded_once
+@saved_between_runs
 def load_brands(own: MerchantList) -> pa.Table:
     """Return a row for each brand, the user's first, with the COLUMNS, its `source` and its `merchant_id`."""
     schema = pa.schema(dict.fromkeys(COLUMNS, STRING))

@@ -89,12 +89,14 @@ def _details_of(subjects: Subjects, domains: Domains, settings: Settings) -> Mer
         websites = websites.where(websites.sizes() > 0, domains.websites_of(ids))
     shown = np.where(subjects.is_merchant, device.xp.arange(len(subjects)), -1)
     town, region = subjects.town.take(shown), subjects.region.take(shown)
-    region = region.where(region.sizes() <= LONGEST_CODE, _cased(region, lexicon))
+    if (is_spelled_out := region.sizes() > LONGEST_CODE).any():
+        region = capitalized(region, lexicon).where(is_spelled_out, region)
     by_list = first_given(
         listed.users_merchants.find(ids), listed.products.find(subjects.product), listed.brands.find(ids)
     )
     category = _categories(subjects, by_list, listed, settings)
-    return MerchantDetails(category, by_list >= 0, websites, _cased(town, lexicon), region, device=device)
+    town = capitalized(town, lexicon) if len(town.data) else town
+    return MerchantDetails(category, by_list >= 0, websites, town, region, device=device)
 
 
 def _categories(subjects: Subjects, by_list: Array, listed: Listed, settings: Settings) -> Array:
@@ -109,7 +111,3 @@ def _categories(subjects: Subjects, by_list: Array, listed: Listed, settings: Se
         guessed = NameModel.of(settings.files, subjects.device).guess(names, descriptors.descriptor.take(open_rows))
         categories[open_rows] = first_given(guessed, suggested[open_rows])
     return np.where(subjects.is_merchant, categories, np.int8(-1))
-
-
-def _cased(places: Text, lexicon: Lexicon) -> Text:
-    return capitalized(places, lexicon) if len(places.data) else places

@@ -39,7 +39,8 @@ class NameModel:
     def guess(self, names: Text, lines: Text) -> Array:
         """Return the category of each name, or -1. A purpose that its line states wins over a doubtful name."""
         device = names.device
-        name_words, line_words = (Words.of(match_words(text)).buffers for text in (names, lines))
+        words = Words.of(match_words(Text.concatenate([names, lines]))).buffers
+        name_words, line_words = words, words._replace(offsets=words.offsets[len(names) :])
         categories: Array = device.xp.empty(len(names), np.int8)
         arguments = name_words, line_words, self.vocabulary, self.weights, self.odds, categories
         device.launch(guess_categories, len(names), *arguments)

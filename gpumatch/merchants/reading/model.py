@@ -2,14 +2,14 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field, fields
-from functools import cache
+from dataclasses import asdict, dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
-from gpumatch.compute.device import CPU, Device
 from gpumatch.merchants.words.data_files import SHIPPED
+from gpumatch.merchants.words.saved import saved_between_runs
 from gpumatch_kernels.merchants.reading import tokens as t
 from gpumatch_kernels.merchants.reading.tagging import IMPOSSIBLE
 from gpumatch_kernels.merchants.reading.weights import FEATURES, ModelBuffers
@@ -33,7 +33,7 @@ _MAY_FOLLOW = (
 
 @dataclass(frozen=True, eq=False)
 class ReaderModel:
-    """`python -m scripts.train_reader` fits it."""
+    """The models of the tags, the types and the probability. `python -m scripts.train_reader` fits the first two."""
 
     tag_templates: Array
     """The cells that make each feature, such as `word-1 gap`: the word before a token, with the gap after that word."""
@@ -46,29 +46,26 @@ class ReaderModel:
     """The weight of each tag, by the tag before it."""
     sign_weights: Array
     """They give the log-odds that a line is read rightly."""
-    _copies: dict[Device, ModelBuffers] = field(default_factory=dict, init=False)
 
     @staticmethod
-    @cache
     def load(path: Path = SHIPPED_MODEL) -> "ReaderModel":
+        """Return the model in a file."""
         with np.load(path) as stored:
             return ReaderModel(**{name: stored[name] for name in stored.files if name != "version"})
 
     def save(self, path: Path = SHIPPED_MODEL) -> None:
-        arrays = {part.name: getattr(self, part.name) for part in fields(self) if part.init}
-        np.savez_compressed(path, version=VERSION, **arrays)
+        """Write the model to a file."""
+        np.savez_compressed(path, version=VERSION, **asdict(self))
 
-    def on(self, device: Device) -> ModelBuffers:
-        """Return the model as a kernel's argument. It is copied to each device once."""
-        if device not in self._copies:
-            rows = np.zeros(2 * FEATURES, np.uint16)
-            rows[self.features] = np.arange(1, len(self.features) + 1)
-            fours = np.pad(self.weights, ((1, 0), (0, 0))).astype(np.int64).reshape(-1, 4)
-            weights = fours @ (1 << np.arange(0, 64, 16))
-            templates = cell_offsets([*self.tag_templates, *self.type_templates])
-            model = ModelBuffers(templates, len(self.tag_templates), rows, weights, self._steps(), self.sign_weights)
-            self._copies[device] = device.take_from(CPU, model)
-        return self._copies[device]
+    @cached_property
+    def buffers(self) -> ModelBuffers:
+        """The model as a kernel's argument, on the host."""
+        rows = np.zeros(2 * FEATURES, np.uint16)
+        rows[self.features] = np.arange(1, len(self.features) + 1)
+        fours = np.pad(self.weights, ((1, 0), (0, 0))).astype(np.int64).reshape(-1, 4)
+        weights = fours @ (1 << np.arange(0, 64, 16))
+        templates = cell_offsets([*self.tag_templates, *self.type_templates])
+        return ModelBuffers(templates, len(self.tag_templates), rows, weights, self._steps(), self.sign_weights)
 
     def _steps(self) -> Array:
         """Return the transitions in the kernel's order, with those ruled out that would give a line two names."""
@@ -76,6 +73,12 @@ class ReaderModel:
         has_name = _CLOSES | _IS_AFTER
         ends = [_IS_BEFORE | _OPENS, has_name | (_TAGS < t.FACILITATOR), has_name]
         return np.concatenate([steps.T, steps, np.where(ends, 0, IMPOSSIBLE)]).astype(np.int32).ravel()
+
+
+@saved_between_runs
+def shipped_model() -> ModelBuffers:
+    """Return the shipped model as a kernel's argument, on the host."""
+    return ReaderModel.load().buffers
 
 
 def cell_offsets(templates: Sequence[str]) -> Array:

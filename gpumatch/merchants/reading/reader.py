@@ -1,7 +1,7 @@
 """From descriptors to their parts. The work is done by the kernels in `gpumatch_kernels.merchants.reading`."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,20 +11,30 @@ from gpumatch.compute.string_index import StringIndex
 from gpumatch.compute.text import Text
 from gpumatch.compute.words import Words
 from gpumatch.merchants.reading.cleanup import Cleaned, clean, load_rules, load_types
-from gpumatch.merchants.reading.model import ReaderModel
+from gpumatch.merchants.reading.model import ReaderModel, shipped_model
 from gpumatch.merchants.reading.record import LearnedWording, Reading
 from gpumatch.merchants.reading.spelling import as_lines, tidy
 from gpumatch.merchants.reading.tokens import GRAIN, SplitLines, in_batches, slice_of
-from gpumatch.merchants.reading.vocabulary import ReaderVocabulary, keys_of
+from gpumatch.merchants.reading.vocabulary import ReaderVocabulary, keys_of, load_vocabulary
 from gpumatch.merchants.words.compared import match_words
 from gpumatch.merchants.words.data_files import DataFiles, loaded_once
-from gpumatch_kernels.merchants.reading.parts import MARK_NAMES, OF_TEXT, TEXT_NAMES, TEXTS, PartBuffers, find_parts
+from gpumatch_kernels.merchants.reading.parts import (
+    MARK_NAMES,
+    OF_NAME,
+    OF_STORE,
+    OF_TEXT,
+    TEXT_NAMES,
+    TEXTS,
+    PartBuffers,
+    find_parts,
+)
 from gpumatch_kernels.merchants.reading.signs import SIGNS
 from gpumatch_kernels.merchants.reading.tagging import tag_lines
 from gpumatch_kernels.merchants.reading.tokens import IS_WORDING, LEVEL_NAMES, LearnedBuffers
+from gpumatch_kernels.merchants.reading.weights import ModelBuffers
 from gpumatch_kernels.merchants.reading.writing import write_parts
 from gpumatch_kernels.primitives import Array
-from gpumatch_kernels.text import TextBuffers
+from gpumatch_kernels.table import find_spans
 
 ABOUT_LINES = FIELD_START, ENDS_IN_TOWNS, STYLE = "column", "towns", "style"
 """The kinds of learned row that are about whole lines."""
@@ -39,13 +49,20 @@ class Tagged:
     parts: PartBuffers
 
 
+class _ReaderBuffers(NamedTuple):
+    vocabulary: ReaderVocabulary
+    model: ModelBuffers
+    learned: LearnedBuffers
+
+
 class Reader:
-    """Threads can share one."""
+    """It reads descriptors with some word lists and what a corpus showed. Threads can share one."""
 
     def __init__(self, files: DataFiles, learned: LearnedWording = (), model: ReaderModel | None = None) -> None:
-        self._vocabulary, self._model = ReaderVocabulary.of(files), model or ReaderModel.load()
+        weights = model.buffers if model else shipped_model()
+        self._buffers = _ReaderBuffers(load_vocabulary(files), weights, _as_buffers(learned))
         self._rules, self._types = load_rules(files), load_types(files)
-        self._learned: dict[Device, LearnedBuffers] = {CPU: _as_buffers(learned)}
+        self._has_rules = bool(self._types or any(self._rules.values()))
 
     @staticmethod
     @loaded_once
@@ -55,13 +72,22 @@ class Reader:
 
     def read(self, descriptors: Text) -> Reading:
         """Return the parts of each descriptor, on the descriptors' device."""
-        read = self._read_with_rules if self._types or any(self._rules.values()) else self._read
+        read = self._read_with_rules if self._has_rules else self._read
         return Reading.concatenate([read(lines) for lines in in_batches(as_lines(descriptors))])
+
+    def names_and_stores(self, descriptors: Text) -> tuple[Text, Text]:
+        """Return the `name` and `store` that `read` would. For a few descriptors this is quicker."""
+        count = len(descriptors)
+        if self._has_rules or count > GRAIN:
+            reading = self.read(descriptors)
+            return reading.name, reading.store
+        texts = self._texts(self.tag(as_lines(descriptors)))
+        return slice_of(texts, OF_NAME * count, (OF_NAME + 1) * count), slice_of(texts, OF_STORE * count, TEXTS * count)
 
     def tag(self, lines: Text) -> Tagged:
         """Return the tags and parts of one batch of `as_lines`, without users' patterns."""
         device, xp, count = lines.device, lines.device.xp, len(lines)
-        (words, additions, _), model, learned = self._vocabulary.on(device), self._model.on(device), self._on(device)
+        (words, additions, _), model, learned = self._on(device)
         tokens = self.split(lines)
         types, margins = xp.empty(count, np.int8), xp.empty(count, np.int32)
         device.launch(tag_lines, count, lines.offsets, tokens.buffers, learned, model, types, margins, grain=GRAIN)
@@ -79,7 +105,8 @@ class Reader:
 
     def split(self, lines: Text) -> SplitLines:
         """Return the tokens of one batch of `as_lines`."""
-        return SplitLines.of(lines, self._vocabulary.on(lines.device)[0], self._on(lines.device))
+        vocabulary, _, learned = self._on(lines.device)
+        return SplitLines.of(lines, vocabulary.words, learned)
 
     def with_statement_rules(self, lines: Text) -> tuple[Text, Cleaned]:
         """Return lines as users' rules under [statement] leave them, and what the rules took."""
@@ -87,24 +114,24 @@ class Reader:
         cleaned = clean(tidied, tidied, self._rules["statement"])
         return cleaned.texts.where(cleaned.is_changed & (cleaned.texts.sizes() > 0), lines), cleaned
 
-    def _on(self, device: Device) -> LearnedBuffers:
-        if device not in self._learned:
-            self._learned[device] = device.take_from(CPU, self._learned[CPU])
-        return self._learned[device]
+    @loaded_once
+    def _on(self, device: Device) -> _ReaderBuffers:
+        buffers: _ReaderBuffers = device.take_from(CPU, self._buffers)
+        return buffers
 
     def _read(self, lines: Text) -> Reading:
         return self._written(self.tag(lines))
 
+    def _texts(self, tagged: Tagged) -> Text:
+        """Return a batch's texts, copied out of its lines. Those of each of the TEXT_NAMES lie together."""
+        lines, (words, additions, _) = tagged.tokens.lines, self._on(tagged.tokens.lines.device).vocabulary
+        arguments = lines.data, words.classes, tagged.parts, additions.texts
+        return Text.written_by(write_parts, TEXTS * len(lines), lines.device, *arguments, grain=TEXTS * GRAIN)
+
     def _written(self, tagged: Tagged) -> Reading:
-        lines, parts = tagged.tokens.lines, tagged.parts
-        device, xp, count = lines.device, lines.device.xp, len(lines)
-        vocabulary, additions, abbreviations = self._vocabulary.on(device)
-        arguments = TEXTS * count, lines.data, vocabulary.classes, parts, additions.texts
-        sizes = xp.zeros(TEXTS * count + 1, np.int64)
-        device.launch(write_parts, *arguments, TextBuffers(sizes, xp.empty(0, np.uint8)), grain=TEXTS * GRAIN)
-        written = Text.with_sizes(sizes[1:], device)
-        if len(written.data):
-            device.launch(write_parts, *arguments, written.buffers, grain=TEXTS * GRAIN)
+        """Return the reading of a tagged batch."""
+        written, parts, count = self._texts(tagged), tagged.parts, len(tagged.types)
+        device, abbreviations = written.device, self._on(written.device).vocabulary.abbreviations
         texts = {name: slice_of(written, at * count, (at + 1) * count) for at, name in enumerate(TEXT_NAMES)}
         marks = {name: parts.marks[at * count : (at + 1) * count] for at, name in enumerate(MARK_NAMES)}
         words = match_words(texts["name"], abbreviations)
@@ -129,6 +156,7 @@ class Reader:
         return reading
 
     def _renamed(self, reading: Reading, names: Cleaned) -> Reading:
+        """Return a reading with the names that users' rules changed, read again."""
         is_renamed = names.is_changed & (names.texts.sizes() > 0)
         if not is_renamed.any():
             return reading
@@ -139,20 +167,22 @@ class Reader:
 
     def _with_fields(self, reading: Reading, cleaned: Cleaned) -> Reading:
         """Return a reading with the parts that users' rules took out."""
-        device = reading.device
         for field, taken in cleaned.taken.items():
             has_it = taken.sizes() > 0
             if field == "facilitator":
-                _, additions, _ = self._vocabulary.on(device)
-                entries = StringIndex(self._vocabulary.index.text().to(device)).find(
-                    Words.of(match_words(taken)).joined
-                )
-                taken = Text(*additions.texts, device).take(additions.of_entry[entries])
+                taken = self._facilitators_of(taken)
             if field in TEXT_NAMES and field != "domain":
                 reading = replace(reading, **{field: taken.where(has_it, getattr(reading, field))})  # type: ignore[arg-type]
             if mark := _MARK_OF_FIELD.get(field):
                 reading = replace(reading, **{mark: getattr(reading, mark) | has_it})
         return reading
+
+    def _facilitators_of(self, prefixes: Text) -> Text:
+        """Return the name of each prefix's facilitator, or the empty string where it is not listed."""
+        device, keys = prefixes.device, Words.of(match_words(prefixes)).joined
+        (words, additions, _), entries = self._on(device).vocabulary, device.xp.empty(len(keys), np.int64)
+        device.launch(find_spans, len(keys), words.keys, keys.data, keys.offsets[:-1], keys.offsets[1:], entries)
+        return Text(*additions.texts, device).take(additions.of_entry[entries])
 
 
 _MARK_OF_FIELD = {

@@ -3,6 +3,7 @@
 import string
 from collections.abc import Iterable
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -10,15 +11,15 @@ import pyarrow.compute as pc
 from pyarrow import csv
 
 from gpumatch.compute.arrays import to_numpy
-from gpumatch.compute.device import CPU, Device
 from gpumatch.compute.folding import fold
 from gpumatch.compute.string_index import StringIndex
 from gpumatch.compute.text import STRING, Text, as_strings
 from gpumatch.compute.words import Words
 from gpumatch.errors import InputError
 from gpumatch.merchants.words.compared import Abbreviations
-from gpumatch.merchants.words.data_files import SHIPPED, DataFiles, loaded_once
+from gpumatch.merchants.words.data_files import SHIPPED, DataFiles
 from gpumatch.merchants.words.lexicon import Lexicon
+from gpumatch.merchants.words.saved import saved_between_runs
 from gpumatch.names.normalizer import legal_forms
 from gpumatch_kernels.merchants.lexicon import NOT_ENGLISH
 from gpumatch_kernels.merchants.reading import tokens as t
@@ -39,54 +40,53 @@ _MARKS = {
 }  # fmt: skip
 
 
-class ReaderVocabulary:
+class ReaderVocabulary(NamedTuple):
+    """What the reader's kernels take of the word lists."""
+
+    words: t.VocabularyBuffers
+    additions: AdditionBuffers
+    abbreviations: Abbreviations
+
+
+@saved_between_runs
+def load_vocabulary(files: DataFiles) -> ReaderVocabulary:
+    """Return the vocabulary of some lists, on the host."""
+    return _VocabularyBuilder(Lexicon.of(files)).build(files)
+
+
+class _VocabularyBuilder:
     """Keys are folded and have no spaces. The start of a phrase is a key too, so a search stops at the first miss."""
 
-    def __init__(self, files: DataFiles) -> None:
-        lexicon = Lexicon.of(files)
-        self.index = StringIndex(lexicon.index.text())
+    def __init__(self, lexicon: Lexicon) -> None:
+        self._lexicon, self.index = lexicon, StringIndex(lexicon.index.text())
         self._marks: list[tuple[Array, Array | int]] = []
-        self._copies: dict[Device, tuple[t.VocabularyBuffers, AdditionBuffers, Abbreviations]] = {}
-        self._abbreviations = lexicon.abbreviations
+
+    def build(self, files: DataFiles) -> ReaderVocabulary:
+        """Add every list, and return the result."""
+        lexicon = self._lexicon
         self._add_lexicon(lexicon)
-        for name, flags in {
+        for name, flag in {
             "regions": t.IS_REGION, "more_towns": t.IS_TOWN, "more_people": t.IS_PERSON, "numbered": t.IS_NUMBERED,
             "airlines": t.IS_AIRLINE, "lookalikes": t.IS_LOOKALIKE,
         }.items():  # fmt: skip
-            self._add(files.columns(f"{name}.txt")[0], flags)
+            self._add(files.columns(f"{name}.txt")[0], flag)
         self._add([part for (ending,) in files.rows("endings.txt") for part in ending.split(".")], t.IS_WEB_ENDING)
         self._add_towns(files.columns("towns.txt")[0])
         self._add(_brand_spellings("brands.csv"), t.IS_BRAND | t.IS_CURATED)
         self._add(_brand_spellings("brands_nsi.csv"), t.IS_BRAND)
         self._add_suffixes(files, lexicon)
-        prefixes, self.facilitators = self._add_prefixes(files)
-        wording, kinds = self._add_wording(files)
+        prefixes, facilitators = self._add_prefixes(files)
+        wording, kinds_of_wording = self._add_wording(files)
 
         size = len(self.index) + 1
-        self.flags, self.kinds = np.zeros(size, np.int32), np.zeros(size, np.uint8)
+        flags, kinds, addition_of = np.zeros(size, np.int32), np.zeros(size, np.uint8), np.full(size, -1, np.int32)
         for entries, flags_of_entries in self._marks:
-            np.bitwise_or.at(self.flags, entries, np.asarray(flags_of_entries, np.int32))
-        self.kinds[wording[::-1]] = kinds[::-1]  # of a word's lines, the first counts
-        self.addition_of = np.full(size, -1, np.int32)
-        self.addition_of[prefixes[::-1]] = np.arange(len(prefixes), 0, -1)
-
-    @staticmethod
-    @loaded_once
-    def of(files: DataFiles) -> "ReaderVocabulary":
-        return ReaderVocabulary(files)
-
-    def on(self, device: Device) -> tuple[t.VocabularyBuffers, AdditionBuffers, Abbreviations]:
-        """Return the vocabulary as kernels' arguments. It is copied to each device once."""
-        if device not in self._copies:
-            words = t.VocabularyBuffers(self.index.buffers, self.flags, self.kinds, _byte_classes(), _spellings())
-            texts = Text.of(pa.array([" AIRLINES", *self.facilitators], STRING))
-            additions = AdditionBuffers(self.addition_of, texts.buffers)
-            self._copies[device] = (
-                device.take_from(CPU, words),
-                device.take_from(CPU, additions),
-                device.take_from(CPU, self._abbreviations),
-            )
-        return self._copies[device]
+            np.bitwise_or.at(flags, entries, np.asarray(flags_of_entries, np.int32))
+        # Of a word's lines the first counts, so it is written last.
+        kinds[wording[::-1]], addition_of[prefixes[::-1]] = kinds_of_wording[::-1], np.arange(len(prefixes), 0, -1)
+        words = t.VocabularyBuffers(self.index.buffers, flags, kinds, _byte_classes(), _spellings())
+        additions = AdditionBuffers(addition_of, Text.of(pa.array([" AIRLINES", *facilitators], STRING)).buffers)
+        return ReaderVocabulary(words, additions, lexicon.abbreviations)
 
     def _add(self, phrases: pa.Array | Iterable[str], flags: Array | int) -> Array:
         """Give some phrases flags, and return their entries."""
@@ -98,6 +98,7 @@ class ReaderVocabulary:
         return entries
 
     def _add_lexicon(self, lexicon: Lexicon) -> None:
+        """Give the lexicon's own words their flags."""
         band = lexicon.band[lexicon.in_full]
         flags = {
             t.IS_COMMON: band <= 2,
@@ -110,6 +111,7 @@ class ReaderVocabulary:
         self._marks += [(np.flatnonzero(is_set[:-1]), flag) for flag, is_set in flags.items()]
 
     def _add_towns(self, towns: pa.Array) -> None:
+        """Add the towns, and what a field leaves of the long ones."""
         keys = self.index.text().take(self._add(towns, t.IS_TOWN))
         for size in CUT_TOWN_SIZES:
             starts = keys.offsets[:-1][keys.sizes() > size]
@@ -132,6 +134,7 @@ class ReaderVocabulary:
         self._add([word for word, _ in suffixes], np.array(split))
 
     def _add_prefixes(self, files: DataFiles) -> tuple[Array, list[str]]:
+        """Add the facilitators' prefixes, and return their entries and the facilitators' names."""
         prefixes, names, followers = zip(*files.rows("facilitators.txt", 3), strict=True)
         glued = [prefix[:3] for prefix, follower in zip(prefixes, followers, strict=True) if follower == "glued"]
         self._add(glued, t.STARTS_GLUED_PREFIX)
@@ -139,6 +142,7 @@ class ReaderVocabulary:
         return self._add(prefixes, flags), list(names)
 
     def _add_wording(self, files: DataFiles) -> tuple[Array, Array]:
+        """Add the wallets and the banks' wording, and return their entries and kinds."""
         wallets = [(wallet, "wallet", "") for (wallet,) in files.rows("wallets.txt")]
         phrases, kinds, notes = zip(*wallets, *files.rows("bank_wording.txt", 3), strict=True)
         if unknown := set(kinds) - set(t.KIND_NAMES):
@@ -161,6 +165,7 @@ def _fold_key(character: str) -> str:
 
 @cache
 def _spellings() -> Array:
+    """Return what each code point folds to, as `VocabularyBuffers.spellings` holds it."""
     spellings = np.zeros(FOLDED_CODES[-1].stop, np.int32)
     for code in (code for codes in FOLDED_CODES for code in codes):
         spelled = _fold_key(chr(code)).strip().encode()
@@ -178,6 +183,7 @@ def _byte_classes() -> Array:
 
 
 def _brand_spellings(file: str) -> pa.Array:
+    """Return the names and aliases in a table of brands that are ASCII and more than one letter."""
     columns = dict.fromkeys(["name", "aliases", "leading", "anywhere"], STRING)
     options = csv.ConvertOptions(column_types=columns, include_columns=list(columns))
     table = csv.read_csv(SHIPPED / file, convert_options=options)

@@ -3,7 +3,6 @@
 from functools import cache
 from typing import NamedTuple
 
-import numpy as np
 import pyarrow as pa
 
 from gpumatch.compute.device import CPU, Device
@@ -27,14 +26,8 @@ def match_words(names: Text, abbreviations: Abbreviations | None = None) -> Text
 
     Only names that start alike are compared, so a first word among `abbreviations` is spelled out: NATL as NATIONAL.
     """
-    folded, device, xp = names.translate(fold), names.device, names.device.xp
-    arguments = folded.buffers, *(abbreviations or _no_abbreviations(device))
-    sizes = xp.zeros(len(folded) + 1, np.int64)
-    device.launch(write_compared, len(folded), *arguments, TextBuffers(sizes, xp.empty(0, np.uint8)))
-    words = Text.with_sizes(sizes[1:], device)
-    if len(words.data):
-        device.launch(write_compared, len(folded), *arguments, words.buffers)
-    return words
+    short_words = abbreviations or _no_abbreviations(names.device)
+    return Text.written_by(write_compared, len(names), names.device, names.translate(fold).buffers, *short_words)
 
 
 def match_arrow_words(names: pa.Array) -> pa.Array:

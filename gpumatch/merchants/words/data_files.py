@@ -21,13 +21,19 @@ Loaded = TypeVar("Loaded")
 
 @dataclass(frozen=True)
 class DataFiles:
-    """It holds the text of users' files, so that it can travel to workers and tell when one has changed."""
+    """The shipped files and a user's. It holds the text of the user's, so that it can travel to workers."""
 
     added: tuple[tuple[str, str], ...] = ()
     """Each file's path and text."""
 
+    @property
+    def is_users(self) -> bool:
+        """Whether a user has added anything."""
+        return bool(self.added)
+
     @staticmethod
     def with_folder(folder: str | Path | None) -> "DataFiles":
+        """Return the shipped files, with those of a user's folder if there is one."""
         if folder is None:
             return DataFiles()
         known = sorted(path.name for path in SHIPPED.glob("*.txt"))
@@ -37,19 +43,21 @@ class DataFiles:
         return DataFiles(tuple((str(path), read_text(path)) for path in paths))
 
     def texts(self, name: str) -> list[tuple[str, str]]:
-        """The path and text of each file with this name, the user's first."""
+        """Return the path and text of each file with this name, the user's first."""
         added = [(path, text) for path, text in self.added if Path(path).name == name]
         return [*added, (name, read_text(SHIPPED / name))]
 
     def columns(self, name: str, count: int = 1) -> list[pa.Array]:
+        """Return the first few fields of a list, each as a column."""
         return word_columns([text for _, text in self.texts(name)], count)
 
     def rows(self, name: str, count: int = 1) -> list[tuple[str, ...]]:
+        """Return the first few fields of each of a list's entries."""
         return list(zip(*(column.to_pylist() for column in self.columns(name, count)), strict=True))
 
 
 def loaded_once(load: Callable[Arguments, Loaded]) -> Callable[Arguments, Loaded]:
-    """A cache of the last few results. Threads that want one at the same time wait, and do not each load it."""
+    """Return `load` with a cache of its last few results. Threads that want one at once do not each load it."""
     cached, lock = lru_cache(8)(load), threading.Lock()
 
     @wraps(load)
@@ -61,6 +69,7 @@ def loaded_once(load: Callable[Arguments, Loaded]) -> Callable[Arguments, Loaded
 
 
 def read_text(path: str | Path) -> str:
+    """Return a UTF-8 file's text, or refuse the file with the reason."""
     try:
         return Path(path).read_text("utf-8-sig")
     except OSError as error:
@@ -70,7 +79,7 @@ def read_text(path: str | Path) -> str:
 
 
 def rule_lines(path: str, text: str) -> Iterator[tuple[str, list[str]]]:
-    """Where each rule is, and its parts, which are quoted as in a shell."""
+    """Yield where each rule is, and its parts, which are quoted as in a shell."""
     for number, line in enumerate(text.splitlines(), 1):
         where = f"{path}, line {number}"
         try:
@@ -82,7 +91,7 @@ def rule_lines(path: str, text: str) -> Iterator[tuple[str, list[str]]]:
 
 @contextmanager
 def blaming(where: str) -> Iterator[None]:
-    """A refusal from within says which line it is about."""
+    """Have any refusal from within say which line it is about."""
     try:
         yield
     except InputError as error:

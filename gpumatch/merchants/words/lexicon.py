@@ -1,7 +1,5 @@
 """What is known about words, before any corpus is seen."""
 
-from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -17,6 +15,7 @@ from gpumatch.compute.words import Words
 from gpumatch.errors import InputError
 from gpumatch.merchants.words.compared import Abbreviations
 from gpumatch.merchants.words.data_files import DataFiles, loaded_once
+from gpumatch.merchants.words.saved import saved_between_runs
 from gpumatch_kernels.merchants.lexicon import NOT_ENGLISH, REGION, TOWN, LexiconBuffers, WordMeanings, look_up_words
 from gpumatch_kernels.primitives import Array
 
@@ -32,7 +31,6 @@ class Lexicon:
 
     def __init__(self, files: DataFiles) -> None:
         lists = {name: files.columns(f"{name}.txt", 1 + (name in _WITH_VALUES)) for name in _WITH_VALUES + _PLAIN}
-        self._copies: dict[Device, LexiconBuffers] = {}
         short, self.expansions = lists["abbreviations"]
         self.abbreviations = Abbreviations(
             StringIndex(Text.of(short).translate(compact)).buffers, Text.of(self.expansions).buffers
@@ -59,16 +57,17 @@ class Lexicon:
         self.in_full[self.expansion >= 0] = self.index.find(self.expansions)[self.expansion[self.expansion >= 0]]
 
     @staticmethod
-    @loaded_once
+    @saved_between_runs
     def of(files: DataFiles) -> "Lexicon":
+        """Return the one lexicon of some lists."""
         return Lexicon(files)
 
+    @loaded_once
     def on(self, device: Device) -> LexiconBuffers:
-        """Return the lexicon as a kernel's argument. It is copied to each device once."""
-        if device not in self._copies:
-            arrays = (getattr(self, name) for name in LexiconBuffers._fields[1:])
-            self._copies[device] = device.take_from(CPU, LexiconBuffers(self.index.buffers, *arrays))
-        return self._copies[device]
+        """Return the lexicon as a kernel's argument."""
+        arrays = (getattr(self, name) for name in LexiconBuffers._fields[1:])
+        buffers: LexiconBuffers = device.take_from(CPU, LexiconBuffers(self.index.buffers, *arrays))
+        return buffers
 
     def meanings(self, words: Words) -> WordMeanings:
         """Return what the lists say of each word, on the words' device."""
@@ -80,27 +79,10 @@ class Lexicon:
 
 
 def _bands(written: pa.Array) -> Array:
+    """Return the bands of english.txt as numbers. A word that has none is among the commonest."""
     bands = pc.index_in(written, pa.array(["", *map(str, range(1, NOT_ENGLISH))], STRING))
     if bands.null_count:
         bad = written.filter(bands.is_null())[0].as_py()
         raise InputError(f"english.txt: a word's band is a number from 1 to {NOT_ENGLISH - 1}, not {bad!r}")
     numbers: Array = np.maximum(to_numpy(bands), 1)
     return numbers
-
-
-@dataclass(frozen=True)
-class Meanings:
-    """What the lexicon says of each word of some names."""
-
-    words: Words
-    lexicon: Lexicon
-
-    @cached_property
-    def buffers(self) -> WordMeanings:
-        return self.lexicon.meanings(self.words)
-
-    def __getattr__(self, name: str) -> Array:
-        """Return one of the arrays of WordMeanings."""
-        if name not in WordMeanings._fields:
-            raise AttributeError(name)
-        return getattr(self.buffers, name)  # type: ignore[no-any-return]

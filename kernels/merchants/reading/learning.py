@@ -6,7 +6,7 @@ import numpy as np
 
 from gpumatch_kernels.merchants.compared import packed
 from gpumatch_kernels.merchants.reading.context import is_wording, starts_brand
-from gpumatch_kernels.merchants.reading.plain import SHORTEST_STAMP, is_telling
+from gpumatch_kernels.merchants.reading.plain import SHORTEST_STAMP, is_company, is_telling
 from gpumatch_kernels.merchants.reading.tokens import (
     BLANK,
     BRAND,
@@ -145,7 +145,8 @@ def note_words(
 
 def note_opening(keys: Array, cells: Array, stop: int, row: int, lines: LineNotes) -> None:
     """Note whether a line has wording or a star, and how its seller's name could start."""
-    has_wording = is_wording(cells, FIRST) or (cells[FIRST + FORM] > MIXED and cells[FIRST + STEP + FORM] > MIXED)
+    has_wording = is_wording(cells, FIRST) and not is_company(cells, stop)
+    has_wording |= cells[FIRST + FORM] > MIXED and cells[FIRST + STEP + FORM] > MIXED
     lines.star[row] = -1 if cells[FIRST + FLAGS] & TAKES_NOTHING else 0
     for token in range(FIRST, stop, STEP):
         has_wording |= is_telling(cells, token)
