@@ -36,7 +36,7 @@ from gpumatch.compute.text import Text
 from gpumatch.compute.threads import thread_count
 from gpumatch.errors import DeviceError
 from gpumatch.search import brute_force
-from gpumatch.search.nearest import Pairs, select, top_k
+from gpumatch.search.nearest import ScoredPairs, top_k
 from gpumatch.search.tfidf import Ngrams
 from gpumatch.search.vectors import Vectors
 
@@ -66,12 +66,12 @@ def searches(label: str, names: pa.Array, target: float, gpu: Gpu) -> Iterator[R
     on_cpu = vectorize(names, CPU)
     expected, cpu_seconds = timed(lambda: top_k(on_cpu, on_cpu, K, THRESHOLD))
     vectors, vector_seconds = timed(lambda: vectorize(names, gpu), 3)
-    found, seconds = timed(lambda: CPU.take_from(gpu, top_k(vectors, vectors, K, THRESHOLD)), 3)
+    found, seconds = timed(lambda: top_k(vectors, vectors, K, THRESHOLD).to(CPU), 3)
     work = {"work": label, "names": len(names)}
     yield {**work, "path": "CPU search", "seconds": cpu_seconds}
     is_equal = np.array_equal(gpu.to_host(vectors.entries), on_cpu.entries)
     yield {**work, "path": "GPU vectors", "seconds": vector_seconds, "equal": is_equal}
-    is_equal = all(map(np.array_equal, found, expected))
+    is_equal = found.to_arrow() == expected.to_arrow()
     yield {**work, "path": "GPU search", "seconds": seconds, "equal": is_equal, "H100 target": f"{target} s"}
 
     few = vectors.slice(0, BRUTE_FORCE_QUERIES)
@@ -83,9 +83,9 @@ def searches(label: str, names: pa.Array, target: float, gpu: Gpu) -> Iterator[R
         found, rival_seconds = timed(rival, 3)
         projected = rival_seconds * len(vectors) / len(few)
         row = {**work, "path": f"{name}, projected from {len(few):,} queries", "seconds": projected}
-        if isinstance(found, Pairs):
-            wanted = select(expected, expected.queries < len(few))
-            row["equal"] = all(map(np.array_equal, CPU.take_from(gpu, found), wanted))
+        if isinstance(found, ScoredPairs):
+            wanted = expected.take(np.flatnonzero(expected.query < len(few)))
+            row["equal"] = found.to_arrow() == wanted.to_arrow()
         yield {**row, "ratio": projected / seconds, "H100 target": "ratio 10"}
 
 

@@ -76,11 +76,15 @@ def fill_table(first: int, last: int, index: IndexBuffers, keys_before: int) -> 
         hashed = quick_hash(index.data, start, stop)
         entry, slot = (hashed >> 32 << 32) | key, hashed & (len(index.table) - 1)
         while True:
-            held = compare_and_swap(index.table, slot, FREE, entry)
+            # Atomic steps are slow, and most copies of a key need none.
+            held = index.table[slot]
+            if held == FREE:
+                held = compare_and_swap(index.table, slot, FREE, entry)
             if held == FREE:
                 break
             if holds(index, held, hashed, index.data, start, stop):
-                atomic_min(index.table, slot, entry)
+                if entry < held:
+                    atomic_min(index.table, slot, entry)
                 break
             slot = (slot + 1) & (len(index.table) - 1)
 

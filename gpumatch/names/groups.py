@@ -23,8 +23,8 @@ from gpumatch.names.joining import MARGIN, SMALL_REGISTER, Decider, rounded
 from gpumatch.names.neighbours import Candidates, order_by
 from gpumatch.names.numbered import Numbered, distinct_rows, pick_by_owner
 from gpumatch.names.register import Register
-from gpumatch.names.similar import ScoredPairs
 from gpumatch.names.word_counts import RegisterWords
+from gpumatch.search.nearest import ScoredPairs
 from gpumatch_kernels.names.evidence import ALIKE, APART, UNCLEAR
 from gpumatch_kernels.names.neighbours import CLOSEST, Window
 from gpumatch_kernels.names.pairs import LinkLists, form_groups

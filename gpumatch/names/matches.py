@@ -1,7 +1,7 @@
 """Each name's most similar names. Work is done per distinct name, so a copy costs only its rows in the result."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
@@ -14,8 +14,8 @@ from gpumatch.compute.text import Text
 from gpumatch.names.distinct import NamePartition, NameRows, read_folded, read_names, read_normalized
 from gpumatch.names.numbered import Numbered, distinct_rows, pick_by_owner
 from gpumatch.names.reranking import reranked
-from gpumatch.names.similar import ScoredPairs, most_similar
-from gpumatch.search.nearest import Pairs, check_limits
+from gpumatch.names.similar import most_similar
+from gpumatch.search.nearest import ScoredPairs, check_limits
 from gpumatch_kernels.names.pairs import MatchLists, list_matches
 from gpumatch_kernels.primitives import Array
 
@@ -145,7 +145,7 @@ def _matched_rows(queries: NamePartition, pairs: ScoredPairs, copies: _Copies, k
     pair, place = spread((np.searchsorted(copies.owner, owners, side="right") - starts)[numbers])
     chosen = starts[numbers[pair]] + place
     if len(chosen) > len(pairs):
-        best = Pairs(pairs.query[pair], copies.row[chosen], pairs.score[pair]).best(k)
+        best = replace(pairs.take(pair), row=copies.row[chosen]).best_positions(k)
         pair, chosen = pair[best], chosen[best]
     names = np.searchsorted(queries.names.row, pairs.query[pair])
     return MatchedRows(names, copies.row[chosen], copies.written.take(chosen), pairs.score[pair], device=device)

@@ -1,15 +1,16 @@
 """The side of a join that is searched, in the memory of this process or of a cluster's workers."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
 
 from gpumatch.compute.partitions import Parts, Runner
+from gpumatch.compute.words import Words
 from gpumatch.names.distinct import DistinctNames, NamePartition, pick_names
 from gpumatch.names.neighbours import Candidates, Postings
 from gpumatch.names.numbered import Numbered
-from gpumatch.names.word_counts import RegisterWords, SlotCounts, slots_for
+from gpumatch.names.word_counts import RegisterWords, SlotCounts, count_slots, slots_for
 from gpumatch_kernels.names.neighbours import Window
 
 
@@ -25,12 +26,9 @@ class Register:
         """How often the names use each word."""
         runner, parts = self.runner, self.names.parts
         size = sum(runner.fetch(runner.map(_count_originals, parts)))
-        total = None
-        for some in self.names.rounds(runner.threads):
-            for counts in runner.fetch(runner.map(_count_words, some.parts, slots_for(size))):
-                total = counts if total is None else SlotCounts(total.count + counts.count, device=counts.device)
-        assert total is not None
-        return RegisterWords(size, total)
+        rounds = (runner.map(_count_words, some.parts, slots_for(size)) for some in self.names.rounds(runner.threads))
+        counts = (slots.to(runner.device_here).count for some in rounds for slots in runner.fetch(some))
+        return RegisterWords(size, SlotCounts(reduce(np.add, counts), device=runner.device_here))
 
     @cached_property
     def postings(self) -> Parts[Postings]:
@@ -59,4 +57,5 @@ def _count_originals(part: NamePartition) -> int:
 
 
 def _count_words(part: NamePartition, slots: int) -> SlotCounts:
-    return SlotCounts.of(part.originals().normal.words, slots)
+    counts = count_slots(Words.of(part.originals().normal.words), slots)
+    return SlotCounts(counts.astype(np.int32), device=part.names.device)

@@ -14,9 +14,9 @@ from gpumatch.names.joining import SMALL_REGISTER
 from gpumatch.names.neighbours import Candidates
 from gpumatch.names.numbered import Numbered
 from gpumatch.names.register import Register
-from gpumatch.names.similar import ScoredPairs, most_similar
+from gpumatch.names.similar import most_similar
 from gpumatch.names.word_counts import RegisterWords
-from gpumatch.search.nearest import TOLERANCE
+from gpumatch.search.nearest import TOLERANCE, ScoredPairs
 from gpumatch_kernels.names import evidence
 from gpumatch_kernels.names.neighbours import CLOSEST, Window
 from gpumatch_kernels.primitives import Array

@@ -6,27 +6,13 @@ import numpy as np
 
 from gpumatch.compute.device import Advance
 from gpumatch.compute.partitions import Parts, Runner
-from gpumatch.compute.records import Columns
 from gpumatch.compute.text import Text
 from gpumatch.names.distinct import NamePartition, find_originals
 from gpumatch.names.numbered import Numbered
-from gpumatch.search.nearest import Pairs, top_k
+from gpumatch.search.nearest import ScoredPairs, top_k
 from gpumatch.search.tfidf import Ngrams, Vocabulary
 from gpumatch.search.vectors import Vectors
 from gpumatch_kernels.primitives import Array
-
-
-@dataclass(frozen=True, eq=False)
-class ScoredPairs(Columns):
-    """Pairs of names, each known by its first row, in the order of the queries and then best first."""
-
-    query: Array
-    row: Array
-    score: Array
-
-    def best(self, k: int) -> "ScoredPairs":
-        """Return each query's `k` best, from pairs in any order. Ties go to the lower row."""
-        return self.take(Pairs(self.query, self.row, self.score).best(k))
 
 
 @dataclass(frozen=True)
@@ -40,7 +26,7 @@ def most_similar(
 ) -> Parts[ScoredPairs]:
     """Return the `k` right names with the highest cosine to each left name, which is at least the threshold.
 
-    The two sides may be one and the same. Trigrams are weighed by the distinct names of both.
+    A name is known by its first row. The two sides may be the same. Trigrams are weighed by the names of both.
     """
     index_ngrams = runner.map(_ngrams, right.parts, True)
     counts = runner.fetch(runner.map(_vocabulary, right.parts, index_ngrams))
@@ -101,5 +87,5 @@ def _search(
 ) -> ScoredPairs:
     index = shard or queries
     pairs = top_k(queries.vectors, index.vectors, k, threshold, advance)
-    found = ScoredPairs(queries.rows[pairs.queries], index.rows[pairs.rows], pairs.scores, device=index.vectors.device)
+    found = replace(pairs, query=queries.rows[pairs.query], row=index.rows[pairs.row])
     return found if so_far is None else ScoredPairs.concatenate([so_far, found]).best(k)

@@ -36,10 +36,6 @@ class SlotCounts(Columns):
 
     count: Array
 
-    @staticmethod
-    def of(names: Text, slots: int) -> "SlotCounts":
-        return SlotCounts(count_slots(Words.of(names), slots).astype(np.int32), device=names.device)
-
 
 def slots_for(names: int) -> int:
     """Return how many slots keep most of the words of so many names apart."""

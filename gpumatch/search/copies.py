@@ -1,13 +1,13 @@
 """Searching rows of which many are equal, at the cost of the distinct ones."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from gpumatch.compute.arrays import count_values, lengths_of, offsets_of, place_in_run, spread, stable_order
 from gpumatch.compute.string_index import distinct_strings
 from gpumatch.compute.text import Text
-from gpumatch.search.nearest import Pairs, top_k
+from gpumatch.search.nearest import ScoredPairs, top_k
 from gpumatch.search.vectors import Vectors
 from gpumatch_kernels.primitives import Array
 
@@ -15,7 +15,7 @@ WORTHWHILE = 8
 """How many copies the average row must have before finding them pays."""
 
 
-def top_k_with_copies(queries: Vectors, index: Vectors, k: int, threshold: float) -> Pairs:
+def top_k_with_copies(queries: Vectors, index: Vectors, k: int, threshold: float) -> ScoredPairs:
     """Return what `top_k` would."""
     if not _seems_repetitive(index):
         return top_k(queries, index, k, threshold)
@@ -23,13 +23,11 @@ def top_k_with_copies(queries: Vectors, index: Vectors, k: int, threshold: float
     left = right if queries is index else _Copies.of(queries)
     distinct = top_k(left.distinct, right.distinct, k, threshold)
 
-    pair, copy = spread(np.minimum(lengths_of(right.offsets), k)[distinct.rows])
-    rows = right.rows[right.offsets[distinct.rows[pair]] + copy]
-    best = Pairs.best_of([Pairs(distinct.queries[pair], rows, distinct.scores[pair])], k)
-    counts = count_values(best.queries, len(left.distinct))
+    pair, copy = spread(np.minimum(lengths_of(right.offsets), k)[distinct.row])
+    best = replace(distinct.take(pair), row=right.rows[right.offsets[distinct.row[pair]] + copy]).best(k)
+    counts = count_values(best.query, len(left.distinct))
     query, place = spread(counts[left.originals])
-    chosen = offsets_of(counts)[left.originals[query]] + place
-    return Pairs(query, best.rows[chosen], best.scores[chosen])
+    return replace(best.take(offsets_of(counts)[left.originals[query]] + place), query=query)
 
 
 def _seems_repetitive(vectors: Vectors) -> bool:

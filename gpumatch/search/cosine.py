@@ -33,11 +33,11 @@ def cosine_top_k(queries: Any, index: Any, k: int, threshold: float, device: Dev
     features, first_common = number_rarest_first(count_values(columns[-1], width), index.shape[0])
     vectors = [_pack(side, used, features, first_common, device) for side, used in zip(sides, columns, strict=True)]
 
-    pairs = CPU.take_from(device, top_k_with_copies(vectors[0], vectors[-1], k, threshold))
-    scores = np.minimum(pairs.scores, 1)  # a row's norm may be a little over 1
-    offsets = offsets_of(np.bincount(pairs.queries, minlength=queries.shape[0]))
+    pairs = top_k_with_copies(vectors[0], vectors[-1], k, threshold).to(CPU)
+    scores = np.minimum(pairs.score, 1)  # a row's norm may be a little over 1
+    offsets = offsets_of(np.bincount(pairs.query, minlength=queries.shape[0]))
     kind = sparse.csr_matrix if sparse.isspmatrix(queries) else sparse.csr_array
-    return kind((scores, pairs.rows, offsets), shape=(queries.shape[0], index.shape[0]))
+    return kind((scores, pairs.row, offsets), shape=(queries.shape[0], index.shape[0]))
 
 
 def _same(left: Any, right: Any) -> bool:

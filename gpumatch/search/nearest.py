@@ -7,13 +7,14 @@ pair. On request, a GPU takes its candidates from cuML's brute force instead.
 """
 
 from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from numbers import Integral, Real
-from typing import NamedTuple
 
 import numpy as np
 
 from gpumatch.compute.arrays import count_values, place_in_run, starts_run
-from gpumatch.compute.device import Advance, ignore_progress
+from gpumatch.compute.device import Advance, Device, ignore_progress
+from gpumatch.compute.records import Columns
 from gpumatch.errors import InputError
 from gpumatch.search import brute_force, pruned, summed
 from gpumatch.search.vectors import Vectors
@@ -27,35 +28,33 @@ FIRST_K = 32
 """Room for more matches than this is made only for the queries that need it."""
 
 
-class Pairs(NamedTuple):
-    """Matches on the vectors' device, sorted by query, then by falling float32 score, then by index row."""
+@dataclass(frozen=True, eq=False)
+class ScoredPairs(Columns):
+    """Pairs of a query and a row. A search gives them in the order of the queries, and then best first."""
 
-    queries: Array
-    rows: Array
-    scores: Array
+    query: Array
+    row: Array
+    score: Array
 
-    @staticmethod
-    def best_of(parts: list["Pairs"], k: int) -> "Pairs":
-        """Return each query's `k` best among several parts."""
-        pairs = Pairs(*map(np.concatenate, zip(*parts, strict=True)))
-        return select(pairs, pairs.best(k))
+    def best(self, k: int) -> "ScoredPairs":
+        """Return each query's `k` best, from pairs in any order. Ties go to the lower row."""
+        return self.take(self.best_positions(k))
 
-    def best(self, k: int) -> Array:
-        """Return the positions of each query's `k` best, in order, among pairs that are not sorted yet."""
-        if not len(self.rows):
-            return np.arange(0, like=self.rows)
+    def best_positions(self, k: int) -> Array:
+        """Return where the pairs are that `best` would give. The scores must be float32."""
+        if not len(self):
+            return np.arange(0, like=self.row)
         # Stable sorts of one integer take linear time on what is nearly sorted; `lexsort` does not.
-        rank = (self.queries.astype(np.int64) << 32) - self.scores.view(np.int32)
+        rank = (self.query.astype(np.int64) << 32) - self.score.view(np.int32)
         order = np.argsort(rank, kind="stable")
         tie = np.cumsum(starts_run(rank[order]))
-        order = order[np.argsort(tie * (self.rows.max() + 1) + self.rows[order], kind="stable")]
-        best: Array = order[place_in_run(self.queries[order]) < k]
+        order = order[np.argsort(tie * (self.row.max() + 1) + self.row[order], kind="stable")]
+        best: Array = order[place_in_run(self.query[order]) < k]
         return best
 
-
-def select(pairs: Pairs, positions: Array | slice) -> Pairs:
-    """Return the pairs at some positions, or those that a mask marks."""
-    return Pairs(*(part[positions] for part in pairs))
+    def updated(self, queries: Array, more: "ScoredPairs", k: int) -> "ScoredPairs":
+        """Return these pairs with those of a second search, whose query n was `queries[n]` here."""
+        return ScoredPairs.concatenate([self, replace(more, query=queries[more.query])]).best(k)
 
 
 def check_limits(k: int, threshold: float) -> None:
@@ -69,24 +68,25 @@ def check_threshold(threshold: float) -> None:
         raise InputError(f"The threshold must be from 0 to 1, not {threshold!r}")
 
 
-def top_k(queries: Vectors, index: Vectors, k: int, threshold: float, advance: Advance = ignore_progress) -> Pairs:
+def top_k(
+    queries: Vectors, index: Vectors, k: int, threshold: float, advance: Advance = ignore_progress
+) -> ScoredPairs:
     """Return each query's `k` best index rows with a positive score of at least `threshold`. Lower rows win ties."""
     k = max(min(int(k), len(index)), 1)
     pairs = _search_in_tiles(queries, index, min(k, FIRST_K), threshold, advance)
     room = FIRST_K
     while room < k:
-        is_full = count_values(pairs.queries, len(queries)) == room
+        is_full = count_values(pairs.query, len(queries)) == room
         full = np.flatnonzero(is_full)
         if not len(full):
             break
         room = min(room * 8, k)
         more = _search_in_tiles(queries.take(full), index, room, threshold, ignore_progress)
-        settled = ~is_full[pairs.queries]
-        pairs = Pairs.best_of([select(pairs, settled), more._replace(queries=full[more.queries])], k)
+        pairs = pairs.take(np.flatnonzero(~is_full[pairs.query])).updated(full, more, k)
     return pairs
 
 
-def _search_in_tiles(queries: Vectors, index: Vectors, k: int, threshold: float, advance: Advance) -> Pairs:
+def _search_in_tiles(queries: Vectors, index: Vectors, k: int, threshold: float, advance: Advance) -> ScoredPairs:
     query_tiles = list(_tiles(queries, k))
     index_tiles = query_tiles if queries is index else list(_tiles(index, k))
     if len(query_tiles) == len(index_tiles) == 1:
@@ -97,9 +97,9 @@ def _search_in_tiles(queries: Vectors, index: Vectors, k: int, threshold: float,
         parts = []
         for first_row, index_tile in index_tiles:
             pairs = _search_tile(query_tile, index_tile, k, threshold, lambda done: advance(done * share))
-            parts.append(Pairs(pairs.queries + first_query, pairs.rows + first_row, pairs.scores))
-        found.append(parts[0] if len(parts) == 1 else Pairs.best_of(parts, k))
-    return Pairs(*map(np.concatenate, zip(*found, strict=True)))
+            parts.append(replace(pairs, query=pairs.query + first_query, row=pairs.row + first_row))
+        found.append(parts[0] if len(parts) == 1 else ScoredPairs.concatenate(parts).best(k))
+    return ScoredPairs.concatenate(found)
 
 
 def _tiles(vectors: Vectors, k: int) -> Iterator[tuple[int, Vectors]]:
@@ -110,22 +110,23 @@ def _tiles(vectors: Vectors, k: int) -> Iterator[tuple[int, Vectors]]:
         yield start, vectors.slice(start, start + rows)
 
 
-def _search_tile(queries: Vectors, index: Vectors, k: int, threshold: float, advance: Advance) -> Pairs:
+def _search_tile(queries: Vectors, index: Vectors, k: int, threshold: float, advance: Advance) -> ScoredPairs:
     least = np.float32(max(threshold - TOLERANCE, 1e-30))
     if not brute_force.suits(queries, index, k):
         method = summed if summed.suits(queries, index, k, threshold) else pruned
-        return _read_slots(method.fill_slots(queries, index, k, least, advance), k)
+        return _read_slots(method.fill_slots(queries, index, k, least, advance), k, index.device)
     slots, unsure = brute_force.fill_slots(queries, index, k, least)
-    pairs = _read_slots(slots, k)
+    pairs = _read_slots(slots, k, index.device)
     advance(1)
     if not len(unsure):
         return pairs
-    more = _read_slots(pruned.fill_slots(queries.take(unsure), index, k, least, ignore_progress), k)
-    return Pairs.best_of([pairs, more._replace(queries=unsure[more.queries])], k)
+    slots = pruned.fill_slots(queries.take(unsure), index, k, least, ignore_progress)
+    return pairs.updated(unsure, _read_slots(slots, k, index.device), k)
 
 
-def _read_slots(slots: Array, k: int) -> Pairs:
+def _read_slots(slots: Array, k: int, device: Device) -> ScoredPairs:
     """Return the matches in the slots that a search has filled. See `gpumatch_kernels.search.best`."""
     (filled,) = (slots != 0).nonzero()
     matches = slots[filled]
-    return Pairs(filled // k, ~matches & ROW_MASK, (matches >> 32).astype(np.int32).view(np.float32))
+    scores = (matches >> 32).astype(np.int32).view(np.float32)
+    return ScoredPairs(filled // k, ~matches & ROW_MASK, scores, device=device)

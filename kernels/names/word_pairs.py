@@ -5,20 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from gpumatch_kernels.distances import osa_distance
-from gpumatch_kernels.names.word_traits import (
-    CONTRAST,
-    GENERIC,
-    LETTER,
-    LETTER_O,
-    LIGHT,
-    NUMBER,
-    A,
-    E,
-    S,
-    WordTraits,
-    Y,
-    is_vowel,
-)
+from gpumatch_kernels.names.normalizing import LETTER_O, A, E, S
+from gpumatch_kernels.names.word_traits import CONTRAST, GENERIC, LETTER, LIGHT, NUMBER, WordTraits, Y, is_vowel
 from gpumatch_kernels.primitives import Array, count_bits
 from gpumatch_kernels.text import common_prefix
 

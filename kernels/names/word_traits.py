@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpumatch_kernels.names.normalizing import is_digit
+from gpumatch_kernels.names.normalizing import LETTER_O, A, E, H, S, U, Z, is_digit
 from gpumatch_kernels.primitives import Array
 from gpumatch_kernels.table import IndexBuffers, find_key
 from gpumatch_kernels.words import WordBuffers
@@ -15,8 +15,7 @@ FIRST_WIDE_BYTE = 0xE3
 """Chinese and Japanese characters start with this byte or a higher one. Each is a word, and is equal or not."""
 MOST_WORDS = 47
 """In a name of more words, the last of these stands for all the rest."""
-A, C, E, F, H, J, K, P, Q, S, U, V, W, Y, Z = b"ACEFHJKPQSUVWYZ"
-LETTER_I, LETTER_O = b"IO"
+C, F, LETTER_I, J, K, P, Q, V, W, Y = b"CFIJKPQVWY"
 
 
 class WordTraits(NamedTuple):

@@ -42,7 +42,7 @@ def cards(tmp_path_factory):
 def self_join(names, device, k, threshold):
     ngrams = Ngrams.of(Text.of(pa.array(names), device))
     vectors = ngrams.weigh(ngrams.vocabulary())
-    return [part.tolist() for part in search.top_k(vectors, vectors, k, threshold)]
+    return search.top_k(vectors, vectors, k, threshold).to_arrow().to_pydict()
 
 
 def test_the_sample_agrees(gpu):
