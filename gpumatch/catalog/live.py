@@ -75,8 +75,8 @@ class LiveMatcher:
         return weights
 
     def _prepare(self, connection: sa.Connection, counts: pa.Table) -> Prepared:
-        weights, descriptors = self._weights(connection), Parts([Descriptors.from_counts(counts)])
-        return prepare_as_before(Runner(), descriptors, self.settings, weights.traits, weights.use)
+        weights, descriptors = self._weights(connection), Descriptors.from_counts(counts)
+        return prepare_as_before(Runner(), Parts([descriptors]), self.settings, weights.traits, weights.use)
 
     def _remember(self, matched: Matched) -> bool:
         """Store new answers, or return False if someone else has stored one of their descriptors first."""

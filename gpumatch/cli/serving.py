@@ -12,12 +12,17 @@ if TYPE_CHECKING:
     from gpumatch.merchants.settings import Settings
 
 catalog_option = click.option("--catalog", required=True, metavar="PATH", help="A SQLite file, or a PostgreSQL URL.")
-searxng_option = click.option("--searxng", metavar="URL", help="Also send unknown names to this web search server.")
+searxng_option = click.option(
+    "--searxng",
+    metavar="URL",
+    help="Also send unknown names and their towns to this SearXNG server, which passes them on to search engines. Its "
+    "settings need json under search.formats and, if its limiter has link_token on, this machine in pass_ip.",
+)
 list_options = option_group(
     "lists",
     dict,
-    merchant_list={"metavar": "FILE", "help": "The one that the batch runs use."},
-    list_only={"is_flag": True, "help": "If the batch runs use it."},
+    merchant_list={"metavar": "FILE", "help": "The merchant list that the batch runs use."},
+    list_only={"is_flag": True, "help": "Give this if the batch runs do."},
     words={"metavar": "DIR", "help": "The word lists that the batch runs use."},
 )
 

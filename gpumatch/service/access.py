@@ -59,6 +59,8 @@ class RefusalError(Exception):
 
 @dataclass(frozen=True)
 class Guard:
+    """Middleware that checks the caller and the body's size, and adds the HEADERS to every reply."""
+
     app: ASGIApp
     tokens: Tokens | None
 
@@ -82,9 +84,9 @@ class Guard:
 
     def _check_caller(self, method: str, path: str, headers: Headers) -> None:
         host = headers.get(b"host", b"")
-        if b"origin" in headers and headers[b"origin"].partition(b"://")[2] != host:
-            raise RefusalError(403, "another site may not call this service")
-        if path.startswith("/v1/") and headers.get(b"sec-fetch-site", b"none") not in (b"none", b"same-origin"):
+        has_other_origin = b"origin" in headers and headers[b"origin"].partition(b"://")[2] != host
+        is_from_other_site = headers.get(b"sec-fetch-site", b"none") not in (b"none", b"same-origin")
+        if has_other_origin or (is_from_other_site and path.startswith("/v1/")):
             raise RefusalError(403, "another site may not call this service")
         if self.tokens is None:
             # A site can point its own name at 127.0.0.1, but the browser then sends that name.

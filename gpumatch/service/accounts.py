@@ -24,21 +24,20 @@ _ROWS = (
     .where(signatures.c.signature == _given.signature)
     .order_by(_given.number)
 )
-_OPTIONS: dict[str, Any] = {"purchases": "positive"}
 
 
 def feed(catalog: Catalog, account: str) -> pa.Table:
-    """Newest first."""
+    """Return an account's transactions with their figures, the newest first."""
     with catalog.reading() as connection:
         rows = _with_peers(connection, _given.account == account)
-    return insights.feed(rows, account, **_OPTIONS) if len(rows) else rows
+    return insights.feed(rows, account, purchases="positive") if len(rows) else rows
 
 
 def subscriptions(catalog: Catalog, account: str, as_of: datetime.date) -> list[Row]:
+    """Return an account's recurring charges as they stand on a day."""
     with catalog.reading() as connection:
         rows = _read(connection, _given.account == account)
-    found: list[Row] = insights.subscriptions(rows, as_of=as_of, **_OPTIONS).to_pylist() if len(rows) else []
-    return found
+    return list(insights.subscriptions(rows, as_of=as_of, purchases="positive").to_pylist()) if len(rows) else []
 
 
 def figures(catalog: Catalog, id_: str) -> Row | None:
@@ -48,8 +47,8 @@ def figures(catalog: Catalog, id_: str) -> Row | None:
         rows = _with_peers(connection, sa.or_(_given.id == id_, _given.account == account))
     if not len(rows):
         return None
-    row: Row = insights.per_transaction(rows, **_OPTIONS).slice(rows["id"].index(id_).as_py(), 1).to_pylist()[0]
-    return row
+    at = rows["id"].index(id_).as_py()
+    return dict(insights.per_transaction(rows, purchases="positive").slice(at, 1).to_pylist()[0])
 
 
 def _with_peers(connection: sa.Connection, is_own: sa.ColumnElement[bool]) -> pa.Table:
@@ -67,21 +66,16 @@ def _read(connection: sa.Connection, condition: sa.ColumnElement[bool]) -> pa.Ta
     shops = {row.location_id for row in known.values() if row.location_id}
     located = {shop["id"]: shop for shop in read_profiles(connection, shops, Settings())}
     answers = [known[key] for key in zip(rows["signature"].to_pylist(), rows["descriptor"].to_pylist(), strict=True)]
-    rows = with_columns(
+    shop_of = [located.get(row.location_id, {}) for row in answers]
+    amounts = pc.multiply(rows["amount"].cast(pa.decimal128(19)), Decimal(1).scaleb(-AMOUNT_PLACES))
+    return with_columns(
         rows.drop_columns("signature"),
+        date=rows["date"].cast("date32"),
+        amount=amounts.cast(pa.decimal128(18, AMOUNT_PLACES)),
         status=pa.array([row.status for row in answers], STRING),
         merchant_id=pa.array([row.entity_id for row in answers], STRING),
         merchant_name=pa.array([row.entity_name or row.name for row in answers], STRING),
         location_id=pa.array([row.location_id for row in answers], STRING),
-        **{
-            at: pa.array([located.get(r.location_id, {}).get(at) for r in answers], pa.float64())
-            for at in ("lat", "lon")
-        },
+        lat=pa.array([shop.get("lat") for shop in shop_of], pa.float64()),
+        lon=pa.array([shop.get("lon") for shop in shop_of], pa.float64()),
     )
-    amounts = pc.multiply(rows["amount"].cast(pa.decimal128(19)), Decimal(1).scaleb(-AMOUNT_PLACES))
-    for name, values in (
-        ("amount", amounts.cast(pa.decimal128(18, AMOUNT_PLACES))),
-        ("date", rows["date"].cast("date32")),
-    ):
-        rows = rows.set_column(rows.column_names.index(name), name, values)
-    return rows

@@ -8,15 +8,17 @@ from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
 
 from gpumatch.jobs.places_directory import Directory
-from gpumatch.service import places, review, routes
+from gpumatch.service import places, routes
 from gpumatch.service.access import Guard, Tokens
 from gpumatch.service.enricher import Enrichment
 from gpumatch.service.refusals import add_refusals, declare_refusals
+from gpumatch.service.review import routes as review
 
 DATA = Path(__file__).parent / "data"
 
 
 def create_app(enrichment: Enrichment, tokens: Tokens | None = None) -> FastAPI:
+    """Return the application. Without tokens, it answers only under a loopback name."""
     app = FastAPI(title="gpumatch", version=version("gpumatch"), docs_url=None, redoc_url=None)
     app.add_middleware(Guard, tokens=tokens)
     add_refusals(app)
@@ -25,7 +27,7 @@ def create_app(enrichment: Enrichment, tokens: Tokens | None = None) -> FastAPI:
     async def health() -> dict[str, str]:
         return {}
 
-    # Routers, the most often called first.
+    # Routes are tried in order, so the one that is called most comes first.
     catalog, directory = enrichment.catalog, Directory(enrichment.catalog)
     app.include_router(routes.router(enrichment))
     app.include_router(places.router(directory))

@@ -18,6 +18,7 @@ class Batcher(Generic[Request, Reply]):
         self._waiting: deque[tuple[Request, Future[Reply]]] = deque()
 
     def submit(self, request: Request) -> Future[Reply]:
+        """Return the future reply to a request. It cannot be cancelled."""
         future: Future[Reply] = Future()
         future.set_running_or_notify_cancel()
         self._waiting.append((request, future))

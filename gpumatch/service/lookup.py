@@ -5,6 +5,7 @@ a server. Fees and transfers are never looked up.
 """
 
 import logging
+import time
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -12,18 +13,20 @@ from typing import Any
 import pyarrow as pa
 import sqlalchemy as sa
 
-from gpumatch.catalog import Catalog, stored, tables
+from gpumatch.catalog import Catalog, bulk, stored, tables
 from gpumatch.catalog.service_tables import connections, profiles, signatures
 from gpumatch.compute.text import STRING
 from gpumatch.merchants.settings import Settings
 from gpumatch.service.overlay import read_charges
 from gpumatch.service.profiles import BRAND_DETAILS, DETAILS, ENTITY, LOCATION, profile_id
-from gpumatch.service.providers import BrandTable, Finding, Places, Provider, UnavailableError
+from gpumatch.service.providers import NOBODY, BrandTable, Finding, Places, Provider, UnavailableError
 from gpumatch.service.signatures import PENDING, REVIEWED, SCRAPER, Known, insert_missing, read_known, update_known
 
 FOUND, NOT_FOUND, WAITING = "found", "not found", "waiting"
 UNCONFIRMED = 0.3
 """This is the confidence in a name that nobody found."""
+SECONDS_PER_COMMIT = 0.5
+"""What was found is stored this often, since a web search takes seconds and the job may be cut short."""
 _AWAITS = signatures.c.awaits_lookup == sa.true()
 logger = logging.getLogger("gpumatch")
 
@@ -43,15 +46,21 @@ def look_up(catalog: Catalog, providers: Sequence[Provider]) -> Counter[str]:
     working, counts = list(providers), Counter[str]()
     with catalog.reading() as connection:
         charges = read_charges(connection, _AWAITS)
+    findings: dict[str, Finding | None] = {}
+    stored_at = time.monotonic()
     for row in {some.known.signature: some.known for some in charges if some.known.status != REVIEWED}.values():
-        finding = _ask(working, row)
-        if not finding and len(working) < len(providers) and row.status == SCRAPER:
+        finding, is_unknown = _ask(working, row), row.status == SCRAPER
+        if not finding and is_unknown and len(working) < len(providers):
             counts[WAITING] += 1
             continue
-        with catalog.writing() as connection:
-            for found in read_known(connection, signatures.c.signature == row.signature, _AWAITS):
-                update_known(connection, _with_finding(connection, found, finding)._replace(awaits_lookup=False))
         counts[FOUND if finding else NOT_FOUND] += 1
+        # A name that nobody finds is proposed as a merchant of its own, as in a batch run.
+        findings[row.signature] = finding or (Finding(NOBODY, row.name, UNCONFIRMED, {}) if is_unknown else None)
+        if time.monotonic() > stored_at + SECONDS_PER_COMMIT:
+            _store(catalog, findings)
+            findings, stored_at = {}, time.monotonic()
+    if findings:
+        _store(catalog, findings)
     return counts
 
 
@@ -67,15 +76,24 @@ def _ask(working: list[Provider], row: Known) -> Finding | None:
     return None
 
 
-def _with_finding(connection: sa.Connection, row: Known, finding: Finding | None) -> Known:
-    """Return the row with its finding. Without one, it is proposed as a merchant of its own, as in a batch run."""
-    if not finding and row.status != SCRAPER:
-        return row
-    told = f"The {finding.source} gave {finding.name}." if finding else "Nobody found it."
-    finding = finding or Finding("descriptor", row.name, UNCONFIRMED, {})
+def _store(catalog: Catalog, findings: dict[str, Finding | None]) -> None:
+    """Give some signatures their findings, unless another process has looked them up meanwhile."""
+    with catalog.reading() as connection:
+        named = _merchants_named(connection, [finding.name for finding in findings.values() if finding])
+    with catalog.writing() as connection:
+        rows = read_known(connection, bulk.among(connection, signatures.c.signature, list(findings)), _AWAITS)
+        for at, row in enumerate(rows):
+            if finding := findings[row.signature]:
+                rows[at] = _with_finding(connection, row, finding, named[finding.name])
+        update_known(connection, [row._replace(awaits_lookup=False) for row in rows])
+
+
+def _with_finding(connection: sa.Connection, row: Known, finding: Finding, named_id: str | None) -> Known:
+    """Return a row with its finding, and add the profiles that it needs. A merchant may have that name already."""
+    told = "Nobody found it." if finding.source == NOBODY else f"The {finding.source} gave {finding.name}."
     row = row._replace(status=PENDING, evidence=f"{row.evidence} {told}".strip())
     own_id = None if row.rival_id == row.matched_id else row.matched_id  # not the one that it was too far from
-    if not row.entity_id and (matched := _named(connection, finding.name) or own_id):
+    if not row.entity_id and (matched := named_id or own_id):
         name = stored.merchant_names(connection, pa.array([matched], STRING))[0].as_py()
         row = row._replace(matched_id=matched, entity_id=matched, entity_name=name, confidence=finding.confidence)
         if matched == own_id:
@@ -90,12 +108,12 @@ def _with_finding(connection: sa.Connection, row: Known, finding: Finding | None
     return row
 
 
-def _named(connection: sa.Connection, name: str) -> str | None:
-    """Return the merchant that has this name already."""
-    (digest,) = stored.name_digests(pa.array([name], STRING)).tolist()
-    query = tables.finished(tables.merchants, "merchant_id").where(tables.merchants.c.digest == digest)
-    merchant_id: str | None = connection.scalar(query.order_by(tables.runs.c.revision))
-    return merchant_id
+def _merchants_named(connection: sa.Connection, names: list[str]) -> dict[str, str | None]:
+    """Return the id of the first merchant that has each name. No index finds them, so ask for many at once."""
+    digests, digest = stored.name_digests(pa.array(names, STRING)).tolist(), tables.merchants.c.digest
+    query = tables.finished(tables.merchants, "digest", "merchant_id").where(bulk.among(connection, digest, digests))
+    ids = {row.digest: row.merchant_id for row in connection.execute(query.order_by(tables.runs.c.revision.desc()))}
+    return dict(zip(names, map(ids.get, digests), strict=True))
 
 
 def _add_temporary(connection: sa.Connection, id_: str, kind: str, finding: Finding, known: Mapping[str, Any]) -> None:

@@ -130,7 +130,7 @@ class Matcher:
                 scope=scope,
                 evidence="" if confidence >= SURE else "A batch run was unsure.",
                 batch_stage=stage,
-                **own._asdict() | {"website": own.website or websites.get(merchant_id)},
+                **own._replace(website=own.website or websites.get(merchant_id))._asdict(),
             )
             rows.append(row)
         return rows

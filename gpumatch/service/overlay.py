@@ -3,13 +3,11 @@
 from collections.abc import Collection
 from typing import Any, NamedTuple
 
-import pyarrow as pa
 import sqlalchemy as sa
 
 from gpumatch.catalog import bulk
 from gpumatch.catalog.rulings import all_rulings
 from gpumatch.catalog.service_tables import AMOUNT_PLACES, signatures, transactions
-from gpumatch.compute.text import STRING
 from gpumatch.merchants.rules.log import Rulings
 from gpumatch.merchants.rules.matching import Assignments
 from gpumatch.merchants.rules.rule import PATTERNS
@@ -18,6 +16,8 @@ from gpumatch.service.signatures import PENDING, REVIEWED, SETTLED, Known, read_
 from gpumatch.service.signing import tidy_text
 
 _given, _found = transactions.c, signatures.c
+MONEY = sa.func.sum(sa.func.abs(sa.cast(_given.amount, sa.Float))) / 10**AMOUNT_PLACES
+"""This is the money that some transactions move. Refunds count by their size."""
 
 
 def with_rulings(rulings: Rulings, row: Known, tidied: str) -> Known:
@@ -26,25 +26,22 @@ def with_rulings(rulings: Rulings, row: Known, tidied: str) -> Known:
         return row._replace(location_id=None) if row.location_id and not row.location_name else row
     latest, current, overlay = rulings.latest, rulings.current, rulings.overlay
     ruled: dict[str, Any] = {}
-    ids = {ENTITY: row.entity_id, FACILITATOR: row.facilitator_id, LOCATION: row.location_id}
+    entity_id = row.entity_id
     assignment, of_signature = overlay.assignments.find_one(tidied, row.name_id), latest.get((ENTITY, row.signature))
     if assignment >= 0 or of_signature:
-        ids[ENTITY] = of_signature.merchant_id if of_signature and assignment < 0 else overlay.target_ids[assignment]
+        entity_id = of_signature.merchant_id if of_signature and assignment < 0 else overlay.target_ids[assignment]
         ruled = {"status": REVIEWED, "confidence": 1.0, "awaits_lookup": False}
     elif row.batch_stage and _has_no_doubt_left(rulings, row):
         ruled = {"status": PENDING if row.location_id else SETTLED, "confidence": 1.0}
-    if row.location_of and current(row.location_of) != current(ids[ENTITY] or ""):
-        ids[LOCATION] = None
-    if of_signature:
-        ruled["scope"] = scope.other_id if (scope := latest.get(("scope", row.signature))) else row.scope
-    for kind, found_name in (
-        (ENTITY, row.entity_name),
-        (FACILITATOR, row.facilitator_name),
-        (LOCATION, row.location_name),
-    ):
-        chosen = latest.get((kind, row.signature)) if kind != ENTITY else None
-        id_ = current(chosen.merchant_id if chosen else ids[kind] or "")
-        name = rulings.names.get(id_, found_name) if id_ else None  # none if its creation was undone
+    if of_signature and (scope := latest.get(("scope", row.signature))):
+        ruled["scope"] = scope.other_id
+
+    has_moved = row.location_of and current(row.location_of) != current(entity_id or "")
+    ids = {ENTITY: entity_id, FACILITATOR: row.facilitator_id, LOCATION: None if has_moved else row.location_id}
+    ids |= {kind: one.merchant_id for kind in (FACILITATOR, LOCATION) if (one := latest.get((kind, row.signature)))}
+    for kind, found_id in ids.items():
+        id_ = current(found_id or "")
+        name = rulings.names.get(id_, getattr(row, f"{kind}_name")) if id_ else None  # none if its creation was undone
         ruled[f"{kind}_id"], ruled[f"{kind}_name"] = name and id_, name
     return row._replace(**ruled)
 
@@ -63,26 +60,26 @@ class Charges(NamedTuple):
     """The stored transactions that share a signature, a descriptor and a currency."""
 
     descriptor: str
+    tidied: str
     currency: str
     transactions: int
     money: float | None
-    """Refunds count by their size."""
     known: Known
-    """With the rulings laid over it."""
+    """This is their signature's row, with the rulings laid over it."""
 
 
 def read_charges(connection: sa.Connection, *conditions: sa.ColumnElement[bool]) -> list[Charges]:
     """Return the charges for which some conditions on the signatures and transactions hold."""
     groups = _given.signature, _given.descriptor, sa.func.coalesce(_given.currency, sa.literal_column("''"))
-    money = sa.func.sum(sa.func.abs(sa.cast(_given.amount, sa.Float))) / 10**AMOUNT_PLACES
-    query = sa.select(*groups, sa.func.count(), money).where(_given.signature == _found.signature, *conditions)
+    query = sa.select(*groups, sa.func.count(), MONEY).where(_given.signature == _found.signature, *conditions)
     totals = connection.execute(query.group_by(*groups).order_by(*groups)).all()
-    is_wanted = bulk.among(connection, _found.signature, pa.array({row[0] for row in totals}, STRING))
+    is_wanted = bulk.among(connection, _found.signature, list({row.signature for row in totals}))
     found, rulings = {row.signature: row for row in read_known(connection, is_wanted)}, all_rulings(connection)
-    return [
-        Charges(descriptor, currency, count, amount, with_rulings(rulings, found[signature], tidy_text(descriptor)))
-        for signature, descriptor, currency, count, amount in totals
-    ]
+    charges = []
+    for signature, descriptor, *figures in totals:
+        tidied = tidy_text(descriptor)
+        charges.append(Charges._make((descriptor, tidied, *figures, with_rulings(rulings, found[signature], tidied))))
+    return charges
 
 
 def may_belong_to(connection: sa.Connection, ids: Collection[str]) -> sa.ColumnElement[bool]:
@@ -96,14 +93,14 @@ def may_belong_to(connection: sa.Connection, ids: Collection[str]) -> sa.ColumnE
         fitting = texts["descriptor"].filter(Assignments(patterns).find(texts)[0] >= 0).to_pylist()
     exact = [entry.text.replace(" ", "") for entry in aimed if entry.action == "exact"]
     squeezed = sa.func.upper(sa.func.replace(_given.descriptor, " ", ""), type_=sa.Text)
-    wanted = [
+    wanted: list[tuple[Any, Collection[str]]] = [
         *((_found[f"{kind}_id"], sources) for kind in {kind_of(id_) for id_ in sources}),
         (_found.name_id, [entry.text for entry in aimed if entry.action == "name"]),
         (_found.signature, [entry.text for entry in aimed if entry.action in (ENTITY, FACILITATOR, LOCATION)]),
         (_given.descriptor, fitting),
         (squeezed, [spelling for text in exact for spelling in (text.upper(), text.encode().upper().decode())]),
     ]  # SQLite's `upper` changes only ASCII letters
-    return sa.or_(sa.false(), *(bulk.among(connection, key, pa.array(some, STRING)) for key, some in wanted if some))
+    return sa.or_(sa.false(), *(bulk.among(connection, key, list(some)) for key, some in wanted if some))
 
 
 def charges_of(connection: sa.Connection, id_: str) -> list[Charges]:

@@ -19,6 +19,8 @@ from gpumatch.service.signing import letters, tokens
 SHORTEST_NAME = 5
 """A name with fewer letters is like too many others."""
 SEARCHED_WORDS = 2
+NOBODY = "descriptor"
+"""This is the source of a profile that no provider found, and that has only its descriptor's name."""
 
 
 @dataclass(frozen=True)

@@ -30,6 +30,7 @@ _FIELD_NAMES = {"lat": "latitude", "lon": "longitude"}
 
 
 def found(answer: T | None, what: str) -> T:
+    """Return an answer, or refuse with a 404 if there is none."""
     if not answer:
         raise HTTPException(404, f"there is no such {what}")
     return answer

@@ -22,7 +22,7 @@ logger = logging.getLogger("gpumatch")
 
 
 def tokens_for(host: str) -> Tokens | None:
-    """They come from the environment, since anyone on the machine can read a command line."""
+    """Return the tokens in the environment. They are no options, because anyone can read a command line."""
     given = [os.environ.get(variable, "") for variable in TOKEN_VARIABLES]
     if all(given):
         return Tokens(*given)
@@ -41,19 +41,18 @@ def listen(host: str, port: int) -> socket.socket:
 
 
 def warm_up(enrichment: Enrichment) -> None:
-    """Load what the first new name would, and then spare requests the collector's passes over all that."""
+    """Load all that a new name needs, and take it out of the garbage collector's passes, which requests wait for."""
     enrichment.enrich([{"descriptor": name} for name in ("WARMING UP", "WARMING UPP LTD")], record=False)
     gc.freeze()
 
 
 def server_for(enrichment: Enrichment, tokens: Tokens | None) -> uvicorn.Server:
-    """It keeps no access log, since paths name accounts."""
+    """Return a server that is ready to run. It keeps no access log, since paths name accounts."""
     app = create_app(enrichment, tokens)
-    return uvicorn.Server(
-        uvicorn.Config(
-            app, log_level="warning", access_log=False, proxy_headers=False, ws="none", timeout_keep_alive=75
-        )
+    config = uvicorn.Config(
+        app, log_level="warning", access_log=False, proxy_headers=False, ws="none", timeout_keep_alive=75
     )
+    return uvicorn.Server(config)
 
 
 def schedule(enrichment: Enrichment, providers: Sequence[Provider], seconds: float) -> None:

@@ -91,7 +91,7 @@ def add_known(connection: sa.Connection, rows: list[Known]) -> None:
     insert_missing(connection, signatures, _STORED, list(map(_stored_values, rows)))
 
 
-def update_known(connection: sa.Connection, row: Known) -> None:
-    """Replace a stored signature's row."""
-    values = dict(zip(_STORED, _stored_values(row), strict=True))
-    connection.execute(signatures.update().filter_by(signature=row.signature).values(values))
+def update_known(connection: sa.Connection, rows: list[Known]) -> None:
+    """Replace the rows of some stored signatures."""
+    if changed := [dict(zip(_STORED, _stored_values(row), strict=True), key=row.signature) for row in rows]:
+        connection.execute(signatures.update().filter_by(signature=sa.bindparam("key")), changed)

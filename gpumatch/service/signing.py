@@ -87,8 +87,8 @@ class Signer:
         """Return the signature of each payee."""
         recent = self._recent  # another thread may replace it meanwhile
         if unread := list({payee.descriptor for payee in payees if payee.descriptor not in recent}):
-            parts = self._reader.read(Text.of(pa.array(unread, STRING)))
-            names, stores = (text.to_arrow().to_pylist() for text in (parts.name, parts.store))
+            parts = self._reader.names_and_stores(Text.of(pa.array(unread, STRING)))
+            names, stores = (text.to_arrow().to_pylist() for text in parts)
             recent.update(zip(unread, map(_read_descriptor, unread, names, stores), strict=True))
             if len(recent) > REMEMBERED_DESCRIPTORS:
                 self._recent = {}

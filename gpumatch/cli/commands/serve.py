@@ -12,18 +12,18 @@ from gpumatch.errors import needing_extra
 @click.command()
 @catalog_option
 @click.option("--host", default="127.0.0.1", show_default=True, help="Any but a loopback address needs tokens.")
-@click.option("--port", type=click.IntRange(0, 65535), default=8000, show_default=True, help="0 takes a free one.")
+@click.option("--port", type=click.IntRange(0, 65535), default=8000, show_default=True, help="Port 0 takes a free one.")
 @click.option(
     "--lookup-every",
     type=click.FloatRange(0),
     default=60,
     show_default=True,
     metavar="SECONDS",
-    help="Between runs of the scheduled job, or 0 for none.",
+    help="How often to take in batch runs and look up unknown names. 0 means never.",
 )
 @searxng_option
 @list_options
-@click.option("--scope-model", metavar="DIR", help="One that `gpumatch retrain` wrote.")
+@click.option("--scope-model", metavar="DIR", help="A folder that `gpumatch retrain` wrote.")
 def serve(
     catalog: str,
     host: str,

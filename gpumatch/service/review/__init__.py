@@ -1,5 +1,1 @@
 """The review page and its endpoints: a queue of doubts, rulings on them, and the upkeep of profiles."""
-
-from gpumatch.service.review.routes import router
-
-__all__ = ["router"]

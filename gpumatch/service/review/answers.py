@@ -14,8 +14,7 @@ from gpumatch.merchants.rules.log import Entry
 from gpumatch.merchants.rules.matching import name_ids
 from gpumatch.service.profiles import ENTITY, FACILITATOR, LOCATION
 from gpumatch.service.review.doubts import correction_key
-from gpumatch.service.review.edits import confirming
-from gpumatch.service.review.fields import Change, Key, Line, Strict
+from gpumatch.service.review.fields import Change, Key, Line, Strict, confirming
 from gpumatch.service.review.reach import reach_of_name, reach_of_signature
 
 
@@ -58,7 +57,7 @@ class RuleOnSignature(Strict):
 
 
 class RuleOnName(Strict):
-    """Whether a cleaned name belongs to the entity that it joined. If not, it becomes one, or goes `into` another."""
+    """Say whether a cleaned name belongs to the entity that it joined. If not, it becomes one or goes `into` one."""
 
     action: Literal["decide_name"]
     words: Key
@@ -69,7 +68,7 @@ class RuleOnName(Strict):
 
     def apply(self, change: Change) -> int:
         joined, name_id = change.profile(self.entity_id, ENTITY), name_ids(pa.array([self.words], STRING))[0].as_py()
-        change.desk.check(Entry("exact", text).subject for text in reach_of_name(change.connection, name_id, True))
+        change.desk.check(Entry("exact", text).subject for text in reach_of_name(change.connection, name_id))
         target, name, entries = _entity(change, self.entity_id if self.belongs else self.into, self.name)
         if target == joined["id"]:
             return change.desk.rule(f"Confirmed {self.name} as {name}", Entry("name", name_id, target), *entries)
@@ -79,7 +78,7 @@ class RuleOnName(Strict):
 
 
 class RuleOnCorrection(Strict):
-    """Whether some stored descriptors take the answer that a run would give them now."""
+    """Say whether some stored descriptors take the answer that a run would give them now."""
 
     action: Literal["decide_correction"]
     correction: Key
@@ -94,7 +93,7 @@ class RuleOnCorrection(Strict):
 
 
 class RuleOnRecords(Strict):
-    """Whether two records, each a source and an id, are one place."""
+    """Say whether two records, each a source and an id, are one place."""
 
     action: Literal["decide_pair"]
     left: tuple[Key, Key]

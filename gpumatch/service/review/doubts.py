@@ -20,7 +20,6 @@ from gpumatch.merchants.rules.matching import name_ids
 from gpumatch.service.overlay import read_charges
 from gpumatch.service.review.stakes import Stake, Total, batch_totals, stakes_of_merchants
 from gpumatch.service.signatures import PENDING
-from gpumatch.service.signing import tidy_text
 
 NEAR_MISS = "a batch run nearly joined them"
 _JOINING_STAGES = ("fuzzy", "brand")
@@ -28,14 +27,16 @@ _JOINING_STAGES = ("fuzzy", "brand")
 
 @dataclass
 class Doubt:
+    """One question of the queue."""
+
     question: str
     """It is signature, name, merge, correction or pair."""
     key: str
     chance: float
-    """The chance that the present answer is wrong."""
+    """This is the chance that the present answer is wrong."""
     facts: dict[str, Any]
     names: list[str]
-    """The descriptors and names that a search finds it by."""
+    """A search finds it by these descriptors and names."""
     stake: Stake = field(default_factory=Stake)
 
 
@@ -60,8 +61,8 @@ def read_doubts(connection: sa.Connection) -> list[Doubt]:
     corrections = _corrections(connection)
     answers = answers.filter(~pc.field("descriptor").isin(pa.array(corrections, STRING)))
     names, merges = _names(answers, found), _merges(connection, answers)
-    charges: dict[str, Doubt] = {}
-    for descriptor, currency, count, money, row in read_charges(connection, signatures.c.status == PENDING):
+    by_signature, by_text = dict[str, Doubt](), dict[str, Doubt]()
+    for descriptor, tidied, currency, count, money, row in read_charges(connection, signatures.c.status == PENDING):
         if row.status != PENDING:
             continue
         pair = frozenset((row.entity_id, rulings.current(row.rival_id))) if row.rival_id else None
@@ -69,16 +70,17 @@ def read_doubts(connection: sa.Connection) -> list[Doubt]:
             continue
         if not (doubt := corrections.get(descriptor) or names.get((row.name_id, row.entity_id or ""))):
             # A ruling on one signature decides its descriptors in every other postcode too.
-            doubt = charges.get(row.signature) or charges.get(f" {tidy_text(descriptor)}")
+            doubt = by_signature.get(row.signature) or by_text.get(tidied)
             doubt = doubt or Doubt("signature", row.signature, 1 - row.confidence, {"row": row}, [descriptor])
-            charges[row.signature] = charges[f" {tidy_text(descriptor)}"] = doubt
+            by_signature[row.signature] = by_text[tidied] = doubt
         doubt.stake.add([(currency, count, money)])
         doubt.names += [descriptor, row.entity_name or ""]
-    doubts = (doubt for some in (charges, corrections, names, merges) for doubt in some.values())
+    doubts = (doubt for some in (by_signature, corrections, names, merges) for doubt in some.values())
     return list({(doubt.question, doubt.key): doubt for doubt in doubts}.values())
 
 
 def correction_key(row: dict[str, Any]) -> str:
+    """Return a key that the corrections which would make the same move have in common."""
     return f"{row['merchant_id'] or 'none'} {row['into_id'] or row['into_type']}"
 
 

@@ -12,7 +12,7 @@ from gpumatch.merchants.rules.log import Entry
 from gpumatch.merchants.rules.rule import Rule
 from gpumatch.service.overlay import charges_of
 from gpumatch.service.profiles import DETAILS, ENTITY, Profile, plain_postcode, profile_id
-from gpumatch.service.review.fields import Change, Key, Line, Strict
+from gpumatch.service.review.fields import Change, Key, Line, Strict, confirming
 
 
 class Details(Strict):
@@ -36,6 +36,8 @@ class Details(Strict):
 
 
 class Create(Strict):
+    """Make a profile."""
+
     action: Literal["create"]
     kind: Literal["entity", "facilitator", "location"]
     name: Line
@@ -48,6 +50,8 @@ class Create(Strict):
 
 
 class Edit(Strict):
+    """Change a profile's name or details."""
+
     action: Literal["edit"]
     id: Key
     name: Line | None = None
@@ -67,7 +71,7 @@ class Edit(Strict):
 
 
 class Merge(Strict):
-    """The survivor gains the other's connections, and the details that it lacks."""
+    """Merge a profile `into` another, which gains its connections and the details that it lacks."""
 
     action: Literal["merge"]
     id: Key
@@ -77,14 +81,14 @@ class Merge(Strict):
         gone, kept = change.profile(self.id), change.profile(self.into)
         if gone["id"] == kept["id"] or gone["kind"] != kept["kind"]:
             raise InputError("a merge needs two profiles of one kind")
-        gained = _set(
-            kept["id"], {name: gone[name] for name in DETAILS if kept[name] is None and gone[name] is not None}
-        )
+        gained = {name: gone[name] for name in DETAILS if kept[name] is None and gone[name] is not None}
         merge = Entry("merge", "", gone["id"], kept["id"])
-        return change.desk.rule(f"Merged {gone['name']} into {kept['name']}", merge, *gained)
+        return change.desk.rule(f"Merged {gone['name']} into {kept['name']}", merge, *_set(kept["id"], gained))
 
 
 class KeepApart(Strict):
+    """Say that two merchants are not one."""
+
     action: Literal["keep_apart"]
     id: Key
     other_id: Key
@@ -130,7 +134,7 @@ class Split(Strict):
 
 
 class Connect(Strict):
-    """The parent is a location's entity, or the entity that owns another profile."""
+    """Connect a location to its entity or a profile to the entity that owns it, or part them."""
 
     action: Literal["connect", "disconnect"]
     id: Key
@@ -148,15 +152,10 @@ class Connect(Strict):
         return change.desk.rule(summary, link)
 
 
-def confirming(profile: Profile) -> list[Entry]:
-    """Return the entry that makes a profile permanent, if a lookup left it temporary."""
-    return [Entry("confirm", "", profile["id"])] if profile["is_temporary"] else []
-
-
 def _create(change: Change, kind: str, name: str) -> Entry:
-    return (
-        change.desk.new_merchant(name) if kind == ENTITY else Entry("create", name, profile_id(kind, uuid.uuid4().hex))
-    )
+    if kind == ENTITY:
+        return change.desk.new_merchant(name)
+    return Entry("create", name, profile_id(kind, uuid.uuid4().hex))
 
 
 def _set(id_: str, details: Profile) -> list[Entry]:

@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, StringConstraints
 from gpumatch.catalog.decisions import Desk
 from gpumatch.errors import InputError
 from gpumatch.jobs.places_directory import Directory
+from gpumatch.merchants.rules.log import Entry
 from gpumatch.merchants.settings import Settings
 from gpumatch.service.profiles import Profile, read_profile
 
@@ -42,3 +43,8 @@ class Change:
         if profile is None or kind not in (None, profile["kind"]):
             raise InputError(f"there is no {kind or 'profile'} {id_!r}")
         return profile
+
+
+def confirming(profile: Profile) -> list[Entry]:
+    """Return the entry that makes a profile permanent, if a lookup left it temporary."""
+    return [Entry("confirm", "", profile["id"])] if profile["is_temporary"] else []

@@ -1,4 +1,8 @@
-"""Everything that awaits a person, in the order of what a ruling is expected to put right."""
+"""Everything that awaits a person, in the order of what a ruling is expected to put right.
+
+That is the chance of a mistake times the money that it moves, in one currency, or times its transactions. It counts
+the service's transactions, and those of the batch run that first stored each descriptor.
+"""
 
 from collections import Counter
 from typing import Any, Literal
@@ -6,20 +10,28 @@ from typing import Any, Literal
 import sqlalchemy as sa
 from pydantic import BaseModel, Field
 
+from gpumatch.catalog import bulk
 from gpumatch.catalog.merchants import find_merchants
 from gpumatch.catalog.service_tables import AMOUNT_PLACES, profiles, transactions
 from gpumatch.jobs.places.search import LARGEST_PAGE
 from gpumatch.jobs.places_directory import Directory
 from gpumatch.merchants.rules.matching import display_name
+from gpumatch.service.providers import NOBODY
 from gpumatch.service.review.doubts import Doubt
-from gpumatch.service.signing import tokens
+from gpumatch.service.signing import letters
 
 Row = dict[str, Any]
 EXAMPLES = 5
 KINDS = {"signature": "signature", "correction": "signature", "name": "merge", "merge": "merge", "pair": "place"}
+_KEY, _SHOWN = sa.bindparam("key", "", sa.Text), ("descriptor", "date", "amount", "currency")
+_LATEST = sa.select(*transactions.c[_SHOWN]).filter_by(signature=_KEY).order_by(transactions.c.number.desc())
+_EXAMPLES = bulk.Query(lambda among: _LATEST.where(among(transactions.c.descriptor)).limit(EXAMPLES))
+_UNFOUND = bulk.Query(lambda _: sa.select(profiles.c.id).filter_by(id=_KEY, source=NOBODY))
 
 
 class Wanted(BaseModel):
+    """The part of the queue that is asked for."""
+
     kind: Literal["signature", "merge", "place"] | None = None
     q: str = Field(default="", max_length=500, pattern=r"^[^\x00]*$", description="Part of a descriptor or a name")
     order: Literal["money", "transactions"] = "money"
@@ -32,14 +44,14 @@ def choose_page(doubts: list[Doubt], directory: Directory, wanted: Wanted) -> tu
     """Return the queue's totals, and the doubts of one page. Pairs of place records move no money, and come last."""
     currencies = [name for name, _ in Counter(name for doubt in doubts for name in doubt.stake.money).most_common()]
     currency = next(iter(currencies), "") if wanted.currency is None else wanted.currency
-    if letters := "".join(tokens(wanted.q)):
-        doubts = [doubt for doubt in doubts if any(letters in "".join(tokens(name)) for name in doubt.names)]
+    if sought := letters(wanted.q):
+        doubts = [doubt for doubt in doubts if any(sought in letters(name) for name in doubt.names)]
 
-    def gain(doubt: Doubt) -> tuple[float, float, str]:
+    def place_in_queue(doubt: Doubt) -> tuple[float, float, str]:
         money = doubt.stake.money.get(currency, 0) if wanted.order == "money" else 0
         return -doubt.chance * money, -doubt.chance * doubt.stake.transactions, doubt.key
 
-    ranked = sorted((doubt for doubt in doubts if wanted.kind in (None, KINDS[doubt.question])), key=gain)
+    ranked = sorted((doubt for doubt in doubts if wanted.kind in (None, KINDS[doubt.question])), key=place_in_queue)
     page = ranked[wanted.offset : wanted.offset + wanted.limit]
     pairs = directory.doubts(wanted.limit, max(wanted.offset - len(ranked), 0), wanted.q)
     counts = Counter(signature=0, merge=0, place=pairs["total"])
@@ -62,31 +74,27 @@ def describe(connection: sa.Connection, page: list[Doubt]) -> list[Row]:
     for item in items:
         listed: dict[str, Row] = {}
         for id_, role in item["candidates"].items():
-            if merchant := found.get(id_):
-                listed.setdefault(
-                    merchant.merchant_id, {"id": merchant.merchant_id, "name": merchant.merchant_name, "role": role}
-                )
+            if id_ in found:
+                current_id, name = found[id_]
+                listed.setdefault(current_id, {"id": current_id, "name": name, "role": role})
         item["candidates"] = list(listed.values())
     return items
 
 
 def _signature(connection: sa.Connection, doubt: Doubt) -> Row:
     row = doubt.facts["row"]
-    latest = sa.select(*transactions.c["descriptor", "date", "amount", "currency"]).filter_by(signature=row.signature)
-    latest = latest.where(transactions.c.descriptor.in_(doubt.names[: 20 * EXAMPLES]))
+    latest = _EXAMPLES.rows(connection, list(set(doubt.names)), key=row.signature)
     examples = [
-        example._asdict() | {"amount": example.amount and example.amount / 10**AMOUNT_PLACES}
-        for example in connection.execute(latest.order_by(transactions.c.number.desc()).limit(EXAMPLES))
+        {"descriptor": descriptor, "date": date, "amount": amount and amount / 10**AMOUNT_PLACES, "currency": currency}
+        for descriptor, date, amount, currency in latest
     ]
-    # The lookup job proposes what nobody found as an entity made from the descriptor alone.
-    is_guess = sa.select(profiles.c.id).filter_by(id=row.entity_id, source="descriptor")
     candidates = {row.entity_id: "proposed"}
     candidates.setdefault(row.matched_id, "a batch run's answer")
     candidates.setdefault(row.rival_id, "runner-up")
     shown = ("signature", "name", "name_id", "city", "region", "postcode", "mcc", "scope", "confidence", "evidence")
     return {name: getattr(row, name) for name in (*shown, "entity_id", "facilitator_id", "location_id")} | {
         "title": doubt.names[0],
-        "is_found": bool(row.entity_id) and not connection.scalar(is_guess),
+        "is_found": bool(row.entity_id) and not _UNFOUND.rows(connection, key=row.entity_id),
         "examples": examples,
         "candidates": candidates,
     }

@@ -34,9 +34,13 @@ def reach_of_signature(
     return row, sorted(texts - ruled, key=lambda text: (text != row.descriptor, text)), sorted(ruled)
 
 
-def reach_of_name(connection: sa.Connection, name_id: str, with_ruled: bool = False) -> list[str]:
-    """Return a cleaned name's descriptors. Those with a ruling of their own stay where they are, and are left out."""
+def reach_of_name(connection: sa.Connection, name_id: str) -> set[str]:
+    """Return the descriptors that have a cleaned name, whether or not they have a ruling of their own."""
     texts = set(descriptors_named(connection, pa.array([name_id], STRING))["descriptor"].to_pylist())
-    texts |= {some.descriptor for some in read_charges(connection, signatures.c.name_id == name_id)}
+    return texts | {some.descriptor for some in read_charges(connection, signatures.c.name_id == name_id)}
+
+
+def without_rulings(connection: sa.Connection, descriptors: set[str]) -> set[str]:
+    """Leave out the descriptors with a ruling of their own, which stay where they are when their name is ruled on."""
     latest = all_rulings(connection).latest
-    return sorted(text for text in texts if with_ruled or Entry("exact", text).subject not in latest)
+    return {text for text in descriptors if Entry("exact", text).subject not in latest}

@@ -22,7 +22,7 @@ from gpumatch.service.review.doubts import read_doubts
 from gpumatch.service.review.edits import Connect, Create, Edit, KeepApart, Merge, Split
 from gpumatch.service.review.fields import Change, Key, Line, Strict
 from gpumatch.service.review.queue import Row, Wanted, choose_page, describe
-from gpumatch.service.review.reach import reach_of_name, reach_of_signature
+from gpumatch.service.review.reach import reach_of_name, reach_of_signature, without_rulings
 from gpumatch.service.review.search import search_profiles
 
 DATA = Path(__file__).parent / "data"
@@ -71,7 +71,8 @@ def router(catalog: Catalog, directory: Directory, settings: Settings) -> APIRou
     def reach(name_id: Key, signature: Key | None = None) -> Row:
         with catalog.reading() as connection:
             own = reach_of_signature(connection, signature, settings)[1] if signature else []
-            reached = {"signature": own, "name": sorted({*own, *reach_of_name(connection, name_id)})}
+            named = without_rulings(connection, reach_of_name(connection, name_id))
+        reached = {"signature": own, "name": sorted({*own, *named})}
         return {way: {"count": len(texts), "descriptors": texts[:MOST_LISTED]} for way, texts in reached.items()}
 
     @routes.get("/v1/review/records", summary="Compare two records of places, and say what each ruling would do")

@@ -19,10 +19,10 @@ from gpumatch.merchants.settings import Settings
 from gpumatch.names.matches import match_names
 from gpumatch.service.profiles import ENTITY, kind_of, read_profiles
 from gpumatch.service.review.stakes import stakes_of_merchants
-from gpumatch.service.signing import tokens
+from gpumatch.service.signing import letters, tokens
 
 SAME, STARTS, HOLDS = 4.0, 3.0, 2.0
-"""How well a name fits. One that is only similar gets its cosine, which is lower."""
+"""These say how well a name fits. One that is only similar gets its cosine, which is lower."""
 LEAST_COSINE, MOST_SIMILAR, SHORTEST_MISSPELT = 0.4, 10, 4
 _NAMES = pa.schema({"id": STRING, "name": STRING})
 
@@ -43,7 +43,7 @@ def search_profiles(
     listed = [
         profile
         | {"transactions": stakes[profile["id"]].transactions}
-        | {"is_same_name": bool(text) and "".join(tokens(profile["name"])) == "".join(tokens(text))}
+        | {"is_same_name": bool(text) and letters(profile["name"]) == letters(text)}
         for profile in read_profiles(connection, ranked[:limit], settings)
     ]
     return {"profiles": listed, "total": len(ranked)}
@@ -53,24 +53,21 @@ def _fits(names: pa.Table, text: str) -> np.ndarray:
     """Return how well each name fits, or 0. With no text all fit alike."""
     if not text:
         return np.ones(len(names))
-    fits, letters = np.zeros(len(names)), "".join(tokens(text))
-    if len(letters) >= SHORTEST_MISSPELT and len(names):
+    fits, sought = np.zeros(len(names)), letters(text)
+    if len(sought) >= SHORTEST_MISSPELT and len(names):
         asked, runner = pa.chunked_array([[text]], STRING), Runner()
         (matches,) = runner.fetch(
             match_names(runner, Parts([asked]), Parts([names["name"]]), MOST_SIMILAR, LEAST_COSINE, False)
         )
         for batch in matches.batches():
             fits[to_numpy(batch["right_row"])] = to_numpy(batch["score"])
-    if letters:
+    if sought:
         words = Text.of(names["name"]).translate(fold).to_arrow()
         keys = pc.replace_substring(words, " ", "")
-        starts_word = pc.or_(pc.starts_with(keys, letters), pc.match_substring(words, " " + " ".join(tokens(text))))
-        for fit, where in (
-            (HOLDS, pc.match_substring(keys, letters)),
-            (STARTS, starts_word),
-            (SAME, pc.equal(keys, letters)),
-        ):
-            fits[to_numpy(where)] = fit
+        starts_word = pc.or_(pc.starts_with(keys, sought), pc.match_substring(words, " " + " ".join(tokens(text))))
+        fits[to_numpy(pc.match_substring(keys, sought))] = HOLDS
+        fits[to_numpy(starts_word)] = STARTS
+        fits[to_numpy(pc.equal(keys, sought))] = SAME
     fits[to_numpy(pc.equal(names["id"], text))] = SAME
     return fits
 

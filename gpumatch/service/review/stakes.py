@@ -5,24 +5,24 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
-import pyarrow as pa
 import sqlalchemy as sa
 
 from gpumatch.catalog import bulk, stored, tables
 from gpumatch.catalog.database import cached_until
 from gpumatch.catalog.rulings import all_rulings
 from gpumatch.catalog.service_tables import AMOUNT_PLACES, signatures, transactions
-from gpumatch.compute.text import STRING
+from gpumatch.service.overlay import MONEY
 
 Total = tuple[str, int, float | None]
-"""A currency, which is empty if none was given, with its transactions and its money."""
+"""It holds a currency, which is empty if none was given, with its transactions and its money."""
 
 
 @dataclass
 class Stake:
+    """Some transactions, and their money by currency."""
+
     transactions: int = 0
     money: dict[str, float] = field(default_factory=dict)
-    """By currency. Refunds count by their size."""
 
     def add(self, totals: Iterable[Total]) -> "Stake":
         for currency, count, money in totals:
@@ -34,10 +34,11 @@ class Stake:
 
 def batch_totals(connection: sa.Connection, key: str, *conditions: sa.ColumnElement[bool]) -> dict[str, list[Total]]:
     """Return what batch runs counted for each value of a column. An older run counted one for each descriptor."""
-    row, run = tables.descriptors.c, tables.runs.c
+    row = tables.descriptors.c
     sums = sa.func.sum(sa.func.coalesce(row.transactions, 1)), sa.func.sum(row.money)
-    query = sa.select(row[key], row.currency, *sums).where(run.id == row.run_id, run.kind == tables.BATCH)
-    return _by_key(connection.execute(query.where(run.revision + 0 > 0, *conditions).group_by(row[key], row.currency)))
+    query = tables.finished(tables.descriptors, key).with_only_columns(row[key], row.currency, *sums)
+    query = query.where(tables.runs.c.kind == tables.BATCH, *conditions).group_by(row[key], row.currency)
+    return _by_key(connection.execute(query))
 
 
 @cached_until(stored.last_batch)
@@ -49,10 +50,9 @@ def stakes_of_merchants(connection: sa.Connection, ids: Collection[str]) -> dict
     """Return what batch runs and the service found for some merchants, and for those merged into them."""
     rulings, in_batch = all_rulings(connection), _batch_totals_by_merchant(connection)
     sources = {id_: rulings.sources(id_) for id_ in ids}
-    wanted = pa.array([source for some in sources.values() for source in some], STRING)
+    wanted = [source for some in sources.values() for source in some]
     groups = signatures.c.entity_id, transactions.c.currency
-    money = sa.func.sum(sa.func.abs(sa.cast(transactions.c.amount, sa.Float))) / 10**AMOUNT_PLACES
-    query = sa.select(*groups, sa.func.count(), money).where(transactions.c.signature == signatures.c.signature)
+    query = sa.select(*groups, sa.func.count(), MONEY).where(transactions.c.signature == signatures.c.signature)
     live = _by_key(connection.execute(query.where(bulk.among(connection, groups[0], wanted)).group_by(*groups)))
     return {
         id_: Stake().add(total for source in some for found in (in_batch, live) for total in found.get(source, ()))
