@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
-from functools import cached_property, partial
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -52,19 +52,14 @@ class _Layout:
         columns = query.selected_columns.items()
         self._schema = pa.schema([(name, _ARROW_TYPES[column.type.python_type]) for name, column in columns])
         boolean = pa.int8() if dialect.name == "sqlite" else pa.bool_()  # SQLite gives booleans as numbers
-        self._row = pa.struct(
-            [field.with_type(boolean) if field.type == pa.bool_() else field for field in self._schema]
-        )
+        fields = [field.with_type(boolean) if field.type == pa.bool_() else field for field in self._schema]
+        self._row, self._empty = pa.struct(fields), cache(self._schema.empty_table)
 
     def table_of(self, cursor: Any) -> pa.Table:
         batches = [pa.array(rows, self._row) for rows in iter(lambda: cursor.fetchmany(ROWS_AT_ONCE), [])]
         if not batches:
-            return self._empty
+            return self._empty()
         return pa.Table.from_arrays(pa.concat_arrays(batches).flatten(), schema=self._schema)
-
-    @cached_property
-    def _empty(self) -> pa.Table:
-        return self._schema.empty_table()
 
 
 class Query:
@@ -96,9 +91,8 @@ class Query:
         compiled, constants, _ = self._compiled[dialect.name]
         values = constants | parameters | {"wanted": _as_json(wanted)}
         cursor = connection.connection.cursor()
-        cursor.execute(
-            compiled.string, [values[name] for name in compiled.positiontup] if compiled.positional else values
-        )
+        given = [values[name] for name in compiled.positiontup] if compiled.positional else values
+        cursor.execute(compiled.string, given)
         return closing(cursor)
 
 
@@ -119,7 +113,7 @@ def as_cells(rows: pa.Table, dialect: sa.Dialect) -> Iterator[Array]:
             given = slice(None)
             if column.null_count:
                 given, column = column.is_valid().to_numpy(), column.drop_null()
-            if column.type == STRING:
+            if column.type in (STRING, pa.string()):
                 column = storable(column)
             elif column.type == pa.bool_() and is_sqlite:
                 column = column.cast(pa.int8())

@@ -32,19 +32,18 @@ def find_corrections(held: pa.Table, fresh: pa.Table) -> pa.Table:
     Both tables have the columns COMPARED, and `fresh` has every descriptor of `held`.
     """
     fresh = stored.look_up(fresh, "descriptor", held["descriptor"])
-    was, now = (to_numpy(pc.equal(table["merchant_type"], MERCHANT)) for table in (held, fresh))
+    was, now = (equal(table["merchant_type"], MERCHANT) for table in (held, fresh))
     keys = Words.of(Text.concatenate([Text.of(held["words"]), Text.of(fresh["words"])])).joined
     rows, sizes = np.arange(len(held)), keys.sizes().reshape(2, -1)
     is_other_name = shared_prefixes(keys, rows, rows + len(held)) < sizes.min(axis=0).clip(max=SAME_START)
     has_other_id = to_numpy(pc.not_equal(held["merchant_id"], fresh["merchant_id"]).fill_null(False))
     is_wrong = ((was != now) | (is_other_name & has_other_id)) & (to_numpy(fresh["confidence"]) >= LIKELY)
     into = [fresh[column] for column in ("merchant_type", "merchant_id", "merchant_name", "confidence")]
-    return (
-        pa.table([held["descriptor"], held["merchant_id"], *into], CORRECTIONS.names).cast(CORRECTIONS).filter(is_wrong)
-    )
+    return pa.table([held["descriptor"], held["merchant_id"], *into], schema=CORRECTIONS).filter(is_wrong)
 
 
 def proposed_by(connection: sa.Connection, run_id: int | sa.ScalarSelect[int]) -> pa.Table:
+    """Return the corrections that one run proposed."""
     columns = tables.corrections.c
     return bulk.read(connection, sa.select(*columns[tuple(CORRECTIONS.names)]).where(columns.run_id == run_id))
 

@@ -53,18 +53,22 @@ class Desk:
         return self.rule(summary, Entry(action, compared, target))
 
     def merge(self, merchant_id: str, into: str) -> int:
+        """Merge a merchant into another. Its id then stands for the other."""
         gone, kept = self._two(merchant_id, into)
         return self.rule(f"Merged {gone[1]} into {kept[1]}", Entry("merge", "", gone[0], kept[0]))
 
     def keep_apart(self, merchant_id: str, other_id: str) -> int:
+        """Rule that two merchants are not one, so that their merge is never proposed."""
         one, other = self._two(merchant_id, other_id)
         return self.rule(f"Kept {one[1]} apart from {other[1]}", Entry("apart", "", one[0], other[0]))
 
     def rename(self, merchant_id: str, name: str) -> int:
+        """Give a merchant another display name."""
         id_, former = self._merchant(merchant_id)
         return self.rule(f"Renamed {former} to {name}", Entry("rename", _check_rule("rename", id_, name).value, id_))
 
     def categorize(self, merchant_id: str, category: str) -> int:
+        """Put a merchant in a category."""
         id_, name = self._merchant(merchant_id)
         category = _check_rule("category", id_, category).value
         return self.rule(f"Put {name} in the category {category}", Entry("category", category, id_))
@@ -117,9 +121,8 @@ class Desk:
         if not accept:
             kept = [Entry("exact", row["descriptor"], row["merchant_id"] or "") for row in rows]
             return self.rule(f"Rejected the correction of {what}", *kept)
-        moves = [
-            Entry("exact", r["descriptor"], r["into_id"] or "", "" if r["into_id"] else r["into_type"]) for r in rows
-        ]
+        targets = [(row["into_id"], "") if row["into_id"] else ("", row["into_type"]) for row in rows]
+        moves = [Entry("exact", row["descriptor"], *target) for row, target in zip(rows, targets, strict=True)]
         names = {row["into_id"]: row["into_name"] for row in rows if row["into_id"]}
         known = find_merchants(self.connection, names)
         created = [Entry("create", name, id_) for id_, name in names.items() if id_ not in known]
@@ -133,17 +136,10 @@ class Desk:
             raise InputError(f"there is no ruling {number} to undo")
         if not (own := read_entries(self.connection, is_it, IN_FORCE)):
             raise RulingConflictError(f"{first.undone_by} has already undone this")
-        before, subjects = all_rulings(self.connection), set[Subject]()
+        before = all_rulings(self.connection)
         rest = Rulings((entry for entry in before.entries if entry.number != number), before.found_names)
-        for entry in before.entries:
-            if entry.number == number:
-                subjects |= entry.subjects
-            elif entry.subjects & subjects:
-                self._refuse("first undo this later ruling by {who}: {summary}", entry.number)
-        gone = {entry.merchant_id for entry in own if entry.action == "create"} - rest.names.keys()
-        for entry in reversed(rest.entries):
-            if gone & {entry.merchant_id, entry.other_id}:
-                self._refuse("first undo this later ruling by {who}: {summary}", entry.number)
+        if later := _dependent_entry(number, before, rest):
+            self._refuse("first undo this later ruling by {who}: {summary}", later.number)
         _check_ownership(before, rest)
         for entry in (entry for entry in own if entry.action == "places"):
             if withdraw_places is None:
@@ -191,6 +187,19 @@ class Desk:
         query = sa.select(_entry.who, _entry.summary).where(_entry.number == number).order_by(_entry.id).limit(1)
         who, summary = self.connection.execute(query).one()
         raise RulingConflictError(message.format(who=who, summary=f"{summary} (ruling {number})"))
+
+
+def _dependent_entry(number: int, before: Rulings, rest: Rulings) -> Entry | None:
+    """Return an entry that replaces one ruling's, or else one that needs a merchant which only that ruling creates."""
+    subjects, created = set[Subject](), set[str]()
+    for entry in before.entries:
+        if entry.number == number:
+            subjects |= entry.subjects
+            created |= {entry.merchant_id} if entry.action == "create" else set()
+        elif entry.subjects & subjects:
+            return entry
+    gone = created - rest.names.keys()
+    return next((entry for entry in reversed(rest.entries) if gone & {entry.merchant_id, entry.other_id}), None)
 
 
 def _check_rule(action: str, text: str, merchant: str) -> Rule:

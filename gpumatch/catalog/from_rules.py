@@ -26,26 +26,19 @@ class RunRules:
     """What a run's rules come to. Nothing is stored until `record`."""
 
     def __init__(
-        self,
-        runner: Runner,
-        connection: sa.Connection,
-        answers: Parts[pa.Table],
-        merchants: pa.Table,
-        given: Sequence[Rule],
+        self, runner: Runner, connection: sa.Connection, answers: Parts[pa.Table], new: pa.Table, given: Sequence[Rule]
     ) -> None:
-        """`merchants` are those that the run is about to store."""
-        self.rulings = read_rulings(connection, merchants)
-        """Those of the catalog, and then those planned."""
+        """`new` are the merchants that the run is about to store."""
+        self.rulings = read_rulings(connection, new)
+        """The catalog's rulings come first, and then those that are planned."""
         held = {entry.rule: entry.where for entry in self.rulings.with_action(WAITING)}
         written = set(map(as_json, given))
         waiting = [replace(Rule(*json.loads(text)), where=where) for text, where in held.items() if text not in written]
         if given or waiting:
             context = _context(connection, self.rulings, [*waiting, *given])
-            ids = context["merchant_id"].drop_null().unique()  # a rule may mention one by a name that was completed
-            names = stored.merchant_names(connection, ids, merchants)
-            self.rulings.found_names |= dict(
-                zip(ids.filter(names.is_valid()).to_pylist(), names.drop_null().to_pylist(), strict=True)
-            )
+            ids = context["merchant_id"].unique()  # a rule may mention a merchant by a name that was completed
+            names = zip(ids.to_pylist(), stored.merchant_names(connection, ids, new).to_pylist(), strict=True)
+            self.rulings.found_names |= {id_: name for id_, name in names if name is not None}
             answers = runner.map(_with_context, answers, Parts(range(len(answers))), context)
         plan = Plan(runner, answers, self.rulings, given, waiting)
         self.unmatched = plan.unmatched
@@ -92,4 +85,5 @@ def _context(connection: sa.Connection, rulings: Rulings, rules: Sequence[Rule])
 
 
 def _with_context(answers: pa.Table, partition: int, context: pa.Table) -> pa.Table:
+    """Return the first partition with the context added, and any other as it is."""
     return answers if partition else pa.concat_tables([answers, context])

@@ -69,9 +69,9 @@ def as_names(connection: sa.Connection, rows: pa.Table, firsts: pa.Table, known:
     if (moved := _moved_to(connection, key)) is not None:
         ids = pc.if_else(first["is_brand"], ids, pc.coalesce(moved, ids))
     brand = np.where(to_numpy(rows["is_brand"]), take_or(known.aliases.brand, known.index.find(key), -1), -1)
-    figures = [to_numpy(rows[column]) for column in _FIGURES]
-    codes = [to_numpy(rows[column].fill_null(NO_MCC)).astype(np.int32) for column in _CODES]
-    return new_names(key, name, words, [*figures, *codes, brand], Text.of(ids))
+    figures = {column: to_numpy(rows[column]) for column in _FIGURES}
+    codes = {column: to_numpy(rows[column].fill_null(NO_MCC)).astype(np.int32) for column in _CODES}
+    return new_names(key, name, words, **figures, **codes, brand=brand, known_id=Text.of(ids))
 
 
 def as_rows(names: Names, answers: pa.Table) -> pa.Table:
@@ -88,15 +88,14 @@ def as_rows(names: Names, answers: pa.Table) -> pa.Table:
         "confidence": by_key["join_probability"],
     }
     rows = pa.table(columns)
-    return rows.filter(by_key["merchant_id"].is_valid()) if by_key["merchant_id"].null_count else rows
+    return rows.filter(rows["merchant_id"].is_valid()) if rows["merchant_id"].null_count else rows
 
 
 def of_merchants(merchants: pa.Table) -> pa.Table:
     """Return the rows by which descriptors find the merchants that people have made."""
     name, count = Text.of(pc.utf8_upper(merchants["merchant_name"])), len(merchants)
-    words, never, no_code = match_words(name), np.zeros(count, bool), np.full(count, NO_MCC, np.int32)
-    figures = [np.zeros(count, np.int64), never, never, never, never, no_code, no_code, np.full(count, -1)]
-    names = new_names(Words.of(words).joined, name, words, figures)
+    words = match_words(name)
+    names = new_names(Words.of(words).joined, name, words)
     answers = {"key": names.key.to_arrow(), "merchant_id": merchants["merchant_id"], "join_probability": np.ones(count)}
     return as_rows(names.take(np.flatnonzero(names.key.sizes())), pa.table(answers))
 

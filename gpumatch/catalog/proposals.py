@@ -37,6 +37,7 @@ def regrouped(held: pa.Table, fresh: pa.Table) -> pa.Table:
     merchant, group = (to_numpy(as_strings(t["merchant_id"]).dictionary_encode().indices) for t in (held, fresh))
     confidence = to_numpy(fresh["confidence"])
 
+    # A merchant that the fresh run spreads over several groups is left alone.
     weakest, sizes = best_in_group(merchant, confidence), np.bincount(merchant)
     is_torn = np.bincount(merchant, group != group[weakest][merchant]) > 0
     whole = weakest[~is_torn]
@@ -70,6 +71,7 @@ def unsettled(proposals: pa.Table, rulings: Rulings, earlier: pa.Table | None = 
 
 
 def ever_proposed(connection: sa.Connection, *conditions: sa.ColumnElement[bool]) -> pa.Table:
+    """Return the proposals of finished runs that meet some conditions, whether or not they have been ruled on."""
     query = tables.finished(tables.proposals, *PROPOSALS.names).where(*conditions)
     return bulk.read(connection, query).drop_columns("revision")
 
@@ -80,7 +82,6 @@ def open_proposals(connection: sa.Connection) -> pa.Table:
     for at, side in ((1, "merchant"), (3, "into")):
         ids = proposals[f"{side}_id"].to_pylist()
         found = find_merchants(connection, ids)
-        proposals = proposals.add_column(
-            at, f"{side}_name", pa.array([found[id_].merchant_name for id_ in ids], STRING)
-        )
+        names = pa.array([found[id_].merchant_name for id_ in ids], STRING)
+        proposals = proposals.add_column(at, f"{side}_name", names)
     return proposals

@@ -25,6 +25,7 @@ def is_merchant_id(id_: str) -> bool:
 
 
 def last_ruling(connection: sa.Connection) -> int:
+    """Return the number of the latest ruling, or 0."""
     return connection.scalar(sa.select(sa.func.max(_entry.number))) or 0
 
 
@@ -78,13 +79,10 @@ def record(
         for at, entry in enumerate(entries)
     ]
     if rows:
-        table = pa.Table.from_pylist(rows)
-        table = table.cast(pa.schema([f.with_type(STRING) if f.type == pa.string() else f for f in table.schema]))
-        actions, texts = table["action"].to_numpy(), table["text"].combine_chunks()
-        digests = np.select(
-            [actions == "exact", actions == "name"], [stored.descriptor_digests(texts), hash_strings(texts)]
-        )
-        bulk.insert(connection, tables.rulings, table.append_column("digest", [digests]))
+        actions, texts = np.array([row["action"] for row in rows]), pa.array([row["text"] for row in rows], STRING)
+        by_text, by_name_id = stored.descriptor_digests(texts), hash_strings(texts)
+        digests = np.select([actions == "exact", actions == "name"], [by_text, by_name_id])
+        bulk.insert(connection, tables.rulings, pa.Table.from_pylist(rows).append_column("digest", [digests]))
     made = {e.merchant_id: e.text for _, entries in rulings for e in entries if e.action == "create"}
     if made := {id_: name for id_, name in made.items() if is_merchant_id(id_)}:  # so that descriptors find them
         merchants = pa.table([list(made), list(made.values()), [None] * len(made)], schema=stored.MERCHANTS)

@@ -22,7 +22,7 @@ from gpumatch.compute.arrow import with_columns
 from gpumatch.compute.device import Device
 from gpumatch.compute.partitions import Parts, Runner, concatenate
 from gpumatch.compute.string_index import StringIndex
-from gpumatch.compute.text import Text
+from gpumatch.compute.text import Text, as_strings
 from gpumatch.merchants.reading.reader import Reader
 from gpumatch.merchants.reading.record import LearnedWording
 from gpumatch.merchants.rows.counting import COUNTS, SPEND_UNITS, Descriptors, distinct_descriptors
@@ -41,7 +41,7 @@ class _Draft:
     revision: int
     ruling: int
     answers: Parts[pa.Table]
-    """The answers before any ruling."""
+    """These are the answers before any ruling."""
     matched: Matched
     weights: Weights | None
     rules: RunRules
@@ -67,7 +67,7 @@ class CatalogRun:
     new_descriptors: int = field(default=0, init=False)
     refitted: bool = field(default=False, init=False)
     _since: int | None = field(default=None, init=False)
-    """The last ruling before the run began. A later one wins over its rules."""
+    """This is the last ruling before the run began. A later one wins over its rules."""
     _staged: tuple[Runner, _Draft, Staging] | None = field(default=None, init=False)
     _corrected: Parts[pa.Table] | None = field(default=None, init=False)
 
@@ -118,6 +118,7 @@ class CatalogRun:
         return f"Catalog: {', '.join(figures)}" + (" (dry run: nothing was stored)" if self.dry_run else "")
 
     def _draft(self, runner: Runner, connection: sa.Connection, descriptors: Parts[pa.Table]) -> _Draft:
+        """Work out the run's answers and additions from one state of the catalog."""
         with runner.stage("catalog"):
             recalled = [stored.recall(connection, counts) for counts in runner.stream(descriptors)]
             known, new = (concatenate(parts) for parts in zip(*recalled, strict=True))
@@ -173,11 +174,13 @@ class CatalogRun:
 
 def with_places(answers: pa.Table, settings: Settings, wording: LearnedWording, device: Device) -> pa.Table:
     """Read the town, region and domain of each descriptor that was stored before catalogs held those."""
-    is_old = pc.field("town").is_null()
-    old = answers.filter(is_old)
-    parts = Reader.of(settings.files, wording).read(Text.of(old["descriptor"], device))
-    old = with_columns(old, **{part: getattr(parts, part).to_arrow() for part in ("town", "region", "domain")})
-    return concatenate([answers.filter(~is_old), old])
+    if not answers["town"].null_count:
+        return answers
+    is_old = as_strings(answers["town"]).is_null()
+    parts = Reader.of(settings.files, wording).read(Text.of(answers["descriptor"].filter(is_old), device))
+    read = {part: getattr(parts, part).to_arrow() for part in ("town", "region", "domain")}
+    filled = {part: pc.replace_with_mask(as_strings(answers[part]), is_old, read[part]) for part in read}
+    return with_columns(answers, **filled)
 
 
 def _money_of(answers: pa.Table, sums: pa.Table | None) -> dict[str, pa.Array]:

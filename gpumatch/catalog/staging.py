@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import sqlalchemy as sa
 
-from gpumatch.catalog import bulk, stored, tables
+from gpumatch.catalog import bulk, tables
 from gpumatch.catalog.database import Catalog
 from gpumatch.catalog.tables import BATCH, LIVE
 from gpumatch.errors import GpumatchError
@@ -17,11 +17,14 @@ Additions = Mapping[sa.Table, pa.Table]
 """The rows that a run adds to each table."""
 _runs = tables.runs.c
 _STAGED = sa.select(_runs.id).where(_runs.revision.is_(None))
+_BEGIN = tables.runs.insert().returning(_runs.id)
+_NEXT_REVISION = sa.select(sa.func.coalesce(sa.func.max(tables.runs.alias().c.revision), 0) + 1).scalar_subquery()
+_FINISH = tables.runs.update().where(_runs.id == sa.bindparam("run_id")).values(revision=_NEXT_REVISION)
 
 
 def add_now(connection: sa.Connection, added: Additions) -> None:
     """Store a few rows as a finished run."""
-    _finish(connection, _add(connection, LIVE, added))
+    connection.execute(_FINISH, {"run_id": _add(connection, LIVE, added)})
 
 
 class Staging:
@@ -57,7 +60,7 @@ class Staging:
         if self._is_overtaken(connection):
             return False
         self._overtaken = set(connection.scalars(_STAGED))
-        _finish(connection, self.run_id)
+        connection.execute(_FINISH, {"run_id": self.run_id})
         return True
 
     def close(self) -> None:
@@ -77,15 +80,11 @@ class Staging:
 def _add(connection: sa.Connection, kind: str, added: Additions, except_for: Container[sa.Table] = ()) -> int:
     """Insert a run that is not finished yet, with its rows, and return its id."""
     run = {"kind": kind, "descriptors": len(added.get(tables.descriptors, ()))}
-    run_id: int = connection.execute(tables.runs.insert().returning(_runs.id), run).scalar_one()
+    run_id: int = connection.execute(_BEGIN, run).scalar_one()
     for table, rows in added.items():
-        if table not in except_for:
+        if len(rows) and table not in except_for:
             bulk.insert(connection, table, _of_run(rows, run_id))
     return run_id
-
-
-def _finish(connection: sa.Connection, run_id: int) -> None:
-    connection.execute(tables.runs.update().where(_runs.id == run_id), {"revision": stored.revision(connection) + 1})
 
 
 def _of_run(rows: pa.Table, run_id: int) -> pa.Table:

@@ -50,7 +50,8 @@ def as_answers(table: pa.Table, **columns: Any) -> pa.Table:
     given = {"first_stage": given.get("stage")} | given | columns
 
     def column(field: pa.Field) -> Any:
-        values = given.get(field.name)
+        if (values := given.get(field.name)) is None:
+            return pa.nulls(len(table), field.type)
         is_array = isinstance(values, pa.Array | pa.ChunkedArray | np.ndarray)
         return values if is_array else pa.repeat(pa.scalar(values, field.type), len(table))
 

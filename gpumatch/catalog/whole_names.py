@@ -27,7 +27,7 @@ def completed(offers: pa.Table, rulings: Rulings, lexicon: Lexicon) -> pa.Table:
     """
     offers = offers.filter(pc.field("merchant_name") != pc.field("former_name"))
     former, whole = (Text.of(offers[column]).translate(fold).to_arrow() for column in ("former_name", "merchant_name"))
-    is_completed = _goes_on(former, whole)
+    is_completed = _is_continued(former, whole)
     is_completed[is_completed] = _mends_last_word(former.filter(is_completed), whole.filter(is_completed), lexicon)
 
     ruled = rulings.with_action("create", "rename", *SEPARATIONS)
@@ -39,11 +39,12 @@ def completed(offers: pa.Table, rulings: Rulings, lexicon: Lexicon) -> pa.Table:
     return stored.distinct(longest_first.drop_columns("size"), "merchant_id")
 
 
-def _goes_on(former: pa.Array, whole: pa.Array) -> Array:
+def _is_continued(former: pa.Array, whole: pa.Array) -> Array:
+    """Mark the former names that are long enough to have been cut, and that their whole names start with."""
     rows, sizes = np.arange(len(former)), to_numpy(pc.binary_length(former))
     shared = shared_prefixes(Text.of(pa.concat_arrays([former, whole])), rows, rows + len(rows))
-    goes_on: Array = (shared == sizes) & (to_numpy(pc.utf8_length(former)) >= SHORTEST_CUT)
-    return goes_on
+    is_continued: Array = (shared == sizes) & (to_numpy(pc.utf8_length(former)) >= SHORTEST_CUT)
+    return is_continued
 
 
 def _mends_last_word(former: pa.Array, whole: pa.Array, lexicon: Lexicon) -> Array:

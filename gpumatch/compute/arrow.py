@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gpumatch.compute.arrays import to_numpy
-from gpumatch.compute.text import STRING
+from gpumatch.compute.text import STRING, Text
 from gpumatch_kernels.primitives import Array
 
 EMPTY, NULL = pa.scalar("", STRING), pa.scalar(None, STRING)
@@ -31,6 +31,13 @@ def equal(left: Any, right: Any) -> Array:
 def matches(strings: Any, pattern: str) -> Array:
     """Mark the strings that hold a match of a pattern."""
     return to_numpy(pc.match_substring_regex(strings, pattern))
+
+
+def null_if_empty(strings: Any) -> pa.Array:
+    """Return `Text` or an Arrow column as strings on the host, with a null in place of each empty one."""
+    text = Text.of(strings)
+    is_valid = np.packbits(text.sizes() > 0, bitorder="little")
+    return pa.Array.from_buffers(STRING, len(text), [pa.py_buffer(part) for part in (is_valid, *text.buffers)])
 
 
 def take_or_null(values: Any, positions: Array) -> Any:

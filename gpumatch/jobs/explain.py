@@ -138,10 +138,10 @@ def _compared_with(
     joiners, anchors = joiners[involved], anchors[involved]
     others = names.name.take(np.where(is_own[joiners], anchors, joiners)).to_arrow().to_pylist()
     probabilities = score_pairs(described, Trees.load(settings.model), joiners, anchors)
-    figures = probabilities, is_own[joiners], evidence_on(described, joiners, anchors)[1]
+    figures = probabilities, is_own[joiners], *evidence_on(described, joiners, anchors)[1:]
     return [
-        {"name": name, "probability": round(probability, 3), "is_anchor": is_anchor, "against": reasons_in(reasons)}
-        for name, probability, is_anchor, reasons in zip(others, *(on_host(f).tolist() for f in figures), strict=True)
+        {"name": name, "probability": round(probability, 3), "is_anchor": is_anchor, **reasons_in(*reasons)}
+        for name, probability, is_anchor, *reasons in zip(others, *(on_host(f).tolist() for f in figures), strict=True)
     ]
 
 

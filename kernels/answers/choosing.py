@@ -4,12 +4,13 @@ from typing import NamedTuple
 
 from gpumatch_kernels.answers.glued import all_packed
 from gpumatch_kernels.distances import count_characters
-from gpumatch_kernels.grouping.evidence import first_word_past
+from gpumatch_kernels.grouping.evidence import first_word_past, is_form_of
 from gpumatch_kernels.grouping.facts import (
     AFTER_AND,
     AFTER_SLASH,
     COINED,
     CONNECTIVE,
+    CONTINUES_PLACE,
     DIGIT,
     FILLER,
     HAS_FACILITATOR,
@@ -59,8 +60,11 @@ def find_cores(first: int, last: int, names: NameBuffers, cores: Array) -> None:
     for name in range(first, last):
         start, stop = words.offsets[name], words.offsets[name + 1]
         length = words.bounds[stop] - words.bounds[start] + stop - start - 1
-        may_be_cut = names.of_name.flags[name] & IS_CUT != 0 or length >= LONG_NAME
-        core = stop
+        is_cut = names.of_name.flags[name] & IS_CUT != 0
+        may_be_cut, core = is_cut or length >= LONG_NAME, stop
+        words_before = stop - 1 - start - count_kind(facts.kinds, start, stop - 1, CONNECTIVE)
+        if is_cut and words_before > 1 and is_stub(words, facts, stop - 1):
+            core = stop - 1
         for word in range(stop - 1, start, -1):
             if facts.kinds[word] & SET_OFF and is_a_name(facts, start, word, True):
                 core = word
@@ -69,7 +73,7 @@ def find_cores(first: int, last: int, names: NameBuffers, cores: Array) -> None:
             is_code = core - 2 > start and facts.kinds[core - 1] & AFTER_SLASH
             is_code = is_code and words.bounds[core] - words.bounds[core - 2] == 2
             shorter = core - 2 if is_code else core - 1
-            if not (is_code or is_extra(words, facts, shorter, may_be_cut and core == stop)):
+            if not (is_code or is_extra(words, facts, start, shorter, may_be_cut and core == stop)):
                 break
             if not is_a_name(facts, start, shorter, facts.kinds[shorter] & (REGION | FILLER) == 0):
                 break
@@ -85,18 +89,27 @@ def is_a_name(facts: WordFacts, start: int, stop: int, may_be_english: bool) -> 
     return bool((stop - start > 1) | is_invented | is_rare)
 
 
-def is_extra(words: WordBuffers, facts: WordFacts, word: int, may_be_cut: bool) -> bool:
-    """Tell whether the last word of a name can go."""
+def is_stub(words: WordBuffers, facts: WordFacts, word: int) -> bool:
+    """Tell whether a cut name's last word is too short to say anything, as in ZORBLAX PIZZA AND PA or PHOTO BOO."""
+    size, follows_connective = word_size(words, word), facts.kinds[word - 1] & CONNECTIVE != 0
+    is_short = size < 3 or (size == 3 and facts.band[word] > 2 and not follows_connective)
+    is_latin, follows_initial = words.data[words.bounds[word]] < 0x80, word_size(words, word - 1) == 1
+    return bool(is_short and is_latin and not follows_initial and not facts.kinds[word] & (TRADE | DIGIT | PERSON))
+
+
+def is_extra(words: WordBuffers, facts: WordFacts, start: int, word: int, may_be_cut: bool) -> bool:
+    """Tell whether the last word of a name can go. The name's first word is `start`."""
     kinds, before, size = facts.kinds[word], facts.kinds[word - 1], words.bounds[word + 1] - words.bounds[word]
-    is_unknown, spelled = (
-        facts.band[word] == NOT_ENGLISH,
-        packed(words.data, words.bounds[word], words.bounds[word + 1]),
-    )
+    is_unknown = facts.band[word] == NOT_ENGLISH
+    spelled = packed(words.data, words.bounds[word], words.bounds[word + 1])
     if kinds & CONNECTIVE:
         return True
     if may_be_cut and (size == 1 or spelled in SUFFIX_STARTS):
         return True
-    if before & CONNECTIVE or kinds & AFTER_AND:
+    first = word  # of its place, which is needed whole in CITY OF FORT LAUDERDALE
+    while first - 1 > start and facts.kinds[first] & CONTINUES_PLACE:
+        first -= 1
+    if facts.kinds[first - 1] & CONNECTIVE or kinds & AFTER_AND:
         return False
     if spelled in SHOPS:
         # A BOOK STORE or a BOW SHOP needs the word, but ZORBLAX STORE does not.
@@ -178,17 +191,17 @@ def agree_on_words(
                 continue
             word = first_word_past(words, name, shared)
             stem = words.bounds[word] - start
+            full_stop, other_full_stop = in_full.stops[name], in_full.stops[other]
             shared_in_full = common_prefix(
-                in_full.data,
-                in_full.starts[name],
-                in_full.stops[name],
-                in_full.data,
-                in_full.starts[other],
-                in_full.stops[other],
+                in_full.data, in_full.starts[name], full_stop, in_full.data, in_full.starts[other], other_full_stop
             )
             parts_between_words = (stem > 2) & (shared - stem < 2) & (shared_in_full <= shared)
-            is_spaced = words.offsets[other + 1] - words.offsets[other] > 1
-            if parts_between_words and is_spaced and not kinds[word - 1] & CONNECTIVE:
+            # LIB OF CONGRESS and LIBRARY OF CONGRESS go on together after the word in which they differ.
+            after, other_end = first_word_past(words, other, shared) + 1, words.offsets[other + 1]
+            is_inside_word = words.bounds[after - 1] - other_start < stem
+            meet_again = is_inside_word and after < other_end and is_form_of(words.data, words.bounds, word, after)
+            is_spaced = other_end - words.offsets[other] > 1
+            if parts_between_words and is_spaced and not meet_again and not kinds[word - 1] & CONNECTIVE:
                 parting, agreed = parting + 1, max(agreed, word)
         size = members.offsets[group + 1] - members.offsets[group]
         is_chain = 2 * parting >= size and (size > 2 or is_a_name(names.of_word, words.offsets[name], agreed, True))

@@ -1,14 +1,11 @@
 """Splitting words that a web address or a payment service has glued together: HARROWBAKINGCOMPANY."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from gpumatch_kernels.grouping.facts import WordUseBuffers
 from gpumatch_kernels.merchants.lexicon import NOT_ENGLISH, LexiconBuffers
 from gpumatch_kernels.primitives import Array, local_array
-from gpumatch_kernels.table import IndexBuffers, find_key
-from gpumatch_kernels.text import TextBuffers
+from gpumatch_kernels.table import find_key
 
 SHORTEST, LONGEST, LONGEST_PIECE = 8, 60, 16
 POSITIONS = LONGEST + 1
@@ -28,13 +25,6 @@ def all_packed(words: str) -> tuple[int, ...]:
 
 
 VOWELS = letter_bits("AEIOUY")
-
-
-class Fragments(NamedTuple):
-    """The starts of some words, and for each the letters that finish it, or none if that is not sure."""
-
-    starts: IndexBuffers
-    endings: TextBuffers
 
 
 def is_among(byte: int, letters: int) -> bool:

@@ -1,8 +1,10 @@
 """Display names in upper case: trimmed, with glued words apart, a cut word finished and apostrophes restored."""
 
-from gpumatch_kernels.answers.glued import LONGEST, LONGEST_PIECE, SHORTEST, A, Fragments, S, Z, find_breaks
+from gpumatch_kernels.answers.glued import LONGEST, LONGEST_PIECE, SHORTEST, A, S, Z, find_breaks
+from gpumatch_kernels.grouping.cut_words import SHORTEST_FRAGMENT, WholeWords, starting_with
 from gpumatch_kernels.grouping.facts import (
     COINED,
+    CUT_PLACE,
     HAS_FACILITATOR,
     IS_COMPANY,
     IS_CUT,
@@ -19,8 +21,7 @@ from gpumatch_kernels.grouping.facts import (
 from gpumatch_kernels.grouping.spellings import COMPANY
 from gpumatch_kernels.merchants.lexicon import NOT_ENGLISH, LexiconBuffers
 from gpumatch_kernels.primitives import Array
-from gpumatch_kernels.table import find_key
-from gpumatch_kernels.text import SPACE, TextBuffers, copy_bytes
+from gpumatch_kernels.text import SPACE, TextBuffers, common_prefix, copy_bytes
 
 TRAILING = tuple(b" ,.:;&/(*#@_|+-")
 APOSTROPHE, DASH, UNDERSCORE = b"'-_"
@@ -40,7 +41,7 @@ def write_names(
     flags: Array,
     lexicon: LexiconBuffers,
     use: WordUseBuffers,
-    fragments: Fragments,
+    whole: WholeWords,
     shown: Array,
     stops: Array,
     may_finish: Array,
@@ -61,13 +62,14 @@ def write_names(
         stop = without_loose_end(data, start, stop, is_cut)
 
         # Find the longest run of closing letters that starts a word, and see whether the name is only letters.
-        letters, fragment, entry, last_word = 0, 0, -1, stops[row] - 1
-        is_unknown = (facts.band[last_word] == NOT_ENGLISH) & (facts.kinds[last_word] & (TRADE | TOWN | REGION) == 0)
+        letters, fragment, last_kinds = 0, 0, facts.kinds[stops[row] - 1]
+        is_listed = facts.band[stops[row] - 1] != NOT_ENGLISH or last_kinds & (TRADE | TOWN | REGION) != 0
+        is_unknown = last_kinds & CUT_PLACE != 0 or not is_listed
         while letters < stop - start and A <= data[stop - letters - 1] <= Z:
             letters += 1
-            if is_unknown and (is_cut or letters >= LONG_FRAGMENT) and letters < LONGEST_PIECE:
-                found = find_key(fragments.starts, data, stop - letters, stop)
-                fragment, entry = (letters, found) if found >= 0 else (fragment, entry)
+            if is_unknown and (SHORTEST_FRAGMENT if is_cut else LONG_FRAGMENT) <= letters < LONGEST_PIECE:
+                low, high = starting_with(whole.often_cut, data, stop - letters, stop)
+                fragment = letters if low < high else fragment
         breaks, is_unlisted = 0, facts.kinds[word] & COINED and facts.follows[word] == 1
         if is_unlisted and letters == stop - start and SHORTEST <= letters <= LONGEST:
             is_handle = flags[name] & (IS_DOMAIN | HAS_FACILITATOR) != 0
@@ -76,12 +78,16 @@ def write_names(
         position = copy_mended(
             data, start, stop, breaks, flags[name] & IS_DOMAIN != 0, written.data, written.offsets[row]
         )
-        is_own_word = fragment == letters or (breaks and breaks >> (letters - fragment) == 1)
-        if entry >= 0 and is_own_word and may_finish[row] and fragment < stop - start:
-            endings = fragments.endings
-            position = copy_bytes(
-                endings.data, endings.offsets[entry], endings.offsets[entry + 1], written.data, position
-            )
+        listed, longest = whole.often_cut, LONGEST_ENDING
+        if not (fragment and (fragment == letters or (breaks and breaks >> (letters - fragment) == 1))):
+            # Any other word is a guess, so most of it must be there.
+            listed, longest = whole.places if last_kinds & CUT_PLACE else whole.english, min((letters - 1) // 2, 3)
+            is_fragment = is_cut and flags[name] & IS_CUT != 0 and last_kinds & (COINED | CUT_PLACE) != 0
+            fragment = letters * is_fragment
+        if may_finish[row] and SHORTEST_FRAGMENT <= fragment < stop - start:
+            ending, end = find_ending(listed, data, stop - fragment, stop)
+            if end - ending <= longest:
+                position = copy_bytes(listed.data, ending, end, written.data, position)
         # THE PLASTIC BOX COMPANY is no name without its last word, but ZORBLAX COMPANY is.
         is_plain = count_kind(facts.kinds, word, stops[row], COINED | PERSON) == 0 and stops[row] - word <= 2
         if flags[name] & IS_COMPANY and is_plain and stop == spellings.offsets[name + 1]:
@@ -89,6 +95,16 @@ def write_names(
                 written.data[position + at] = COMPANY[at]
             position += len(COMPANY)
         ends[row] = position
+
+
+def find_ending(listed: TextBuffers, data: Array, start: int, stop: int) -> tuple[int, int]:
+    """Return the span of a list that finishes a fragment. It is empty unless all words that fit are forms of one."""
+    (low, high), offsets = starting_with(listed, data, start, stop), listed.offsets
+    if low == high:
+        return 0, 0
+    first, end = offsets[low], offsets[low + 1]
+    is_sure = common_prefix(listed.data, first, end, listed.data, offsets[high - 1], offsets[high]) == end - first
+    return first + stop - start if is_sure else end, end
 
 
 def without_loose_end(data: Array, start: int, stop: int, is_cut: bool) -> int:

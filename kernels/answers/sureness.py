@@ -1,7 +1,7 @@
 """How likely a display name is to be right."""
 
 from gpumatch_kernels.answers.choosing import Members
-from gpumatch_kernels.grouping.facts import COINED, IS_CUT, IS_FIXED, NameBuffers
+from gpumatch_kernels.grouping.facts import COINED, CUT_PLACE, IS_CUT, IS_FIXED, NameBuffers
 from gpumatch_kernels.primitives import Array
 
 CONFIRMED = 0.99
@@ -25,7 +25,7 @@ def rate_sureness(
         fills_field = names.of_name.flags[name] & IS_CUT != 0 and stops[group] == names.words.offsets[name + 1]
         if is_fixed:
             sureness[group] = CONFIRMED
-        elif fills_field and names.of_word.kinds[stops[group] - 1] & COINED:
+        elif fills_field and names.of_word.kinds[stops[group] - 1] & (COINED | CUT_PLACE):
             sureness[group] = CUT_IN_A_WORD
         elif descriptors > 1:
             sureness[group] = CONFIRMED

@@ -6,6 +6,9 @@ the shorter key. Sizes are in bytes, and a figure of a word that is not there is
 
 from typing import Any, NamedTuple
 
+BRANCHES = 1
+"""The bit of a side's `brand` that says that the brand has branches."""
+
 
 class StemColumns(NamedTuple):
     """The words that both names start with."""

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from gpumatch_kernels.grouping.columns import LONG, PAIR, SHORT, STEM, WIDTH
+from gpumatch_kernels.grouping.confirmations import confirmations_of, lacks_last_s
 from gpumatch_kernels.merchants.lexicon import NOT_ENGLISH
 from gpumatch_kernels.primitives import Array
 
@@ -33,11 +34,12 @@ class Reasons(NamedTuple):
 BECAUSE = Reasons(*(1 << bit for bit in range(len(Reasons._fields))))
 
 
-def find_contradictions(first: int, last: int, matrix: Array, reasons: Array) -> None:
-    """Kernel: find the Reasons that hold for each pair's row of evidence."""
+def find_reasons(first: int, last: int, matrix: Array, against: Array, confirmed: Array) -> None:
+    """Kernel: find the Reasons and the Confirmations that hold for each pair's row of evidence."""
     for row in range(first, last):
         pair = matrix[row * WIDTH : (row + 1) * WIDTH]
-        reasons[row] = between_neighbours(pair) | between_namesakes(pair) | with_a_brand(pair)
+        against[row] = between_neighbours(pair) | between_namesakes(pair) | with_a_brand(pair)
+        confirmed[row] = confirmations_of(pair)
 
 
 def part_ways(pair: Array) -> bool:
@@ -144,7 +146,7 @@ def with_a_brand(pair: Array) -> int:
         found |= BECAUSE.the_brand_ends_inside_a_word
     # RED LION, RED LION HOTELS
     stops_short = pair[SHORT.rest_telling] == 0 and added > 0 and pair[SHORT.is_cut] == 0
-    if pair[LONG.brand] > 0 and is_plain and stops_short:
+    if pair[LONG.brand] > 0 and is_plain and stops_short and not lacks_last_s(pair):
         found |= BECAUSE.the_brand_only_starts_with_those_words
     # SAFEWAY, SAFEWAY DRIVING SCHOOL
     if pair[PAIR.foreign_trade] > 1 or (is_foreign and added > 1 and not is_set_off):

@@ -24,6 +24,9 @@ SET_OFF = 1 << 12
 AFTER_COMMA = 1 << 13
 AFTER_AND = 1 << 14
 AFTER_SLASH = 1 << 15
+MARKS = SET_OFF | AFTER_COMMA | AFTER_AND | AFTER_SLASH
+CUT_PLACE = 1 << 16
+"""It starts a place whose end was cut off."""
 
 # The bits of a name's flags.
 HAS_NUMBER, HAS_FACILITATOR, IS_DOMAIN, IS_CUT, IS_KNOWN = (1 << bit for bit in range(5))

@@ -12,6 +12,7 @@ APOSTROPHE, AMPERSAND = b"'&"
 COMPANY = tuple(b" COMPANY")
 MOST_DESCRIPTORS = (1 << 30) - 1
 TIE_BITS = 24
+TIE_MASK = (1 << TIE_BITS) - 1
 
 
 def hash_prefixes(first: int, last: int, keys: TextBuffers, hashes: Array) -> None:
@@ -30,20 +31,25 @@ def count_boundaries(first: int, last: int, keys: TextBuffers, boundaries: TextB
     The two counts of key n go to `counts[2 * n]` and `counts[2 * n + 1]`.
     """
     for item in range(2 * first, 2 * last):
-        start, stop, takes_longer = keys.offsets[item >> 1], keys.offsets[(item >> 1) + 1], item & 1 == 1
-        low, high = 0, len(boundaries.offsets) - 1
-        while low < high:
-            middle = (low + high) // 2
-            at, end = boundaries.offsets[middle], boundaries.offsets[middle + 1]
-            shared = common_prefix(keys.data, start, stop, boundaries.data, at, end)
-            if at + shared == end:
-                is_counted = True
-            elif start + shared == stop:
-                is_counted = takes_longer
-            else:
-                is_counted = boundaries.data[at + shared] < keys.data[start + shared]
-            low, high = (middle + 1, high) if is_counted else (low, middle)
-        counts[item] = low
+        key = item >> 1
+        counts[item] = count_sorted(boundaries, keys.data, keys.offsets[key], keys.offsets[key + 1], item & 1 == 1)
+
+
+def count_sorted(strings: TextBuffers, data: Array, start: int, stop: int, takes_longer: bool) -> int:
+    """Return how many sorted strings come no later than a span or, with `takes_longer`, start with it."""
+    low, high = 0, len(strings.offsets) - 1
+    while low < high:
+        middle = (low + high) // 2
+        at, end = strings.offsets[middle], strings.offsets[middle + 1]
+        shared = common_prefix(data, start, stop, strings.data, at, end)
+        if at + shared == end:
+            is_counted = True
+        elif start + shared == stop:
+            is_counted = takes_longer
+        else:
+            is_counted = strings.data[at + shared] < data[start + shared]
+        low, high = (middle + 1, high) if is_counted else (low, middle)
+    return low
 
 
 def mark_companies(first: int, last: int, texts: TextBuffers, rows: Array, names: TextBuffers, marks: Array) -> None:
@@ -72,6 +78,5 @@ def rate_spellings(
         is_abbreviated = names.offsets[row + 1] - names.offsets[row] < words.offsets[row + 1] - words.offsets[row]
         flaws = 8 * (spaces == 0) + (4 if is_abbreviated else 0) + 2 * is_plain + is_unmarked
         rarity = MOST_DESCRIPTORS - min(descriptors[row], MOST_DESCRIPTORS)
-        costs[row] = ((flaws << 30 | rarity) << 4 | 15 - min(spaces, 15)) << TIE_BITS | hashes[row] & (
-            (1 << TIE_BITS) - 1
-        )
+        cost = (flaws << 30 | rarity) << 4 | 15 - min(spaces, 15)
+        costs[row] = cost << TIE_BITS | hashes[row] & TIE_MASK

@@ -5,11 +5,11 @@ import pyarrow as pa
 
 from gpumatch.compute.partitions import Parts, Runner, by_text
 from gpumatch.compute.text import STRING
-from gpumatch.merchants.answers.ids import ids_of_keys
+from gpumatch.merchants.rules.matching import name_ids
 
 
 def id_of(name):
-    return ids_of_keys(pa.array([name.upper().replace(" ", "")]))[0].as_py()
+    return name_ids(pa.array([name.upper()]))[0].as_py()
 
 
 def answer(descriptor, name=None, merchant=None, rival=None, **others):

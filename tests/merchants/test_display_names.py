@@ -25,6 +25,12 @@ from gpumatch.merchants.words.lexicon import Lexicon
         (["ZORBLAX GARAGE T/O"], "Zorblax Garage"),
         (["ZORBLAX BAR ASSOCIATIO"], "Zorblax Bar Association"),
         (["ZORBLAX FLORAL DISTRIB"], "Zorblax Floral Distrib"),
+        (["ZORBLA MARINE MACHINER"], "Zorbla Marine Machinery"),
+        (["ZORBLAX BISTRO WOLVERH"], "Zorblax Bistro"),
+        (["ZORBLAX MECHANICAL SER"], "Zorblax Mechanical"),
+        (["ZORBLA PIZZERIA AND PA"], "Zorbla Pizzeria"),
+        (["UNIVERSITY OF BIRMINGH"], "University of Birmingham"),
+        (["PORT OF FORT LAUDERDALE 0412"], "Port of Fort Lauderdale"),
         (["JEFF S MOBILE WELDING"], "Jeff's Mobile Welding"),
         (["ZORBLAX EQUIPTMENT", "ZORBLAX EQUIPTMENT #12", "ZORBLAX EQUIPMENT"], "Zorblax Equipment"),
         (["VELTRANO FARMERS MARK", "VELTRANO FARMERS MARKET"], "Veltrano Farmers Market"),
@@ -60,3 +66,17 @@ def test_a_name_is_surer_the_more_confirms_it():
 )
 def test_names_that_only_start_alike_stay_apart(names):
     assert len(set(standardize(list(names))["merchant_id"].to_pylist())) == len(names)
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ("COSTCO #0412", "PAYPAL *COSTCOCANADA"),
+        ("SHELL 0412", "SHELL KENDAL"),
+        ("FOOD BASICS 653", "FOOD BASIC #9"),
+        ("HARBOUR ENGINE", "HARBOUR EUGINE"),
+        ("www.quillandlantern.com", "QUILL AND LANTERN"),
+    ],
+)
+def test_plain_variants_are_one_merchant_even_in_a_file_of_two(names):
+    assert len(set(standardize(list(names))["merchant_id"].to_pylist())) == 1

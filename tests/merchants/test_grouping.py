@@ -94,7 +94,7 @@ def test_a_key_sums_up_its_spellings():
         "brand": [-1, -1, -1],
     }
     keys, spelled = text("FERNS", "FERNS", "ASH"), text("FERNS", "FERN'S", "ASH")
-    names = new_names(keys, spelled, keys, list(map(np.array, figures.values())), text("m1", "", ""))
+    names = new_names(keys, spelled, keys, known_id=text("m1", "", ""), **{k: np.array(v) for k, v in figures.items()})
     _, marked, plain = names.to_arrow().to_pylist()
     ash, ferns = one_per_key(names).to_arrow().sort_by("key").to_pylist()
     assert ash == plain

@@ -66,6 +66,6 @@ def _tagged(tag: str, text: str) -> str:
     return f"{tag:<18}{text}"
 
 
-def _candidate(name: str, probability: float, is_anchor: bool, against: list[str]) -> str:
-    notes = against if is_anchor else ["may join this name", *against]
+def _candidate(name: str, probability: float, is_anchor: bool, against: list[str], confirmed: list[str]) -> str:
+    notes = ([] if is_anchor else ["may join this name"]) + (against or confirmed)
     return f"{probability:<18.3f}{name}" + (f"  ({'; '.join(notes)})" if notes else "")

@@ -32,5 +32,6 @@ def _decide_keys(names: Names, settings: Settings, traits: CorpusTraits, use: Wo
 
 
 def _distinct_keys(keyed: Keyed) -> Keys:
+    """Return the keys that a partition's descriptors need the merchants of."""
     rows = distinct_strings(keyed.key)[0]
     return Keys(keyed.key.take(rows[np.flatnonzero(keyed.key.sizes()[rows])]), device=keyed.device)

@@ -5,7 +5,6 @@ import numpy as np
 from gpumatch.compute.arrays import best_in_group, offsets_of, stable_order
 from gpumatch.compute.string_index import hash_bytes, shared_prefixes
 from gpumatch.compute.text import Text
-from gpumatch.merchants.answers.fragments import fragments_on
 from gpumatch.merchants.grouping.facts import DescribedNames
 from gpumatch.merchants.grouping.names import IN_ONE_BLOCK
 from gpumatch_kernels.answers.casing import case_names
@@ -56,7 +55,7 @@ def _written(names: DescribedNames, shown: Array, stops: Array) -> Text:
     is_continued = (shared_prefixes(keys, shown, after) == keys.sizes()[shown]) & (blocks[after] == blocks[shown])
     may_finish = ~(is_continued & (after > shown)) & (names.rows.copy[shown] == IN_ONE_BLOCK)
     facts = names.buffers.words.offsets, names.buffers.of_word, names.buffers.of_name.flags
-    lists, chosen = (names.lexicon, names.use, fragments_on(names.files, device)), (shown, stops, may_finish)
+    lists, chosen = (names.lexicon, names.use, names.whole_words), (shown, stops, may_finish)
     device.launch(write_names, len(shown), spellings.buffers, *facts, *lists, *chosen, written.buffers, ends)
     device.launch(case_names, len(shown), written.data, room[:-1], ends, names.characters, names.lexicon)
     return written.spans(room[:-1], ends)

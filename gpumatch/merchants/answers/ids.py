@@ -18,16 +18,6 @@ def key_ids(keys: Text, seed: int = 0) -> Text:
     return spell_ids("m", hashes, DIGITS_PER_HASH, keys.device, lowest_first=True)
 
 
-def named_ids(names: Text) -> Text:
-    """Return the ids of merchants that a brand table or a person has named."""
-    return key_ids(names.translate(compact), seed=1)
-
-
-def ids_of_keys(keys: Any) -> pa.Array:
-    """Return `key_ids` of an Arrow column."""
-    return key_ids(Text.of(keys)).to_arrow()
-
-
 def ids_of_named(names: Any) -> pa.Array:
-    """Return `named_ids` of an Arrow column."""
-    return named_ids(Text.of(names)).to_arrow()
+    """Return the ids of merchants that a brand table or a person has named, from a column of their names."""
+    return key_ids(Text.of(names).translate(compact), seed=1).to_arrow()

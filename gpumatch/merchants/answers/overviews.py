@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gpumatch.compute.arrays import best_in_group, offsets_of, place_in_run, to_numpy
+from gpumatch.compute.arrow import equal, null_if_empty, take_or_null, with_columns
 from gpumatch.compute.partitions import Parts, Runner, by_text, concatenate
 from gpumatch.compute.string_index import StringIndex
 from gpumatch.compute.text import STRING, as_strings
@@ -24,8 +25,7 @@ NEAR = 0.15
 EXAMPLES = 3
 BRAND_DETAILS = ("category", "website", "wikidata", "logo")
 _NEEDED = (
-    *("descriptor", "rows", "name", "words", "merchant_id", "merchant_name", "confidence", "stage"),
-    "merchant_type",
+    *("descriptor", "rows", "name", "words", "merchant_id", "merchant_name", "merchant_type", "confidence", "stage"),
     *("rival_id", "rival_name", "rival_probability"),
 )
 
@@ -40,6 +40,8 @@ class SpendSource(Protocol):
 
 
 class Overview:
+    """A run's answers, dealt so that each merchant's are in one partition."""
+
     def __init__(self, runner: Runner, answers: Parts[pa.Table], spending: SpendSource | None) -> None:
         self._runner, self._typical = runner, spending.typical if spending else {}
         answers = runner.map(_needed, answers)
@@ -51,14 +53,14 @@ class Overview:
         self._merchants = runner.map(_merchants, self._answers)
 
     def merchants(self, brands: Brands) -> pa.Table:
+        """Return each merchant with its totals and a brand's details, the largest first."""
         merchants = self._runner.gather(self._merchants)
         found = StringIndex(brands.table["merchant_id"]).find(merchants["merchant_id"])
-        for column in BRAND_DETAILS:
-            details = brands.table[column].take(pa.array(found, mask=found < 0))
-            merchants = merchants.append_column(column, pc.if_else(pc.equal(details, ""), None, details))
-        return _largest_first(merchants, self._typical, "merchant_id")
+        details = {column: null_if_empty(take_or_null(brands.table[column], found)) for column in BRAND_DETAILS}
+        return _largest_first(with_columns(merchants, **details), self._typical, "merchant_id")
 
     def review(self) -> pa.Table:
+        """Return the doubtful decisions, with those that move most first."""
         runner = self._runner
         doubts = runner.map(_doubts, self._answers, self._merchants)
         others = runner.look_up(runner.map(_other_ids, doubts), self._merchants, "merchant_id")
@@ -68,7 +70,7 @@ class Overview:
 def _needed(answers: pa.Table) -> pa.Table:
     if "first_stage" in answers.column_names:  # what a catalog recalls stays doubtful until a person has ruled
         stage = pc.if_else(pc.equal(answers["stage"], "catalog"), answers["first_stage"], answers["stage"])
-        answers = answers.drop_columns("stage").append_column("stage", pc.coalesce(stage, answers["stage"]))
+        answers = with_columns(answers, stage=pc.coalesce(stage, answers["stage"]))
     return answers.select(_NEEDED)
 
 
@@ -86,9 +88,8 @@ def _doubts(answers: pa.Table, merchants: pa.Table) -> pa.Table:
 
     A name that joined a merchant moves its own rows. A merchant that nearly joined another moves all of its rows.
     """
-    is_fuzzy = to_numpy(pc.equal(answers["stage"], "fuzzy"))
-    is_joined = is_fuzzy | to_numpy(pc.equal(answers["stage"], "brand"))
-    joined = answers.filter(is_joined & (to_numpy(answers["confidence"]) < SURE))
+    is_fuzzy, is_brand = equal(answers["stage"], "fuzzy"), equal(answers["stage"], "brand")
+    joined = answers.filter((is_fuzzy | is_brand) & (to_numpy(answers["confidence"]) < SURE))
     ids = name_ids(joined["words"])
     first, totals = _totals(joined, pc.binary_join_element_wise(ids, joined["merchant_id"], pa.scalar("", STRING)))
     heads = joined.take(first)
@@ -112,6 +113,7 @@ def _decisions(
     probabilities: pa.Array,
     totals: Mapping[str, pa.Array],
 ) -> pa.Table:
+    """Return rows of the review file. `other` says whether the other side is each answer's merchant or its rival."""
     return pa.table(
         {
             "decision": pa.nulls(len(ids), STRING),
@@ -142,20 +144,17 @@ def _with_others(doubts: pa.Table, others: pa.Table) -> pa.Table:
 def _totals(answers: pa.Table, keys: pa.Array) -> tuple[Array, dict[str, pa.Array]]:
     """Return the position of each key's commonest descriptor, and what all its descriptors amount to."""
     groups = to_numpy(as_strings(keys).dictionary_encode().indices)
-    ranked = answers.select(["rows", "descriptor"]).append_column("group", [groups])
-    order = to_numpy(
-        pc.sort_indices(ranked, [("group", "ascending"), ("rows", "descending"), ("descriptor", "ascending")])
-    )
+    ranked = with_columns(answers.select(["rows", "descriptor"]), group=groups)
+    commonest_first = [("group", "ascending"), ("rows", "descending"), ("descriptor", "ascending")]
+    order = to_numpy(pc.sort_indices(ranked, commonest_first))
     variants = np.bincount(groups)
     starts = offsets_of(variants)[:-1]
     summed = ["rows", *(column for column in answers.column_names if column not in _NEEDED)]
     totals = {column: np.add.reduceat(to_numpy(answers[column])[order], starts) for column in summed}
     shown = as_strings(answers["descriptor"]).take(order[place_in_run(groups[order]) < EXAMPLES])
     examples = pa.LargeListArray.from_arrays(offsets_of(np.minimum(variants, EXAMPLES)), shown)
-    return order[starts], totals | {
-        "variants": variants,
-        "examples": pc.binary_join(examples, pa.scalar(" | ", STRING)),
-    }
+    totals |= {"variants": variants, "examples": pc.binary_join(examples, pa.scalar(" | ", STRING))}
+    return order[starts], totals
 
 
 def _largest_first(table: pa.Table, typical: Mapping[str, float], *ids: str) -> pa.Table:
@@ -164,7 +163,7 @@ def _largest_first(table: pa.Table, typical: Mapping[str, float], *ids: str) -> 
     for column, size in typical.items():
         units = to_numpy(table[column])
         weight += np.abs(units) / size
-        table = table.set_column(table.column_names.index(column), column, [units / SPEND_UNITS])
+        table = with_columns(table, **{column: units / SPEND_UNITS})
     order = [("weight", "descending"), ("rows", "descending"), *((column, "ascending") for column in ids)]
     foreign = list(typical)[1:]
     columns = [*(column for column in table.column_names if column not in foreign), *foreign]

@@ -1,11 +1,11 @@
 """The answers as an Arrow table on the host, which is how rules, the catalog and the writers take them."""
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from gpumatch.compute.arrow import null_if_empty
 from gpumatch.compute.device import CPU
-from gpumatch.compute.text import STRING, Text
+from gpumatch.compute.text import STRING
 from gpumatch.merchants.answers.merchants import STAGES, UNKNOWN, UNLISTED, Answers
 from gpumatch.merchants.reading.record import TYPES
 
@@ -28,7 +28,7 @@ def answer_table(answers: Answers) -> pa.Table:
         "rival_name": decided.rival_name,
     }
     columns = {name: text.to_arrow() for name, text in texts.items()}
-    columns |= {name: _null_if_empty(text.to(CPU)) for name, text in optional.items()}
+    columns |= {name: null_if_empty(text) for name, text in optional.items()}
     if (is_unlisted := decided.stage == UNLISTED).any():
         columns["merchant_name"] = pc.if_else(is_unlisted, UNKNOWN, columns["merchant_name"])
     columns |= {
@@ -42,8 +42,3 @@ def answer_table(answers: Answers) -> pa.Table:
     }
     counts = keyed.descriptors.to_counts()
     return pa.table([*counts.columns, *columns.values()], [*counts.column_names, *columns])
-
-
-def _null_if_empty(text: Text) -> pa.Array:
-    is_valid = np.packbits(text.sizes() > 0, bitorder="little")
-    return pa.Array.from_buffers(STRING, len(text), [pa.py_buffer(part) for part in (is_valid, *text.buffers)])

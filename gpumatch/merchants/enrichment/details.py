@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gpumatch.compute.arrow import EMPTY, NULL, take_or_null, with_columns
+from gpumatch.compute.arrow import null_if_empty, take_or_null, with_columns
 from gpumatch.compute.partitions import Parts, Runner
 from gpumatch.compute.records import Columns
 from gpumatch.compute.text import STRING, Text
@@ -43,7 +43,7 @@ class MerchantDetails(Columns):
     def as_strings(self) -> list[pa.Array]:
         """Return the category, website, town and region on the host, with nulls where there is none."""
         category = take_or_null(_CATEGORY_NAMES, self.device.to_host(self.category))
-        return [category, *(_null_if_empty(text.to_arrow()) for text in (self.website, self.town, self.region))]
+        return [category, *map(null_if_empty, (self.website, self.town, self.region))]
 
 
 def add_details(runner: Runner, answers: Parts[pa.Table], settings: Settings) -> Parts[pa.Table]:
@@ -71,14 +71,10 @@ def with_details(answers: pa.Table, details: MerchantDetails, settings: Settings
     if "ruled_category" in answers.column_names:
         meant = Listed.of(settings, details.device).ruled_categories
         which = pc.index_in(pc.utf8_lower(answers["ruled_category"]), pa.array(meant, STRING))
-        category = _null_if_empty(pc.coalesce(pa.array(meant.values(), STRING).take(which), category))
+        category = null_if_empty(pc.coalesce(pa.array(meant.values(), STRING).take(which), category))
     if "ruled_website" in answers.column_names:
-        website = _null_if_empty(pc.coalesce(answers["ruled_website"].cast(STRING), website))
+        website = null_if_empty(pc.coalesce(answers["ruled_website"].cast(STRING), website))
     return with_columns(answers, **dict(zip(DETAIL_COLUMNS, (category, website, town, region), strict=True)))
-
-
-def _null_if_empty(strings: pa.Array) -> pa.Array:
-    return pc.if_else(pc.equal(strings, EMPTY), NULL, strings)
 
 
 def _details_of(subjects: Subjects, domains: Domains, settings: Settings) -> MerchantDetails:

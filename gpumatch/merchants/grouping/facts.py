@@ -13,12 +13,13 @@ from gpumatch.merchants.brands.known import KnownBrands
 from gpumatch.merchants.corpus.traits import CorpusTraits
 from gpumatch.merchants.grouping.characters import characters_of
 from gpumatch.merchants.grouping.names import IN_ONE_BLOCK, Names
+from gpumatch.merchants.grouping.whole_words import whole_words_on
 from gpumatch.merchants.grouping.word_use import WordUse
 from gpumatch.merchants.settings import Settings
-from gpumatch.merchants.words.data_files import DataFiles
 from gpumatch.merchants.words.lexicon import Lexicon
 from gpumatch_kernels.answers.casing import Characters
 from gpumatch_kernels.grouping import facts
+from gpumatch_kernels.grouping.cut_words import WholeWords, mark_cut_places
 from gpumatch_kernels.grouping.facts import FullKeys, NameBuffers, NameFacts, SpellingTraits, WordFacts, WordUseBuffers
 from gpumatch_kernels.grouping.families import FAMILY_WIDTH, Families, count_families
 from gpumatch_kernels.merchants.lexicon import LexiconBuffers
@@ -37,7 +38,7 @@ class DescribedNames:
     lexicon: LexiconBuffers
     use: WordUseBuffers
     known: KnownBrands
-    files: DataFiles
+    whole_words: WholeWords
 
     def __len__(self) -> int:
         return len(self.keys)
@@ -63,10 +64,12 @@ def describe(names: Names, settings: Settings, traits: CorpusTraits, use: WordUs
     device.launch(facts.describe_names, len(names), buffers, spelled, *standing, of_name, stems)
 
     described = NameBuffers(buffers, of_word, of_name, _full_keys(words, meanings.expansion, lexicon))
+    whole_words = whole_words_on(settings.files, device)
+    device.launch(mark_cut_places, len(names), described, whole_words)
     distinct, family_of_word = np.unique(stems, return_inverse=True)
     families = Families(family_of_word, xp.zeros(len(distinct) * FAMILY_WIDTH, np.int64))
     device.launch(count_families, len(names), described, families)
-    return DescribedNames(names, words.joined, described, families, characters, lists, uses, known, settings.files)
+    return DescribedNames(names, words.joined, described, families, characters, lists, uses, known, whole_words)
 
 
 def _full_keys(words: Words, expansion: Array, lexicon: Lexicon) -> FullKeys:

@@ -1,6 +1,5 @@
 """The names that descriptors spell, and merging them into one row for each key."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,6 +10,7 @@ from gpumatch.compute.records import Columns
 from gpumatch.compute.sorting import string_order
 from gpumatch.compute.string_index import hash_strings
 from gpumatch.compute.text import Text
+from gpumatch.merchants.brands.known import KnownBrands
 from gpumatch.merchants.corpus.traits import CorpusTraits
 from gpumatch.merchants.keys import Keyed
 from gpumatch.merchants.rows.counting import ABOVE_EVERY_MCC, NO_MCC
@@ -21,6 +21,8 @@ from gpumatch_kernels.primitives import Array
 
 IN_ONE_BLOCK, ORIGINAL, COPY = range(3)
 """A name that starts the names of several blocks is in each of them, and only the original is given an answer."""
+MANY_SPELLINGS = 500
+"""Among more than so many, it pays to merge equal spellings before they are shuffled and sorted."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,13 +59,18 @@ def prefix_hashes(keys: Text) -> Array:
     return hashes
 
 
-def new_names(key: Text, name: Text, words: Text, figures: Sequence[Array], known_id: Text | None = None) -> Names:
-    """Return names in the blocks of their first characters. The figures are the columns `descriptors` to `brand`."""
-    device, xp = key.device, key.device.xp
-    if known_id is None:
-        known_id = Text(xp.zeros(len(key) + 1, np.int64), xp.empty(0, np.uint8), device)
-    columns: list[Any] = [key, name, words, *figures, known_id, prefix_hashes(key), xp.zeros(len(key), np.int8)]
-    return Names(*columns, is_company=xp.zeros(len(key), bool), device=device)  # type: ignore[misc]
+def new_names(key: Text, name: Text, words: Text, **figures: Any) -> Names:
+    """Return names in the blocks of their first characters. A figure that is not given says nothing."""
+    device, xp, count = key.device, key.device.xp, len(key)
+    never, no_code = xp.zeros(count, bool), xp.full(count, NO_MCC, np.int32)
+    silent = dict.fromkeys(("has_number", "has_facilitator", "is_domain", "is_cut", "is_company"), never)
+    silent |= {"descriptors": xp.zeros(count, np.int64), "mcc_low": no_code, "mcc_high": no_code}
+    silent |= {
+        "brand": xp.full(count, -1),
+        "known_id": Text(xp.zeros(count + 1, np.int64), key.data[:0].copy(), device),
+    }
+    block, copy = prefix_hashes(key), xp.zeros(count, np.int8)
+    return Names(key, name, words, **silent | figures, block=block, copy=copy, device=device)
 
 
 def names_in(keyed: Keyed, settings: Settings, traits: CorpusTraits) -> Names:
@@ -71,29 +78,31 @@ def names_in(keyed: Keyed, settings: Settings, traits: CorpusTraits) -> Names:
     parts, counts, xp = keyed.parts, keyed.descriptors, keyed.device.xp
     known = settings.brands(traits.countries).on(keyed.device)
     own = np.flatnonzero((keyed.key.sizes() > 0) & (keyed.brand < 0))
-    texts = keyed.key.take(own), parts.name.take(own), parts.words.take(own)
-    figures = (parts.has_number, parts.has_facilitator, parts.is_domain, keyed.is_cut, counts.mcc_low, counts.mcc_high)
-    names = new_names(*texts, [xp.ones(len(own), np.int64), *(figure[own] for figure in (*figures, keyed.brand))])
+    figures = {column: getattr(parts, column)[own] for column in ("has_number", "has_facilitator", "is_domain")}
+    figures |= {"mcc_low": counts.mcc_low[own], "mcc_high": counts.mcc_high[own], "is_cut": keyed.is_cut[own]}
+    figures |= {"descriptors": xp.ones(len(own), np.int64), "is_company": xp.zeros(len(own), bool)}
+    names = new_names(keyed.key.take(own), parts.name.take(own), parts.words.take(own), **figures)
     keyed.device.launch(mark_companies, len(own), parts.text.buffers, own, names.name.buffers, names.is_company)
+    if len(names) > MANY_SPELLINGS:
+        distinct, groups = names.device.factorize(_spelling_hashes(names))
+        names = names if len(distinct) == len(names) else _merged(names, groups, best_in_group(groups))
 
     aliases = np.concatenate([keyed.alias[keyed.match <= POSSIBLE], known.users_aliases])
     if not len(aliases):
-        return merge_spellings(names)
-    aliases, named = np.unique(aliases), np.flatnonzero(keyed.brand >= 0)
-    groups, never = np.searchsorted(aliases, keyed.alias[named]), xp.zeros(len(aliases), bool)
-    uses = _count(groups, len(aliases)), _count(groups[parts.has_number[named]], len(aliases)) > 0
-    codes = _mcc_range(groups, counts.mcc_low[named], counts.mcc_high[named], len(aliases))
-    key, words, brand = known.aliases.key.take(aliases), known.aliases.words.take(aliases), known.aliases.brand[aliases]
-    of_brands = new_names(key, words, words, [*uses, never, never, never, *codes, brand])
-    return Names.concatenate([merge_spellings(names), of_brands]) if len(own) else of_brands
-
-
-def merge_spellings(names: Names) -> Names:
-    """Return one row for each spelling in each block."""
-    if len(names) < 2:
         return names
-    distinct, groups = names.device.factorize(_spelling_hashes(names) ^ names.block)
-    return names if len(distinct) == len(names) else _merged(names, groups, best_in_group(groups))
+    of_brands = _brand_names(keyed, known, np.unique(aliases))
+    return Names.concatenate([names, of_brands]) if len(own) else of_brands
+
+
+def _brand_names(keyed: Keyed, known: KnownBrands, aliases: Array) -> Names:
+    """Return a name for each of some sorted aliases, with the figures of the descriptors that name it."""
+    named, count, counts = np.flatnonzero(keyed.brand >= 0), len(aliases), keyed.descriptors
+    groups, words = np.searchsorted(aliases, keyed.alias[named]), known.aliases.words.take(aliases)
+    low, high = _mcc_range(groups, counts.mcc_low[named], counts.mcc_high[named], count)
+    figures = {"mcc_low": low, "mcc_high": high, "brand": known.aliases.brand[aliases]}
+    figures["descriptors"] = group_sums(groups, np.ones_like(groups), count)
+    figures["has_number"] = group_sums(groups, keyed.parts.has_number[named], count) > 0
+    return new_names(known.aliases.key.take(aliases), words, words, **figures)
 
 
 def one_per_key(names: Names) -> Names:
@@ -115,10 +124,6 @@ def one_per_key(names: Names) -> Names:
 def _spelling_hashes(names: Names) -> Array:
     hashes: Array = hash_strings(names.name, seed=1) ^ hash_strings(names.words, seed=2)
     return hashes
-
-
-def _count(groups: Array, count: int) -> Array:
-    return group_sums(groups, np.ones_like(groups), count)
 
 
 def _mcc_range(groups: Array, lows: Array, highs: Array, count: int) -> tuple[Array, Array]:

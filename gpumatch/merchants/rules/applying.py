@@ -35,6 +35,7 @@ def apply_rules(runner: Runner, answers: Parts[pa.Table], rules: Sequence[Rule])
 
 
 def as_json(rule: Rule) -> str:
+    """Return what a rule says, without where it stands, as a catalog stores it."""
     return json.dumps(astuple(rule)[:3])
 
 
@@ -62,18 +63,17 @@ class Plan:
         in_force = set({entry.subject: entry.rule for entry in from_rules}.values())
         self._repeated = {rule for rule in given if as_json(rule) in in_force} if in_force else set()
 
-        aparts, merges = (
-            [rule for rule in self._with(action) if rule not in self._repeated] for action in ("apart", "merge")
-        )
-        self._take(self._keep_apart, aparts, self._mentions(aparts))
+        aparts = [rule for rule in self._with("apart") if rule not in self._repeated]
+        merges = [rule for rule in self._with("merge") if rule not in self._repeated]
+        self._apply(self._keep_apart, aparts, self._mentions(aparts))
         unfitting = self._assign(self._with(*ASSIGNMENTS))
         described = self._with("rename", "category")
         mentions = self._mentions(aparts + merges + described)
         while ready := {rule: None for rule in merges if self._existing(mentions[rule.text])}:
-            self._take(self._merge, ready, mentions)  # it may make the merchant that another merge needs
+            self._apply(self._merge, ready, mentions)  # it may make the merchant that another merge needs
             merges = [rule for rule in merges if rule not in ready]
         self.lacking.update(merges)
-        self._take(self._describe, described, mentions)
+        self._apply(self._describe, described, mentions)
         self._check(mentions)
         self.unmatched = [rule for rule in given if rule in self.lacking or rule in unfitting]
 
@@ -112,7 +112,8 @@ class Plan:
             self._made.setdefault(mention.merchant_id, mention.merchant_name)
         return self.rulings.current(mention.merchant_id)
 
-    def _take(self, step: Step, rules: Collection[Rule], mentions: Mentions) -> None:
+    def _apply(self, step: Step, rules: Collection[Rule], mentions: Mentions) -> None:
+        """Add to the log the entries that a step makes of each rule."""
         for rule in rules:
             try:
                 entries = step(rule, mentions)
@@ -120,9 +121,11 @@ class Plan:
                 if rule in self._given:
                     raise
                 continue
-            if entries is None and rule not in self._repeated:
+            if rule in self._repeated:
+                continue
+            if entries is None:
                 self.lacking.add(rule)
-            elif entries and rule not in self._repeated:
+            elif entries:
                 # Each ruling creates what it needs, so that any of them can be undone alone.
                 used = {id_ for entry in entries for id_ in (entry.merchant_id, entry.other_id)}
                 entries += [Entry("create", self._made[id_], id_) for id_ in sorted(used) if id_ in self._made]
@@ -130,12 +133,17 @@ class Plan:
                 for entry in self.entries[rule]:
                     self.rulings.add(entry)
 
-    def _claim(self, rule: Rule, entry: Entry, subject: Subject) -> list[Entry]:
-        """Return the entry unless an earlier rule says the same. Refuse it if one says otherwise."""
-        earlier_rule, earlier = self._claims.setdefault(subject, (rule, entry))
-        if earlier != entry and earlier_rule in self._given:
-            raise rule.contradicts(earlier_rule)
-        return [entry] if earlier_rule is rule or earlier != entry else []
+    def _claim(self, rule: Rule, entries: Sequence[Entry]) -> list[Entry]:
+        """Return the entries that no earlier rule has made. Refuse one that a given rule contradicts."""
+        new = []
+        for entry in entries:
+            subject = (entry.action, entry.text) if entry.action in ASSIGNMENTS else entry.subject
+            earlier_rule, earlier = self._claims.setdefault(subject, (rule, entry))
+            if earlier != entry and earlier_rule in self._given:
+                raise rule.contradicts(earlier_rule)
+            if earlier_rule is rule or earlier != entry:
+                new.append(entry)
+        return new
 
     def _assign(self, rules: Sequence[Rule]) -> set[Rule]:
         """Add the assignments, and return those that fit no descriptor."""
@@ -150,10 +158,10 @@ class Plan:
             if (target := self._target(mentions[rule.merchant])) is None:
                 return None
             entry = Entry(rule.action, name_ids[firsts[rule]] if rule.action == "name" else firsts[rule], target)
-            return self._claim(rule, entry, (entry.action, entry.text))
+            return self._claim(rule, [entry])
 
         # Never by descriptor: assigning JOES CAFE to "Joes Cafe" must take it out of the merchant that it is in.
-        self._take(assign, rules, self._mentions(rules, [By.ID, By.DISPLAY_NAME]))
+        self._apply(assign, rules, self._mentions(rules, [By.ID, By.DISPLAY_NAME]))
         fits = np.any(self._runner.fetch(self._runner.map(_fitting, self._answers, assignments)), axis=0)
         return {rules[at] for at in np.flatnonzero(~fits).tolist()}
 
@@ -163,10 +171,8 @@ class Plan:
         sources = [id_ for id_ in self._existing(mentions[rule.text]) if id_ != into.merchant_id]
         if target in sources and (circle := self._rule_that_merged(into.merchant_id)):
             raise rule.contradicts(circle)
-        entries = [
-            Entry("merge", "", id_, target) for id_ in sources if id_ != target and id_ not in self.rulings.merged
-        ]
-        return [claimed for entry in entries for claimed in self._claim(rule, entry, entry.subject)]
+        unmerged = [id_ for id_ in sources if id_ != target and id_ not in self.rulings.merged]
+        return self._claim(rule, [Entry("merge", "", id_, target) for id_ in unmerged])
 
     def _rule_that_merged(self, *ids: str) -> Rule | None:
         return next((self._claims["merge", id_][0] for id_ in ids if ("merge", id_) in self._claims), None)
@@ -174,8 +180,7 @@ class Plan:
     def _describe(self, rule: Rule, mentions: Mentions) -> list[Entry] | None:
         """Give merchants a name or a category."""
         ids = dict.fromkeys(map(self.rulings.current, self._existing(mentions[rule.text])))
-        entries = [Entry(rule.action, rule.value, id_) for id_ in ids]
-        return [claimed for entry in entries for claimed in self._claim(rule, entry, entry.subject)] if ids else None
+        return self._claim(rule, [Entry(rule.action, rule.value, id_) for id_ in ids]) if ids else None
 
     def _keep_apart(self, rule: Rule, mentions: Mentions) -> list[Entry] | None:
         """Separate two merchants. Within one, a cleaned name or else a descriptor leaves, and the id stays behind."""

@@ -22,6 +22,7 @@ MOVES = pa.schema([(column, STRING) for column in ("source", "merchant_id", "mer
 
 
 def as_moves(rows: Sequence[tuple[str | None, ...]]) -> pa.Table:
+    """Return tuples as a table of MOVES."""
     return pa.table(list(zip(*rows, strict=True)), schema=MOVES) if rows else MOVES.empty_table()
 
 
@@ -55,6 +56,7 @@ class Overlay:
 
 
 def rename(answers: pa.Table, moves: pa.Table) -> pa.Table:
+    """Return the answers with the names that some MOVES give their merchants and rivals."""
     found = StringIndex(moves["source"]).find(answers["merchant_id"])
     return _follow_rivals(_put(answers, found >= 0, merchant_name=take_or_null(moves, found)["merchant_name"]), moves)
 
@@ -107,5 +109,6 @@ def _without_rival(answers: pa.Table, where: Any) -> pa.Table:
 
 
 def _put(table: pa.Table, where: Any, **values: Any) -> pa.Table:
+    """Return a table with new values in the marked rows of some columns."""
     changed = {name: pc.if_else(where, value, table[name]).cast(table[name].type) for name, value in values.items()}
     return with_columns(table, **changed)

@@ -49,7 +49,7 @@ class Entry(NamedTuple):
 
     @property
     def subject(self) -> Subject:
-        """What it is about. Of two entries with one subject, the later holds."""
+        """Return what it is about. Of two entries with one subject, the later holds."""
         if self.action in ASSIGNMENTS:
             return self.action, " ".join(self.text.upper().split())
         if self.action in SEPARATIONS:
@@ -60,7 +60,7 @@ class Entry(NamedTuple):
 
     @property
     def subjects(self) -> set[Subject]:
-        """Everything that it bears on. Two entries can disagree only if they share one of these."""
+        """Return everything that it bears on. Two entries can disagree only if they share one of these."""
         if self.action == "merge":
             return {self.subject, self._replace(action="apart").subject, ("rename", self.merchant_id)}
         return set() if self.action in ("create", "confirm", "undo") else {self.subject}
@@ -82,6 +82,7 @@ class Rulings:
             self.add(entry)
 
     def add(self, entry: Entry) -> None:
+        """Add an entry as the latest."""
         self.entries.append(entry)
         self.latest[entry.subject] = entry
         if entry.action == "merge":
@@ -115,19 +116,19 @@ class Rulings:
 
     @cached_property
     def separated(self) -> dict[tuple[str, str], Entry]:
-        """Each pair of merchants that is kept apart, both ways round."""
+        """Return each pair of merchants that is kept apart, both ways round."""
         pairs = {(self.current(e.merchant_id), self.current(e.other_id)): e for e in self.with_action(*SEPARATIONS)}
         return pairs | {(right, left): entry for (left, right), entry in pairs.items()}
 
     @cached_property
     def links(self) -> dict[tuple[str, str], bool]:
-        """For each profile and parent that a person has ruled on, whether they are connected."""
+        """Return, for each profile and parent that a person has ruled on, whether they are connected."""
         ruled = self.with_action(*LINKS)
         return {(self.current(e.merchant_id), self.current(e.other_id)): e.action == "connect" for e in ruled}
 
     @cached_property
     def overlay(self) -> Overlay:
-        """The function that lays these rulings over a table of answers."""
+        """Return the function that lays these rulings over a table of answers."""
 
         def move(source: str | None, id_: str, where: str | None) -> tuple[str | None, ...]:
             return source, self.current(id_) or None, self.names.get(self.current(id_)), where
@@ -136,12 +137,12 @@ class Rulings:
         assigned = [entry for entry in self.latest.values() if entry.action == "regex"]
         assigned += [entry for entry in self.with_action(*ASSIGNMENTS, "order")[::-1] if entry.action != "regex"]
         details = {name: {e.merchant_id: e.text for e in self.with_action(name)} for name in ("category", "website")}
+        targets = as_moves([move(None, entry.merchant_id, entry.where) for entry in assigned])
+        types = pa.array([entry.other_id or None for entry in assigned], STRING)
         return Overlay(
             Assignments([(entry.action, entry.text) for entry in assigned]),
             [self.current(entry.merchant_id) for entry in assigned],
-            targets=as_moves([move(None, entry.merchant_id, entry.where) for entry in assigned]).append_column(
-                "merchant_type", pa.array([entry.other_id or None for entry in assigned], STRING)
-            ),
+            targets=targets.append_column("merchant_type", types),
             merges=as_moves([move(source, source, entry.where) for source, entry in self.merged.items()]),
             renames=as_moves([move(id_, id_, None) for id_ in self.given_names]),
             settled=as_moves([("".join(pair), None, None, entry.where) for pair, entry in self.separated.items()]),

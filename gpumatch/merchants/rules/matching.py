@@ -13,7 +13,7 @@ from gpumatch.compute.string_index import StringIndex
 from gpumatch.compute.text import STRING, Text
 from gpumatch.compute.words import Words
 from gpumatch.merchants.answers.casing import title_case
-from gpumatch.merchants.answers.ids import ids_of_keys, ids_of_named
+from gpumatch.merchants.answers.ids import ids_of_named, key_ids
 from gpumatch.merchants.reading.spelling import tidy
 from gpumatch.merchants.rules.rule import ASSIGNMENTS
 from gpumatch.merchants.words.compared import match_arrow_words
@@ -23,16 +23,17 @@ from gpumatch_kernels.primitives import Array
 
 ID_PATTERN = "^m[0-9a-hjkmnp-tv-z]{16}$"
 Fits = Iterator[tuple[Array, Array]]
-"""Rows, and the text that each fits. Earlier pairs win."""
+"""Each item is some rows and the text that each of them fits. Earlier items win."""
 
 
 def tidied(texts: pa.Array) -> pa.Array:
+    """Return texts as rules compare them: in upper case, with single spaces."""
     return Text.of(texts).translate(tidy).to_arrow()
 
 
 def name_ids(words: pa.Array) -> pa.Array:
     """Return each cleaned name's id, which is the one that it has as a merchant of its own."""
-    return ids_of_keys(Text.of(words).translate(compact).to_arrow())
+    return key_ids(Text.of(words).translate(compact)).to_arrow()
 
 
 def as_name_ids(texts: pa.Array) -> pa.Array:
@@ -41,10 +42,12 @@ def as_name_ids(texts: pa.Array) -> pa.Array:
 
 
 def id_of_named(name: str) -> str:
+    """Return the id of a merchant that a person has named."""
     return str(ids_of_named(pa.array([name], STRING))[0].as_py())
 
 
 def display_name(text: str) -> str:
+    """Return a descriptor or a cleaned name in the case that people write names in."""
     return str(title_case(tidied(pa.array([text], STRING)), Lexicon.of(DataFiles()))[0].as_py())
 
 

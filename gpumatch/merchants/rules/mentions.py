@@ -29,6 +29,8 @@ class By(Enum):
 
 
 class Mention(NamedTuple):
+    """The merchant that a text means, and what of it the text singles out."""
+
     merchant_id: str
     merchant_name: str | None
     """None for an id that no merchant of this run has."""
@@ -49,7 +51,7 @@ class Mention(NamedTuple):
 
     @property
     def shown_id(self) -> str:
-        """The id of the cleaned name that the merchant is shown under."""
+        """Return the id of the cleaned name that the merchant is shown under."""
         return str(as_name_ids(pa.array([self.merchant_name], STRING))[0])
 
     def nearest_to(self, other: "Mention") -> "Mention":

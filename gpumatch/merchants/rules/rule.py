@@ -15,6 +15,8 @@ ACTIONS = (*ASSIGNMENTS, "merge", "apart", "rename", "category")
 
 @dataclass(frozen=True)
 class Rule:
+    """A rule that is well formed. Making any other raises an `InputError` that names its line."""
+
     action: str
     text: str
     """What an assignment looks for, or the merchant to merge, keep apart, rename or put in a category."""
@@ -41,14 +43,14 @@ class Rule:
 
     @property
     def mentioned(self) -> tuple[str, ...]:
-        """The texts that stand for merchants."""
+        """Return the texts that stand for merchants."""
         if self.action in ASSIGNMENTS:
             return (self.merchant,)
         return (self.text,) if self.action == "category" else (self.text, self.merchant)
 
     @property
     def value(self) -> str:
-        """The new name or category."""
+        """Return the new name or category."""
         return self.merchant.strip().lower() if self.action == "category" else self.merchant
 
     def __str__(self) -> str:

@@ -15,7 +15,7 @@ from gpumatch.merchants.rules.rule import Rule
 RULE_COLUMNS = ("action", "text", "merchant")
 REVIEW_COLUMNS = ("decision", "outcome", "id", "other_id")
 MERGED, NOT_MERGED = "merged", "not merged"
-_RULINGS = {
+_ACTION_OF_MARK = {
     ("same", MERGED): "name",
     ("same", NOT_MERGED): "merge",
     ("different", MERGED): "apart",
@@ -27,7 +27,7 @@ def read_rules(inputs: Inputs) -> list[Rule]:
     """Return the rules of a rules file, or of the marked rows of a review file."""
     if inputs.find_column(["decision"]) and not inputs.find_column(["action"]):
         rows = _rows(inputs, _columns(inputs, REVIEW_COLUMNS))
-        return [_ruling(where, *cells) for where, cells in rows if cells[0]]
+        return [_marked_rule(where, *cells) for where, cells in rows if cells[0]]
     rows = _rows(inputs, _columns(inputs, RULE_COLUMNS))
     return [
         Rule(action.lower(), text, merchant, where)
@@ -37,6 +37,7 @@ def read_rules(inputs: Inputs) -> list[Rule]:
 
 
 def has_decisions(inputs: Inputs) -> bool:
+    """Tell whether someone has marked a row of a review file."""
     return any(_rows(inputs, [inputs.find_column(["decision"])]))
 
 
@@ -66,10 +67,10 @@ def _key(spelling: str) -> str:
     return "".join(map(compact, spelling))
 
 
-def _ruling(where: str, decision: str, outcome: str, id_: str, other_id: str) -> Rule:
+def _marked_rule(where: str, decision: str, outcome: str, id_: str, other_id: str) -> Rule:
     if outcome not in (MERGED, NOT_MERGED):
         raise InputError(f"{where}: the outcome must stay {MERGED!r} or {NOT_MERGED!r}, not {outcome!r}")
-    if (action := _RULINGS.get((decision.lower(), outcome))) is None:
+    if (action := _ACTION_OF_MARK.get((decision.lower(), outcome))) is None:
         raise InputError(f"{where}: the decision must be same, different or empty, not {decision!r}")
     return Rule(action, id_, other_id, where)
 
