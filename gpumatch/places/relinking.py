@@ -27,6 +27,8 @@ from gpumatch.places.tables import among, positions_in, rows_among, rows_not_amo
 from gpumatch_kernels.primitives import Array
 
 ROWS_PER_TASK = 100_000
+WORTH_SENDING = 300_000
+"""Fewer records than this are matched sooner here than they are sent to a cluster's workers."""
 SAME_NAME = 0.6
 """The least overlap of a record's name and a retired place's slug at which the record may reopen that place."""
 
@@ -45,8 +47,16 @@ class Relinked:
     """`place` and `successor`, for the places that are no more."""
 
 
+def _runner_for(runner: Runner, records: int) -> Runner:
+    """Return the runner, or for few records one that works in this process and adds its times to the runner's."""
+    if records >= WORTH_SENDING or runner.partitions:
+        return runner
+    return Runner(show_progress=runner.show_progress, seconds=runner.seconds)
+
+
 def normalize_records(runner: Runner, records: pa.Table, fields: pa.Schema, store: RecordStore) -> pa.Table:
     """Normalize ledger entries that are in the store's order, a few batches at a time to bound the memory."""
+    runner = _runner_for(runner, len(records))
     schema = pa.schema([field for field in fields if field.name in MATCHED_FIELDS])
     batch_rows = len(records) // runner.width_for(len(records), ROWS_PER_TASK) + 1
     batches = fetch(store, records, schema, batch_rows, is_narrow=True)
@@ -84,7 +94,7 @@ def relink(
     with runner.stage("neighbours"):
         scope = scope_of(intake, lineage, normalized.select(COMPARED), settings.distinct_sources, rulings, recent)
     linked = link(
-        runner,
+        _runner_for(runner, len(scope.normalized)),
         scope.normalized,
         model=settings.model,
         distinct_sources=settings.distinct_sources,

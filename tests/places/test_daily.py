@@ -240,6 +240,7 @@ def test_a_cluster_gives_the_same_places(work, feeds, tmp_path_factory):
     pytest.importorskip("distributed")
     alone = Workplace(folder := tmp_path_factory.mktemp("alone"), str(folder / "catalog.db"))
     with open_runner(RunOptions(device="cpu", workers=1)) as runner:
+        runner.partitions = 2  # or so few records would stay in this process
         for paths in (feeds.first_day, feeds.next_day):
             work.run(*paths, runner=runner)
             alone.run(*paths)
