@@ -82,6 +82,11 @@ def test_only_our_names_are_guarded_in_csv(tmp_path, read):
     assert guard_formulas(pa.array([], pa.string())).to_pylist() == []
 
 
+def test_numbers_and_phones_without_arithmetic_are_not_guarded():
+    cells = pa.array(["-97.74", "+44 20 7946 0958", "+1-555-0100"])
+    assert guard_formulas(cells).to_pylist() == ["-97.74", "+44 20 7946 0958", "'+1-555-0100"]
+
+
 def test_excel_holds_text_as_text(tmp_path):
     day = datetime.date(2024, 1, 2)
     table = pa.table({"a": ["=1+1"], "b": ["007"], "c": [2**60], "d": pa.array([0.1], pa.float32()), "e": [day]})
