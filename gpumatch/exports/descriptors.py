@@ -28,6 +28,10 @@ PLACEHOLDER = (
 """What some banks write in place of a counterparty, such as DEBIT or the card's masked number."""
 _CODE = re.compile(r"\S*\d\S*\d\S*\d\S*|\S+@\S+|https?://\S+|\d\d?\W*\w{3,9}\W*\d{2,4}( [\d:]+ ?\w*)?")
 
+_AMOUNT = re.compile(r"\W*\w{0,3}[\d\W]+\w{0,3}")
+_WORD = re.compile(r"(?i)(?<![\w@])(?![a-f]+\b)[a-z]{4,}\b")  # and no hexadecimal number
+_ADDRESS_OR_DATE = re.compile(r"^[\w.+-]+@\S+\.|://|^\d\d?\W+[a-zA-Z]+\W+\d")
+
 
 @dataclass(frozen=True)
 class DescriptorColumns:
@@ -126,6 +130,7 @@ def _header_score(header: str) -> float:
 
 
 def _score(sample: Sample, column: str, prior: float) -> float:
+    """Return how well a column reads as descriptors. `prior` is what its header earns."""
     texts = _filled(sample, column)
     names = [text for text in texts if _is_name(text) and not _is_general(text)]
     distinct = list(dict.fromkeys(names))
@@ -204,16 +209,12 @@ def _has_ibans(sample: Sample) -> bool:
 
 def _is_name(text: str) -> bool:
     """Tell words from an id, a date, an amount or an IBAN. UBER*4410AB is words."""
-    if (
-        not re.search(r"[^\W\d_]{2}|\w&\w", text)
-        or IBAN.fullmatch(text)
-        or re.fullmatch(r"\W*\w{0,3}[\d\W]+\w{0,3}", text)
-    ):
+    has_letters = re.search(r"[^\W\d_]{2}|\w&\w", text)
+    if not has_letters or IBAN.fullmatch(text) or _AMOUNT.fullmatch(text):
         return False
-    has_word = re.search(r"(?i)(?<![\w@])(?![a-f]+\b)[a-z]{4,}\b", text) and not re.search(r"^[\w.+-]+@\S+\.|://", text)
-    return (
-        len(text) > 64 or not _CODE.fullmatch(text) or bool(has_word and not re.match(r"\d\d?\W+[a-zA-Z]+\W+\d", text))
-    )
+    if len(text) > 64 or not _CODE.fullmatch(text):
+        return True
+    return bool(_WORD.search(text)) and not _ADDRESS_OR_DATE.search(text)
 
 
 def _is_general(text: str) -> bool:

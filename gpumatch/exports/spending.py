@@ -106,9 +106,8 @@ def _count(batches: Iterable[tuple[pa.Table, pa.ChunkedArray]], money: Money) ->
             signs = pa.array(["+", "-"], STRING).take((amounts < 0).view(np.int8))
             currencies = money.currencies.read(rows, money.amounts).cast(STRING).fill_null("")
             keys = pc.binary_join_element_wise(signs, currencies, names, pa.scalar(_SEPARATOR, STRING))
-            yield as_counts(keys, pa.array(amounts)).filter(
-                to_numpy(is_named) & np.isfinite(amounts) & ~money.are_void(rows)
-            )
+            is_spend = to_numpy(is_named) & np.isfinite(amounts) & ~money.are_void(rows)
+            yield as_counts(keys, pa.array(amounts)).filter(is_spend)
 
     return count_descriptors(keyed()).select(["descriptor", "rows", "spend"])
 

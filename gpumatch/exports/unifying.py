@@ -122,6 +122,7 @@ def _copy(column: str, rows: pa.Table) -> pa.ChunkedArray:
 
 
 def _dates(layouts: list[_Layout]) -> ByFile:
+    """Return a column of ISO dates, unless all the layouts have the same column in the same order."""
     dated = [(layout, column) for layout in layouts if (column := layout.export.date)]
     orders = {shown_order(layout.export.sample, [column]) for layout, column in dated} - {None}
     if len({column for _, column in dated}) <= 1 and len(orders) <= 1:
@@ -151,15 +152,15 @@ def _parted_by_sign(inputs: Inputs, layouts: list[_Layout], judge: Callable[[Seq
     for layout in layouts:
         money = layout.export.money if len(layout.files) > 1 else None
         singles = [_Layout([file], judge([file])) for file in layout.files] if money and not money.sign else []
-        usual_signs = {
-            np.sign(np.nansum(np.sign(money.amounts.in_sample(one.export.sample)))) for one in singles if money
-        }
+        amounts = [money.amounts.in_sample(one.export.sample) for one in singles if money]
+        usual_signs = {np.sign(np.nansum(np.sign(own))) for own in amounts}
         leans = [lean(_votes(one.export)) for one in singles] if {1, -1} <= usual_signs else [0]
         parted += singles if min(leans) <= -CLEAR_LEAN and max(leans) >= CLEAR_LEAN else [layout]
     return parted
 
 
 def _money(layouts: list[_Layout]) -> ByFile:
+    """Return columns of spend and currencies, unless all the layouts write their money in one way."""
     paid = [(layout, money) for layout in layouts if len(layouts) > 1 and (money := layout.export.money)]
     if len(paid) <= 1:
         return {}

@@ -4,5 +4,5 @@ from importlib.util import find_spec
 
 from gpumatch.errors import missing_extra
 
-if not all(map(find_spec, ["duckdb", "iso18245", "jinja2", "matplotlib"])):
+if not all(map(find_spec, ["duckdb", "iso18245", "jinja2"])):
     raise missing_extra("report", "a report")

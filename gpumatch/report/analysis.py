@@ -13,8 +13,8 @@ import pyarrow.compute as pc
 from gpumatch.compute.arrays import starts_run, to_numpy
 from gpumatch.errors import InputError
 from gpumatch.exports.export import ROLES
-from gpumatch.report.ledger import ScannedRows, open_ledger
 from gpumatch.report.options import Options
+from gpumatch.report.scan import ScannedRows, scan_rows
 from gpumatch.report.segments import add_segments
 from gpumatch.report.source import ANSWERS, ReportInput
 from gpumatch.report.subscriptions import add_subscriptions
@@ -44,7 +44,9 @@ class Insights(Mapping[str, pa.Table]):
         return f"Insights({', '.join(self)})"
 
 
-def _add_identical_rows(ledger: ScannedRows) -> None:
+def _add_identical_rows(scanned: ScannedRows) -> None:
+    """Sum the rows that equal an earlier one in every column."""
+
     def copies(rows: pa.Table) -> pa.Table:
         fingerprints = to_numpy(rows["fingerprint"])
         ordered = np.sort(fingerprints)  # several times quicker than argsort
@@ -53,32 +55,30 @@ def _add_identical_rows(ledger: ScannedRows) -> None:
         rows = rows.take(np.delete(repeated, first))
         return rows.group_by("facet").aggregate([([], "count_all"), ("mills", "sum")])
 
-    ledger.database.run("identical_rows", copies=ledger.map(copies, ["fingerprint", "facet", "mills"]))
+    scanned.database.run("identical_rows", copies=scanned.map(copies, ["fingerprint", "facet", "mills"]))
 
 
-def _add_merchants(ledger: ScannedRows) -> None:
-    database = ledger.database
+def _add_merchants(scanned: ScannedRows) -> None:
+    database = scanned.database
     database.run("merchants")
     # Each share holds whole accounts, so its largest are all that can be largest overall, and memory stays small.
-    shares = ledger.shares if "account" in ledger.columns else [[file for files in ledger.shares for file in files]]
+    shares = scanned.shares if "account" in scanned.columns else [[file for files in scanned.shares for file in files]]
     largest = [database.query("FROM largest_accounts(?)", list(map(str, files))) for files in shares]
     database.run("merchant_accounts", largest=pa.concat_tables(largest))
 
 
-def _add_categories(ledger: ScannedRows) -> None:
-    database, peers = ledger.database, [peer.lower() for peer in ledger.options.peers]
+def _add_categories(scanned: ScannedRows) -> None:
+    database, peers = scanned.database, [peer.lower() for peer in scanned.options.peers]
     database.connection.execute("SET VARIABLE peers = ?::VARCHAR[]", [peers])
-    database.run("categories", category_names=_category_names(ledger))
+    database.run("categories")
     found = database.query("SELECT unnest([lower(merchant_name), lower(merchant_id)]) FROM peers")[0].to_pylist()
-    if unknown := [peer for peer in ledger.options.peers if peer.lower() not in found]:
+    if unknown := [peer for peer in scanned.options.peers if peer.lower() not in found]:
         raise InputError(f"--peer {unknown[0]!r} is not the name or id of a merchant in the input")
 
 
-def _add_kinds(ledger: ScannedRows) -> None:
-    ledger.database.run("kinds", category_names=_category_names(ledger))
+def _category_names(scanned: ScannedRows) -> pa.Table:
+    """Return each `mcc` of the input with the name of its `category`."""
 
-
-def _category_names(ledger: ScannedRows) -> pa.Table:
     def name(code: str) -> str | None:
         try:
             entry = iso18245.get_mcc(code)
@@ -86,14 +86,10 @@ def _category_names(ledger: ScannedRows) -> pa.Table:
             return None
         return entry.stripe_description or entry.iso_description or entry.usda_description or None
 
-    codes = ledger.database.query("SELECT DISTINCT mcc FROM labels WHERE mcc IS NOT NULL")[0]
-    is_sic = re.search(r"(?i)(?<![a-z])sic", ledger.columns.get("mcc", ""))  # the same numbers mean other things there
-    return pa.table(
-        {
-            "mcc": codes,
-            "category": pa.array([None if is_sic else name(code) for code in codes.to_pylist()], pa.string()),
-        }
-    )
+    codes = scanned.database.query("SELECT DISTINCT mcc FROM labels WHERE mcc IS NOT NULL")[0]
+    is_sic = re.search(r"(?i)(?<![a-z])sic", scanned.columns.get("mcc", ""))  # the same numbers mean other things there
+    names = [None if is_sic else name(code) for code in codes.to_pylist()]
+    return pa.table({"mcc": codes, "category": pa.array(names, pa.string())})
 
 
 SECTIONS: dict[str, tuple[tuple[str, ...], Callable[[ScannedRows], None] | None]] = {
@@ -107,43 +103,43 @@ SECTIONS: dict[str, tuple[tuple[str, ...], Callable[[ScannedRows], None] | None]
     "quality": (("stage", "confidence"), None),
     "concentration": ((), None),
     "categories": (("mcc",), _add_categories),
-    "kinds": (("kind",), _add_kinds),
+    "kinds": (("kind",), None),
     "facilitators": (("facilitator",), None),
     "segments": (("account", "amount"), add_segments),
     "subscriptions": (("date", "amount"), add_subscriptions),
     "per_transaction": (("amount",), add_largest_purchases),
 }
-"""The columns that each needs, and what computes it, if not just the SQL file of its name."""
+"""The columns that each section needs, and the function that computes it. None runs the SQL file of its name."""
 
 
 def analyse(source: ReportInput, options: Options) -> Insights:
+    """Compute every section that the input has the columns for."""
     roles = [role for role in source.columns if role not in ANSWERS]
     used = ", ".join(f"{role} in {source.columns[role]!r}" for role in roles)
     logging.getLogger("gpumatch").info(f"Columns: {used}")
     left_out = {}
-    with open_ledger(source, options) as ledger:
+    with scan_rows(source, options) as scanned:
+        scanned.database.connection.register("category_names", _category_names(scanned))
         for section, (needs, compute) in SECTIONS.items():
-            if lack := _lack(ledger, section, needs):
+            if lack := _lack(scanned, section, needs):
                 left_out[section] = lack
             elif compute:
-                compute(ledger)
+                compute(scanned)
             else:
-                ledger.database.run(section)
-        return Insights(ledger.database.results(), left_out, source.columns)
+                scanned.database.run(section)
+        return Insights(scanned.database.results(), left_out, source.columns)
 
 
-def _lack(ledger: ScannedRows, section: str, needs: tuple[str, ...]) -> str | None:
+def _lack(scanned: ScannedRows, section: str, needs: tuple[str, ...]) -> str | None:
     """Return what a section needs and the input lacks, if anything."""
-    if section == "segments" and ledger.options.accounts is not None:
+    if section == "segments" and scanned.options.accounts is not None:
         needs = ("account",)
-    if missing := [role for role in needs if role not in ledger.columns]:
+    if missing := [role for role in needs if role not in scanned.columns]:
         named = [f"{role} (--{role})" if role in ROLES else role for role in missing]
         return f"needs {'a column' if len(named) == 1 else 'columns'} for {', '.join(named)}"
-    if section == "segments" and ledger.database.value("SELECT count(*) FROM accounts") < 2:
+    if section == "segments" and scanned.database.value("SELECT count(*) FROM accounts") < 2:
         return "needs several accounts"
-    if (
-        section == "kinds"
-        and ledger.database.value("SELECT count(DISTINCT kind) FROM facets WHERE kind IN ('debit', 'credit')") < 2
-    ):
-        return f"needs both debit and credit in the column {ledger.columns['kind']!r}"
+    count_kinds = "SELECT count(DISTINCT kind) FROM facets WHERE kind IN ('debit', 'credit')"
+    if section == "kinds" and scanned.database.value(count_kinds) < 2:
+        return f"needs both debit and credit in the column {scanned.columns['kind']!r}"
     return None

@@ -30,6 +30,7 @@ def category_name(category: str | None) -> str:
 
 
 def by_category(tables: Mapping[str, pa.Table], period: str) -> CategoryPeriods:
+    """Return each period's spend in the largest categories."""
     largest = tables["spend_by_category"]["category"].to_pylist()
     shown = [category for category in largest if category is not None][:SHOWN]
     names = [*map(category_name, shown), *[OTHERS] * (len(shown) < len(largest))]

@@ -1,168 +1,163 @@
-"""Matplotlib's charts as inline SVG, so that the page needs no script and prints as it looks."""
+"""The page's charts. Their shapes are placed here, and the macro `chart` in data/parts.html writes them as SVG."""
 
-import io
-import warnings
+import math
 from collections.abc import Callable, Sequence
 from datetime import date
-from typing import Any
 
-import matplotlib
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from cycler import cycler
-from markupsafe import Markup
-from matplotlib.axes import Axes
-from matplotlib.collections import PolyCollection
-from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, MaxNLocator, PercentFormatter
 
 from gpumatch.report.categories import OTHERS, CategoryPeriods
 from gpumatch.report.heat_maps import grid
 
-INK, GREY, RULE = "#1c2733", "#64717f", "#e3e8ee"
-BLUE, ORANGE = "#2563a8", "#d9772b"
-SERIES = [BLUE, ORANGE, "#2a9d8f", "#8a5fb0", "#d4a72c", "#c0506a", "#6fb1e0"]
-PALE = "#c3cbd4"
-UNITS = ((1e9, "bn"), (1e6, "m"), (1e3, "k"))
-MOST_LABELS = 8
-WIDTH = 5.05
-"""In inches, which the page shows at about 100 pixels each."""
-LONGEST_LABEL = 14
-STYLE: Any = {
-    "svg.fonttype": "none",
-    "svg.hashsalt": "gpumatch",
-    "text.parse_math": False,  # names have dollar signs
-    "font.size": 9,
-    "axes.axisbelow": True,
-    "axes.edgecolor": RULE,
-    "axes.grid": True,
-    "axes.grid.axis": "y",
-    "axes.labelcolor": GREY,
-    "axes.prop_cycle": cycler(color=SERIES),
-    "grid.color": RULE,
-    "legend.frameon": False,
-    "xtick.major.pad": 6,
-    **{f"axes.spines.{side}": False for side in ("left", "right", "top")},
-    **{f"{axis}tick.labelcolor": GREY for axis in "xy"},
-    **{f"{axis}tick.major.size": 0 for axis in "xy"},
-}
+BLUE, ORANGE, PALE, PALE_ORANGE = "#2563a8", "#d9772b", "#c3cbd4", "#f5ddca"
+COLOURS = [BLUE, ORANGE, "#2a9d8f", "#8a5fb0", "#d4a72c", "#c0506a", "#6fb1e0"]
+WIDTH, LEFT, RIGHT, TOP, BOTTOM, LINE_HEIGHT = 500, 48, 20, 16, 40, 15
+"""A chart's width, its margins and a line of text, in pixels."""
+MOST_LABELS, MOST_LEVELS = 8, 5
 
 
-def months(table: pa.Table, measure: str) -> Markup:
-    def draw(axes: Axes) -> None:
-        positions = _periods_axis(axes, table["month"].to_pylist(), "month")
-        axes.bar(positions, table[measure].cast(pa.float64()).to_numpy(), 0.8, color=BLUE)
-        for gap in positions[table["is_gap"].to_numpy()]:
-            axes.axvspan(gap - 0.5, gap + 0.5, color=ORANGE, alpha=0.25, linewidth=0)
-        _sizes_axis(axes)
+class Chart:
+    """Shapes and labels in pixels from the top left. The methods take the data's own units."""
 
-    return _svg(draw, 2.1)
+    def __init__(self, height: int, across: tuple[float, float], upwards: tuple[float, float]) -> None:
+        self.width, self.height, self._across, self._upwards = WIDTH, height, across, upwards
+        self.rectangles: list[tuple[float, float, float, float, str]] = []
+        self.lines: list[tuple[str, str]] = []
+        self.levels: list[str] = []
+        self.labels: list[tuple[float, float, str, str]] = []
+        self.legend: dict[str, str] = {}
+
+    def add_bar(self, position: float, bottom: float, top: float, colour: str, width: float = 0.8) -> None:
+        left, right = self._x(position - width / 2), self._x(position + width / 2)
+        upper, lower = sorted(map(self._y, (bottom, top)))
+        self.rectangles.append((left, upper, round(right - left, 1), round(lower - upper, 1), colour))
+
+    def add_line(self, name: str, across: Sequence[float], upwards: Sequence[float], colour: str) -> None:
+        self.lines.append((self._points(across, upwards), colour))
+        self.legend[name] = colour
+
+    def label_above(self, position: float, height: float, text: str) -> None:
+        self.labels.append((self._x(position), self._y(height) - 4, "middle", text))
+
+    def label_below(self, position: float, *lines: str) -> None:
+        for number, text in enumerate(lines, start=1):
+            self.labels.append((self._x(position), self.height - BOTTOM + number * LINE_HEIGHT + 2, "middle", text))
+
+    def name_axis(self, text: str) -> None:
+        self.label_below(sum(self._across) / 2, "", text)
+
+    def add_levels(self, levels: Sequence[float], spell: Callable[[float], str]) -> None:
+        """Draw a labelled line across the chart at each level."""
+        self.levels += [self._points(self._across, (level, level)) for level in levels]
+        self.labels += [(LEFT - 6, self._y(level) + 4, "end", spell(level)) for level in levels]
+
+    def _points(self, across: Sequence[float], upwards: Sequence[float]) -> str:
+        return " ".join(f"{self._x(x)},{self._y(y)}" for x, y in zip(across, upwards, strict=True))
+
+    def _x(self, value: float) -> float:
+        first, last = self._across
+        return round(LEFT + (WIDTH - LEFT - RIGHT) * (value - first) / (last - first), 1)
+
+    def _y(self, value: float) -> float:
+        lowest, highest = self._upwards
+        return round(TOP + (self.height - TOP - BOTTOM) * (highest - value) / (highest - lowest), 1)
 
 
-def stacked(spend: CategoryPeriods) -> Markup:
+def months(table: pa.Table, measure: str) -> Chart:
+    """Draw a bar for each month, and shade those that the input misses."""
+    heights = list(map(float, table[measure].to_pylist()))
+    chart, positions = _over_time(210, table["month"].to_pylist(), "month", heights, _size)
+    for position, height, is_gap in zip(positions, heights, table["is_gap"].to_pylist(), strict=True):
+        if is_gap:
+            chart.add_bar(position, *_span(heights), PALE_ORANGE, width=1)
+        chart.add_bar(position, 0, height, BLUE)
+    return chart
+
+
+def stacked(spend: CategoryPeriods) -> Chart:
     """Draw each period's spend by category. A category that refunded more than it took hangs below the axis."""
-
-    def draw(axes: Axes) -> None:
-        positions = _periods_axis(axes, [record["start"] for record in spend.records], spend.period)
-        above, below = np.zeros((2, len(positions)))
-        for name, colour in zip(spend.names, SERIES, strict=False):
-            heights = np.array([float(record[name]) for record in spend.records])
-            bottoms = np.where(heights < 0, below, above)
-            # One collection for each category is far quicker to draw than a bar for each month.
-            corners = np.stack(
-                [positions[:, None] + [-0.4, 0.4, 0.4, -0.4], bottoms[:, None] + heights[:, None] * [0, 0, 1, 1]], -1
-            )
-            axes.add_collection(
-                PolyCollection(list(corners), facecolor=PALE if name == OTHERS else colour, label=_short(name, 22))
-            )
-            above, below = above + np.maximum(heights, 0), below + np.minimum(heights, 0)
-        axes.set_ylim(1.05 * below.min(), max(1.05 * above.max(), 1))
-        axes.legend(ncols=3, loc="lower left", bbox_to_anchor=(0, 1), handlelength=1, borderpad=0, columnspacing=1.2)
-        _sizes_axis(axes)
-
-    return _svg(draw, 3.6, top=0.7)
+    heights = np.array([[float(record[name]) for record in spend.records] for name in spend.names])
+    ends = np.where(heights < 0, np.minimum(heights, 0).cumsum(axis=0), np.maximum(heights, 0).cumsum(axis=0))
+    starts = [record["start"] for record in spend.records]
+    chart, positions = _over_time(320, starts, spend.period, ends.ravel().tolist(), _size)
+    for name, colour, own_heights, own_ends in zip(spend.names, COLOURS, heights, ends, strict=False):
+        chart.legend[name] = PALE if name == OTHERS else colour
+        for position, height, end in zip(positions, own_heights, own_ends, strict=True):
+            chart.add_bar(position, end - height, end, chart.legend[name])
+    return chart
 
 
-def lorenz(table: pa.Table) -> Markup:
-    def draw(axes: Axes) -> None:
-        for measure in pc.unique(table["measure"]).to_pylist():
-            curve = table.filter(pc.field("measure") == measure)
-            points = ([0, *curve[name].to_pylist()] for name in ("share_of_merchants", "share_of_total"))
-            axes.plot(*points, linewidth=2, label=f"By {measure}")
-        axes.plot([0, 1], [0, 1], ":", color=GREY, linewidth=1, label="If all were equal")
-        axes.set(xlim=(0, 1.005), ylim=(0, 1), xlabel="Share of merchants, smallest first")
-        for axis in (axes.xaxis, axes.yaxis):
-            axis.set_major_formatter(PercentFormatter(1))
-        axes.legend(loc="upper left")
-
-    return _svg(draw, 2.9, bottom=0.45)
+def shares_over_time(table: pa.Table, facilitators: Sequence[str], measure: str) -> Chart:
+    """Draw a line for each facilitator's share."""
+    periods, names, shares = grid(table, "period", "facilitator", measure)
+    percents = {name: 100 * np.nan_to_num(shares[:, names.index(name)]) for name in facilitators if name in names}
+    period = "year" if {start.month for start in periods} == {1} else "month"
+    heights = [height for line in percents.values() for height in line]
+    chart, positions = _over_time(250, periods, period, heights, "{:g}%".format)
+    for (name, line), colour in zip(percents.items(), COLOURS, strict=False):
+        chart.add_line(name, positions, line.tolist(), colour)
+    return chart
 
 
-def columns(table: pa.Table, across: str, height: str, label: str, spelling: str) -> Markup:
-    def draw(axes: Axes) -> None:
-        heights = [value or 0 for value in table[height].to_pylist()]
-        bars = axes.bar(list(map(str, table[across].to_pylist())), heights, 0.7, color=BLUE)
-        axes.bar_label(bars, [format(value, spelling) for value in heights], padding=2, color=INK)
-        axes.set(xlabel=label, yticks=[], xlim=(-0.6, max(len(table), 5) - 0.4))
-        axes.margins(y=0.12)
-
-    return _svg(draw, 2.6, left=0.05, bottom=0.45)
-
-
-def shares_over_time(table: pa.Table, facilitators: Sequence[str], measure: str) -> Markup:
-    def draw(axes: Axes) -> None:
-        periods, names, shares = grid(table, "period", "facilitator", measure)
-        positions = _periods_axis(axes, periods, "year" if {period.month for period in periods} == {1} else "month")
-        shown = [name for name in facilitators if name in names]
-        lines = axes.plot(positions, np.nan_to_num(shares[:, list(map(names.index, shown))]), ".-")
-        axes.yaxis.set_major_formatter(PercentFormatter(1))
-        axes.axhline(0, color=GREY, linewidth=0.6)
-        labels = [_short(name) for name in shown]
-        axes.legend(lines, labels, ncols=4, loc="lower left", bbox_to_anchor=(0, 1), handlelength=1, borderpad=0)
-
-    return _svg(draw, 2.7, top=0.3)
+def lorenz(table: pa.Table) -> Chart:
+    """Draw the share of the total that the smallest merchants have, for each measure."""
+    chart, shares = Chart(290, (0, 1), (0, 1)), [0, 0.2, 0.4, 0.6, 0.8, 1]
+    for measure, colour in zip(pc.unique(table["measure"]).to_pylist(), COLOURS, strict=False):
+        curve = table.filter(pc.equal(table["measure"], measure)).to_pydict()
+        chart.add_line(f"By {measure}", [0, *curve["share_of_merchants"]], [0, *curve["share_of_total"]], colour)
+    chart.add_line("If all were equal", [0, 1], [0, 1], PALE)
+    for share in shares:
+        chart.label_below(share, f"{share:.0%}")
+    chart.name_axis("Share of merchants, smallest first")
+    chart.add_levels(shares, "{:.0%}".format)
+    return chart
 
 
-def _periods_axis(axes: Axes, starts: Sequence[date], period: str) -> np.ndarray:
-    """Label the axis with at most eight months or years, and return where each period lies on it."""
+def columns(table: pa.Table, across: str, measure: str, axis_name: str) -> Chart:
+    """Draw a bar for each row, with its figure on top."""
+    heights = table[measure].fill_null(0).to_pylist()
+    chart = Chart(260, (-0.6, max(len(table), 5) - 0.4), _span(heights))
+    for position, (name, height) in enumerate(zip(table[across].to_pylist(), heights, strict=True)):
+        chart.add_bar(position, 0, height, BLUE, width=0.7)
+        chart.label_above(position, max(height, 0), f"{height:,.0f}")
+        chart.label_below(position, str(name))
+    chart.name_axis(axis_name)
+    return chart
+
+
+def _over_time(
+    height: int, starts: Sequence[date], period: str, heights: Sequence[float], spell: Callable[[float], str]
+) -> tuple[Chart, list[int]]:
+    """Return a chart with labelled axes for months or years, and where each period lies on it."""
     per_year = 12 if period == "month" else 1
-    positions = np.array([start.year * per_year + (start.month - 1) * (period == "month") for start in starts])
-    first, last = int(positions.min()), int(positions.max())
+    positions = [start.year * per_year + (start.month - 1) % per_year for start in starts]
+    first, last = min(positions), max(positions)
+    chart = Chart(height, (first - 0.7, max(last, first + 3) + 0.7), _span(heights))
     steps = (1, 2, 3, 6, 12, 24, 60, 120, 600) if period == "month" else (1, 2, 5, 10, 50)
     step = next(step for step in steps if (last - first) / step < MOST_LABELS)
-    ticks = [at for at in range(first, last + 1) if at % step == 0]
-    spelling = "%Y" if step >= per_year else "%b\n%Y"
-    axes.set_xticks(ticks, [date(at // per_year, at % per_year + 1, 1).strftime(spelling) for at in ticks])
-    axes.set_xlim(first - 0.7, max(last, first + 3) + 0.7)
-    return positions
+    for position in range(math.ceil(first / step) * step, last + 1, step):
+        start = date(position // per_year, position % per_year + 1, 1)
+        chart.label_below(position, *start.strftime("%Y" if step >= per_year else "%b %Y").split())
+    chart.add_levels(_round_numbers(*_span(heights)), spell)
+    return chart, positions
 
 
-def _sizes_axis(axes: Axes) -> None:
-    """Label the axis with whole numbers, such as 2, 500 and 1.5k."""
-    axes.yaxis.set(major_locator=MaxNLocator(5, integer=True, min_n_ticks=1), major_formatter=FuncFormatter(_size))
+def _span(heights: Sequence[float]) -> tuple[float, float]:
+    """Return the lowest and the highest value of an axis, which takes in 0 and 1."""
+    return min([0, *heights]), max([1, *heights])
 
 
-def _size(value: float, _: int) -> str:
-    unit, suffix = next(((unit, suffix) for unit, suffix in UNITS if abs(value) >= unit), (1, ""))
+def _round_numbers(lowest: float, highest: float) -> list[int]:
+    """Return a few evenly spaced whole numbers in a range, such as 0, 200 and 400."""
+    steps = (digit * 10**power for power in range(40) for digit in (1, 2, 5))
+    step = next(step for step in steps if (highest - lowest) / step <= MOST_LEVELS)
+    return list(range(math.ceil(lowest / step) * step, int(highest) + 1, step))
+
+
+def _size(value: float) -> str:
+    """Spell a number briefly, as in 500 or 1.5k."""
+    units = (1e12, "tn"), (1e9, "bn"), (1e6, "m"), (1e3, "k")
+    unit, suffix = next(((unit, suffix) for unit, suffix in units if abs(value) >= unit), (1, ""))
     return f"{value / unit:g}{suffix}".replace("-", "−")
-
-
-def _short(name: str, longest: int = LONGEST_LABEL) -> str:
-    name = " ".join(str(name).split())
-    return name if len(name) <= longest else f"{name[: longest - 1]}…"
-
-
-def _svg(
-    draw: Callable[[Axes], None], height: float, left: float = 0.55, bottom: float = 0.42, top: float = 0.1
-) -> Markup:
-    """Draw a chart and return it. Margins are in inches. A layout engine would draw everything twice."""
-    with matplotlib.rc_context(STYLE), warnings.catch_warnings(), io.StringIO() as out:
-        warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")  # the browser draws the text
-        figure = Figure((WIDTH, height))
-        figure.subplots_adjust(left / WIDTH, bottom / height, 1 - 0.2 / WIDTH, 1 - top / height)
-        draw(figure.subplots())
-        figure.savefig(
-            out, format="svg", transparent=True, metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"])
-        )
-        return Markup("<svg" + out.getvalue().partition("<svg")[2])

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gpumatch.compute.arrays import starts_run, to_numpy
-from gpumatch.report.recurrence import FEWEST_BILLS, FEWEST_CHARGES, LARGEST_PRICE_CHANGE, components, frequent
+from gpumatch.report.recurrence import FEWEST_BILLS, FEWEST_CHARGES, LARGEST_PRICE_CHANGE, components, may_repeat
 from gpumatch_kernels.primitives import Array
 
 NEXT_MONTH = range(26, 36)
@@ -21,6 +21,7 @@ SHARED_LETTERS = 6
 HABITS = ("fuel", "dining", "groceries")
 """The categories where people often pay the same round amount."""
 WHOLE = 1000
+"""Sizes are in thousandths."""
 
 
 def joined_payers(payer: Array, holder: Array, day: Array, size: Array, labels: Array, names: pa.ChunkedArray) -> Array:
@@ -29,7 +30,7 @@ def joined_payers(payer: Array, holder: Array, day: Array, size: Array, labels: 
     A holder is a number for each account and currency, and `names` has each label's descriptor.
     """
     prices = payer * 1_000_003 + size
-    rows = frequent(prices, FEWEST_CHARGES)
+    rows = np.flatnonzero(may_repeat(prices, FEWEST_CHARGES))
     _, numbers, counts = np.unique(prices[rows], return_inverse=True, return_counts=True)
     rows = rows[counts[numbers] >= FEWEST_CHARGES]
     rows = rows[np.lexsort((day[rows], size[rows], holder[rows]))]

@@ -17,12 +17,13 @@ def resource(name: str) -> str:
 
 
 class Database:
+    """A database in memory. The tables that a report shows go into its schema `result`."""
+
     def __init__(self, spill_folder: str | None = None) -> None:
         settings: dict[str, Any] = {"threads": pa.cpu_count(), "autoinstall_known_extensions": False}
         if spill_folder:
             settings |= {"memory_limit": MEMORY_LIMIT, "temp_directory": spill_folder}
         self.connection = duckdb.connect(config=settings)
-        self.connection.execute("SET enable_progress_bar = false")
         self.run("macros")
 
     def run(self, script: str, **tables: pa.Table) -> pa.Table:
@@ -35,7 +36,7 @@ class Database:
         return result
 
     def query(self, sql: str, *parameters: Any) -> pa.Table:
-        """Empty, if the last statement is no query."""
+        """Run some statements, and return the result of the last one, which is empty if that is no query."""
         try:
             relation = self.connection.sql(sql, params=parameters or None)
             return pa.table({}) if relation is None else relation.to_arrow_table()
@@ -43,17 +44,19 @@ class Database:
             raise GpumatchError(f"no room in memory or under TMPDIR: {str(error).splitlines()[0]}") from error
 
     def value(self, sql: str, *parameters: Any) -> Any:
-        """The first cell, or None."""
+        """Return the first cell of a query's result, or None if it has no rows."""
         return next(iter(self.query(sql, *parameters)[0].to_pylist()), None)
 
     def define(self, **variables: Any) -> None:
-        """For `getvariable` in SQL."""
+        """Set variables, which SQL reads with `getvariable`."""
         for name, value in variables.items():
             self.connection.execute(f"SET VARIABLE {name} = ?", [value])
 
     def publish(self, name: str, table: pa.Table) -> None:
+        """Add a table to the results."""
         self.connection.from_arrow(table).create(f"result.{name}")
 
     def results(self) -> dict[str, pa.Table]:
+        """Return the results by name, in the order in which they were made."""
         names = self.query("SELECT table_name FROM duckdb_tables() WHERE schema_name = 'result' ORDER BY table_oid")
         return {name: self.query(f"FROM result.{name}") for name in names[0].to_pylist()}

@@ -7,10 +7,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from matplotlib.colors import LinearSegmentedColormap, Normalize, to_hex
 
-RISING = LinearSegmentedColormap.from_list("rising", ["#f6f9fc", "#6fa3d8"])
-EITHER_WAY = LinearSegmentedColormap.from_list("either way", ["#eba56c", "#fafafa", "#6fa3d8"])
+BLUE, ORANGE = "#6fa3d8", "#eba56c"
 
 
 @dataclass(frozen=True)
@@ -23,20 +21,20 @@ class HeatMap:
 def merchant_index(table: pa.Table) -> HeatMap:
     merchants, deciles, index = grid(table, "merchant_id", "decile", "index")
     names = dict(zip(table["merchant_id"].to_pylist(), table["merchant_name"].to_pylist(), strict=True))
-    shades = EITHER_WAY(Normalize(-1.5, 1.5)(np.log2(np.maximum(index, 1) / 100)))
+    shades = np.log2(np.maximum(index, 1) / 100) / 1.5
     return _heat_map(index, shades, ".0f", [names[key] for key in merchants], deciles)
 
 
 def decile_moves(table: pa.Table) -> HeatMap:
     before, after, share = grid(table, "decile", "next_decile", "share")
-    return _heat_map(share, RISING(1.4 * share), ".0%", [f"From {decile}" for decile in before], after)
+    return _heat_map(share, 1.4 * share, ".0%", [f"From {decile}" for decile in before], after)
 
 
 def peer_overlap(table: pa.Table) -> HeatMap:
     merchants, _, overlap = grid(table, "merchant_name", "peer", "overlap", sort_columns=False)
     numbers = [f"({number + 1})" for number in range(len(merchants))]
     names = [f"{number} {name}" for number, name in zip(numbers, merchants, strict=True)]
-    return _heat_map(overlap, RISING(overlap), ".0%", names, numbers)
+    return _heat_map(overlap, overlap, ".0%", names, numbers)
 
 
 def grid(
@@ -54,8 +52,13 @@ def grid(
 def _heat_map(
     values: np.ndarray, shades: np.ndarray, spelling: str, names: Sequence[str], across: Sequence[object]
 ) -> HeatMap:
-    def cell(value: float, shade: Any) -> tuple[str, str]:
-        return (format(value, spelling), to_hex(shade)) if np.isfinite(value) else ("", "none")
+    """Return the values as cells, whose shades run from -1 for full orange to 1 for full blue."""
+
+    def cell(value: float, shade: float) -> tuple[str, str]:
+        if not np.isfinite(value):
+            return "", "none"
+        opacity = round(16 + 239 * min(abs(shade), 1))
+        return format(value, spelling), f"{BLUE if shade >= 0 else ORANGE}{opacity:02x}"
 
     rows = zip(names, values, shades, strict=True)
     return HeatMap(across, [(name, list(map(cell, row, colours))) for name, row, colours in rows])

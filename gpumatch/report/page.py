@@ -2,6 +2,7 @@
 
 import os
 from collections import defaultdict
+from contextlib import suppress
 from decimal import Decimal
 from functools import cache
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import Any
 
 import jinja2
 import pyarrow as pa
+from platformdirs import user_cache_path
 
 from gpumatch.errors import OutputError
 from gpumatch.files.locations import to_open
@@ -37,10 +39,19 @@ def write_report(data: Any, output: str | os.PathLike[str], options: Options) ->
     return insights
 
 
+def _template_cache() -> jinja2.BytecodeCache | None:
+    """Return a place for the compiled templates, if there is one. Compiling them takes longer than filling them in."""
+    with suppress(OSError):
+        if os.access(folder := user_cache_path("gpumatch", ensure_exists=True), os.W_OK):
+            return jinja2.FileSystemBytecodeCache(str(folder))
+    return None
+
+
 @cache
 def _template() -> jinja2.Template:
     environment = jinja2.Environment(
         loader=jinja2.FunctionLoader(resource),
+        bytecode_cache=_template_cache(),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
@@ -79,6 +90,7 @@ def _money(amount: Decimal | float) -> str:
 
 
 def _brief(amount: Decimal | int) -> str:
+    """Spell a headline figure, as in 4,210 or 26.01m."""
     for size, suffix in ((1e12, "tn"), (1e9, "bn"), (1e6, "m")):
         if abs(float(amount)) >= size:
             return f"{float(amount) / size:,.2f}{suffix}"

@@ -2,14 +2,13 @@
 
 A charge links to the one that comes a period later. A chain of links is a subscription if it keeps to one schedule
 and accounts for most of the charges like it. Habits fail both tests: their dates wander, and they have extra visits.
+Bills of varying amounts are looked for first, and then fixed prices in each of `PERIODS`.
 """
 
 from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from gpumatch.compute.arrays import best_in_group, starts_run
 from gpumatch_kernels.primitives import Array
@@ -34,6 +33,7 @@ class Period:
     """The charges that it takes."""
 
     def after(self, day: Array, times: Array | int) -> Array:
+        """Return the day so many periods later. The 31st is followed by the last day of a shorter month."""
         if not self.months:
             return day + self.days * times
         month_of, starts = _calendar()
@@ -70,7 +70,7 @@ def find_recurring(payer: Array, day: Array, size: Array) -> Recurring:
 
     `payer` is an integer for each account, merchant and currency. Sizes are positive, and days from 1970.
     """
-    rows = frequent(payer, FEWEST_CHARGES)
+    rows = np.flatnonzero(may_repeat(payer, FEWEST_CHARGES))
     payer = np.unique(payer[rows], return_inverse=True)[1]
     by_day = np.argsort(payer << DAY_BITS | day[rows])
     rows, payer = rows[by_day], payer[by_day]
@@ -96,11 +96,12 @@ def find_recurring(payer: Array, day: Array, size: Array) -> Recurring:
     return Recurring(rows[is_found], subscription[is_found], period[is_found])
 
 
-def frequent(keys: Array, times: int) -> Array:
-    """Return the rows whose key comes that often, and a few others: counting by hash is quicker than sorting."""
+def may_repeat(keys: Array, times: int) -> Array:
+    """Tell which keys come that often. A few others pass too, since counting by hash is quicker than sorting."""
     bits = (2 * len(keys) + 1).bit_length()
     slots = (keys.view(np.uint64) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(64 - bits)).view(np.int64)
-    return np.flatnonzero((np.bincount(slots) >= times)[slots])
+    repeats: Array = (np.bincount(slots) >= times)[slots]
+    return repeats
 
 
 def _billed_like_a_utility(payer: Array, day: Array) -> Array:
@@ -117,7 +118,7 @@ def _bills(payer: Array, day: Array, size: Array) -> Array:
     chains = _Chains(links[:, _is_near(size, links, LARGEST_BILL_CHANGE)], day, MONTHLY)
     swing = chains.total(np.abs(np.log(size[chains.later] / size[chains.earlier]))) / chains.charges
     is_sound = chains.is_regular & (chains.charges >= FEWEST_BILLS) & (swing <= 0.25)
-    is_sound &= (chains.total(chains.later - chains.earlier - 1) == 0) & (_share(payer, is_sound) >= 0.8)
+    is_sound &= (chains.total(chains.later - chains.earlier - 1) == 0) & (_group_mean(payer, is_sound) >= 0.8)
     return _first_rows(np.where(is_sound, payer, -1))
 
 
@@ -126,9 +127,8 @@ def _repeated_prices(payer: Array, day: Array, size: Array) -> tuple[Array, Arra
 
     The last row of such a payer is included, since its price may be new. A charge taken twice on one day counts once.
     """
-    rows = frequent(payer * 1_000_003 + size, 2)
     is_last = np.roll(starts_run(payer), -1)
-    rows = np.union1d(rows, np.flatnonzero(is_last))
+    rows = np.flatnonzero(is_last | may_repeat(payer * 1_000_003 + size, 2))
     rows = rows[np.lexsort((size[rows], payer[rows]))]
     rows = rows[starts_run(payer[rows], size[rows], day[rows])]
     price = np.cumsum(starts_run(payer[rows], size[rows]))
@@ -153,7 +153,7 @@ def _fixed_prices(payer: Array, price: Array, day: Array, size: Array, period: P
     strays = chains.total((chains.later - chains.earlier - 1) * is_same_price)
     is_sound = chains.is_regular & (strays <= chains.charges / 2) & (chains.total(is_same_price) >= 2)
     is_clockwork = (chains.wobble <= 0.5) & (chains.charges > period.fewest)
-    is_sound &= is_clockwork | (chains.mean(_share(price, is_sound)) >= 0.7)
+    is_sound &= is_clockwork | (chains.mean(_group_mean(price, is_sound)) >= 0.7)
 
     # Chains at one price are one subscription that lapsed and came back.
     sound = np.flatnonzero(is_sound)
@@ -200,11 +200,13 @@ class _Chains:
         self.is_regular = (self.charges >= period.fewest) & (self.wobble <= allowed) & (self.skips <= most_skips)
 
     def total(self, by_link: Array) -> Array:
+        """Return the sum over the links of each row's chain."""
         totals: Array = np.bincount(self._chain[self.later], by_link, len(self._chain))[self._chain]
         return totals
 
     def mean(self, by_row: Array) -> Array:
-        return _share(self._chain, by_row)
+        """Return the mean over the rows of each row's chain."""
+        return _group_mean(self._chain, by_row)
 
 
 def _is_near(size: Array, links: Array, factor: float) -> Array:
@@ -212,16 +214,20 @@ def _is_near(size: Array, links: Array, factor: float) -> Array:
     return near
 
 
-def _share(group: Array, values: Array) -> Array:
+def _group_mean(group: Array, values: Array) -> Array:
     """Return the mean of each row's group."""
     means: Array = np.bincount(group, values)[group] / np.bincount(group)[group]
     return means
 
 
 def components(links: Array, size: int) -> Array:
-    graph = coo_array((np.ones(links.shape[1], bool), (links[0], links[1])), shape=(size, size))
-    labels: Array = connected_components(graph, directed=False)[1]
-    return labels
+    """Return the lowest row that each row is linked to, however indirectly. SciPy's takes 0.1 s to import."""
+    lowest = np.arange(size)
+    while ((ends := lowest[links[:2]])[0] != ends[1]).any():
+        np.minimum.at(lowest, ends.max(axis=0), ends.min(axis=0))
+        while (lowest[lowest] != lowest).any():
+            lowest = lowest[lowest]
+    return lowest
 
 
 def _first_rows(group: Array) -> Array:

@@ -11,8 +11,8 @@ from gpumatch.errors import InputError
 from gpumatch.exports.vocabulary import header_terms
 from gpumatch.files import ReadOptions, open_inputs, parse_amounts
 from gpumatch.files.dates import DateReader
-from gpumatch.report.ledger import ScannedRows
 from gpumatch.report.options import Options
+from gpumatch.report.scan import ScannedRows
 
 MOST_STEPS = 100_000
 """The model is fitted on no more than this many of accounts' steps, and tested on no more."""
@@ -22,16 +22,17 @@ ORDERED_AS_TEXT = r"^\d{4}([-/ ]?(\d\d|[QqHh]\d))?$"
 """Such as 2024, 2024-03 and 2024Q1."""
 
 
-def add_segments(ledger: ScannedRows) -> None:
-    database = ledger.database
-    if ledger.options.accounts is None:
+def add_segments(scanned: ScannedRows) -> None:
+    """Rank the accounts by their spend, or by the values in the user's file, and test who moves up."""
+    database = scanned.database
+    if scanned.options.accounts is None:
         worth = database.query("""
             SELECT account_name, period, sum(spend)::DOUBLE AS value FROM activity JOIN accounts USING (account)
             WHERE period IS NOT NULL OR (SELECT count(period) = 0 FROM activity) GROUP BY ALL""")
     else:
-        worth = _read_worth(ledger.options.accounts, ledger.columns["account"], ledger.options)
+        worth = _read_worth(scanned.options.accounts, scanned.columns["account"], scanned.options)
         if not pc.any(pc.is_in(database.query("SELECT account_name FROM accounts")[0], worth["account_name"])).as_py():
-            raise InputError(f"none of the accounts in {ledger.options.accounts} has a transaction")
+            raise InputError(f"none of the accounts in {scanned.options.accounts} has a transaction")
     database.run("segments", worth=worth)
     last = database.value("SELECT max(step) FROM steps")
     earlier, later = (
@@ -72,7 +73,7 @@ def _in_order(periods: pa.ChunkedArray, name: str, options: Options) -> pa.Chunk
 
 
 def _test_model(earlier: pa.Table, later: pa.Table) -> pa.Table:
-    """A logistic regression, against the forecast that every account stays where it is."""
+    """Fit a logistic regression, and compare it with the forecast that every account stays where it is."""
     weights = fit_logistic(_features(earlier), _moved_up(earlier))
     chance, moved = _logistic(_features(later) @ weights), _moved_up(later)
     likeliest = np.argsort(-chance, kind="stable")[: len(chance) // 5]
@@ -89,7 +90,7 @@ def _test_model(earlier: pa.Table, later: pa.Table) -> pa.Table:
 
 
 def fit_logistic(features: np.ndarray, outcome: np.ndarray) -> np.ndarray:
-    """Newton's method, with a ridge penalty of 1. Importing scikit-learn would slow a small report by a third."""
+    """Return the weights, by Newton's method with a ridge penalty of 1. scikit-learn takes too long to import."""
     weights, ridge = np.zeros(features.shape[1]), np.eye(features.shape[1])
     for _ in range(NEWTON_STEPS):
         chance = _logistic(features @ weights)
@@ -99,7 +100,7 @@ def fit_logistic(features: np.ndarray, outcome: np.ndarray) -> np.ndarray:
 
 
 def area_under_roc(outcome: np.ndarray, score: np.ndarray) -> float:
-    """The chance that a true case scores above a false one, with ties counting half."""
+    """Return the chance that a true case scores above a false one, with ties counting half."""
     false = np.sort(score[~outcome])
     below, not_above = np.searchsorted(false, score[outcome]), np.searchsorted(false, score[outcome], "right")
     return float(np.mean(below + not_above) / 2 / len(false))

@@ -42,6 +42,8 @@ MOST_MILLS = 1e15
 
 
 class ReportInput:
+    """The input of a report, and what its columns hold."""
+
     def __init__(self, data: Inputs | pa.Table, options: Options) -> None:
         self._data = data
         if isinstance(data, Inputs):
@@ -58,7 +60,8 @@ class ReportInput:
         self._amounts = [self.columns[role] for role in ("amount", "credit") if role in self.columns]
         if date := self.columns.get("date"):
             batches = self.batches(list(dict.fromkeys([date, self.columns["merchant_name"], *self._amounts])))
-            self._dates = export.date_reader(date, map(self._dates_of, batches))
+            written = [] if is_typed(export.sample.rows[date].type) else map(self._dates_of, batches)
+            self._dates = export.date_reader(date, written)
 
     def batches(self, columns: Sequence[str] | None = None) -> Iterator[pa.Table]:
         if isinstance(self._data, Inputs):
@@ -69,6 +72,7 @@ class ReportInput:
             yield from (table.slice(start, ROWS_PER_BATCH) for start in range(0, len(table), ROWS_PER_BATCH))
 
     def whole(self) -> pa.Table:
+        """Return all the rows as one table."""
         return pa.concat_tables([self._data.schema.empty_table(), *self.batches()])
 
     def typed(self, batch: pa.Table) -> pa.Table:
@@ -86,10 +90,8 @@ class ReportInput:
             dates = _by_value(_new_year, found["year"]) if "year" in found else pa.nulls(len(batch), pa.date32())
         mills, is_void = np.full(len(batch), np.nan), np.zeros(len(batch), bool)
         if money := self._money:
-            mills, is_void = (
-                np.round(1000 * money.read(batch, found["merchant_name"].is_valid())),
-                money.are_void(batch),
-            )
+            mills = np.round(1000 * money.read(batch, found["merchant_name"].is_valid()))
+            is_void = money.are_void(batch)
             CellError.check(self.columns["amount"], found["amount"], np.abs(mills) >= MOST_MILLS, "must be below 10^12")
             columns["currency"] = money.currencies.read(batch, money.amounts).cast(pa.string())
         whole_mills = pa.array(np.nan_to_num(mills).astype(np.int64), mask=np.isnan(mills))

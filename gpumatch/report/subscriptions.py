@@ -11,8 +11,8 @@ from gpumatch.compute.arrays import to_numpy
 from gpumatch.files import side_by_side
 from gpumatch.report import continuity
 from gpumatch.report.database import Database
-from gpumatch.report.ledger import ScannedRows
 from gpumatch.report.recurrence import MONTHLY, PERIODS, find_recurring
+from gpumatch.report.scan import ScannedRows
 
 DETAILS = ["descriptor", "product", "merchant_category"]
 """What `recurring_charges` needs to know of each label."""
@@ -24,13 +24,9 @@ def recurring_charges(rows: pa.Table, sign: int, labels: pa.Table) -> pa.Table:
     `rows` has `date` and `mills`, and integers for `label`, `account`, `merchant` and `currency`.
     """
     rows = rows.set_column(rows.column_names.index("mills"), "mills", pc.multiply(rows["mills"], sign))
-    numbers = [
-        *rows.select(["label", "account", "merchant", "currency", "mills"]).columns,
-        rows["date"].cast(pa.int32()),
-    ]
-    label, account, merchant, currency, size, day = (
-        to_numpy(column.cast(pa.int64()).fill_null(-1)) for column in numbers
-    )
+    rows = rows.append_column("day", rows["date"].cast(pa.int32()))
+    numbers = rows.select(["label", "account", "merchant", "currency", "mills", "day"]).columns
+    label, account, merchant, currency, size, day = (to_numpy(each.cast(pa.int64()).fill_null(-1)) for each in numbers)
     holder = account * (currency.max(initial=0) + 2) + currency + 1
     payer = holder * (merchant.max(initial=0) + 1) + merchant
     at = np.flatnonzero((account >= 0) & (merchant >= 0) & (day >= 0) & (size > 0))
@@ -59,20 +55,20 @@ def describe(database: Database, as_of: date | None, **tables: pa.Table) -> pa.T
     return database.run("subscriptions", periods=periods, **tables)
 
 
-def add_subscriptions(ledger: ScannedRows) -> None:
-    database = ledger.database
+def add_subscriptions(scanned: ScannedRows) -> None:
+    """Find the subscriptions of every account, and sum them by status, currency and merchant."""
+    database = scanned.database
     sign = database.value("SELECT getvariable('sign')")
     currencies = database.query("SELECT dense_rank() OVER (ORDER BY currency) FROM stored_facets ORDER BY facet")[0]
 
     def search(rows: pa.Table) -> pa.Table:
-        return recurring_charges(
-            rows.append_column("currency", pc.take(currencies, rows["facet"])), sign, ledger.labels
-        )
+        rows = rows.append_column("currency", pc.take(currencies, rows["facet"]))
+        return recurring_charges(rows, sign, scanned.labels)
 
     subscriptions = describe(
         database,
         database.value("SELECT last_date FROM result.summary"),
-        charges=ledger.map(search, ["label", "merchant", "facet", "account", "date", "mills"]),
+        charges=scanned.map(search, ["label", "merchant", "facet", "account", "date", "mills"]),
         holders=database.query(
             "SELECT account, account_name, max(last_date) AS last_seen FROM activity NATURAL JOIN accounts GROUP BY ALL"
         ),

@@ -10,8 +10,8 @@ from gpumatch.compute.arrays import to_numpy
 from gpumatch.errors import InputError
 from gpumatch.files import side_by_side
 from gpumatch.report.database import Database
-from gpumatch.report.ledger import ScannedRows
 from gpumatch.report.recurrence import PERIODS
+from gpumatch.report.scan import ScannedRows
 from gpumatch.report.source import ReportInput
 from gpumatch.report.subscriptions import DETAILS, describe, recurring_charges
 
@@ -24,9 +24,8 @@ class Transactions:
     def __init__(self, source: ReportInput) -> None:
         self._source, self._rows, self._database = source, source.whole(), Database()
         typed = source.typed(self._rows)
-        mills = pc.if_else(
-            pc.or_(typed["is_void"], pc.equal(typed["merchant_type"], "balance").fill_null(False)), None, typed["mills"]
-        )
+        moved_nothing = pc.or_(typed["is_void"], pc.equal(typed["merchant_type"], "balance").fill_null(False))
+        mills = pc.if_else(moved_nothing, None, typed["mills"])
         typed = typed.set_column(typed.column_names.index("mills"), "mills", mills)
         merchants = typed["merchant_id"].combine_chunks().cast(pa.string()).dictionary_encode().indices
         sizes = to_numpy(mills.is_valid()), to_numpy(mills.fill_null(0))
@@ -64,8 +63,8 @@ class Transactions:
                 raise InputError(f"{self._source.name} has no {role} column; name it with {role}=")
 
 
-def add_largest_purchases(ledger: ScannedRows) -> None:
-    database = ledger.database
+def add_largest_purchases(scanned: ScannedRows) -> None:
+    database = scanned.database
     related = database.run("largest_purchases")
     figures = database.run("per_transaction", transactions=_numbered(related))
     shown = side_by_side(related, figures).filter(related["is_shown"]).drop_columns("is_shown")

@@ -13,7 +13,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
 from gpumatch import InputError, insights
-from gpumatch.report import ledger, source
+from gpumatch.report import scan, source
 from gpumatch.report.segments import area_under_roc, fit_logistic
 from tests.report.rows import cells, standardized
 
@@ -159,7 +159,8 @@ def test_many_amounts_add_up_to_the_cent_in_any_order_and_batching(monkeypatch):
     whole = insights.tables(standardized("descriptor amount account", *rows))
     assert whole["totals"]["net"].to_pylist() == [Money(int(cents.sum())) / 100]
     monkeypatch.setattr(source, "ROWS_PER_BATCH", 700)
-    monkeypatch.setattr(ledger, "ROWS_PER_FILE", 1000)
+    monkeypatch.setattr(scan, "ROWS_PER_FILE", 1000)
+    monkeypatch.setattr(scan, "MOST_STORED_ROWS", 0)
     pieces = insights.tables(standardized("descriptor amount account", *reversed(rows)))
     for name in (
         "summary",

@@ -1,4 +1,4 @@
--- What the definitions need of a ledger, for the small table `typed`.
+-- What the definitions need of base.sql, for the small table `typed`.
 CREATE MACRO number_of(value) AS if(value IS NULL, NULL, dense_rank() OVER (ORDER BY value));
 
 CREATE TABLE labels AS

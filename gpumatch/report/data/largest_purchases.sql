@@ -17,8 +17,7 @@ WITH
         ORDER BY date, account_name
     ),
     related AS MATERIALIZED (
-        FROM rows SEMI JOIN shown USING (merchant)
-        UNION ALL FROM (FROM rows SEMI JOIN shown USING (account)) ANTI JOIN shown USING (merchant)
+        FROM rows WHERE merchant IN (SELECT merchant FROM shown) OR account IN (SELECT account FROM shown)
     )
 SELECT
     account_name AS account, date, descriptor, merchant_id, merchant_name, mcc, currency, amount,

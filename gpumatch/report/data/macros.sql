@@ -1,3 +1,5 @@
+SET enable_progress_bar = false;
+
 -- Tables in this schema are what the page shows and `gpumatch.insights` returns.
 CREATE SCHEMA result;
 

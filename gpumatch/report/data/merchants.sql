@@ -29,22 +29,18 @@ FROM summed JOIN ranked USING (rank)
 QUALIFY row_number() OVER (PARTITION BY rank ORDER BY summed.spend DESC, summed.transactions DESC, descriptor) <= 100
 ORDER BY rank, summed.spend DESC, summed.transactions DESC, descriptor;
 
-CREATE MACRO ranked_rows(files) AS TABLE
-SELECT rank, account, date, if(is_main, amount, 0) AS amount
-FROM rows_in(files) JOIN ranked USING (merchant) JOIN facets USING (facet);
-
 CREATE TABLE result.merchant_years AS
 SELECT rank, merchant_id, year, summed.transactions, summed.spend
 FROM (
-    SELECT rank, year(date) AS year, count(*) AS transactions, coalesce(sum(amount), 0) AS spend
-    FROM ranked_rows(getvariable('files')) WHERE date IS NOT NULL GROUP BY ALL
+    SELECT rank, year(date) AS year, count(*) AS transactions, coalesce(sum(if(is_main, amount, 0)), 0) AS spend
+    FROM rows JOIN ranked USING (merchant) JOIN facets USING (facet) WHERE date IS NOT NULL GROUP BY ALL
 ) AS summed JOIN ranked USING (rank) ORDER BY rank, year;
 
 -- Each merchant's ten largest accounts in some files, with those that tie, and how many accounts it has there.
 CREATE MACRO largest_accounts(files) AS TABLE
 SELECT *, count(*) OVER (PARTITION BY rank) AS accounts, min(account) OVER (PARTITION BY rank) AS share
 FROM (
-    SELECT rank, account, count(*) AS transactions, coalesce(sum(amount), 0) AS spend
-    FROM ranked_rows(files) WHERE account IS NOT NULL GROUP BY ALL
+    SELECT rank, account, count(*) AS transactions, coalesce(sum(if(is_main, amount, 0)), 0) AS spend
+    FROM rows_in(files) JOIN ranked USING (merchant) JOIN facets USING (facet) WHERE account IS NOT NULL GROUP BY ALL
 )
 QUALIFY rank() OVER (PARTITION BY rank ORDER BY spend DESC, transactions DESC) <= 10;

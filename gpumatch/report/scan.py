@@ -12,20 +12,22 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from gpumatch.compute.arrays import extended, offsets_of, to_numpy
+from gpumatch.compute.arrays import extended, offsets_of, starts_run, to_numpy
 from gpumatch.compute.string_index import StringIndex
 from gpumatch.compute.text import Text, as_strings
 from gpumatch.compute.threads import in_threads
 from gpumatch.errors import InputError
 from gpumatch.files import side_by_side, unguard_formulas
 from gpumatch.files.output import writing
-from gpumatch.report.database import Database
+from gpumatch.report.database import Database, resource
 from gpumatch.report.options import Options
 from gpumatch.report.source import ANSWERS, LABEL, ReportInput
 from gpumatch_kernels.primitives import Array
 
 ROWS_PER_FILE = 2_000_000
 FILES_IF_UNCOUNTED, MOST_FILES = 16, 200
+MOST_STORED_ROWS = 200_000
+"""Up to here the views of data/base.sql are stored as tables, since planning them again in each query takes longer."""
 ROW = pa.schema(
     dict.fromkeys(["label", "merchant", "facet", "account"], pa.int32())
     | {"date": pa.date32(), "mills": pa.int64(), "fingerprint": pa.uint64()}
@@ -35,7 +37,7 @@ ROW = pa.schema(
 
 @dataclass(frozen=True)
 class ScannedRows:
-    """The tables of data/rows.sql and data/ledger.sql, and what they came from."""
+    """The tables of data/rows.sql and data/base.sql, and what they came from."""
 
     database: Database
     labels: pa.Table
@@ -54,7 +56,8 @@ class ScannedRows:
 
 
 @contextmanager
-def open_ledger(source: ReportInput, options: Options) -> Iterator[ScannedRows]:
+def scan_rows(source: ReportInput, options: Options) -> Iterator[ScannedRows]:
+    """Read the input into temporary files and a database, which last as long as the context."""
     count = FILES_IF_UNCOUNTED if source.row_count is None else min(1 + source.row_count // ROWS_PER_FILE, MOST_FILES)
     with TemporaryDirectory(prefix="gpumatch-") as folder:
         files = [Path(folder, f"{number}.parquet") for number in range(count)]
@@ -62,22 +65,28 @@ def open_ledger(source: ReportInput, options: Options) -> Iterator[ScannedRows]:
         with database.connection:
             labels, accounts, set_aside = _write_rows(source, database, files)
             pa.default_memory_pool().release_unused()
-            currency = options.in_currency and options.in_currency.upper()
-            database.define(files=list(map(str, files)), currency=currency)
+            database.define(files=list(map(str, files)))
             labels = side_by_side(labels, database.run("rows"))
-            sums = to_numpy(labels["amounts"]), to_numpy(labels["mills"].cast(pa.float64()))
-            sign, is_money_in = source.settle(labels, *sums)
-            bits = np.where(is_money_in, b"1", b"0").tobytes().decode()
-            database.define(sign=sign, money_in=bits, facets=pc.max(labels["facet"]).as_py() + 1)
-            database.connection.register("stored_labels", labels.append_column("is_payer", [is_money_in]))
             database.connection.from_arrow(accounts.drop_null()).create("accounts")
-            database.run("ledger", set_aside=set_aside)
-            if currency and not database.value("SELECT bool_or(is_main) FROM facets"):
-                raise InputError(f"no row has the currency {currency!r} that --in-currency names")
-            shares = min(1 + database.value("SELECT count(*) FROM rows") // ROWS_PER_FILE, count)
-            yield ScannedRows(
-                database, labels, [files[first::shares] for first in range(shares)], source.columns, options
-            )
+            database.connection.register("set_aside", set_aside)
+            row_count = pc.sum(labels["transactions"]).as_py()
+            _define_base(database, source, labels, options.in_currency, are_stored=row_count <= MOST_STORED_ROWS)
+            share_count = min(1 + row_count // ROWS_PER_FILE, count)
+            shares = [files[first::share_count] for first in range(share_count)]
+            yield ScannedRows(database, labels, shares, source.columns, options)
+
+
+def _define_base(
+    database: Database, source: ReportInput, labels: pa.Table, currency: str | None, are_stored: bool
+) -> None:
+    """Settle which way the money goes, and run data/base.sql. `are_stored` turns its views into tables."""
+    sign, is_money_in = source.settle(labels, to_numpy(labels["amounts"]), to_numpy(labels["mills"].cast(pa.float64())))
+    bits, facets = np.where(is_money_in, b"1", b"0").tobytes().decode(), pc.max(labels["facet"]).as_py() + 1
+    database.define(sign=sign, money_in=bits, facets=facets, currency=currency and currency.upper())
+    database.connection.register("stored_labels", labels.append_column("is_payer", [is_money_in]))
+    database.query(resource("base.sql").replace("CREATE VIEW", "CREATE TABLE" if are_stored else "CREATE VIEW"))
+    if currency and not database.value("SELECT bool_or(is_main) FROM facets"):
+        raise InputError(f"no row has the currency {currency.upper()!r} that --in-currency names")
 
 
 def _write_rows(source: ReportInput, database: Database, files: list[Path]) -> list[pa.Table]:
@@ -121,7 +130,10 @@ def _hash(source: ReportInput, database: Database, files: int, batch: pa.Table) 
                 account IS NULL AS has_no_account, date, mills
             FROM batch""").to_arrow_table()
     order = np.argsort(to_numpy(hashed["file"]), kind="stable")
-    return typed, hashed.take(order).append_column("position", pa.array(order)), others
+    hashed = hashed.take(order).append_column("position", pa.array(order))
+    for name in ("label", "holder"):  # here in many threads, so that only distinct hashes are left to number in one
+        hashed = hashed.drop_columns(name).append_column(name, hashed[name].combine_chunks().dictionary_encode())
+    return typed, hashed, others
 
 
 class _Numbering:
@@ -134,6 +146,7 @@ class _Numbering:
         self._merchant_and_facet = np.empty(0, [("merchant", np.int32), ("facet", np.int32)])
 
     def number(self, typed: pa.Table, hashed: pa.Table) -> pa.Table:
+        """Return the rows as `ROW` has them."""
         label, new = _add_hashes(self._labels, hashed["label"])
         self._keep_labels(typed.select(LABEL).take(hashed["position"].take(new)), label[new])
         account, new = _add_hashes(self._accounts, hashed["holder"])
@@ -163,8 +176,10 @@ class _Numbering:
 
 
 def _add_hashes(index: StringIndex, hashes: pa.ChunkedArray) -> tuple[Array, Array]:
-    """Return each hash's number, and the first position of each new one."""
-    known = len(index)
-    numbers = index.add(Text(np.arange(len(hashes) + 1) * 8, to_numpy(hashes).view(np.uint8)).to_arrow())
-    unknown = np.flatnonzero(numbers >= known)
-    return numbers.astype(np.int32), unknown[np.unique(numbers[unknown], return_index=True)[1]]
+    """Return the number of each of some dictionary-encoded hashes, and the first position of each new one."""
+    known, encoded = len(index), hashes.combine_chunks()
+    distinct, entries = to_numpy(encoded.dictionary), to_numpy(encoded.indices)
+    numbers = index.add(Text(np.arange(len(distinct) + 1) * 8, distinct.view(np.uint8))).astype(np.int32)
+    first_positions = np.flatnonzero(starts_run(np.maximum.accumulate(entries)))
+    new = np.flatnonzero(numbers >= known)
+    return numbers[entries], first_positions[new[np.argsort(numbers[new])]]
