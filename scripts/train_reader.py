@@ -60,7 +60,7 @@ TYPE_TEMPLATES = (
     "strong_kind", "strong_kind party", "strong_kind weak_kind party", "weak_kind party",
     "strong_kind named_kind party", "strong_kind named_kind place", "strong_kind weak_kind place",
 )  # fmt: skip
-LINES = 90_000
+FITS, LINES = 2, 90_000
 COMPANIES, LONGEST_COMPANY = 6000, 45
 EPOCHS = 7
 LEFT_OUT, WORDS_LEFT_OUT = 0.08, 0.25
@@ -69,6 +69,8 @@ TO_LOG_ODDS = 7
 FEWEST_USES = 3
 LARGEST_WEIGHT = LARGEST_SUM // len(TAG_TEMPLATES)
 MOST_TAG_FEATURES, MOST_TYPE_FEATURES = 45_000, 15_000
+MOST_FEATURES = 65_000
+"""A feature's row of weights is stored in 16 bits."""
 _TAGS_OF_PURPOSE = {
     purpose.WORDING: (t.WORDING_BEFORE, t.WORDING_AFTER),
     purpose.REFERENCE: (t.REFERENCE_BEFORE, t.REFERENCE_AFTER),
@@ -202,24 +204,35 @@ def _whole(weights: Array) -> Array:
     return whole
 
 
-def fit(data: Path, lines: int = LINES) -> ReaderModel:
+def fit(names: RealNames, lines: int, seed: int) -> ReaderModel:
     """Return new models of the tags and the types, with the shipped weights of the probability."""
     signs = ReaderModel.load().sign_weights if SHIPPED_MODEL.exists() else np.zeros(SIGNS, np.int64)
     templates = np.array(TAG_TEMPLATES), np.array(TYPE_TEMPLATES)
     no_weights = np.zeros((0, t.TAGS), np.int16)
     blank = ReaderModel(*templates, np.zeros(0, np.int32), no_weights, np.zeros((t.TAGS, t.TAGS), np.int16), signs)
-    names = RealNames(card_names(data / "cards"), company_names(data / "names"))
     # The last files are kept from the tagger, so that the types are fitted on some of its mistakes too.
-    files = [as_file(lines) for lines in made_up_files(names, lines) if lines]
+    files = [as_file(lines) for lines in made_up_files(names, lines, seed) if lines]
     return fit_types(files, fit_tags(files[: len(files) * 5 // 6], blank))
+
+
+def averaged(models: Sequence[ReaderModel]) -> ReaderModel:
+    """Return the mean of some models. It errs less than any one, whose weights owe much to the lines that it drew."""
+    features = np.unique(np.concatenate([model.features for model in models]))
+    weights = np.zeros((len(features), t.TAGS))
+    for model in models:
+        weights[np.searchsorted(features, model.features)] += model.weights / (SCALE * len(models))
+    transitions = np.mean([model.transitions for model in models], axis=0) / SCALE
+    kept = _weightiest(weights, MOST_FEATURES)
+    return replace(models[0], features=features[kept], weights=_whole(weights[kept]), transitions=_whole(transitions))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--lines", type=int, default=LINES, help="how many lines to make up")
+    parser.add_argument("--lines", type=int, default=LINES, help="how many lines to make up for each fit")
     options = parser.parse_args()
-    fit(options.data, options.lines).save()
+    names = RealNames(card_names(options.data / "cards"), company_names(options.data / "names"))
+    averaged([fit(names, options.lines, seed) for seed in range(FITS)]).save()
 
 
 if __name__ == "__main__":

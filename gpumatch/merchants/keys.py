@@ -53,6 +53,8 @@ def add_keys(descriptors: Descriptors, parts: Reading, settings: Settings, trait
         chains = words.text.take(np.where(names_chain, found, -1))
         name, spaced, own_keys = (chains.where(names_chain, own) for own in (parts.name, parts.words, own_keys))
         parts = replace(parts, name=name, words=spaced)
+    # Where a card feed's line names a brand, it does not matter where the reader took its name to end.
+    parts = replace(parts, probability=np.where(names_brand & ~parts.from_statement, np.float32(1), parts.probability))
     named = np.where(names_brand, found, -1)
     return Keyed(
         descriptors,

@@ -62,7 +62,7 @@ def random_other_layout(random: Random) -> Layout:
     letter, kind = random.choice(
         [("f", "fee"), ("f", "fee"), ("c", "cash"), ("t", "own"), ("i", "income"), ("r", "repayment")]
     )
-    fillers = ["{stamp}", "{stamp}", "{word}", "{label} {stamp}", "{M}", "{O}", "{P}", "{T}", invented_word(random)]
+    fillers = ["{stamp}", "{stamp}", "{word}", "{label} {stamp}", "{M}", "{O}", "{P}", "{T}", "{Q}", "{I}"]
     lesser = {"f": ["{card}", "{cash}", "{own}", "{transfer}"], "c": ["{card}"], "t": ["{transfer}", "{received}"]}
     fillers += lesser.get(letter, ["{transfer}", "{bill}", "{received}", "{B}", "{B}"])
     parts = random.choices(fillers, k=random.randint(1, 4))

@@ -9,7 +9,16 @@ from random import Random
 from gpumatch.compute.folding import fold
 from gpumatch.merchants.reading.spelling import tidy_beyond_ascii
 from scripts.statements.layouts import STAMPS, Layout
-from scripts.statements.sources import LEGAL_FORMS, MEMOS, Sources, invented_word, is_weak, listed, wording
+from scripts.statements.sources import (
+    LEGAL_FORMS,
+    MEMOS,
+    Sources,
+    common_words,
+    invented_word,
+    is_weak,
+    listed,
+    wording,
+)
 
 WORDING, REFERENCE, PERSON, OTHER, FACILITATOR, NAME, TOWN, REGION = "wrpofntg"
 TYPE_OF_LETTER = {
@@ -123,6 +132,8 @@ class Statement:
                 return random.choice(sources.company_names), NAME
             case "I":  # a word of the bank's that no list has
                 return invented_word(random), WORDING
+            case "Q":  # a few ordinary words, as a bank's explanation or a payer's message has
+                return " ".join(self._ordinary_word() for _ in range(random.randint(1, 3))), OTHER
             case "L":  # a lender
                 self.is_person = True  # so that a biller's words are enough to make it a repayment
                 return self._phrase("lender"), NAME
@@ -209,6 +220,10 @@ class Statement:
         phrase = min(usable[:2], key=len) if random.random() < 0.4 else usable[0]
         phrase = invented_word(random) + phrase[1:] if phrase.startswith("-") else phrase
         return random.choice([str.upper, str.title, str.capitalize])(phrase)
+
+    def _ordinary_word(self) -> str:
+        is_english = self.sources.country.language == "en"
+        return self.random.choice(common_words()) if is_english else invented_word(self.random)
 
     def _memo(self) -> str:
         random = self.random

@@ -104,7 +104,14 @@ def listed(name: str) -> list[str]:
 
 @cache
 def english_words(highest_band: int) -> frozenset[str]:
+    """Return the English words up to a band. The commonest are in band 1."""
     return frozenset(word for word, band in DataFiles().rows("english.txt", 2) if int(band) <= highest_band)
+
+
+@cache
+def common_words() -> list[str]:
+    """Return the commoner English words that name no trade."""
+    return sorted(english_words(2) - set(listed("trades")))
 
 
 @cache

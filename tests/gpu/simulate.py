@@ -42,7 +42,7 @@ def kernels_launched_on_any_device():
     """Return the name of each kernel that the source launches on something other than `CPU`."""
     trees = (ast.parse(path.read_text()) for path in Path(gpumatch.__file__).parent.rglob("*.py"))
     calls = (node for tree in trees for node in ast.walk(tree) if isinstance(node, ast.Call) and node.args)
-    launches = (call for call in calls if getattr(call.func, "attr", None) == "launch")
+    launches = (call for call in calls if getattr(call.func, "attr", None) in ("launch", "written_by"))
     names = {ast.unparse(call.args[0]) for call in launches if ast.unparse(call.func) != "CPU.launch"}
     return {name.rpartition(".")[2] for name in names} - {"kernel"}
 

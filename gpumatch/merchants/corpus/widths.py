@@ -16,9 +16,9 @@ from gpumatch_kernels.primitives import Array
 USUAL_WIDTHS = (22, 23, 25)
 SHORTEST_WIDTH, TOO_WIDE = 13, 64
 ENOUGH_NAMES = 200
-PAYPAL_WIDTH = 11
+PAYPAL_WIDTH, ACH_WIDTH = 11, 16
 NARROWEST_FIELD = 18
-"""A bank's own field for the name is at least this wide."""
+"""A bank's own field for the name is at least this wide, but for that of an American direct debit."""
 FACILITATOR_WIDTH = len("SQ *")
 
 
@@ -45,6 +45,7 @@ def mark_cut_names(descriptors: Descriptors, parts: Reading, widths: tuple[int, 
     by_field = parts.ends_field & parts.device.xp.asarray(is_width)[_field_lengths(descriptors)]
     by_paypal = (hash_strings(parts.facilitator) == _paypal_hash()) & (length == PAYPAL_WIDTH)
     by_bank = parts.from_statement & (length + FACILITATOR_WIDTH * parts.has_facilitator >= NARROWEST_FIELD)
+    by_bank |= parts.from_statement & (length == ACH_WIDTH)
     is_cut: Array = by_field | by_paypal | by_bank
     return is_cut
 

@@ -38,7 +38,7 @@ def code_categories(files: DataFiles) -> tuple[Array, Array]:
 
 def named_categories(files: DataFiles) -> dict[str, dict[str, int]]:
     """Return the category of each name, for each kind of thing that is named. A finer category is in lower case."""
-    named: dict[str, dict[str, int]] = {kind: {} for kind in ("finer", "brand", "product", "facilitator")}
+    named: dict[str, dict[str, int]] = {kind: {} for kind in ("finer", "brand", "product", "facilitator", "hinting")}
     for category, kind, names in _lines(files, "category_names.txt", tuple(named)):
         for name in names.split("|"):
             named[kind].setdefault(name.strip().lower() if kind == "finer" else name.strip(), category)

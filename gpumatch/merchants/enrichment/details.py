@@ -105,5 +105,6 @@ def _categories(subjects: Subjects, by_list: Array, listed: Listed, settings: Se
         # Under --list-only, a descriptor without an id has only the placeholder for a name.
         names = subjects.merchant_name.take(np.where(ids.sizes()[open_rows] > 0, open_rows, -1))
         guessed = NameModel.of(settings.files, subjects.device).guess(names, descriptors.descriptor.take(open_rows))
-        categories[open_rows] = first_given(guessed, suggested[open_rows])
+        hinted = listed.hinting_facilitators.find(subjects.facilitator)
+        categories[open_rows] = first_given(guessed, suggested[open_rows], hinted[open_rows])
     return np.where(subjects.is_merchant, categories, np.int8(-1))

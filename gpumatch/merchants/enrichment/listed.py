@@ -37,6 +37,7 @@ class Listed:
     products: CategoryIndex
     brands: CategoryIndex
     facilitators: CategoryIndex
+    hinting_facilitators: CategoryIndex
     sure_codes: Array
     suggesting_codes: Array
     website_owners: StringIndex
@@ -55,15 +56,16 @@ class Listed:
             CategoryIndex(ids.filter(kept), categories[kept], device)
             for kept in (is_users & (categories >= 0), categories >= 0)
         )
-        products, facilitators = (
+        products, facilitators, hinting = (
             CategoryIndex(pa.array(named[kind], STRING), np.array(list(named[kind].values())), device)
-            for kind in ("product", "facilitator")
+            for kind in ("product", "facilitator", "hinting")
         )
         has_website = Text.of(table["website"]).sizes() > 0
         owners, websites = (Text.of(column.filter(has_website), device) for column in (ids, table["website"]))
         sure, suggesting = map(device.xp.asarray, code_categories(settings.files))
         ruled = {value: CATEGORIES[category] for value, category in named["finer"].items()} | {"": ""}
-        return Listed(users, products, brands, facilitators, sure, suggesting, StringIndex(owners), websites, ruled)
+        indexes = users, products, brands, facilitators, hinting
+        return Listed(*indexes, sure, suggesting, StringIndex(owners), websites, ruled)
 
     def by_codes(self, low: Array, high: Array) -> tuple[Array, Array]:
         """Return the category that a descriptor's lowest and highest MCC decide, and the one that they suggest."""

@@ -50,8 +50,8 @@ from gpumatch_kernels.merchants.reading.tokens import (
 from gpumatch_kernels.primitives import Array
 
 FARTHEST, LONGEST_RUN = 5, 40
-# What the tokens on one side of a token include. Below these bits is a count of the words that could be a name's.
-HAS_WORDING, HAS_BRAND, HAS_PAYEE_LABEL, HAS_TOWN, HAS_TRADE = 4, 8, 16, 32, 64
+# What the tokens on one side of a token include. The lowest bits count the words that could be a name's.
+WORD_COUNT, HAS_WORDING, HAS_BRAND, HAS_PAYEE_LABEL, HAS_TOWN, HAS_TRADE = 3, 4, 8, 16, 32, 64
 EARLIER, LATER = 1, 2
 
 
@@ -108,7 +108,7 @@ def with_token(seen: int, cells: Array, token: int) -> int:
     seen |= HAS_BRAND if starts_brand(cells, token) else 0
     seen |= HAS_TRADE if cells[token + FLAGS] & (IS_TRADE | IS_SUFFIX) else 0
     seen |= HAS_TOWN if place > 0 and not cells[token + FLAGS] & IS_ENGLISH else 0
-    return seen + (seen & 3 < 3)
+    return seen + (seen & WORD_COUNT < WORD_COUNT)
 
 
 def is_persons_name(cells: Array, start: int, stop: int) -> bool:

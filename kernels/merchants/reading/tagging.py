@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from gpumatch_kernels.merchants.reading.context import add_context
+from gpumatch_kernels.merchants.reading.context import WORD_COUNT, add_context, starts_brand
 from gpumatch_kernels.merchants.reading.plain import needs_no_tags, restore_name, sign_of_bank
 from gpumatch_kernels.merchants.reading.tokens import (
     AMPERSAND,
+    BEFORE,
     BLANK,
     BRAND,
     CURATED,
@@ -15,6 +16,9 @@ from gpumatch_kernels.merchants.reading.tokens import (
     FLAGS,
     FORM,
     IS_CONNECTIVE,
+    IS_PERSON,
+    IS_SUFFIX,
+    IS_TRADE,
     IS_WORDING,
     KIND,
     LEARNED,
@@ -26,6 +30,8 @@ from gpumatch_kernels.merchants.reading.tokens import (
     NAME_END,
     NAME_INSIDE,
     NAME_START,
+    PERSON_AFTER,
+    PERSON_BEFORE,
     PLACE,
     PREFIX,
     REGION_CODE,
@@ -47,6 +53,8 @@ BEAM = 384
 IMPOSSIBLE = -(1 << 24)
 FORBIDDEN = -(1 << 16)
 """It outweighs any evidence, and yet leaves a path where there is no other."""
+NUDGE = 192
+"""It is worth about twenty to one, and stands for what real lines show more plainly than made-up ones."""
 # Rows of the transitions: into each tag, out of each tag, from the line's start, to its end, and to it with a name.
 INTO, OUT_OF, FROM_START, TO_END, TO_END_WITH_NAME = 0, TAGS, 2 * TAGS, 2 * TAGS + 1, 2 * TAGS + 2
 
@@ -132,6 +140,12 @@ def score_tokens(cells: Array, stop: int, model: ModelBuffers, scores: Array, su
             # YOUNGFIELD SENIOR CARE LLC: nothing shows that the words before this one are a bank's.
             sums[WHOLE_NAME] += FORBIDDEN
             sums[NAME_START] += FORBIDDEN
+        if cells[token + BEFORE] & WORD_COUNT == 0 and starts_brand(cells, token):
+            sums[WHOLE_NAME] += NUDGE
+            sums[NAME_START] += NUDGE
+        if cells[token + FLAGS] & (IS_TRADE | IS_SUFFIX) and not cells[token + FLAGS] & IS_PERSON:  # MEENA STORES
+            sums[PERSON_BEFORE] -= NUDGE
+            sums[PERSON_AFTER] -= NUDGE
         is_before_town = cells[token + STEP + MARK] == BLANK and 0 < cells[token + STEP + PLACE] != REGION_CODE
         if is_before_town and cells[token + FLAGS] & IS_CONNECTIVE and size_of(cells, token) > 1:
             sums[NAME_END] += FORBIDDEN
