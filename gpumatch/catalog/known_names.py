@@ -21,7 +21,7 @@ from gpumatch_kernels.grouping.spellings import PREFIX
 START = 100
 """How many characters of a key the catalog indexes."""
 NEARBY = REACH
-"""How many names on each side of its own, in sorted order, one descriptor is matched against."""
+"""How many names on each side of its own, in sorted order, one descriptor is matched against. A batch sees all."""
 _TEXTS, _CODES = ("key", "name", "words"), ("mcc_low", "mcc_high")
 _FIGURES = ("descriptors", "has_number", "has_facilitator", "is_domain", "is_cut")
 _NAMES = tables.finished(tables.names, *_TEXTS, *_FIGURES, *_CODES, "merchant_id", "is_brand", "confidence")

@@ -1,5 +1,6 @@
 """The catalog's merchants as the rulings leave them."""
 
+import re
 from collections.abc import Collection
 from typing import NamedTuple
 
@@ -13,7 +14,7 @@ from gpumatch.compute.partitions import concatenate
 from gpumatch.compute.string_index import hash_strings
 from gpumatch.compute.text import STRING
 from gpumatch.errors import InputError
-from gpumatch.merchants.rules.matching import name_ids
+from gpumatch.merchants.rules.matching import ID_PATTERN, name_ids
 from gpumatch.merchants.rules.rule import PATTERNS
 
 
@@ -36,7 +37,8 @@ def find_merchants(connection: sa.Connection, ids: Collection[str]) -> dict[str,
 def merchant_of(connection: sa.Connection, merchant_id: str) -> Merchant:
     """Return the merchant that an id stands for now, and refuse an unknown id."""
     if merchant_id not in (found := find_merchants(connection, [merchant_id])):
-        raise InputError(f"the catalog has no merchant {merchant_id!r}")
+        hint = "" if re.match(ID_PATTERN, merchant_id) else "; give its id, which `gpumatch catalog merchants` lists"
+        raise InputError(f"the catalog has no merchant {merchant_id!r}{hint}")
     return found[merchant_id]
 
 

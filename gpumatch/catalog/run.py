@@ -1,4 +1,8 @@
-"""A batch run with a catalog. Only this process talks to the database, so workers need no access to it."""
+"""A batch run with a catalog. Only this process talks to the database, so workers need no access to it.
+
+If another run or a ruling changes its answers before it is stored, the output is written again, or the run fails if
+that went to standard output.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace

@@ -22,7 +22,7 @@ location_argument = click.argument("location", metavar="CATALOG")
 
 @click.group()
 def catalog() -> None:
-    """Look into a catalog of merchants, and rule on them."""
+    """Look into a catalog of merchants, and rule on them. A writer waits at most a minute for its turn."""
 
 
 def listing(function: Callable[..., pa.Table]) -> click.Command:
@@ -38,7 +38,7 @@ def listing(function: Callable[..., pa.Table]) -> click.Command:
         with open_output(output, ours=table.column_names) as file:
             file.write(table)
 
-    output_option = click.option("-o", "--output", default="-", metavar="OUT", help="By default, standard output.")
+    output_option = click.option("-o", "--output", default="-", metavar="OUT", help="A file to write, in any format.")
     return catalog.command()(location_argument(output_option(command)))
 
 
@@ -106,6 +106,7 @@ def corrections(connection: Connection) -> pa.Table:
 @listing
 def history(connection: Connection) -> pa.Table:
     """List who ruled what and when, the latest first."""
+    import pyarrow as pa
     import pyarrow.compute as pc
 
     from gpumatch.catalog.rulings import history
@@ -113,16 +114,14 @@ def history(connection: Connection) -> pa.Table:
 
     rows = history(connection)
     seconds = {column: pc.floor(rows[column]).cast("int64") for column in ("made_at", "undone_at")}
-    return with_columns(
-        rows, **{column: pc.assume_timezone(s.cast("timestamp[s]"), "UTC") for column, s in seconds.items()}
-    )
+    return with_columns(rows, **{column: seconds[column].cast(pa.timestamp("s", "UTC")) for column in seconds})
 
 
 @ruling
 @click.argument("descriptor")
 @click.argument("merchant_id")
 def assign(desk: Desk, descriptor: str, merchant_id: str) -> int:
-    """Give a descriptor to a merchant."""
+    """Give a descriptor to a merchant. It need not have been seen yet."""
     return desk.assign(descriptor, merchant_id)
 
 
@@ -130,7 +129,7 @@ def assign(desk: Desk, descriptor: str, merchant_id: str) -> int:
 @click.argument("merchant_id")
 @click.argument("into_id")
 def merge(desk: Desk, merchant_id: str, into_id: str) -> int:
-    """Merge a merchant into another."""
+    """Merge a merchant into another. Its id then stands for the other."""
     return desk.merge(merchant_id, into_id)
 
 
@@ -138,7 +137,7 @@ def merge(desk: Desk, merchant_id: str, into_id: str) -> int:
 @click.argument("merchant_id")
 @click.argument("other_id")
 def apart(desk: Desk, merchant_id: str, other_id: str) -> int:
-    """Keep two merchants apart, so that their merge is never proposed."""
+    """Keep two merchants apart. Their merge is never proposed again."""
     return desk.keep_apart(merchant_id, other_id)
 
 
@@ -148,7 +147,7 @@ def apart(desk: Desk, merchant_id: str, other_id: str) -> int:
 @click.option("--name", help="For the new merchant of these descriptors.")
 @click.option("--into", metavar="ID", help="A known merchant to move them to instead.")
 def split(desk: Desk, merchant_id: str, descriptors: tuple[str, ...], name: str | None, into: str | None) -> int:
-    """Move some descriptors to a new merchant. The rest keep the id."""
+    """Move some descriptors to a new merchant. The rest keep the id. If a whole name leaves, later ones follow."""
     return desk.split(merchant_id, descriptors, name, into)
 
 
@@ -179,5 +178,5 @@ def correct(desk: Desk) -> int:
 @ruling
 @click.argument("number", type=click.IntRange(1))
 def undo(desk: Desk, number: int) -> None:
-    """Undo the ruling with this number."""
+    """Undo the ruling with this number. New spellings that have since joined a merchant stay with it."""
     desk.undo(number)

@@ -65,10 +65,7 @@ def new_names(key: Text, name: Text, words: Text, **figures: Any) -> Names:
     never, no_code = xp.zeros(count, bool), xp.full(count, NO_MCC, np.int32)
     silent = dict.fromkeys(("has_number", "has_facilitator", "is_domain", "is_cut", "is_company"), never)
     silent |= {"descriptors": xp.zeros(count, np.int64), "mcc_low": no_code, "mcc_high": no_code}
-    silent |= {
-        "brand": xp.full(count, -1),
-        "known_id": Text(xp.zeros(count + 1, np.int64), key.data[:0].copy(), device),
-    }
+    silent |= {"brand": xp.full(count, -1), "known_id": Text.with_sizes(silent["descriptors"], device)}
     block, copy = prefix_hashes(key), xp.zeros(count, np.int8)
     return Names(key, name, words, **silent | figures, block=block, copy=copy, device=device)
 

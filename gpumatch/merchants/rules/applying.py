@@ -1,6 +1,11 @@
 """The rule engine. It turns rules, which name merchants as people do, into entries of the log of rulings.
 
 Without a catalog the log starts empty and is thrown away afterwards, so both kinds of run give the same result.
+
+1. `apart` moves one side's cleaned name to a new merchant, as a `name` rule would, or just the descriptor if both sides
+   have one name. What stays keeps the id.
+2. Descriptors are assigned. They get the stage `rule` and a confidence of 1, and a fee becomes a purchase.
+3. Merchants are merged, and then renamed and categorized. A rule may call one by the name that a `rename` gives it.
 """
 
 import json
@@ -40,7 +45,7 @@ def as_json(rule: Rule) -> str:
 
 
 class Plan:
-    """What some rules add to a log. Names are first kept apart, then assigned, and last merged and renamed."""
+    """What some rules add to a log. A rule that is given again adds nothing, unless it was undone or replaced."""
 
     def __init__(
         self,
@@ -58,7 +63,6 @@ class Plan:
         """The rules that name a merchant which is not there."""
         self._made: dict[str, str] = {}
         self._claims: dict[Subject, tuple[Rule, Entry]] = {}
-        # A rule that is given again changes nothing, unless another rule has replaced it since.
         from_rules = [entry for entry in rulings.entries if entry.rule and entry.action not in ("waiting", "create")]
         in_force = set({entry.subject: entry.rule for entry in from_rules}.values())
         self._repeated = {rule for rule in given if as_json(rule) in in_force} if in_force else set()

@@ -1,4 +1,4 @@
-"""Which descriptors an assignment fits. Only regular expressions are tried one at a time."""
+"""Which descriptors an assignment fits. Words ignore accents and punctuation, and each regex costs one pass."""
 
 from collections.abc import Iterator, Sequence
 from functools import cache, cached_property

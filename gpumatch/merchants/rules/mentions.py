@@ -36,7 +36,7 @@ class Mention(NamedTuple):
     """None for an id that no merchant of this run has."""
     is_present: bool = False
     namesakes: tuple[str, ...] = ()
-    """The ids of smaller merchants with the same display name, which a person who writes it means as well."""
+    """The ids of smaller merchants with the same display name, which the text means too, except as a target."""
     descriptor: str | None = None
     """Set if the text is one of the merchant's descriptors."""
     name_id: str | None = None
@@ -81,7 +81,7 @@ _COMPARED = {
 def find_mentions(
     runner: Runner, answers: Parts[pa.Table], texts: Iterable[str], ways: Sequence[By] = tuple(By)
 ) -> dict[str, Mention]:
-    """Return the merchant that each text means. A text that fits none stands for a new one."""
+    """Return the merchant that each text means. A text that fits none makes one, with the id of that name."""
     distinct = list(dict.fromkeys(texts))
     asked = pa.array(distinct, STRING)
     is_id = pc.match_substring_regex(asked, ID_PATTERN)
