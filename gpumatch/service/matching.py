@@ -7,7 +7,7 @@ letter, since another shop may have a name that is much like it.
 
 from collections.abc import Collection, Sequence
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 import sqlalchemy as sa
@@ -103,37 +103,16 @@ class Matcher:
         """Return the rows that some signatures have if a batch run gave these answers to their descriptors."""
         used = ("words", "merchant_id", "merchant_name", "facilitator", "rival_id", "confidence", "first_stage")
         columns = {column: answers[column].to_pylist() for column in ("descriptor", *used)}
-        scopes = self._model.predict(evidence_of(columns | {"mcc": [one.payee.mcc for one in signed]}, self._settings))
-        names = title_case(answers["name"], Lexicon.of(self._settings.files)).to_pylist()
+        columns["mcc"] = [one.payee.mcc for one in signed]
+        columns["scope"] = self._model.predict(evidence_of(columns, self._settings))
+        columns["name"] = title_case(answers["name"], Lexicon.of(self._settings.files)).to_pylist()
+        columns["name_id"] = name_ids(answers["words"]).to_pylist()
         # A merchant has the website that any of its signatures spells out.
         lacking = {id_ for id_, own in zip(columns["merchant_id"], details, strict=True) if id_ and not own.website}
         websites = dict(self._reader.rows(_WEBSITES, list(lacking))) if lacking else {}
-        found = zip(signed, details, scopes, names, name_ids(answers["words"]).to_pylist(), strict=True)
-        rows = []
-        for (one, own, scope, name, name_id), answer in zip(found, zip(*columns.values(), strict=True), strict=True):
-            descriptor, words, merchant_id, merchant_name, facilitator, rival_id, confidence, stage = answer
-            row = Known(
-                one.signature,
-                one.stem,
-                descriptor,
-                name or descriptor,
-                words[:LONGEST_KEY],
-                name_id,
-                SETTLED if confidence >= SURE else PENDING,
-                confidence,
-                matched_id=merchant_id,
-                entity_id=merchant_id,
-                entity_name=merchant_id and merchant_name,
-                facilitator_id=facilitator and _facilitator_id(facilitator),
-                facilitator_name=facilitator,
-                rival_id=rival_id,
-                scope=scope,
-                evidence="" if confidence >= SURE else "A batch run was unsure.",
-                batch_stage=stage,
-                **own._replace(website=own.website or websites.get(merchant_id))._asdict(),
-            )
-            rows.append(row)
-        return rows
+        columns["merchants_website"] = list(map(websites.get, columns["merchant_id"]))
+        rows = (dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True))
+        return list(map(_as_known, rows, signed, details))
 
     def _sibling(self, stem: str) -> Known | None:
         """Return a row for a new signature from those that have its stem, if they agree on a merchant."""
@@ -182,6 +161,30 @@ class Matcher:
         with self._catalog.reading() as connection:
             children = read_profiles(connection, connected(connection, entity_id, "children"), self._settings)
         return [Shop._make(shop[field] for field in Shop._fields) for shop in children if shop["kind"] == LOCATION]
+
+
+def _as_known(answer: dict[str, Any], signed: Signed, details: StoredDetails) -> Known:
+    merchant_id, facilitator, is_sure = answer["merchant_id"], answer["facilitator"], answer["confidence"] >= SURE
+    return Known(
+        signature=signed.signature,
+        stem=signed.stem,
+        descriptor=answer["descriptor"],
+        name=answer["name"] or answer["descriptor"],
+        words=answer["words"][:LONGEST_KEY],
+        name_id=answer["name_id"],
+        status=SETTLED if is_sure else PENDING,
+        confidence=answer["confidence"],
+        matched_id=merchant_id,
+        entity_id=merchant_id,
+        entity_name=merchant_id and answer["merchant_name"],
+        facilitator_id=facilitator and _facilitator_id(facilitator),
+        facilitator_name=facilitator,
+        rival_id=answer["rival_id"],
+        scope=answer["scope"],
+        evidence="" if is_sure else "A batch run was unsure.",
+        batch_stage=answer["first_stage"],
+        **details._replace(website=details.website or answer["merchants_website"])._asdict(),
+    )
 
 
 def _unconfirmed(row: Known, merchant_type: str) -> Known:

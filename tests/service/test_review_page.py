@@ -162,6 +162,7 @@ def test_a_name_that_exists_is_offered_before_a_second_is_made(tab, service):
     open_item(tab, "MARROWGATE HARDWARE #40")
     tab.keyboard.press("r")
     offered("Marrowgate Hardware")
+    expect(tab.locator("#confirm button")).to_have_text(["Create another with this name", "Cancel"])  # not the rejected
     tab.keyboard.press("Escape")
     tab.keyboard.press("p")
     tab.get_by_role("button", name="New profile").click()

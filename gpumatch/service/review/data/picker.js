@@ -1,7 +1,7 @@
 // Dialogs that find a profile, or ask before a change.
 
 import { get } from "./server.js";
-import { $, button, count, detailsOf, el, fill, joined, latest, once, profileRows, step } from "./ui.js";
+import { $, button, count, detailsOf, el, fill, joined, latest, once, profileRows, searchBox, step } from "./ui.js";
 
 /** Show a dialog, and resolve to what `build` passes to its `close`, or to null. */
 function inDialog(id, build) {
@@ -19,34 +19,27 @@ function inDialog(id, build) {
 /** Resolve to the value of the chosen button. Each choice is a label and a value, and Enter takes the first. */
 export function confirm(title, text, choices) {
   return inDialog("confirm", (close) => {
-    const buttons = [...choices, ["Cancel", null]].map(([label, value], at) =>
-      button(
-        label,
-        once(() => close(value)),
-        { className: at ? "" : "primary" },
-      ),
-    );
+    const choosing = (value) => once(() => close(value));
+    const buttons = [...choices, ["Cancel", null]].map(([label, value]) => button(label, choosing(value)));
+    buttons[0].className = "primary";
     return [el("h2", title), el("p", text), el(".bar", buttons)];
   });
 }
 
-/** Resolve to {name} for a new profile, unless one has that name already and the person takes it instead. */
-export async function newOrKnown(name, kind = "entity") {
+/** Resolve to {name} for a new profile, or to one with this name that the person takes. They cannot take `except`. */
+export async function newOrKnown(name, { kind = "entity", except } = {}) {
   const { profiles } = await get("review/profiles", { q: name, kind });
-  const known = profiles.find(({ is_same_name }) => is_same_name);
+  const namesakes = profiles.filter(({ is_same_name }) => is_same_name);
+  const known = namesakes.find(({ id }) => id !== except) ?? namesakes[0];
   if (!known) return { name };
   const told = joined(detailsOf(known), kind === "entity" && count(known.transactions, "transaction"));
-  return confirm(`${known.name} exists already`, told, [
-    [`Use ${known.name}`, known],
-    ["Create another with this name", { name }],
-  ]);
+  const taking = known.id === except ? [] : [[`Use ${known.name}`, known]];
+  return confirm(`${known.name} exists already`, told, [...taking, ["Create another with this name", { name }]]);
 }
 
 /** Resolve to a profile, to {name} if `mayBeNew` and the person wants a new merchant, or to null. */
 export async function pick(title, { kind, text = "", except, mayBeNew } = {}) {
-  const label = "Name or id";
-  const input = el("input", { type: "search", value: text, ariaLabel: label, placeholder: label, maxLength: 500 });
-  const list = el(".list");
+  const [input, list] = [searchBox("Name or id", { value: text }), el(".list")];
   const picking = inDialog("picker", (close) => {
     const choosing = (choice) => ({ onclick: () => close(choice) });
     const search = latest(
@@ -79,5 +72,5 @@ export async function pick(title, { kind, text = "", except, mayBeNew } = {}) {
   });
   input.select();
   const choice = await picking;
-  return choice && !choice.id ? newOrKnown(choice.name) : choice;
+  return choice && !choice.id ? newOrKnown(choice.name, { except }) : choice;
 }

@@ -2,7 +2,8 @@
 
 import { confirm, newOrKnown, pick } from "./picker.js";
 import { get, save } from "./server.js";
-import { button, count, el, fill, joined, latest, link, once, profileRows, select, tag } from "./ui.js";
+import { button, count, el, fill, joined, latest, link, once, profileRows } from "./ui.js";
+import { searchBox, section, select, tag } from "./ui.js";
 
 const KINDS = [
   ["entity", "Merchant"],
@@ -40,38 +41,21 @@ export async function showProfiles(view, id) {
 
 async function draw(view, id, profile, reload) {
   const [list, panel] = [el(".list"), el("section.panel")];
-  const input = el("input", { type: "search", key: "/", value: searched, placeholder: "Search by name or id  ( / )" });
+  const input = searchBox("Search by name or id  ( / )", { key: "/", value: searched });
+  const opening = (found) => ({ current: found.id === id, onclick: () => open(found.id) });
   const search = latest(
     (limit) => get("review/profiles", { q: (searched = input.value), limit }),
-    (reply) =>
-      fill(
-        list,
-        profileRows(reply, (found) => ({ current: found.id === id, onclick: () => open(found.id) }), search),
-      ),
+    (reply) => fill(list, profileRows(reply, opening, search)),
   );
   input.oninput = () => search();
   input.onkeydown = async ({ key }) => key === "Enter" && (await search()) && list.querySelector(".row")?.click();
-  fill(
-    view,
-    el(
-      "aside",
-      el(
-        ".filters",
-        input,
-        button("New profile", () => open("new"), { key: "n" }),
-      ),
-      list,
-    ),
-    panel,
-  );
+  const create = button("New profile", () => open("new"), { key: "n" });
+  fill(view, el("aside", el(".filters", input, create), list), panel);
 
+  const hint = id ? "There is no such profile." : "Choose a profile to edit, merge, split or connect.";
   if (id === "new") drawNew(panel);
   else if (profile) drawProfile(panel, profile, reload);
-  else
-    fill(
-      panel,
-      el(".empty.soft", id ? "There is no such profile." : "Choose a profile to edit, merge, split or connect."),
-    );
+  else fill(panel, el(".empty.soft", hint));
   await search();
 }
 
@@ -117,16 +101,12 @@ function form(profile, label, submit, ...more) {
 function drawNew(panel) {
   let kind = "entity";
   async function create(fields) {
-    const choice = await newOrKnown(fields.name, kind);
+    const choice = await newOrKnown(fields.name, { kind });
     const id = choice && (choice.id ?? (await save({ action: "create", kind, ...fields }))?.created);
     return id && open(id);
   }
-  const fields = form(
-    { id: "new" },
-    "Create",
-    create,
-    select("Kind", KINDS, kind, (chosen) => (kind = chosen)),
-  );
+  const kinds = select("Kind", KINDS, kind, (chosen) => (kind = chosen));
+  const fields = form({ id: "new" }, "Create", create, kinds);
   fill(panel, el(".head", el("h1", "New profile")), el(".body", fields));
   fields.elements.name.focus();
 }
@@ -134,17 +114,12 @@ function drawNew(panel) {
 function drawProfile(panel, profile, reload) {
   const { id, kind, name, seen } = profile;
   const act = async (change) => (await save({ id, ...change }, seen)) && (await reload(), true);
-  const connection = (other, change) =>
-    el(
-      ".line",
-      link(other),
-      tag(other.kind),
-      el("span.soft", joined(other.address, other.postcode)),
-      button(
-        "Disconnect",
-        once(() => act({ action: "disconnect", ...change })),
-      ),
-    );
+
+  function connection(other, child, parent) {
+    const disconnect = once(() => act({ action: "disconnect", id: child.id, parent_id: parent.id }));
+    const where = el("span.soft", joined(other.address, other.postcode));
+    return el(".line", link(other), tag(other.kind), where, button("Disconnect", disconnect));
+  }
 
   async function merge() {
     const other = await pick(`Merge ${name} into`, { kind, except: id });
@@ -159,36 +134,18 @@ function drawProfile(panel, profile, reload) {
     if (other) await act({ action: "connect", parent_id: other.id });
   }
 
-  fill(
-    panel,
-    el(
-      ".head",
-      el(
-        ".line",
-        el("span.soft.code", joined(id, profile.source)),
-        profile.is_temporary && tag("temporary"),
-        tag(kind === "entity" ? "merchant" : kind),
-      ),
-      el("h1", name),
-    ),
-    el(
-      ".body",
-      form(profile, "Save", (fields) => act({ action: "edit", ...fields }), button("Merge into…", merge, { key: "m" })),
-      el(
-        "section",
-        el("h2", "Belongs to"),
-        profile.parents.map((other) => connection(other, { parent_id: other.id })),
-        button("Connect…", connect, { key: "c" }),
-      ),
-      profile.children.length &&
-        el(
-          "section",
-          el("h2", "Has"),
-          profile.children.map((other) => connection(other, { id: other.id, parent_id: id })),
-        ),
-      members(profile, act),
-    ),
-  );
+  const badges = [profile.is_temporary && tag("temporary"), tag(kind === "entity" ? "merchant" : kind)];
+  const head = el(".head", el(".line", el("span.soft.code", joined(id, profile.source)), badges), el("h1", name));
+  const edit = (fields) => act({ action: "edit", ...fields });
+  const parents = profile.parents.map((parent) => connection(parent, profile, parent));
+  const children = profile.children.map((child) => connection(child, child, profile));
+  const body = [
+    form(profile, "Save", edit, button("Merge into…", merge, { key: "m" })),
+    section("Belongs to", parents, button("Connect…", connect, { key: "c" })),
+    children.length && section("Has", children),
+    members(profile, act),
+  ];
+  fill(panel, head, el(".body", body));
 }
 
 const memberNoun = ({ kind }) => (kind === "entity" ? "descriptor" : "signature");
@@ -203,7 +160,8 @@ function members(profile, act) {
     if (to) await act({ action: "split", members: [...ticked], ...(to.id ? { into: to.id } : { name: to.name }) });
   }
 
-  const find = () => move(pick("Move those ticked to", { kind: profile.kind, except: profile.id }));
+  const others = { kind: profile.kind, except: profile.id };
+  const find = () => move(pick("Move those ticked to", others));
   const buttons = el("fieldset.bar", { disabled: true }, el("button", "Split off"), button("Move to…", find));
 
   function tick(key, box) {
@@ -225,13 +183,12 @@ function members(profile, act) {
 
   // What is typed after a tick is the new name.
   list.onkeydown = ({ key, ctrlKey, metaKey }) => key.trim().length === 1 && !ctrlKey && !metaKey && name.focus();
-  const filter = el("input", { type: "search", placeholder: "Filter", ariaLabel: "Filter" });
+  const filter = searchBox("Filter");
   filter.oninput = latest(() => get(`review/profiles/${profile.id}`, { containing: filter.value }), drawList);
-  const onsubmit = (event) => (event.preventDefault(), move(newOrKnown(name.value.trim(), profile.kind)));
+  const onsubmit = (event) => (event.preventDefault(), move(newOrKnown(name.value.trim(), others)));
   drawList(profile);
-  return el(
-    "section",
-    el("h2", count(profile.member_count, memberNoun(profile))),
+  return section(
+    count(profile.member_count, memberNoun(profile)),
     profile.member_count > 12 && filter,
     profile.member_count && el("form", { onsubmit }, list, told, el(".bar", name, buttons)),
   );

@@ -46,14 +46,10 @@ function evidence(item, chanceOf) {
     [chanceOf]: item.confidence && [el("meter", { value: item.confidence }), percent(item.confidence)],
   };
   const listed = Object.entries(facts).map(([name, value]) => value && el("div", el("dt", name), el("dd", value)));
-  const examples = item.examples?.map(({ descriptor, date, amount, currency }) =>
-    el(
-      "tr",
-      el("td.code", descriptor),
-      el("td.soft", date),
-      el("td.number", amount != null && money(amount, currency)),
-    ),
-  );
+  const examples = item.examples?.map(({ descriptor, date, amount, currency }) => {
+    const paid = el("td.number", amount != null && money(amount, currency));
+    return el("tr", el("td.code", descriptor), el("td.soft", date), paid);
+  });
   return section("Evidence", el("p", item.evidence), el("dl", listed), examples && el("table", examples));
 }
 
@@ -75,14 +71,8 @@ function card({ id, name, role, isNobody }, options) {
 /** Return what the page says of the descriptors that an answer will decide. */
 function reached({ count: number, descriptors }, later) {
   const said = `Your answer decides ${count(number, "descriptor")}${later}.`;
-  return el(
-    "details.reach",
-    el("summary", said),
-    el(
-      ".members.code",
-      descriptors.map((text) => el("div", text)),
-    ),
-  );
+  const lines = descriptors.map((text) => el("div", text));
+  return el("details.reach", el("summary", said), el(".members.code", lines));
 }
 
 async function drawName(item, { show, answer }) {
@@ -93,14 +83,11 @@ async function drawName(item, { show, answer }) {
     return to && { ...change, belongs: false, name: to.id ? item.title : to.name, into: to.id };
   };
   const find = () => pick(`Move ${item.title} to`, { kind: "entity", except: entity.id, mayBeNew: true });
+  const asItsOwn = () => newOrKnown(item.title, { except: entity.id });
   const parts = [evidence(item, "Chance that it is"), section("Merchant", card(entity))];
   const answers = [
     answer(`Accept as ${entity.name}`, "a", { ...change, belongs: true }),
-    answer(
-      "Reject: its own merchant",
-      "r",
-      moving(() => newOrKnown(item.title)),
-    ),
+    answer("Reject: its own merchant", "r", moving(asItsOwn)),
     answer("Another…", "/", moving(find)),
   ];
   show(parts, answers);
@@ -127,20 +114,12 @@ function drawCorrection(item, { show, answer }) {
 function drawMerge(item, { show, answer }) {
   function drawAs(gone, kept) {
     const cards = el(".pair", card({ ...gone, role: "would go" }), card({ ...kept, role: "would stay" }));
-    show(
-      [
-        evidence(item, "Chance that they are"),
-        section(
-          "Merchants",
-          cards,
-          button("Swap", () => drawAs(kept, gone), { key: "x" }),
-        ),
-      ],
-      [
-        answer(`Accept: merge into ${kept.name}`, "a", { action: "merge", id: gone.id, into: kept.id }),
-        answer("Reject: keep apart", "r", { action: "keep_apart", id: gone.id, other_id: kept.id }),
-      ],
-    );
+    const swap = button("Swap", () => drawAs(kept, gone), { key: "x" });
+    const answers = [
+      answer(`Accept: merge into ${kept.name}`, "a", { action: "merge", id: gone.id, into: kept.id }),
+      answer("Reject: keep apart", "r", { action: "keep_apart", id: gone.id, other_id: kept.id }),
+    ];
+    show([evidence(item, "Chance that they are"), section("Merchants", cards, swap)], answers);
   }
   drawAs(...item.candidates);
 }
@@ -203,7 +182,7 @@ async function drawSignature(item, { show, answer }) {
     };
     const giving = ({ id, name, isNobody }) => ({ ...ruling, ...(isNobody ? {} : id ? { entity_id: id } : { name }) });
     const asItsOwn = async () => {
-      const own = await newOrKnown(item.name);
+      const own = await newOrKnown(item.name, { except: item.entity_id });
       return own && giving(own);
     };
     const choices = el(

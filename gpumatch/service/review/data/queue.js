@@ -2,7 +2,7 @@
 
 import { QUESTIONS } from "./questions.js";
 import { get, save } from "./server.js";
-import { button, count, el, fill, joined, latest, money, select, tag } from "./ui.js";
+import { button, count, el, fill, joined, latest, money, searchBox, select, tag } from "./ui.js";
 
 const KINDS = { signature: "Charges", merge: "Merges", place: "Places" };
 const PAGE = 50;
@@ -18,8 +18,7 @@ export const reopen = (number) => (openKey = answeredKeys.get(number) ?? openKey
 
 export async function showQueue(view) {
   const [tabs, orders, list, pager, panel] = [el(".tabs"), el("div"), el(".list"), el(".pager"), el("section.panel")];
-  const label = "Search the queue";
-  const search = el("input", { type: "search", value: wanted.q, placeholder: label, ariaLabel: label, maxLength: 500 });
+  const search = searchBox("Search the queue", { value: wanted.q });
   search.oninput = () => want({ q: search.value });
   search.onkeydown = ({ key }) => key === "Enter" && search.blur();
   fill(view, el("aside", el(".filters", tabs, el(".pair", search, orders)), list, pager), panel);
@@ -102,30 +101,16 @@ export async function showQueue(view) {
       list.scrollTop = Math.min(Math.max(list.scrollTop, bottomOf(current) - list.clientHeight), current.offsetTop);
     if (!item) {
       const nothing = el("h1", wanted.q ? "Nothing fits this search" : "Nothing to review");
-      return fill(
-        panel,
-        el(
-          ".empty",
-          nothing,
-          button("Look again", () => reload()),
-        ),
-      );
+      const again = button("Look again", () => reload());
+      return fill(panel, el(".empty", nothing, again));
     }
     const amounts = Object.entries(item.money).map(([code, amount]) => money(amount, code));
     const stake = joined(item.transactions && count(item.transactions, "transaction"), ...amounts);
     const [body, answers] = [el(".body"), el("fieldset", { disabled: true })];
     const { ask, draw } = QUESTIONS[item.question];
     const head = el(".head", el(".line", el("span.soft", ask), el("span.soft", stake)), el("h1", item.title));
-    fill(
-      panel,
-      head,
-      body,
-      el(
-        "footer",
-        answers,
-        button("Skip", () => skip(item), { key: "s" }),
-      ),
-    );
+    const skipping = button("Skip", () => skip(item), { key: "s" });
+    fill(panel, head, body, el("footer", answers, skipping));
     const { seen } = queue;
     const answer = (label, key, change) =>
       button(label, () => rule(item, change, seen), { key, className: `answer ${key}` });

@@ -4,24 +4,17 @@ import { get } from "./server.js";
 import { count, el, joined, percent, section } from "./ui.js";
 
 const FIELDS = ["source", "id", "name", "address", "city", "postcode", "phone", "website", "category"];
-const describe = (record) => joined(record.name, record.address, `${record.source} ${record.id}`);
-const listed = (records) =>
-  el(
-    "ul",
-    records.map((record) => el("li", describe(record))),
-  );
+const bullet = (record) => el("li", joined(record.name, record.address, `${record.source} ${record.id}`));
+const listed = (records) => el("ul", records.map(bullet));
 
 export async function drawRecords(item, { show, answer }) {
   const { left, right, distance_m } = item;
   const change = { action: "decide_pair", left: [left.source, left.id], right: [right.source, right.id] };
   const rows = FIELDS.filter((field) => left[field] || right[field]).map((field) => {
     const [one, other] = [left[field], right[field]];
-    const cells = ["source", "id"].includes(field) ? [one, other] : [marked(one, other), marked(other, one)];
-    return el(
-      "tr",
-      el("th", field),
-      cells.map((cell) => el("td", cell)),
-    );
+    const isCompared = field !== "source" && field !== "id";
+    const cell = (text, against) => el("td", isCompared ? marked(text, against) : text);
+    return el("tr", el("th", field), cell(one, other), cell(other, one));
   });
   const distance = distance_m == null ? "unknown" : `${Math.round(distance_m).toLocaleString()} m`;
   const facts = `${item.evidence} The chance that they are one place is ${percent(item.confidence)}.`;
@@ -41,14 +34,8 @@ export async function drawRecords(item, { show, answer }) {
     el("div", el("b", `With ${own.source} ${own.id}`), rest.length ? listed(rest) : el("p.soft", "No other record")),
   );
   const outcomes = [outcome("If you accept", compared.if_accepted), outcome("If you reject", compared.if_rejected)];
-  show(
-    [
-      known,
-      section("What will happen", el(".pair", outcomes)),
-      section("Other records of each place", el(".pair", others)),
-    ],
-    answers,
-  );
+  const consequences = section("What will happen", el(".pair", outcomes));
+  show([known, consequences, section("Other records of each place", el(".pair", others))], answers);
 }
 
 function outcome(title, { joined, split, is_obeyed }) {

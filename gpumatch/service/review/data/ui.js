@@ -4,7 +4,7 @@ const MOST_PROFILES = 1000;
 
 export const $ = (selector, within = document) => within.querySelector(selector);
 
-/** el("p.soft", {title}, "text", child). A `key` makes it a keyboard shortcut. False children are left out. */
+/** Make an element: el("p.soft", {title}, "text", child). A `key` is a shortcut. False children are left out. */
 export function el(name, ...children) {
   const [tag, ...classes] = name.split(".");
   const node = document.createElement(tag || "div");
@@ -34,6 +34,9 @@ export const count = (number, noun) => `${number.toLocaleString()} ${noun}${numb
 export const link = (profile) => el("a", { href: `#profiles/${profile.id}` }, profile.name);
 export const detailsOf = (p) => joined(p.category, p.address, p.city, p.postcode, p.website);
 
+export const searchBox = (label, options) =>
+  el("input", { type: "search", placeholder: label, ariaLabel: label, maxLength: 500, ...options });
+
 export function money(amount, currency) {
   const digits = { minimumFractionDigits: 2, maximumFractionDigits: 2 };
   return `${amount.toLocaleString(undefined, digits)} ${currency ?? ""}`.trim();
@@ -50,7 +53,7 @@ export function notify(text, kind = "done") {
   fill($("#notice"), el(`.${kind}`, el("span", text), dismiss));
 }
 
-/** Arrow keys move among a list's rows. */
+/** Return the row that lies `by` rows after a list's current one. */
 export function step(list, by) {
   const rows = [...list.querySelectorAll(".row")];
   return rows[rows.findIndex((row) => row.ariaCurrent) + by];
