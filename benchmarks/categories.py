@@ -15,6 +15,7 @@ import pyarrow.parquet as pq
 
 import gpumatch
 from benchmarks.harness import Row, argument_parser, publish
+from benchmarks.statements import FRESH_LINES, by_layout, read_lines
 from gpumatch.compute.device import CPU
 from gpumatch.compute.partitions import Parts, Runner
 from gpumatch.compute.text import STRING, Text
@@ -30,17 +31,13 @@ from scripts.train_categories import CARD_CORPORA, SETTINGS, fit, other_examples
 
 def statements(data: Path) -> Iterator[Row]:
     """Score the shipped model and brands on bank-statement lines. Each layout is standardized as a file of its own."""
-    layouts = defaultdict(list)
-    for line in read_rows(data / "statements" / "lines.csv"):
-        layouts[line["layout"]].append(line)
-    marks = []
-    for lines in layouts.values():
-        found = gpumatch.standardize([line["descriptor"] for line in lines])["merchant_category"].to_pylist()
-        labelled = [
-            (category, line["category"]) for category, line in zip(found, lines, strict=True) if line["category"]
-        ]
-        marks += [(category is not None, category in accepted.split("|")) for category, accepted in labelled]
-    yield _scores("statement lines", *np.array(marks).T)
+    for name, path in (("statement lines", data / "statements" / "lines.csv"), ("fresh lines", FRESH_LINES)):
+        marks = []
+        for lines in by_layout(read_lines(path)):
+            found = gpumatch.standardize([line["descriptor"] for line in lines])["merchant_category"].to_pylist()
+            labelled = [(got, line["category"]) for got, line in zip(found, lines, strict=True) if line["category"]]
+            marks += [(category is not None, category in accepted.split("|")) for category, accepted in labelled]
+        yield _scores(name, *np.array(marks).T)
 
 
 def shops(data: Path) -> Iterator[Row]:

@@ -1,6 +1,6 @@
 """How well statement lines are read: their types, their names, and how far the confidence can be trusted.
 
-    python -m benchmarks.statements DATA_FOLDER CASES_FOLDER [lines|cases|wrapped|companies|months]...
+    python -m benchmarks.statements DATA_FOLDER CASES_FOLDER [lines|fresh|cases|wrapped|companies|months]...
 
 A file of labelled lines has the columns layout, descriptor, type and merchant, with `|` between accepted answers. Each
 layout is standardized on its own, as one bank's export would be.
@@ -29,6 +29,7 @@ from gpumatch.merchants.reading.reader import Reader
 from gpumatch.merchants.words.data_files import DataFiles
 
 SURE = 0.9
+FRESH_LINES = Path(__file__).with_name("data") / "fresh_lines.csv"
 WRAPPED = 400
 COMPANY_LISTS, COMPANIES = ("vendors.labelled.parquet", "gleif.parquet"), 10_000
 UNSEEN_LAYOUTS = (
@@ -118,6 +119,11 @@ def lines(data: Path, _: Path) -> Iterator[Row]:
         yield {"file": f"lines.csv, half {half}", **score_lines([line for line in labelled if half_of(line) == half])}
 
 
+def fresh(*_: Path) -> Iterator[Row]:
+    """Yield the scores on model-written lines in other banks' layouts. Nothing is fitted or tuned on them."""
+    yield {"file": FRESH_LINES.name, **score_lines(read_lines(FRESH_LINES))}
+
+
 def cases(_: Path, folder: Path) -> Iterator[Row]:
     """Yield the labelled cases' scores, and how many rows of each other case are grouped wrongly."""
     yield {"file": "statement-lines.csv", **score_lines(read_lines(folder / "statement-lines.csv"))}
@@ -170,7 +176,7 @@ def months(data: Path, _: Path) -> Iterator[Row]:
         yield {"file": f"Birmingham, {month}", "lines": len(descriptors), "grouped otherwise": float(differs.mean())}
 
 
-PARTS = {part.__name__: part for part in (lines, cases, wrapped, companies, months)}
+PARTS = {part.__name__: part for part in (lines, fresh, cases, wrapped, companies, months)}
 
 
 def main() -> None:

@@ -44,7 +44,7 @@ Explanation = dict[str, Any]
 def explain_descriptor(
     runner: Runner, resolution: Resolution, descriptor: str, mcc: str | None = None, among: Inputs | None = None
 ) -> Explanation:
-    """`among` holds the other rows of the run, since a name can only join one that is there."""
+    """Return how a descriptor gets its merchant. `among` holds the run's other rows, whose names it could join."""
     if not descriptor.strip():
         raise InputError("the descriptor is empty")
     asked = to_arrow([descriptor])
@@ -75,7 +75,7 @@ def explain_descriptor(
 def _decide(
     runner: Runner, resolution: Resolution, counts: Parts[pa.Table], descriptor: str
 ) -> tuple[Prepared, Parts[pa.Table]]:
-    """Return the answers, and the names that they were chosen among."""
+    """Return the names that the answers were chosen among, and the answers."""
     settings, rules = resolution.settings, resolution.rules
     if resolution.catalog is None:
         corpus = prepare(runner, distinct_descriptors(runner, counts), settings)
@@ -111,6 +111,7 @@ def _rules_behind(answer: dict[str, Any], rules: Sequence[Rule]) -> list[str]:
 
 
 def _brand(keyed: dict[str, Any], settings: Settings, traits: CorpusTraits) -> dict[str, str]:
+    """Return the brand that a descriptor names or possibly names, if any."""
     if keyed["match"] > Match.POSSIBLE:
         return {}
     brands = settings.brands(traits.countries)
@@ -120,6 +121,7 @@ def _brand(keyed: dict[str, Any], settings: Settings, traits: CorpusTraits) -> d
 
 
 def _candidates(runner: Runner, corpus: Prepared, settings: Settings, key: str) -> list[dict[str, Any]]:
+    """Return the names that a key was compared with, the likeliest first."""
     found = runner.fetch(runner.map(_compared_with, corpus.names, key, settings, corpus.traits, corpus.use))
     candidates = [candidate for part in found for candidate in part]
     return sorted(candidates, key=lambda candidate: (-candidate["probability"], candidate["name"]))[:CANDIDATES_SHOWN]
@@ -146,6 +148,7 @@ def _compared_with(
 
 
 def _why(answer: dict[str, Any], brand: dict[str, str], candidates: list[dict[str, Any]]) -> str:
+    """Return a sentence that says what decided an answer."""
     if answer["stage"] == "rule":
         return f"A rule decided ({answer['rule']}), and rules always win."
     if answer["merchant_type"] != MERCHANT:

@@ -14,6 +14,7 @@ from gpumatch.merchants.corpus.widths import mark_cut_names
 from gpumatch.merchants.reading.record import Reading
 from gpumatch.merchants.rows.counting import Descriptors
 from gpumatch.merchants.settings import Settings
+from gpumatch.merchants.words.compared import index_of
 from gpumatch.merchants.words.lexicon import Lexicon
 from gpumatch_kernels.merchants.brands import CHAIN, POSSIBLE
 from gpumatch_kernels.primitives import Array
@@ -47,7 +48,7 @@ def add_keys(descriptors: Descriptors, parts: Reading, settings: Settings, trait
     known, lexicon = settings.brands(traits.countries).on(device), Lexicon.of(settings.files)
     is_merchant = (parts.merchant_type == 0) & (parts.words.sizes() > 0)
     is_cut = mark_cut_names(descriptors, parts, traits.widths)
-    found, match = match_brands(parts, words, is_merchant, is_cut, known, traits.chains_on(device), lexicon)
+    found, match = match_brands(parts, words, is_merchant, is_cut, known, index_of(traits.chains, device), lexicon)
     names_brand, names_chain, own_keys = match < POSSIBLE, match == CHAIN, words.joined
     if names_chain.any():
         chains = words.text.take(np.where(names_chain, found, -1))

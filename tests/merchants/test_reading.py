@@ -20,6 +20,7 @@ from gpumatch.merchants.reading import tokens
 from gpumatch.merchants.reading.explaining import explain_reading
 from gpumatch.merchants.reading.reader import Reader
 from gpumatch.merchants.reading.record import TYPES, Reading
+from gpumatch.merchants.rows.counting import Descriptors, as_counts
 from gpumatch.merchants.words.compared import match_arrow_words
 from gpumatch.merchants.words.data_files import DataFiles
 from gpumatch_kernels.merchants.reading.tokens import TAG, TAG_NAMES
@@ -257,7 +258,7 @@ def test_what_is_learned_depends_on_no_order_or_partition(monkeypatch, sample):
     lines = sorted({*DESCRIPTORS, *(line for seed in range(3) for line in invented_statement(seed))})
     shuffled = random.Random(0).sample(lines, len(lines))
     whole, dealt = (
-        learn_wording(Runner(), Parts([pa.table({"descriptor": part}) for part in parts]), DataFiles())
+        learn_wording(Runner(), Parts([Descriptors.from_counts(as_counts(pa.array(p))) for p in parts]), DataFiles())
         for parts in ([lines], [shuffled[at::5] for at in range(5)])
     )
     assert whole == dealt != ()

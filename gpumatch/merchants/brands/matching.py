@@ -3,17 +3,13 @@
 from enum import IntEnum
 
 import numpy as np
-import pyarrow as pa
 
 from gpumatch.compute.arrays import take_or
-from gpumatch.compute.device import Device
 from gpumatch.compute.string_index import StringIndex
-from gpumatch.compute.text import STRING, Text
 from gpumatch.compute.words import Words
 from gpumatch.merchants.brands.known import KnownBrands
 from gpumatch.merchants.reading.record import Reading
-from gpumatch.merchants.words.compared import match_words
-from gpumatch.merchants.words.data_files import loaded_once
+from gpumatch.merchants.words.compared import index_of, match_words
 from gpumatch.merchants.words.lexicon import Lexicon
 from gpumatch_kernels.merchants import brands as kinds
 from gpumatch_kernels.merchants.find_brands import BrandEvidence, find_brands
@@ -82,12 +78,7 @@ def match_brands(
     found, matches = device.xp.empty(len(parts), np.int64), device.xp.empty(len(parts), np.int8)
     device.launch(find_brands, len(parts), evidence, known.buffers, found, matches)
     # SQ *ORANGE, LS ENTERPRISE: a shop with a small business's card reader is not the brand of that ordinary word.
-    is_small_shop = _small_shops_facilitators(device).find(parts.facilitator) >= 0
+    is_small_shop = index_of(SMALL_SHOPS_FACILITATORS, device).find(parts.facilitator) >= 0
     aliases = np.where(is_small_shop & (matches < kinds.CHAIN), found, -1)
     is_namesake = take_or(known.aliases.is_ambiguous, aliases, False)
     return np.where(is_namesake, -1, found), np.where(is_namesake, np.int8(kinds.NO_MATCH), matches)
-
-
-@loaded_once
-def _small_shops_facilitators(device: Device) -> StringIndex:
-    return StringIndex(Text.of(pa.array(SMALL_SHOPS_FACILITATORS, STRING), device))

@@ -1,4 +1,7 @@
-"""The table of known merchants: a user's list, the curated brands, and those from the Name Suggestion Index."""
+"""The table of known merchants: a user's list, the curated brands, and those from the Name Suggestion Index.
+
+`scripts/build_brands.py` and `scripts/build_logos.py` refresh the shipped tables.
+"""
 
 from dataclasses import dataclass
 from enum import IntEnum

@@ -2,38 +2,23 @@
 
 from dataclasses import dataclass
 
-import pyarrow as pa
-
-from gpumatch.compute.device import Device
 from gpumatch.compute.partitions import Parts, Runner
-from gpumatch.compute.string_index import StringIndex
-from gpumatch.compute.text import STRING, Text
 from gpumatch.merchants.corpus.chains import FEWEST_OUTLETS, learn_chains
 from gpumatch.merchants.corpus.countries import ENOUGH_BRANDS, learn_countries
 from gpumatch.merchants.corpus.widths import ENOUGH_NAMES, USUAL_WIDTHS, learn_widths
 from gpumatch.merchants.reading.record import LearnedWording, Reading
 from gpumatch.merchants.rows.counting import Descriptors
 from gpumatch.merchants.settings import Settings
-from gpumatch.merchants.words.data_files import loaded_once
 
 
 @dataclass(frozen=True)
 class CorpusTraits:
-    """It is small, and a catalog stores it as JSON."""
+    """What was learned from a corpus. It is small, and a catalog stores it as JSON."""
 
     countries: tuple[str, ...] = ()
     widths: tuple[int, ...] = USUAL_WIDTHS
     prefixes: LearnedWording = ()
     chains: tuple[str, ...] = ()
-
-    def chains_on(self, device: Device) -> StringIndex:
-        """Return the chains' names as an index on a device."""
-        return _index_of(self.chains, device)
-
-
-@loaded_once
-def _index_of(words: tuple[str, ...], device: Device) -> StringIndex:
-    return StringIndex(Text.of(pa.array(words, STRING), device))
 
 
 def learn_traits(

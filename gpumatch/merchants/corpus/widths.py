@@ -1,22 +1,20 @@
 """The widths at which a corpus's fields cut names off."""
 
-from functools import cache
-
 import numpy as np
-import pyarrow as pa
 
 from gpumatch.compute.arrays import group_sums
 from gpumatch.compute.partitions import Parts, Runner
-from gpumatch.compute.string_index import hash_strings
 from gpumatch.merchants.reading.record import Reading
 from gpumatch.merchants.rows.counting import Descriptors
+from gpumatch.merchants.words.compared import index_of
 from gpumatch_kernels.merchants.fields import measure_fields
+from gpumatch_kernels.merchants.reading.parts import PAYPAL_WIDTH
 from gpumatch_kernels.primitives import Array
 
 USUAL_WIDTHS = (22, 23, 25)
 SHORTEST_WIDTH, TOO_WIDE = 13, 64
 ENOUGH_NAMES = 200
-PAYPAL_WIDTH, ACH_WIDTH = 11, 16
+ACH_WIDTH = 16
 NARROWEST_FIELD = 18
 """A bank's own field for the name is at least this wide, but for that of an American direct debit."""
 FACILITATOR_WIDTH = len("SQ *")
@@ -43,16 +41,11 @@ def mark_cut_names(descriptors: Descriptors, parts: Reading, widths: tuple[int, 
     is_width[list(widths)] = True
     length = parts.name.lengths()
     by_field = parts.ends_field & parts.device.xp.asarray(is_width)[_field_lengths(descriptors)]
-    by_paypal = (hash_strings(parts.facilitator) == _paypal_hash()) & (length == PAYPAL_WIDTH)
+    by_paypal = (index_of(("PayPal",), parts.device).find(parts.facilitator) == 0) & (length == PAYPAL_WIDTH)
     by_bank = parts.from_statement & (length + FACILITATOR_WIDTH * parts.has_facilitator >= NARROWEST_FIELD)
     by_bank |= parts.from_statement & (length == ACH_WIDTH)
     is_cut: Array = by_field | by_paypal | by_bank
     return is_cut
-
-
-@cache
-def _paypal_hash() -> int:
-    return int(hash_strings(pa.array(["PayPal"]))[0])
 
 
 def _count_lengths(descriptors: Descriptors, parts: Reading) -> Array:

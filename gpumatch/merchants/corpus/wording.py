@@ -6,13 +6,12 @@ nothing depends on the order of the rows or on which of them share a partition.
 
 import re
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from gpumatch.compute.arrays import starts_run
 from gpumatch.compute.device import Device
-from gpumatch.compute.partitions import Parts, Runner, by_text, column_of
+from gpumatch.compute.partitions import Parts, Runner, by_text
 from gpumatch.compute.records import Columns
 from gpumatch.compute.string_index import distinct_strings, hash_strings
 from gpumatch.compute.text import Text
@@ -20,6 +19,7 @@ from gpumatch.merchants.reading.reader import ENDS_IN_TOWNS, FIELD_START, STYLE,
 from gpumatch.merchants.reading.record import LearnedWording
 from gpumatch.merchants.reading.spelling import as_lines
 from gpumatch.merchants.reading.tokens import GRAIN, in_batches
+from gpumatch.merchants.rows.counting import Descriptors
 from gpumatch.merchants.words.data_files import DataFiles
 from gpumatch_kernels.merchants.reading import tokens as t
 from gpumatch_kernels.merchants.reading.learning import (
@@ -40,7 +40,7 @@ MOST_WORDS = 1000
 LARGE_PRIME = (1 << 31) - 1
 COMMONNESS = {t.REPEATED: (2, 0.1), t.FREQUENT: (4, 0.25), t.PERVASIVE: (4, 0.6)}
 """How many of the corpus's names a word must be around, and what share of them."""
-CERTAIN = 6, 0.5
+CERTAIN_NAMES, CERTAIN_SHARE = 6, 0.5
 """So many names, and such a share of them, make a word wording whatever they are."""
 FEWEST_KNOWN, LEAST_KNOWN_SHARE = 3, 0.2
 """A rarer word is wording if so many of the names after it are plainly names. It takes twice the share where only a
@@ -56,11 +56,6 @@ CONSONANTS = re.compile("(?!WWW)[B-DF-HJ-NP-TV-XZ]+")
 
 
 @dataclass(frozen=True, eq=False)
-class _Sampled(Columns):
-    descriptor: Text
-
-
-@dataclass(frozen=True, eq=False)
 class _Mentions(Columns):
     """A row for each word of each line. `WordNotes` describes the columns."""
 
@@ -73,8 +68,8 @@ class _Mentions(Columns):
     sign: Array
 
 
-def learn_wording(runner: Runner, descriptors: Parts[Any], files: DataFiles) -> LearnedWording:
-    """Return what some distinct descriptors show of their wording. Each partition has a column `descriptor`."""
+def learn_wording(runner: Runner, descriptors: Parts[Descriptors], files: DataFiles) -> LearnedWording:
+    """Return what some distinct descriptors show of their wording."""
     count = runner.count_rows(descriptors)
     if count < 2:
         return ()
@@ -90,18 +85,17 @@ def wording_of(descriptors: Text, files: DataFiles) -> LearnedWording:
     return (*of_words, *_glued_prefixes(lines, descriptors.device), *_about_lines(lines, of_words))
 
 
-def _sampled(rows: Any, share: float) -> _Sampled:
-    descriptors = Text.of(column_of(rows, "descriptor"), getattr(rows, "device", Text.device))
-    if share < 1:
-        descriptors = descriptors.take(np.flatnonzero(hash_strings(descriptors, seed=1) < int(share * 2**63)))
-    return _Sampled(descriptors, device=descriptors.device)
+def _sampled(rows: Descriptors, share: float) -> Descriptors:
+    """Return about a share of some descriptors, chosen by their hashes."""
+    return rows if share >= 1 else rows.take(np.flatnonzero(hash_strings(rows.descriptor, seed=1) < int(share * 2**63)))
 
 
-def _wording_of_sample(sample: _Sampled, files: DataFiles) -> LearnedWording:
+def _wording_of_sample(sample: Descriptors, files: DataFiles) -> LearnedWording:
     return wording_of(sample.descriptor, files)
 
 
 def _take_notes(lines: Text, files: DataFiles) -> tuple[LineNotes, _Mentions]:
+    """Return what each line of a batch shows, and each of its words that could be learned."""
     device, xp = lines.device, lines.device.xp
     tokens = Reader.of(files).split(lines)
     line, positions = tokens.positions()
@@ -116,6 +110,7 @@ def _take_notes(lines: Text, files: DataFiles) -> tuple[LineNotes, _Mentions]:
 
 
 def _about_words(mentions: _Mentions, lines: LineNotes) -> list[tuple[str, str, str]]:
+    """Return the words that are wording, a facilitator or merely common, each with its level."""
     if not len(mentions):
         return []
     rows, word = distinct_strings(mentions.word)
@@ -145,13 +140,11 @@ def _about_words(mentions: _Mentions, lines: LineNotes) -> list[tuple[str, str, 
     levels = np.zeros(size, np.int64, like=word)
     for level, (fewest, least_share) in COMMONNESS.items():
         levels[(names >= fewest) & (shares >= least_share) & has_signs & ~is_starred] = level
-    is_wording = is_evident | ((names >= CERTAIN[0]) & (shares >= CERTAIN[1]) & has_signs)
-    before_others = count_distinct(
-        mentions.evidence_apart | mentions.evidence, (mentions.evidence_apart | mentions.evidence) != 0
-    )
-    is_wording |= (count_distinct(mentions.name, mentions.use != NEVER) >= CERTAIN[1] * all_names) & (
-        before_others > FEWEST_KNOWN
-    )
+    is_wording = is_evident | ((names >= CERTAIN_NAMES) & (shares >= CERTAIN_SHARE) & has_signs)
+    # Even a brand or a trade is wording if it comes before other known names in most lines, as a bank's own name may.
+    any_evidence = mentions.evidence_apart | mentions.evidence
+    is_in_most_lines = _count_distinct(word, mentions.name, size) >= CERTAIN_SHARE * all_names
+    is_wording |= is_in_most_lines & (count_distinct(any_evidence, any_evidence != 0) > FEWEST_KNOWN)
     levels = np.where(is_wording, np.where(is_starred, t.IS_FACILITATOR, t.IS_WORDING), levels)
 
     found = np.flatnonzero(levels)

@@ -1,4 +1,7 @@
-"""The model that tells a category from the words of a name. `scripts/train_categories.py` fits it."""
+"""The model that tells a category from the words of a name. `scripts/train_categories.py` fits it.
+
+It knows some 6,000 model-written words in about 25 languages, even where they are cut short or glued together.
+"""
 
 from dataclasses import dataclass
 

@@ -4,17 +4,15 @@ import string
 from dataclasses import dataclass
 
 import numpy as np
-import pyarrow as pa
 
 from gpumatch.compute.arrays import best_in_group
-from gpumatch.compute.device import Device
 from gpumatch.compute.partitions import Parts, Runner, by_text
 from gpumatch.compute.records import Columns
 from gpumatch.compute.string_index import StringIndex, distinct_strings, hash_strings
-from gpumatch.compute.text import STRING, Text
+from gpumatch.compute.text import Text
 from gpumatch.merchants.corpus.widths import NARROWEST_FIELD
 from gpumatch.merchants.enrichment.subjects import Subjects
-from gpumatch.merchants.words.data_files import loaded_once
+from gpumatch.merchants.words.compared import index_of
 from gpumatch_kernels.primitives import Array
 
 CUT_ENDINGS = (".CO", ".OR", ".NE", ".GO", ".AC", ".ED")
@@ -36,7 +34,7 @@ class Domains(Columns):
         device = merchant_ids.device
         here = self.to(device)
         lower_case = Text(here.domain.offsets, here.domain.data | np.uint8(LOWER_CASE), device)  # digits keep theirs
-        pieces = Text.concatenate([_scheme(device), lower_case])
+        pieces = Text.concatenate([index_of(("https://",), device).text(), lower_case])
         rows = device.xp.zeros(2 * len(here), np.int64)
         rows[1::2] = device.xp.arange(1, len(here) + 1)
         in_turn = pieces.take(rows)
@@ -54,6 +52,7 @@ def spelled_domains(runner: Runner, subjects: Parts[Subjects]) -> Parts[Domains]
 
 
 def _whole_domains(subjects: Subjects) -> Domains:
+    """Return the best domain that each of a partition's merchants spells out whole."""
     rows = np.flatnonzero((subjects.domain.sizes() > len(".CO")) & (subjects.merchant_id.sizes() > 0))
     found = Domains(subjects.merchant_id, subjects.domain, device=subjects.device).take(rows)
     if not len(found):
@@ -67,7 +66,7 @@ def _is_whole(domains: Text, may_be_cut: Array) -> Array:
     data, stops = domains.data, domains.offsets[1:]
     is_plain = domains.first_bytes(_IS_FORBIDDEN)[:, 1] < 0
     has_ending = (data[stops - 1] != DOT) & (data[stops - 2] != DOT)
-    ends_oddly = _cut_endings(domains.device).find_spans(data, stops - len(".CO"), stops) >= 0
+    ends_oddly = index_of(CUT_ENDINGS, domains.device).find_spans(data, stops - len(".CO"), stops) >= 0
     is_whole: Array = is_plain & has_ending & ~(ends_oddly & may_be_cut)
     return is_whole
 
@@ -81,13 +80,3 @@ def _longest(domains: Domains) -> Domains:
 def _distinct_merchants(subjects: Subjects) -> Domains:
     firsts, _ = distinct_strings(subjects.merchant_id)
     return Domains(subjects.merchant_id, subjects.domain, device=subjects.device).take(firsts)
-
-
-@loaded_once
-def _scheme(device: Device) -> Text:
-    return Text.of(pa.array(["https://"], STRING), device)
-
-
-@loaded_once
-def _cut_endings(device: Device) -> StringIndex:
-    return StringIndex(Text.of(pa.array(CUT_ENDINGS, STRING), device))

@@ -2,13 +2,11 @@
 
 import string
 from collections.abc import Iterable
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from pyarrow import csv
 
 from gpumatch.compute.arrays import to_numpy
 from gpumatch.compute.folding import fold
@@ -16,8 +14,9 @@ from gpumatch.compute.string_index import StringIndex
 from gpumatch.compute.text import STRING, Text, as_strings
 from gpumatch.compute.words import Words
 from gpumatch.errors import InputError
+from gpumatch.merchants.brands.table import BrandSource, MerchantList, load_brands
 from gpumatch.merchants.words.compared import Abbreviations
-from gpumatch.merchants.words.data_files import SHIPPED, DataFiles
+from gpumatch.merchants.words.data_files import DataFiles
 from gpumatch.merchants.words.lexicon import Lexicon
 from gpumatch.merchants.words.saved import saved_between_runs
 from gpumatch.names.normalizer import legal_forms
@@ -72,8 +71,8 @@ class _VocabularyBuilder:
             self._add(files.columns(f"{name}.txt")[0], flag)
         self._add([part for (ending,) in files.rows("endings.txt") for part in ending.split(".")], t.IS_WEB_ENDING)
         self._add_towns(files.columns("towns.txt")[0])
-        self._add(_brand_spellings("brands.csv"), t.IS_BRAND | t.IS_CURATED)
-        self._add(_brand_spellings("brands_nsi.csv"), t.IS_BRAND)
+        self._add(_brand_spellings(BrandSource.CURATED), t.IS_BRAND | t.IS_CURATED)
+        self._add(_brand_spellings(BrandSource.INDEX), t.IS_BRAND)
         self._add_suffixes(files, lexicon)
         prefixes, facilitators = self._add_prefixes(files)
         wording, kinds_of_wording = self._add_wording(files)
@@ -163,7 +162,6 @@ def _fold_key(character: str) -> str:
     return fold(character) if is_folded and len(fold(character).encode()) <= 2 else character
 
 
-@cache
 def _spellings() -> Array:
     """Return what each code point folds to, as `VocabularyBuffers.spellings` holds it."""
     spellings = np.zeros(FOLDED_CODES[-1].stop, np.int32)
@@ -174,7 +172,6 @@ def _spellings() -> Array:
     return spellings
 
 
-@cache
 def _byte_classes() -> Array:
     classes = np.where(np.arange(256) < 0x80, t.SIGN, t.LETTER).astype(np.uint8)
     for mark, characters in _MARKS.items():
@@ -182,10 +179,9 @@ def _byte_classes() -> Array:
     return classes
 
 
-def _brand_spellings(file: str) -> pa.Array:
-    """Return the names and aliases in a table of brands that are ASCII and more than one letter."""
-    columns = dict.fromkeys(["name", "aliases", "leading", "anywhere"], STRING)
-    options = csv.ConvertOptions(column_types=columns, include_columns=list(columns))
-    table = csv.read_csv(SHIPPED / file, convert_options=options)
-    spellings = pc.split_pattern(pa.concat_arrays([as_strings(column) for column in table.columns]), "|").flatten()
+def _brand_spellings(source: BrandSource) -> pa.Array:
+    """Return the names and aliases in one shipped table of brands that are ASCII and more than one letter."""
+    table = load_brands(MerchantList()).filter(pc.field("source") == source.value)
+    columns = [as_strings(table[column]) for column in ("name", "aliases", "leading", "anywhere")]
+    spellings = pc.split_pattern(pa.concat_arrays(columns), "|").flatten()
     return spellings.filter(to_numpy(pc.string_is_ascii(spellings)) & (to_numpy(pc.binary_length(spellings)) > 1))

@@ -1,11 +1,11 @@
 """Names as they are compared."""
 
-from functools import cache
+from functools import lru_cache
 from typing import NamedTuple
 
 import pyarrow as pa
 
-from gpumatch.compute.device import CPU, Device
+from gpumatch.compute.device import Device
 from gpumatch.compute.folding import fold
 from gpumatch.compute.string_index import StringIndex
 from gpumatch.compute.text import STRING, Text
@@ -26,7 +26,8 @@ def match_words(names: Text, abbreviations: Abbreviations | None = None) -> Text
 
     Only names that start alike are compared, so a first word among `abbreviations` is spelled out: NATL as NATIONAL.
     """
-    short_words = abbreviations or _no_abbreviations(names.device)
+    none = index_of((), names.device).buffers
+    short_words = abbreviations or (none, TextBuffers(none.offsets, none.data))
     return Text.written_by(write_compared, len(names), names.device, names.translate(fold).buffers, *short_words)
 
 
@@ -35,7 +36,7 @@ def match_arrow_words(names: pa.Array) -> pa.Array:
     return match_words(Text.of(names)).to_arrow()
 
 
-@cache
-def _no_abbreviations(device: Device) -> Abbreviations:
-    none = Abbreviations(StringIndex().buffers, Text.of(pa.array([], STRING)).buffers)
-    return device.take_from(CPU, none)  # type: ignore[no-any-return]
+@lru_cache(32)
+def index_of(words: tuple[str, ...], device: Device) -> StringIndex:
+    """Return an index of some fixed words on a device. It is built once."""
+    return StringIndex(Text.of(pa.array(words, STRING), device))
