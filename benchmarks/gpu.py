@@ -48,7 +48,7 @@ DENSE_CELLS = 1 << 28
 
 def vectorize(names: pa.Array, device: Device) -> Vectors:
     ngrams = Ngrams.of(Text.of(names, device).translate(fold))
-    vectors = ngrams.weigh(ngrams.vocabulary())
+    vectors = ngrams.weigh(ngrams.vocabulary(), len(ngrams.kinds))
     device.to_host(vectors.entries[:1])  # a launch returns before its work is done, and a copy waits for it
     return vectors
 

@@ -11,7 +11,7 @@ from gpumatch.compute.arrays import group_minimums, group_sums, to_numpy
 from gpumatch.compute.columns import as_names, check_names
 from gpumatch.compute.device import Device
 from gpumatch.compute.folding import fold
-from gpumatch.compute.partitions import Runner, by_text
+from gpumatch.compute.partitions import Parts, Runner, by_text
 from gpumatch.compute.records import Columns
 from gpumatch.compute.string_index import distinct_strings, hash_strings
 from gpumatch.compute.text import Text
@@ -86,23 +86,30 @@ A table of `Spellings` also has `input_row` and `copies`.
 """
 
 
-def read_folded(table: pa.Table, first_row: int, device: Device) -> NamePartition:
-    """Return a partition whose names are only folded."""
+def read_normalized(table: pa.Table, first_row: int, device: Device, only_folds: bool = False) -> NamePartition:
+    """Return a partition of normalized names, or only of folded ones. Only rows with one spelling are copies."""
+    xp, written = device.xp, _checked(table["name"], device)
+    blocks = xp.zeros(len(table), np.int64)
+    input_rows, copies = xp.arange(len(table)) + first_row, xp.ones(len(table), np.int64)
+    if "block" in table.column_names:
+        blocks = hash_strings(_checked(table["block"], device).translate(_in_capitals))
+    if "copies" in table.column_names:
+        input_rows, copies = (xp.asarray(to_numpy(table[column])) for column in ("input_row", "copies"))
 
-    def as_they_are(keys: Text) -> tuple[NormalNames, Array]:
-        forms, asides = (device.xp.zeros(len(keys), dtype) for dtype in (np.int16, np.int64))
-        return NormalNames(keys, forms, asides, device=device), keys.sizes()
+    spelling_rows, spellings = distinct_with(written, blocks)
+    keys = _only(written, spelling_rows)
+    keys = _respelt(keys, fold) if only_folds else _respelt(repaired(keys), spell)
+    firsts, numbers = distinct_with(keys, blocks[spelling_rows])
+    keys, firsts, numbers = _only(keys, firsts), spelling_rows[firsts], numbers[spellings]
 
-    return _read(table, first_row, device, lambda names: _respelt(names, fold), as_they_are)
-
-
-def read_normalized(table: pa.Table, first_row: int, device: Device) -> NamePartition:
-    """Return a partition of normalized names, in which only rows with one spelling are copies."""
-
-    def normalized(keys: Text) -> tuple[NormalNames, Array]:
-        return company_normalizer().rewrite(keys), hash_strings(_respelt(keys, fold))
-
-    return _read(table, first_row, device, lambda names: _respelt(repaired(names), spell), normalized)
+    rows, blocks = firsts + first_row, blocks[firsts]
+    normal = _as_they_are(keys) if only_folds else company_normalizer().rewrite(keys)
+    hashes = hash_strings(keys if only_folds else _respelt(keys, fold))
+    return NamePartition(
+        NameRows(written, numbers, device=device),
+        DistinctNames(rows, normal, blocks, keys.sizes(), hashes, input_rows[firsts], device=device),
+        NameKeys(keys, blocks, rows, rows, group_sums(numbers, copies, len(keys)), device=device),
+    )
 
 
 def read_merged(table: pa.Table, first_row: int, device: Device) -> NamePartition:
@@ -126,6 +133,11 @@ def find_originals(runner: Runner, parts: Numbered[NamePartition]) -> Numbered[N
     together = runner.shuffle(runner.map(getattr, parts.parts, "keys"), by_text("key"), width)
     found = runner.shuffle(runner.map(_with_originals, together), parts.home_of("row"), width)
     return parts.holding(runner.map(_updated, parts.parts, found))
+
+
+def count_originals(runner: Runner, parts: Parts[NamePartition]) -> int:
+    """Return how many distinct names there are, without the blank one."""
+    return sum(runner.fetch(runner.map(lambda part: int(np.count_nonzero(part.is_original)), parts)))
 
 
 def read_names(runner: Runner, tables: Numbered[pa.Table], read: Reading) -> Numbered[NamePartition]:
@@ -156,31 +168,9 @@ def _marked(names: DistinctNames, marks: Array) -> DistinctNames:
     return names if marks.all() else names.take(np.flatnonzero(marks))
 
 
-def _read(
-    table: pa.Table,
-    first_row: int,
-    device: Device,
-    key_of: Callable[[Text], Text],
-    describe: Callable[[Text], tuple[NormalNames, Array]],
-) -> NamePartition:
-    """Return a table's names, of which those with one key are copies. `describe` gives their words and spellings."""
-    xp, written = device.xp, _checked(table["name"], device)
-    blocks = xp.zeros(len(table), np.int64)
-    input_rows, copies = xp.arange(len(table)) + first_row, xp.ones(len(table), np.int64)
-    if "block" in table.column_names:
-        blocks = hash_strings(_checked(table["block"], device).translate(_in_capitals))
-    if "copies" in table.column_names:
-        input_rows, copies = (xp.asarray(to_numpy(table[column])) for column in ("input_row", "copies"))
-    spelling_rows, spellings = distinct_with(written, blocks)
-    keys = key_of(_only(written, spelling_rows))
-    firsts, numbers = distinct_with(keys, blocks[spelling_rows])
-    keys, firsts, numbers = _only(keys, firsts), spelling_rows[firsts], numbers[spellings]
-    rows, blocks, (normal, hashes) = firsts + first_row, blocks[firsts], describe(keys)
-    return NamePartition(
-        NameRows(written, numbers, device=device),
-        DistinctNames(rows, normal, blocks, keys.sizes(), hashes, input_rows[firsts], device=device),
-        NameKeys(keys, blocks, rows, rows, group_sums(numbers, copies, len(keys)), device=device),
-    )
+def _as_they_are(keys: Text) -> NormalNames:
+    forms, asides = (keys.device.xp.zeros(len(keys), dtype) for dtype in (np.int16, np.int64))
+    return NormalNames(keys, forms, asides, device=keys.device)
 
 
 def _only(text: Text, firsts: Array) -> Text:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -11,7 +12,7 @@ from gpumatch.compute.arrays import count_values, lengths_of, offsets_of, place_
 from gpumatch.compute.partitions import Parts, Runner
 from gpumatch.compute.records import Columns
 from gpumatch.compute.text import Text
-from gpumatch.names.distinct import NamePartition, NameRows, read_folded, read_names, read_normalized
+from gpumatch.names.distinct import NamePartition, NameRows, read_names, read_normalized
 from gpumatch.names.numbered import Numbered, distinct_rows, pick_by_owner
 from gpumatch.names.reranking import reranked
 from gpumatch.names.similar import most_similar
@@ -97,7 +98,7 @@ def match_names(
 
     def read(columns: Parts[pa.ChunkedArray]) -> Numbered[NamePartition]:
         tables = Numbered.of(runner, runner.map(_as_table, columns)).evened(runner, None)
-        return read_names(runner, tables, read_normalized if rerank else read_folded)
+        return read_names(runner, tables, partial(read_normalized, only_folds=not rerank))
 
     with runner.stage("count"):
         queries = read(left)

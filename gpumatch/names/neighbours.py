@@ -10,6 +10,7 @@ from gpumatch.compute.records import Columns
 from gpumatch.compute.words import Words
 from gpumatch.names.distinct import DistinctNames
 from gpumatch.names.word_counts import RegisterWords, word_kinds
+from gpumatch.search.nearest import ScoredPairs
 from gpumatch_kernels.names import neighbours
 from gpumatch_kernels.names.neighbours import CLOSEST, ROW_BITS, ROW_MASK, PostedNames, PostingBuffers, Window
 from gpumatch_kernels.primitives import Array
@@ -27,17 +28,12 @@ def order_by(*columns: Array) -> Array:
     return order
 
 
-@dataclass(frozen=True, eq=False)
-class Candidates(Columns):
-    """Pairs of names, each known by its first row, in the order of the queries."""
-
-    query: Array
-    row: Array
-    closeness: Array
+class Candidates(ScoredPairs):
+    """Pairs of names, each known by its first row, in the order of the queries. The score is their closeness."""
 
     def closest(self, k: int) -> "Candidates":
         """Return each query's `k` closest distinct candidates, closest first, from pairs in any order."""
-        distance = 2 * CLOSEST - self.closeness
+        distance = 2 * CLOSEST - self.score
         order = order_by(self.query, self.row, distance)
         order = order[starts_run(self.query[order], self.row[order])]
         order = order[order_by(self.query[order], distance[order])]
@@ -45,8 +41,8 @@ class Candidates(Columns):
 
     def near_the_closest(self, margin: int) -> "Candidates":
         """Return those that are within a margin of their query's closest, which must come first."""
-        closest = self.closeness[self.device.xp.arange(len(self)) - place_in_run(self.query)]
-        return self.take(np.flatnonzero(self.closeness >= closest - margin))
+        closest = self.score[self.device.xp.arange(len(self)) - place_in_run(self.query)]
+        return self.take(np.flatnonzero(self.score >= closest - margin))
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,7 +7,7 @@ import numpy as np
 
 from gpumatch.compute.partitions import Parts, Runner
 from gpumatch.compute.words import Words
-from gpumatch.names.distinct import DistinctNames, NamePartition, pick_names
+from gpumatch.names.distinct import DistinctNames, NamePartition, count_originals, pick_names
 from gpumatch.names.neighbours import Candidates, Postings
 from gpumatch.names.numbered import Numbered
 from gpumatch.names.word_counts import RegisterWords, SlotCounts, count_slots, slots_for
@@ -24,8 +24,7 @@ class Register:
     @cached_property
     def words(self) -> RegisterWords:
         """How often the names use each word."""
-        runner, parts = self.runner, self.names.parts
-        size = sum(runner.fetch(runner.map(_count_originals, parts)))
+        runner, size = self.runner, count_originals(self.runner, self.names.parts)
         rounds = (runner.map(_count_words, some.parts, slots_for(size)) for some in self.names.rounds(runner.threads))
         counts = (slots.to(runner.device_here).count for some in rounds for slots in runner.fetch(some))
         return RegisterWords(size, SlotCounts(reduce(np.add, counts), device=runner.device_here))
@@ -50,10 +49,6 @@ class Register:
     def names_in(self, candidates: Parts[Candidates]) -> Parts[DistinctNames]:
         """Return the distinct names that each partition of candidates points to, in the order of their rows."""
         return self.names.take(self.runner, candidates, "row", pick_names)
-
-
-def _count_originals(part: NamePartition) -> int:
-    return int(np.count_nonzero(part.is_original))
 
 
 def _count_words(part: NamePartition, slots: int) -> SlotCounts:

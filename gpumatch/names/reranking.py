@@ -24,15 +24,12 @@ from gpumatch_kernels.primitives import Array
 ALIKE = 0.8
 """Names that are alike score above this, and others below it."""
 MARGIN = 0.01
+FEWEST_RERANKED = 13
+"""How many of a query's nearest names by cosine are scored, even to find its one best."""
 NEIGHBOURS = Window(reach=8, k=12, least=CLOSEST * 7 // 10, skips_itself=0, skips_apart=1, least_share=40)
 """The neighbours add names that are alike but far apart by cosine, as X AG and X Aktiengesellschaft are."""
 WIDER = NEIGHBOURS._replace(least=CLOSEST * 4 // 10, least_share=0)
 """In a small register few names are this close by chance."""
-
-
-def candidates_for(k: int) -> int:
-    """Return how many of a query's nearest names are re-ranked to find its best `k`."""
-    return max(k + 2, 13)
 
 
 def scores_of(chances: Array, verdicts: Array) -> Array:
@@ -48,7 +45,7 @@ def reranked(
     """Return each left name's `k` best right names that score at least the threshold."""
     register, queries = Register(runner, right), left.holding(runner.map(NamePartition.queries, left.parts))
     candidates = register.neighbours(queries, NEIGHBOURS if register.words.size > SMALL_REGISTER else WIDER)
-    similar = most_similar(runner, left, right, candidates_for(k), min(threshold, ALIKE))
+    similar = most_similar(runner, left, right, max(k + 2, FEWEST_RERANKED), min(threshold, ALIKE))
     candidates = runner.map(_united, similar, candidates)
     found = register.names_in(candidates)
     return runner.map(_score, queries.parts, found, candidates, register.words, left is right, k, threshold)

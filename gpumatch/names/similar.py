@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from gpumatch.compute.device import Advance
-from gpumatch.compute.partitions import Parts, Runner
+from gpumatch.compute.partitions import Parts, Runner, total_by
 from gpumatch.compute.text import Text
-from gpumatch.names.distinct import NamePartition, find_originals
+from gpumatch.names.distinct import NamePartition, count_originals, find_originals
 from gpumatch.names.numbered import Numbered
 from gpumatch.search.nearest import ScoredPairs, top_k
 from gpumatch.search.tfidf import Ngrams, Vocabulary
@@ -29,14 +29,16 @@ def most_similar(
     A name is known by its first row. The two sides may be the same. Trigrams are weighed by the names of both.
     """
     index_ngrams = runner.map(_ngrams, right.parts, True)
-    counts = runner.fetch(runner.map(_vocabulary, right.parts, index_ngrams))
-    is_mirror = left is right and len(left.parts) == 1
+    counts = runner.fetch(runner.map(Ngrams.vocabulary, index_ngrams))
+    is_mirror, names = left is right and len(left.parts) == 1, count_originals(runner, right.parts)
     query_ngrams = index_ngrams if is_mirror else runner.map(_ngrams, left.parts, False)
     if left is not right:
-        counts += runner.fetch(runner.map(_vocabulary, _only_new(runner, left, right), query_ngrams, True))
-    vocabulary = Vocabulary.merge(counts)
-    index = runner.map(_weighed, right.parts, index_ngrams, vocabulary)
-    queries = index if is_mirror else runner.map(_weighed, left.parts, query_ngrams, vocabulary)
+        new = _only_new(runner, left, right)
+        counts += runner.fetch(runner.map(_vocabulary, new, query_ngrams))
+        names += count_originals(runner, new)
+    vocabulary = total_by(Vocabulary.concatenate(counts), "codes")
+    index = runner.map(_weighed, right.parts, index_ngrams, vocabulary, names)
+    queries = index if is_mirror else runner.map(_weighed, left.parts, query_ngrams, vocabulary, names)
     del index_ngrams, query_ngrams
     advance, nearest = runner.advance_by(1 / (len(queries) * len(index))), None
     for shard in index.each(len(queries)):
@@ -53,12 +55,9 @@ def _ngrams(part: NamePartition, only_originals: bool) -> Ngrams:
     return Ngrams.of(words)
 
 
-def _vocabulary(part: NamePartition, ngrams: Ngrams, has_every_name: bool = False) -> Vocabulary:
+def _vocabulary(part: NamePartition, of_every_name: Ngrams) -> Vocabulary:
     """Return the counts over a partition's original names."""
-    originals = int(np.count_nonzero(part.is_original))
-    if has_every_name and originals < len(part.names):
-        ngrams = _ngrams(part, True)
-    return replace(ngrams.vocabulary(), names=originals)
+    return (of_every_name if part.is_original.all() else _ngrams(part, True)).vocabulary()
 
 
 def _only_new(runner: Runner, left: Numbered[NamePartition], right: Numbered[NamePartition]) -> Parts[NamePartition]:
@@ -73,8 +72,8 @@ def _shifted(part: NamePartition, rows: int) -> NamePartition:
     return replace(part, keys=replace(part.keys, row=part.keys.row + rows))
 
 
-def _weighed(part: NamePartition, ngrams: Ngrams, vocabulary: Vocabulary) -> _Searchable:
-    return _Searchable(ngrams.weigh(vocabulary), part.names.row)
+def _weighed(part: NamePartition, ngrams: Ngrams, vocabulary: Vocabulary, names: int) -> _Searchable:
+    return _Searchable(ngrams.weigh(vocabulary, names), part.names.row)
 
 
 def _search(

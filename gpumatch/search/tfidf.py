@@ -4,13 +4,13 @@ A name is padded with a space at each end. A trigram weighs its count times `1 +
 the `N` distinct names on both sides hold it.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from gpumatch.compute.arrays import count_values, group_sums, offsets_of, take_or
-from gpumatch.compute.device import CPU, Device
+from gpumatch.compute.arrays import count_values, offsets_of, take_or
+from gpumatch.compute.device import Device
+from gpumatch.compute.records import Columns
 from gpumatch.compute.text import Text
 from gpumatch.search.vectors import Vectors, number_rarest_first
 from gpumatch_kernels.primitives import Array
@@ -20,30 +20,12 @@ IDF_STEPS = 1 << 14
 """IDFs are whole numbers of these steps."""
 
 
-@dataclass(frozen=True)
-class Vocabulary:
-    """In how many of some distinct names each n-gram occurs."""
+@dataclass(frozen=True, eq=False)
+class Vocabulary(Columns):
+    """In how many of some distinct names each n-gram occurs, in the order of the codes."""
 
     codes: Array
-    """Sorted."""
     frequencies: Array
-    names: int
-    device: Device = CPU
-
-    @staticmethod
-    def merge(parts: Sequence["Vocabulary"]) -> "Vocabulary":
-        """Return the counts over all the parts' names."""
-        if len(parts) == 1:
-            return parts[0]
-        device = parts[0].device
-        codes, groups = device.factorize(np.concatenate([part.codes for part in parts]))
-        frequencies = group_sums(groups, np.concatenate([part.frequencies for part in parts]), len(codes))
-        return Vocabulary(codes, frequencies, sum(part.names for part in parts), device)
-
-    def to(self, device: Device) -> "Vocabulary":
-        """Return the vocabulary on a device. It is copied only if it is on another."""
-        codes, frequencies = (device.take_from(self.device, part) for part in (self.codes, self.frequencies))
-        return Vocabulary(codes, frequencies, self.names, device)
 
 
 @dataclass(frozen=True)
@@ -73,17 +55,17 @@ class Ngrams:
         """Return in how many of the strings each n-gram occurs."""
         first = int(len(self.codes) and self.codes[0] == REPEAT)  # it sorts before every n-gram
         frequencies = count_values(self.ngrams, len(self.codes))
-        return Vocabulary(self.codes[first:], frequencies[first:], len(self.kinds), self.device)
+        return Vocabulary(self.codes[first:], frequencies[first:], device=self.device)
 
-    def weigh(self, vocabulary: Vocabulary) -> Vectors:
-        """Return unit TF-IDF vectors. The vocabulary must have every n-gram of the strings."""
+    def weigh(self, vocabulary: Vocabulary, names: int) -> Vectors:
+        """Return unit TF-IDF vectors. The vocabulary is of so many names, and has every n-gram of these."""
         device, xp = self.device, self.device.xp
         vocabulary = vocabulary.to(device)
-        numbers, first_common = number_rarest_first(vocabulary.frequencies, vocabulary.names)
+        numbers, first_common = number_rarest_first(vocabulary.frequencies, names)
         found = np.searchsorted(vocabulary.codes, self.codes, side="right") - 1  # REPEAT sorts first, and gets -1
         features = take_or(numbers, found, REPEAT)
         frequencies = take_or(vocabulary.frequencies, found, 0)
-        idfs = np.rint((np.log((1 + vocabulary.names) / (1 + frequencies)) + 1) * IDF_STEPS).astype(np.int64)
+        idfs = np.rint((np.log((1 + names) / (1 + frequencies)) + 1) * IDF_STEPS).astype(np.int64)
 
         offsets = offsets_of(self.kinds)
         entries = xp.empty(int(offsets[-1]), np.int64)

@@ -31,7 +31,7 @@ ITEMS_PER_LAUNCH, ITEMS_PER_KERNEL = 100, 300
 def exercise(device):
     """Return results for which every kernel that runs on a GPU is launched."""
     ngrams = Ngrams.of(Text.of(pa.array(NAMES[:12]), device))
-    vectors = ngrams.weigh(ngrams.vocabulary())
+    vectors = ngrams.weigh(ngrams.vocabulary(), len(ngrams.kinds))
     every_row = device.xp.asarray(np.tile(np.arange(12), (12, 1)))
     with patch.object(brute_force, "nearest", return_value=(None, every_row)):
         slots, _ = brute_force.fill_slots(vectors, vectors, 2, np.float32(0.1))

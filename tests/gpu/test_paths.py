@@ -41,7 +41,7 @@ def cards(tmp_path_factory):
 
 def self_join(names, device, k, threshold):
     ngrams = Ngrams.of(Text.of(pa.array(names), device))
-    vectors = ngrams.weigh(ngrams.vocabulary())
+    vectors = ngrams.weigh(ngrams.vocabulary(), len(ngrams.kinds))
     return search.top_k(vectors, vectors, k, threshold).to_arrow().to_pydict()
 
 
@@ -87,7 +87,7 @@ def test_workers_on_gpus_agree(real_gpu, cards, tmp_path):
 
 def test_only_queries_with_ties_past_their_candidates_are_searched_again(stand_in):
     ngrams = Ngrams.of(Text.of(pa.array([*TIED, "ALPHA", "ALPHAS", "OMEGA"]), stand_in))
-    vectors = ngrams.weigh(ngrams.vocabulary())
+    vectors = ngrams.weigh(ngrams.vocabulary(), len(ngrams.kinds))
     _, unsure = brute_force.fill_slots(vectors, vectors, 2, np.float32(0.05))
     assert unsure.tolist() == list(range(len(TIED)))
 
