@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from gpumatch.exports.amount_columns import Amounts
 from gpumatch.exports.currency_columns import currency_column
 from gpumatch.exports.sample import Sample
-from gpumatch.exports.vocabulary import currency_in
+from gpumatch.exports.vocabulary import currency_code, currency_in
 from gpumatch.files.amounts import currency_marks
 from gpumatch.files.columns import is_text
 
@@ -24,11 +24,9 @@ class Currencies:
     """The one symbol that the first amounts have, which then goes for the amounts without one."""
 
     def read(self, rows: pa.Table, amounts: Amounts) -> pa.Array:
-        """Return each row's currency in capitals, or null. The result is dictionary-encoded."""
+        """Return each row's currency, or null. The result is dictionary-encoded."""
         if self.column:
-            cells = rows[self.column].cast(pa.string()).combine_chunks().dictionary_encode()
-            codes = pc.utf8_upper(pc.replace_substring_regex(cells.dictionary, r"[\s\pZ]", ""))
-            return pc.if_else(pc.equal(codes, ""), None, codes).dictionary_encode().take(cells.indices)
+            return _as_codes(rows[self.column].cast(pa.string()))
         codes, found = list(map(currency_in, amounts.names)), []
         for cells, code in zip(rows.select(amounts.names).columns, codes, strict=True):
             if code and len(codes) > 1:
@@ -38,12 +36,21 @@ class Currencies:
         default = pa.scalar(next(filter(None, codes), self.usual_mark), pa.string())
         if not found:
             return pa.repeat(default, 1).dictionary_encode().take(np.zeros(len(rows), np.int32))
-        return pa.chunked_array([pc.coalesce(*found, default)]).combine_chunks().dictionary_encode()
+        return _as_codes(pa.chunked_array([pc.coalesce(*found, default)]))
+
+    def in_sample(self, sample: Sample, amounts: Amounts) -> set[str]:
+        """Return the currencies of the first rows."""
+        return set(self.read(sample.rows, amounts).cast(pa.string()).unique().drop_null().to_pylist())
 
     def only_one(self, sample: Sample, amounts: Amounts) -> str | None:
         """Return the sample's currency, if it has just one."""
-        found = self.read(sample.rows, amounts).cast(pa.string()).unique().drop_null().to_pylist()
-        return found[0] if len(found) == 1 else None
+        return found.pop() if len(found := self.in_sample(sample, amounts)) == 1 else None
+
+
+def _as_codes(texts: pa.ChunkedArray) -> pa.Array:
+    cells = texts.combine_chunks().dictionary_encode()
+    codes = pa.array(map(currency_code, cells.dictionary.to_pylist()), pa.string())
+    return codes.dictionary_encode().take(cells.indices)
 
 
 def mark_by_currency(sample: Sample, amounts: Amounts, currencies: Currencies) -> str | None:

@@ -11,9 +11,8 @@ from gpumatch.exports.vocabulary import header_terms
 from gpumatch.files import CellError
 from gpumatch.files.dates import DAY_FIRST, INSTANT, MONTH_FIRST, DateReader, instants_or_null, is_typed, share_of_dates
 
-MONTH_FIRST_CURRENCIES = {"USD"}
-EITHER_CURRENCIES = {"CAD", "PHP", "$", None}
-"""The countries of all other currencies put the day first."""
+ORDER_BY_CURRENCY = {"USD": MONTH_FIRST} | dict.fromkeys(["CAD", "PHP", "$", None])
+"""None stands for either order. The countries of all other currencies put the day first."""
 
 
 def date_columns(sample: Sample, has_format: bool = False) -> list[str]:
@@ -75,9 +74,12 @@ def likely_order(sample: Sample, column: str, descriptors: list[str], currency: 
         in_one_month = [order for order, days in readings.items() if max(days) - min(days) < 12]
         if len(in_one_month) == 1 and len(set(descriptors)) >= max(3, 0.6 * len(set(readings[DAY_FIRST]))):
             return in_one_month[0]
-    if currency in EITHER_CURRENCIES:
-        return None
-    return MONTH_FIRST if currency in MONTH_FIRST_CURRENCIES else DAY_FIRST
+    return ORDER_BY_CURRENCY.get(currency, DAY_FIRST)
+
+
+def fits_currency(order: str | None, currency: str) -> bool:
+    """Tell whether the countries of a currency may write their dates in this order."""
+    return order is None or ORDER_BY_CURRENCY.get(currency, DAY_FIRST) in (order, None)
 
 
 def _dated(sample: Sample, column: str) -> pa.ChunkedArray:

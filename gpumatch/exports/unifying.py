@@ -15,7 +15,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gpumatch.errors import InputError
-from gpumatch.exports.dates import shown_order
+from gpumatch.exports.dates import fits_currency, shown_order
 from gpumatch.exports.descriptors import DescriptorColumns
 from gpumatch.exports.directions import IN, direction_of
 from gpumatch.exports.export import ROLES, Choices, Export
@@ -35,6 +35,7 @@ MOST_JUDGED_FILES = 24
 LARGEST_JUDGED_FILE = 200_000
 CLEAR_LEAN = 3
 """The evidence that it takes for a file to have another sign than the files with the same header."""
+DOLLARS = {"$", "USD", "CAD", "AUD", "NZD", "SGD", "HKD", "MXN", "ARS", "CLP", "COP"}
 ByFile = dict[str, dict[int, Derived]]
 """For each unified column, how each file gives it."""
 _SETTLED_BY = {
@@ -169,13 +170,15 @@ def _money(layouts: list[_Layout]) -> ByFile:
     marks = {money.decimal for _, money in paid} - {None}
     if len(ways) == 1 and len(marks) <= 1 and not min(leans, default=0) < 0 < max(leans, default=0):
         return {}
+    stated = [money.currencies.in_sample(layout.export.sample, money.amounts) for layout, money in paid]
     spend, currencies = [], []
-    for layout, money in paid:
+    for (layout, money), own in zip(paid, stated, strict=True):
         export = layout.export
         money = replace(money, sign=money.sign or sign_of_purchases(_votes(export), export.sample.name))
         needed = [*export.descriptors.columns, *money.columns]
         spend.append(Derived(needed, pa.float64(), partial(_spend, money, export.descriptors)))
-        currencies.append(Derived(money.columns, pa.string(), partial(_currencies, money)))
+        assumed = _assumed_currency(export, own, set().union(*stated))
+        currencies.append(Derived(money.columns, pa.string(), partial(_currencies, money, assumed)))
     having = [layout for layout, _ in paid]
     return {"unified_spend": _for_each_file(having, spend), "unified_currency": _for_each_file(having, currencies)}
 
@@ -185,8 +188,20 @@ def _spend(money: Money, descriptors: DescriptorColumns, rows: pa.Table) -> pa.A
     return pa.array(amounts + 0.0, mask=np.isnan(amounts) | money.are_void(rows))
 
 
-def _currencies(money: Money, rows: pa.Table) -> pa.Array:
-    return money.currencies.read(rows, money.amounts).cast(pa.string())
+def _assumed_currency(export: Export, own: set[str], stated: set[str]) -> str | None:
+    """Return the one currency that the other files state, for a file that states none or only writes $."""
+    currency, *rivals = stated - {"$"} or {"$"}
+    if rivals or own == stated or own - {"$"} or (own and currency not in DOLLARS):
+        return None
+    if not fits_currency(shown_order(export.sample, [export.date] if export.date else []), currency):
+        return None
+    logger.warning("%s names no currency, and was taken to be in %s like the others", export.sample.name, currency)
+    return currency
+
+
+def _currencies(money: Money, assumed: str | None, rows: pa.Table) -> pa.Array:
+    found = money.currencies.read(rows, money.amounts).cast(pa.string())
+    return pc.if_else(pc.is_in(found, pa.array(["$", None])), assumed, found) if assumed else found
 
 
 def _votes(export: Export) -> Votes:

@@ -195,3 +195,22 @@ def test_card_headings_and_summaries_between_the_rows_are_set_aside(shell):  # n
     shell.write("in.csv", "Date,Details,Amount", *rows)
     shell.succeeds("standardize in.csv -o out.csv")
     assert cells(insights.tables("out.csv")["totals"], "transactions net") == [(1, 12.5)]
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "currencies"),
+    [
+        ("04/14/2026,LIDL,-10.00,USD", "04/15/2026,LIDL,5.00", ["USD"]),
+        ("04/14/2026,LIDL,-10.00,usd.", "04/15/2026,LIDL,$5.00", ["USD"]),
+        ("14/04/2026,LIDL,-10.00,GBP", "15/04/2026,LIDL,£5.00", ["GBP"]),
+        ("14/04/2026,LIDL,-10.00,EUR", "04/15/2026,LIDL,5.00", ["EUR", None]),
+        ("14/04/2026,LIDL,-10.00,EUR", "15/04/2026,LIDL,$5.00", ["$", "EUR"]),
+    ],
+)
+def test_files_share_a_currency_unless_something_speaks_against_it(tmp_path, first, second, currencies):
+    (tmp_path / "a.csv").write_text(f"Date,Description,Amount,Currency\n{first}\n", "utf-8")
+    (tmp_path / "b.csv").write_text(f"Date,Description,Debit,Credit\n{second},\n", "utf-8")
+    with open_inputs([tmp_path]) as inputs:
+        open_export(inputs, Choices(), needs_money=True)
+        found = {rows["unified_currency"][0].as_py() for piece in inputs.pieces for rows in piece.batches()}
+    assert found == set(currencies)
