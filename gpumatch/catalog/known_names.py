@@ -21,7 +21,7 @@ from gpumatch_kernels.grouping.spellings import PREFIX
 START = 100
 """How many characters of a key the catalog indexes."""
 NEARBY = REACH
-"""How many names on each side of its own, in sorted order, one descriptor is matched against. A batch sees all."""
+"""How many names on each side of its own, in sorted order, a new name is sure to be matched against."""
 _TEXTS, _CODES = ("key", "name", "words"), ("mcc_low", "mcc_high")
 _FIGURES = ("descriptors", "has_number", "has_facilitator", "is_domain", "is_cut")
 _NAMES = tables.finished(tables.names, *_TEXTS, *_FIGURES, *_CODES, "merchant_id", "is_brand", "confidence")
@@ -29,7 +29,7 @@ _name, _ruling = tables.names.c, tables.rulings.c
 _MOST, _KEY = sa.bindparam("most", 0, sa.Integer), sa.bindparam("key", "", sa.Text)
 _IN_BLOCK = _NAMES.where(_name.block == sa.bindparam("block", 0, sa.BigInteger))
 _IN_BLOCKS = bulk.Query(lambda among: _NAMES.where(among(_name.block)))
-_SOME_IN_BLOCKS = bulk.Query(lambda among: _NAMES.where(among(_name.block)).limit(_MOST))
+_ONE_PAST = bulk.Query(lambda among: sa.select(_name.block).where(among(_name.block)).limit(1).offset(_MOST))
 _BEFORE = bulk.Query(lambda _: _IN_BLOCK.where(_name.start < _KEY).order_by(_name.start.desc()).limit(_MOST))
 _AFTER = bulk.Query(lambda _: _IN_BLOCK.where(_name.start >= _KEY).order_by(_name.start).limit(_MOST))
 _STARTING = bulk.Query(lambda among: _IN_BLOCK.where(among(_name.start)))
@@ -37,16 +37,15 @@ _MOVES = sa.select(_ruling.digest, _ruling.merchant_id).where(_ruling.action == 
 _MOVES_OF = bulk.Query(lambda among: _MOVES.where(among(_ruling.digest)).order_by(_ruling.id.desc()))
 
 
-def in_blocks(connection: sa.Connection, keys: Text) -> pa.Table:
-    """Return every stored row that some keys could be compared with."""
-    return _IN_BLOCKS.read(connection, np.unique(prefix_hashes(keys)))
-
-
 def nearby(connection: sa.Connection, keys: Text) -> pa.Table:
-    """Return `in_blocks` or, if those are large, each key's neighbours and the names that it starts with."""
-    most, blocks = 2 * NEARBY * len(keys), prefix_hashes(keys)
-    if len(rows := _SOME_IN_BLOCKS.read(connection, list(set(blocks.tolist())), most=most + 1)) <= most:
-        return rows
+    """Return the stored rows of some keys' blocks or, if those are large, each key's neighbours and starts.
+
+    So the work grows with the number of keys, and not with the catalog.
+    """
+    blocks = prefix_hashes(keys)
+    distinct = sorted(set(blocks.tolist()))
+    if not _ONE_PAST.rows(connection, distinct, most=2 * NEARBY * len(keys)):
+        return _IN_BLOCKS.read(connection, distinct)
     found = []
     for key, block in zip(_starts(keys.to_arrow()).to_pylist(), blocks.tolist(), strict=True):
         before, after = (side.read(connection, block=block, key=key, most=NEARBY) for side in (_BEFORE, _AFTER))

@@ -6,7 +6,7 @@ from typing import Any
 import pyarrow as pa
 import sqlalchemy as sa
 
-from gpumatch.catalog import known_names, staging, stored
+from gpumatch.catalog import staging, stored
 from gpumatch.catalog.database import Catalog
 from gpumatch.catalog.matching import Matched, decide_among_known, match, with_known_names
 from gpumatch.catalog.rulings import all_rulings
@@ -45,7 +45,7 @@ class LiveMatcher:
         """Return the descriptors as if they were new, with the known names that they would be matched against."""
         with self.catalog.reading() as connection:
             corpus = self._prepare(connection, count_descriptors([as_counts(to_arrow(descriptors))]))
-            return with_known_names(Runner(), connection, corpus, self.settings, known_names.nearby)[0]
+            return with_known_names(Runner(), connection, corpus, self.settings)[0]
 
     def _in_order(self, counts: pa.Table, remember: bool) -> pa.Table:
         answers = self._answers(count_descriptors([counts]), remember)
@@ -59,7 +59,7 @@ class LiveMatcher:
                 known = with_places(known, self.settings, self._weights(connection).traits.prefixes, CPU)
             if not len(new):
                 return known
-            arguments = Runner(), connection, self._prepare(connection, new), self.settings, known_names.nearby
+            arguments = Runner(), connection, self._prepare(connection, new), self.settings
             if remember:
                 found = (matched := match(*arguments)).answers
             else:

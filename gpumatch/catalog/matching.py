@@ -1,6 +1,5 @@
 """Matching new descriptors against known names, for a batch and for a single one alike."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from typing import Any
@@ -17,7 +16,6 @@ from gpumatch.compute.arrow import equal, with_columns
 from gpumatch.compute.device import CPU
 from gpumatch.compute.partitions import Parts, Runner, by_text, split
 from gpumatch.compute.string_index import hash_strings
-from gpumatch.compute.text import Text
 from gpumatch.merchants.answers.merchants import UNKNOWN
 from gpumatch.merchants.answers.table import answer_table
 from gpumatch.merchants.grouping.blocks import into_blocks, out_of_blocks
@@ -27,8 +25,6 @@ from gpumatch.merchants.rows.counting import DESCRIPTORS_PER_PARTITION
 from gpumatch.merchants.rules.matching import name_ids
 from gpumatch.merchants.settings import Settings
 from gpumatch_kernels.primitives import Array
-
-NameReader = Callable[[sa.Connection, Text], pa.Table]
 
 
 @dataclass(frozen=True)
@@ -85,11 +81,11 @@ def _members(answers: pa.Table, digests: Array) -> pa.Table:
 
 
 def with_known_names(
-    runner: Runner, connection: sa.Connection, corpus: Prepared, settings: Settings, read: NameReader
+    runner: Runner, connection: sa.Connection, corpus: Prepared, settings: Settings
 ) -> tuple[Prepared, Names, pa.Table]:
-    """Return the corpus with the known names that `read` finds, its own names, and each known key's first row."""
+    """Return the corpus with the known names that are near it, its own names, and each known key's first row."""
     new = out_of_blocks(runner.gather(corpus.names).to(CPU))
-    if not len(rows := read(connection, new.key)):
+    if not len(rows := known_names.nearby(connection, new.key)):
         return corpus, new, rows
     firsts, brands = stored.earliest(rows, "key"), settings.brands(corpus.traits.countries).on(CPU)
     together = Names.concatenate([new, known_names.as_names(connection, rows, firsts, brands)])
@@ -99,18 +95,18 @@ def with_known_names(
 
 
 def decide_among_known(
-    runner: Runner, connection: sa.Connection, corpus: Prepared, settings: Settings, read: NameReader
+    runner: Runner, connection: sa.Connection, corpus: Prepared, settings: Settings
 ) -> tuple[pa.Table, Names]:
     """Return the answers of a corpus's descriptors among the names that the catalog knows, and its own names."""
     with runner.stage("catalog"):
-        together, new, firsts = with_known_names(runner, connection, corpus, settings, read)
+        together, new, firsts = with_known_names(runner, connection, corpus, settings)
     decided = runner.gather(runner.map(answer_table, decide(runner, together, settings)))
     return _as_first_stored(decided, firsts) if len(firsts) else decided, new
 
 
-def match(runner: Runner, connection: sa.Connection, corpus: Prepared, settings: Settings, read: NameReader) -> Matched:
+def match(runner: Runner, connection: sa.Connection, corpus: Prepared, settings: Settings) -> Matched:
     """Return the answers of `decide_among_known`, with the rows that they add to the catalog."""
-    decided, new = decide_among_known(runner, connection, corpus, settings, read)
+    decided, new = decide_among_known(runner, connection, corpus, settings)
     with runner.stage("catalog"):
         answers = stored.as_answers(decided)
         named = answers.select(["merchant_id", "merchant_name"]).drop_null()

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import sqlalchemy as sa
 
-from gpumatch.catalog import corrections, known_names, proposals, stored, tables
+from gpumatch.catalog import corrections, proposals, stored, tables
 from gpumatch.catalog.matching import Matched, match
 from gpumatch.catalog.weights import GROWTH, Weights, fingerprint_of, load_weights
 from gpumatch.compute.partitions import Parts, Runner, by_text, concatenate, split
@@ -30,17 +30,17 @@ def match_batch(
         if not len(new):
             return Matched.nothing(), None
         corpus = prepare_as_before(runner, _as_descriptors(runner, new), settings, weights.traits, weights.use)
-        return match(runner, connection, corpus, settings, known_names.in_blocks), None
+        return match(runner, connection, corpus, settings), None
 
     old = stored.answers_where(connection) if held else stored.NO_ANSWERS
     everything = prepare(runner, _as_descriptors(runner, concatenate([new, old.select(COUNTS.names)])), settings)
     weights = Weights(everything.traits, everything.use, total, fingerprint)
     if not held:
-        return match(runner, connection, everything, settings, known_names.in_blocks), weights
+        return match(runner, connection, everything, settings), weights
     old = old.select(corrections.COMPARED)
     keyed = runner.map(_counted, everything.keyed)
     corpus = Prepared(keyed, collapse(runner, keyed, settings, weights.traits), weights.traits, weights.use)
-    matched = match(runner, connection, corpus, settings, known_names.in_blocks)
+    matched = match(runner, connection, corpus, settings)
     from_scratch = runner.map(answer_table, decide(runner, everything, settings))
     fresh = runner.gather(runner.map(pa.Table.select, from_scratch, corrections.COMPARED))
     return _with_hindsight(matched, old, fresh), weights

@@ -194,6 +194,7 @@ def test_a_single_descriptor_reads_only_its_neighbours_in_a_large_block(catalog,
     ids, live = run(catalog, [*LUNA, *crowd]).ids, LiveMatcher(catalog)
     assert Runner().count_rows(live.corpus([VARIANT]).names) <= 8
     assert live.resolve([VARIANT])["merchant_id"].to_pylist() == [ids[LUNA[0]]]
+    assert run(catalog, [VARIANT]).ids == {VARIANT: ids[LUNA[0]]}
 
 
 def test_a_remembered_descriptor_is_known_at_once(catalog):
