@@ -15,7 +15,7 @@ from gpumatch.places.intake import take_snapshots
 from gpumatch.places.ledger import Ledger
 from gpumatch.places.matching import load_model
 from gpumatch.places.pipeline import Pipeline, links_of, places_schema
-from gpumatch.places.record_store import MemoryRecordStore
+from gpumatch.places.record_store import LocalRecordStore
 from gpumatch.places.results import plain
 from gpumatch.places.row_numbers import by_content, with_row_numbers
 from gpumatch.places.rulings import PlaceRulings, read_rulings
@@ -54,14 +54,14 @@ def resolve(
         load_config(config), distinct_sources, load_model(None if model is None else os.fspath(model))
     )
     decided = PlaceRulings() if rulings is None else read_rulings("the rulings", as_table(rulings))
-    runner, store = Runner(), MemoryRecordStore()
+    runner, store = Runner(), LocalRecordStore()
 
     intake = take_snapshots(Ledger(), store, SourceReader(settings.config), feeds)
     settings.config.warn_of_strays(intake.ledger.sources, intake.ledger.fields.names)
     decided = by_content(decided, intake, store, read_last_links=lambda: None)
     schema = places_schema(intake.ledger)
     merged = [schema.empty_table()]
-    pipeline = Pipeline(runner, settings, decided, store, MemoryRecordStore(), merged.append)
+    pipeline = Pipeline(runner, settings, decided, store, LocalRecordStore(), merged.append)
     ledger = pipeline.run(intake, decided, stale=None).ledger
     links = links_of(ledger, with_row_numbers(ledger.records, intake))
     return Resolved(links, conformed(pa.concat_tables(merged), plain(schema)), review_of(ledger, decided))

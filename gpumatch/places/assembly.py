@@ -20,7 +20,7 @@ CELLS_AT_ONCE = 24_000_000
 MOST_ROWS_AT_ONCE = 200_000
 
 Batch = tuple[pa.Table, pa.Table]
-"""Ledger entries and their cells."""
+"""A batch holds some ledger entries and their cells."""
 
 
 def rows_at_once(ledger: Ledger) -> int:
@@ -43,16 +43,14 @@ def merged_places(merger: Merger, batches: Iterable[Batch], buckets: int, scratc
 
     def deal(batch: Batch) -> tuple[pa.Table, list[Block]]:
         records, cells = batch
-        # The fields get a prefix, since one may have the name of a column of the ledger.
-        columns = records.select(MERGED_FROM).columns + cells.columns
-        rows = pa.table(columns, [*MERGED_FROM, *(f"_{name}" for name in cells.column_names)])
+        # A field may have the name of a column of the ledger, so the two are told apart by position.
+        rows = pa.table(records.select(MERGED_FROM).columns + cells.columns, [*MERGED_FROM, *cells.column_names])
         targets = np.where(to_numpy(records["is_alone"]), buckets, to_numpy(records["place"]) % buckets)
         *together, alone = split(rows, lambda _: targets, buckets + 1)
         return merger.pass_through(*apart(alone)), [scratch.pack(piece) for piece in together]
 
     def apart(rows: pa.Table) -> Batch:
-        cells = rows.select(range(entries, rows.num_columns))
-        return rows.select(range(entries)), cells.rename_columns([name[1:] for name in cells.column_names])
+        return rows.select(range(entries)), rows.select(range(entries, rows.num_columns))
 
     def merge(pieces: list[Block]) -> pa.Table:
         return merger.merge(*apart(pa.concat_tables(map(unpacked, pieces)).combine_chunks()))

@@ -43,7 +43,7 @@ class FieldConfig:
     trust: Mapping[str, float] = field(default_factory=dict)
     rules: list[str] = field(default_factory=lambda: list(RULES))
     separator: str | None = None
-    """Makes a list of a text cell."""
+    """A text cell is split into a list at this separator."""
 
 
 @dataclass(frozen=True)

@@ -19,9 +19,9 @@ class Feed:
     """The rows of one file or table."""
 
     origin: str
-    """What messages call it."""
+    """Messages call the feed by this name."""
     source: str
-    """Its rows' source, unless a column gives that."""
+    """This is its rows' source, unless a column gives that."""
     schema: pa.Schema
     batches: Iterable[pa.Table]
 

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gpumatch.compute.arrays import best_in_group, starts_run, take_or, to_numpy
-from gpumatch.compute.arrow import EMPTY, edited
+from gpumatch.compute.arrow import EMPTY, take_or_null
 from gpumatch.compute.folding import fold
 from gpumatch.compute.ids import ALPHABET, spell_ids
 from gpumatch.compute.text import STRING, Text
@@ -98,14 +98,13 @@ def followed(places: Array, retired: pa.Table) -> Array:
 def slugs_of(places: Array, names: pa.Array, cities: pa.Array, known: pa.Table) -> pa.Array:
     """Return each place's slug, which never changes. It ends in the id's digits, so that no two places share one."""
     texts = pc.binary_join_element_wise(names.fill_null(""), cities.fill_null(""), " ")
-    words = Text.of(texts).translate(fold)
+    words = Text.of(texts).translate(_in_small_letters)
     words.data[words.data == ord(" ")] = ord("-")
-    stems = pc.ascii_rtrim(_lowered(pc.utf8_slice_codeunits(words.to_arrow(), 0, LONGEST_SLUG)), "-")
+    stems = pc.ascii_rtrim(pc.utf8_slice_codeunits(words.to_arrow(), 0, LONGEST_SLUG), "-")
     slugs = pc.ascii_ltrim(pc.binary_join_element_wise(stems, spelled(places, "-").cast(STRING), EMPTY), "-")
     known = rows_among(known, "place", places)
-    at = positions_in(places, known["place"])
-    return pc.coalesce(whole(known["slug"]).take(pa.array(at, mask=at < 0)), slugs)
+    return pc.coalesce(take_or_null(whole(known["slug"]), positions_in(places, known["place"])), slugs)
 
 
-def _lowered(texts: pa.Array) -> pa.Array:
-    return edited(pc.ascii_lower(texts), to_numpy(pc.invert(pc.string_is_ascii(texts))), pc.utf8_lower)
+def _in_small_letters(character: str) -> str:
+    return fold(character).lower()

@@ -22,14 +22,14 @@ from gpumatch.places.matching.columns import RecordPairs
 from gpumatch.places.record_ids import occurrences
 from gpumatch.places.rulings import Pair, PlaceRulings, Reference, keys_of, pair_of
 from gpumatch.places.tables import among, positions_in, rows_among
-from gpumatch_kernels.places.addresses import NO_HOUSE
+from gpumatch_kernels.places.houses import NO_HOUSE
 from gpumatch_kernels.primitives import Array
 
 _SITE = ("name_code", "house", "street_code", "lat", "lon")
 EQUAL_IN = (("record", *_SITE), ("source", "digest"), ("source", *_SITE, "branch_code", "phone_code", "postcode_code"))
 """Two records are one if they are equal in all of one of these sets of columns. The sets are tried in order."""
 SAME_SPOT = 50
-"""In metres."""
+"""Two points within so many metres count as one site."""
 
 
 @dataclass(frozen=True)
@@ -63,8 +63,10 @@ def trace(intake: Intake, normalized: pa.Table, model: Trees) -> Lineage:
     is_lost[predecessors[~is_changed]] = False
     leaving, coming = np.flatnonzero(is_lost), np.flatnonzero(is_changed)
     if len(leaving) and len(coming):
-        stored = rows_among(intake.ledger.normalized, "record", earlier["record"])
-        old, new = _compared(earlier.take(leaving), stored), _compared(arrivals.take(coming), normalized.take(coming))
+        old, new = earlier.take(leaving), arrivals.take(coming)
+        stored = rows_among(intake.ledger.normalized, "record", old["record"]).select(COMPARED)
+        old = with_columns(stored.take(positions_in(old["record"], stored["record"])), digest=old["digest"])
+        new = with_columns(normalized.select(COMPARED).take(coming), digest=new["digest"])
         found, is_sure = _pair(old, new, model)
         predecessors[coming] = take_or(leaving, found, -1)
         is_lost[predecessors[coming[is_sure]]] = False
@@ -139,12 +141,6 @@ def _strangers(intake: Intake, normalized: pa.Table, returning: Array) -> Array:
     new = normalized.take(positions_in(old["record"], normalized["record"]))
     strangers: Array = to_numpy(old["record"])[~_could_be_edits(old.select(COMPARED), new.select(COMPARED))]
     return strangers
-
-
-def _compared(entries: pa.Table, normalized: pa.Table) -> pa.Table:
-    """Return each entry's normalized fields, with its digest."""
-    fields = normalized.select(COMPARED).take(positions_in(entries["record"], normalized["record"]))
-    return with_columns(fields, digest=entries["digest"])
 
 
 def _pair(old: pa.Table, new: pa.Table, model: Trees) -> tuple[Array, Array]:

@@ -1,4 +1,8 @@
-"""One record for each place: every field's value, with the record that gave it and the rule that chose it."""
+"""One record for each place: every field's value, with the record that gave it and the rule that chose it.
+
+`provenance` lists `{source, id, rule, fields}`, where null `fields` means all of them. Both coordinates come from one
+record, and only a place's first 200 records vote.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -22,7 +26,7 @@ from gpumatch_kernels.primitives import Array
 CRITERIA = ("accepted", "super", "trust", "vote", "newer", "newer")
 """The first `newer` goes by the field `updated`, and the second by when a record last changed."""
 RULE_NAMES = ("tie", "agreed", "only", *CRITERIA[:-1], "united")
-"""In the order of the kernel's reasons, which start at -3."""
+"""These are in the order of the kernel's reasons, which start at -3."""
 ONLY, NEWER, UNITED = map(RULE_NAMES.index, ("only", "newer", "united"))
 FOLDED_FIELDS = ("name", "address", "city", "postcode", "phone", "website")
 """Their votes ignore case, accents, spaces and punctuation."""
@@ -147,10 +151,8 @@ class _SortedRecords:
     def _without_placeholders(self, votes: Array, column: pa.Array) -> Array:
         """Return the votes without those for N/A and the like, in the places that have a real value."""
         if is_text(column.type):
-            sizes, is_placeholder = (
-                to_numpy(pc.binary_length(column).fill_null(0))[self.order],
-                np.zeros(len(votes), bool),
-            )
+            sizes = to_numpy(pc.binary_length(column).fill_null(0))[self.order]
+            is_placeholder = np.zeros(len(votes), bool)
             is_disputed = votes != group_maximums(self._owners, votes, len(self.starts), 0)[self._owners]
             rows = np.flatnonzero(self._in_place_with(is_disputed & (votes != 0)) & (sizes <= LONGEST_PLACEHOLDER))
             is_placeholder[rows] = _are_placeholders(column.take(self.order[rows]))

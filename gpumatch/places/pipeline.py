@@ -28,13 +28,13 @@ from gpumatch.places.tables import among, as_text, conformed, positions_in, rows
 from gpumatch_kernels.primitives import Array
 
 Keep = Callable[[str, pa.Table], object]
-"""Is told the changes to one of the ledger's tables. It may be told of a table more than once."""
+"""A keeper is told the changes to one of the ledger's tables. It may be told of a table more than once."""
 
 
 @dataclass(frozen=True)
 class Outcome:
     ledger: Ledger
-    """With its records and doubts brought up to date."""
+    """Its records and doubts have been brought up to date."""
     merged: pa.Table
     """The records of the places that were merged."""
     retired: Array
@@ -51,7 +51,7 @@ class Pipeline:
     store: RecordStore
     scratch: RecordStore
     write: Callable[[pa.Table], object] | None = None
-    """Is given the merged places, a table at a time."""
+    """This is given the merged places, a table at a time."""
     keep: Keep | None = None
 
     def run(self, intake: Intake, recent: PlaceRulings, stale: Array | None) -> Outcome:

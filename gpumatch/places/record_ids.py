@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gpumatch.compute.arrays import place_in_run, stable_order
+from gpumatch.compute.arrays import extended, place_in_run, stable_order
 from gpumatch.compute.arrow import matches
 from gpumatch.compute.string_index import StringIndex, hash_strings
 from gpumatch.places.digests import row_digests
@@ -20,7 +20,10 @@ LOCATING_FIELDS = ("postcode", "phone", "lat", "lon")
 
 
 def record_keys(sources: Any, ids: Any) -> Array:
-    """Return a number for each record that is the same in every run."""
+    """Return a number for each record that is the same in every run.
+
+    It is a 63-bit hash. Among 21 million records, two collide about once in 40,000 data sets.
+    """
     return hash_strings(pc.binary_join_element_wise(sources.cast(pa.string()), ids.cast(pa.string()), "\x1f"))
 
 
@@ -49,7 +52,8 @@ class OccurrenceCounter:
         self._strings, self._counts = StringIndex(), np.zeros(0, np.int64)
 
     def count(self, strings: pa.Array) -> pa.Array:
-        found = self._strings.add(strings)
-        before = np.pad(self._counts, (0, len(self._strings) - len(self._counts)))
-        self._counts = before + np.bincount(found, minlength=len(before))
-        return pa.array(before[found] + occurrences(found) + 1).cast(pa.string())
+        known, found = len(self._strings), self._strings.add(strings)
+        self._counts = extended(self._counts, known, np.zeros(len(self._strings) - known, np.int64))
+        numbers = self._counts[found] + occurrences(found) + 1
+        np.add.at(self._counts, found, 1)
+        return pa.array(numbers).cast(pa.string())

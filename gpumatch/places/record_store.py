@@ -1,6 +1,6 @@
 """Records are kept in a store, in blocks, so that their many columns are never all in memory."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol, TypeAlias
@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from gpumatch.compute.arrays import starts_run, to_numpy
 from gpumatch.compute.threads import in_threads
+from gpumatch.files.columns import key
 from gpumatch.files.output import writing
 from gpumatch.places.tables import conformed
 from gpumatch_kernels.primitives import Array
@@ -17,10 +18,10 @@ from gpumatch_kernels.primitives import Array
 BLOCK_ROWS = 1 << 13
 """A record's position is its block's number times this, plus its row."""
 BYTES_IN_MEMORY = 1 << 28
-"""A file store keeps this much in memory before it writes anything."""
+"""A store with a file keeps this much in memory before it writes anything."""
 
 Block: TypeAlias = pa.Table | pa.Buffer
-"""Some records as they are, or `packed`."""
+"""A block holds some records, as they are or `packed`."""
 
 
 class RecordStore(Protocol):
@@ -34,37 +35,25 @@ class RecordStore(Protocol):
 
 
 @dataclass
-class MemoryRecordStore:
-    blocks: list[Block] = field(default_factory=list)
+class LocalRecordStore:
+    """Holds blocks in memory and, given a `path`, moves on to that file when they grow large."""
 
-    def pack(self, table: pa.Table) -> Block:
-        return table
-
-    def put(self, block: Block) -> int:
-        self.blocks.append(block)
-        return len(self.blocks) - 1
-
-    def get(self, number: int) -> Block:
-        return self.blocks[number]
-
-
-@dataclass
-class FileRecordStore:
-    path: Path
-    name: str
-    """What an error calls it."""
+    path: Path | None = None
+    name: str = ""
+    """Errors call the file by this name."""
     blocks: list[pa.Table | tuple[int, int]] = field(default_factory=list)
-    """Each block, or else its start and size in the file."""
+    """This has each block, or else its start and size in the file."""
     bytes_held: int = 0
 
     def pack(self, table: pa.Table) -> Block:
-        return table if self.bytes_held < BYTES_IN_MEMORY else packed(table)
+        return table if self.path is None or self.bytes_held < BYTES_IN_MEMORY else packed(table)
 
     def put(self, block: Block) -> int:
         if isinstance(block, pa.Table):
             self.bytes_held += block.nbytes
             self.blocks.append(block)
         else:
+            assert self.path is not None
             with writing(self.name), self.path.open("ab") as file:
                 self.blocks.append((file.tell(), len(block)))
                 file.write(block)
@@ -87,27 +76,27 @@ def packed(table: pa.Table) -> pa.Buffer:
     return sink.getvalue()
 
 
-def unpacked(block: Block, columns: Sequence[str] | None = None) -> pa.Table:
-    """Return a block's records, with all of their columns or at least those that are asked for."""
+def unpacked(block: Block, columns: Collection[str] | None = None) -> pa.Table:
+    """Return a block's records, with all of their columns or at least those whose `key` is asked for."""
     if isinstance(block, pa.Table):
         return block
     wanted = None
     if columns is not None:
-        wanted = [at for at, name in enumerate(pa.ipc.open_file(block).schema.names) if name in columns]
+        wanted = [at for at, name in enumerate(pa.ipc.open_file(block).schema.names) if key(name) in columns]
     options = pa.ipc.IpcReadOptions(included_fields=wanted, use_threads=False)
     return pa.ipc.open_file(block, options=options).read_all()
 
 
 def fetch(
-    store: RecordStore, records: pa.Table, schema: pa.Schema, rows_at_once: int, *, is_narrow: bool = False
+    store: RecordStore, records: pa.Table, schema: pa.Schema, rows_at_once: int
 ) -> Iterator[tuple[pa.Table, pa.Table]]:
-    """Yield batches of the records with their cells, in the store's order. `is_narrow` skips other columns."""
-    positions = to_numpy(records["position"])
+    """Yield batches of the records with their cells in the schema's columns, in the store's order."""
+    positions, columns = to_numpy(records["position"]), set(map(key, schema.names))
     if (np.diff(positions) < 0).any():
         records, positions = records.take(np.argsort(positions)), np.sort(positions)
 
     def cells_of(wanted: tuple[Block, Array]) -> pa.Table:
-        block, rows = unpacked(wanted[0], schema.names if is_narrow else None), wanted[1]
+        block, rows = unpacked(wanted[0], columns), wanted[1]
         return conformed(block if len(rows) == len(block) else block.take(rows), schema)
 
     for start in range(0, len(records), rows_at_once):

@@ -59,7 +59,7 @@ def normalize_records(runner: Runner, records: pa.Table, fields: pa.Schema, stor
     runner = _runner_for(runner, len(records))
     schema = pa.schema([field for field in fields if field.name in MATCHED_FIELDS])
     batch_rows = len(records) // runner.width_for(len(records), ROWS_PER_TASK) + 1
-    batches = fetch(store, records, schema, batch_rows, is_narrow=True)
+    batches = fetch(store, records, schema, batch_rows)
     raw = (with_columns(cells, record=batch["record"], source=batch["source"]) for batch, cells in batches)
     parts: list[pa.Table] = []
     with runner.stage("normalize"):

@@ -44,7 +44,7 @@ def by_content(
         last_ids = None if last_links is None else last_links["id"].filter(pc.equal(last_links["source"], source))
         for number in (id_ for named, id_ in numbered if named == source and 0 < int(id_) <= len(rows)):
             entry = intake.arrivals.slice(rows[int(number) - 1], 1)
-            ((_, cells),) = fetch(store, entry, pa.schema({"name": pa.string()}), 1, is_narrow=True)
+            ((_, cells),) = fetch(store, entry, pa.schema({"name": pa.string()}), 1)
             name, id_ = cells["name"][0].as_py(), entry["id"][0].as_py()
             if (source, number) in rulings.shown_names:
                 has_moved = rulings.shown_names[source, number] != name

@@ -26,9 +26,9 @@ class Scope:
     unchanged: int
     """How many of them, at the start, are not arrivals."""
     normalized: pa.Table
-    """Row for row with them."""
+    """This has a row for each of `records`."""
     corpus: pa.Table | None
-    """All the records, if these are only some."""
+    """This holds all the records, if those in scope are only some."""
     edited: pa.Table
     """The other arrivals, which changed in nothing that the matcher reads."""
 

@@ -1,7 +1,6 @@
 """Small operations on Arrow tables, and one schema for sources that disagree about a column's type."""
 
 from collections.abc import Sized
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -12,11 +11,11 @@ from gpumatch.compute.arrays import offsets_of, to_numpy
 from gpumatch.compute.text import Text
 from gpumatch.compute.threads import in_threads, thread_count
 from gpumatch.errors import InputError
-from gpumatch.files.columns import common_type, key
+from gpumatch.files.columns import common_type, unify
 from gpumatch_kernels.primitives import Array
 
 LEAST_SHARE = 1 << 18
-_key = lru_cache(10_000)(key)
+"""Fewer rows than this are not worth a thread."""
 
 
 def as_table(given: Any) -> pa.Table:
@@ -119,11 +118,8 @@ def conformed(rows: pa.Table, schema: pa.Schema) -> pa.Table:
 
 def _lined_up(own: pa.Schema, shared: pa.Schema) -> dict[str, str]:
     """Map the shared name of each column to its own."""
-    exact = set(own.names) & set(shared.names)
-    if len(exact) == len(own):
-        return {name: name for name in own.names}
-    unclaimed = {_key(name): name for name in shared.names if name not in exact}
-    return {name if name in exact else unclaimed.pop(_key(name), name): name for name in own.names}
+    _, (_, own_names) = unify([shared, own])
+    return own_names
 
 
 def _common(first: pa.DataType, second: pa.DataType) -> pa.DataType:

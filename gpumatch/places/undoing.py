@@ -29,7 +29,7 @@ class RestorePoint:
     scores: list[float]
     doubts: list[dict[str, int | float | bool]]
     fingerprint: str
-    """Of the state straight after the ruling."""
+    """This is a digest of the state straight after the ruling."""
 
     @staticmethod
     def of(before: Ledger, relinked: Relinked, rulings: PlaceRulings) -> "RestorePoint":

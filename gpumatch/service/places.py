@@ -6,7 +6,7 @@ from fastapi import APIRouter, Body, Path, Query
 from pydantic import BaseModel, Field
 
 from gpumatch.errors import InputError
-from gpumatch.jobs.places.search import LARGEST_PAGE
+from gpumatch.jobs.places.search import LARGEST_PAGE, MOST_WORDS
 from gpumatch.jobs.places_directory import Directory
 from gpumatch.service.refusals import found
 
@@ -21,6 +21,7 @@ def _example(value: Any) -> dict[str, Any]:
 
 Source = Annotated[str, Path(description="The provider, as batch runs name it", **_example("yellow"))]
 RecordId = Annotated[str, Path(description="The provider's own id", **_example("102"))]
+WORDS = f"Up to {MOST_WORDS} words, each of which must start a word of the name, address, city or category"
 UPDATE = {"name": "Luna Bakery", "address": "48 W Oak Street", "city": "Austin", "phone": "512-555-0188"}
 
 
@@ -79,8 +80,8 @@ def router(directory: Directory) -> APIRouter:
 
     @routes.get("", response_model=Page, summary="Search places")
     def search(
-        q: Annotated[str | None, Query(max_length=500, description="The starts of words", **_example("luna"))] = None,
-        category: Annotated[str | None, Query(max_length=500, **_example("Bakery"))] = None,
+        q: Annotated[str | None, Query(max_length=500, description=WORDS, **_example("luna"))] = None,
+        category: Annotated[str | None, Query(max_length=500, description="A whole one", **_example("Bakery"))] = None,
         box: Annotated[str | None, Query(description="south,west,north,east", **_example("30,-98,31,-97"))] = None,
         near: Annotated[str | None, Query(description="lat,lon", **_example("30.267,-97.747"))] = None,
         radius_m: Annotated[float | None, Query(description="Metres from `near`", **_example(500))] = None,

@@ -7,8 +7,7 @@ from gpumatch_kernels.primitives import Array
 from gpumatch_kernels.table import IndexBuffers, find_key
 from gpumatch_kernels.text import SPACE, TextBuffers
 
-PLUS, COMMA, DOT, SLASH, ZERO, COLON, AT, QUESTION, HASH, C, M, W = b"+,./0:@?#cmw"
-LETTER_O = ord("o")
+PLUS, COMMA, DOT, SLASH, ZERO, COLON, AT, QUESTION, HASH, M, W = b"+,./0:@?#mw"
 NO_PHONE, BAD_PHONE = 0, -1
 SHORTEST_PHONE, LONGEST_PHONE, MOST_DIGITS = 6, 15, 18
 COUNTING_UP = (123456789, 1234567890)
@@ -109,7 +108,7 @@ def next_dot(data: Array, start: int, stop: int) -> int:
 
 
 def is_own_host(data: Array, start: int, stop: int, shared: IndexBuffers) -> bool:
-    """Tell whether a span is a host that is not listed as shared, under .com, .co or a country, or as a subdomain."""
+    """Tell whether a span is a host of which no part between dots, and no ending, is listed as shared."""
     before = DOT
     for at in range(start, stop):
         if data[np.uint64(at)] == AT or data[np.uint64(at)] == before == DOT:
@@ -117,19 +116,9 @@ def is_own_host(data: Array, start: int, stop: int, shared: IndexBuffers) -> boo
         before = data[np.uint64(at)]
     if next_dot(data, start, stop) == stop or data[stop - 1] == DOT or data[stop - 2] == DOT:
         return False
-    bare = stop - 3 if data[stop - 3] == DOT else stop
-    if (
-        bare - start > 4
-        and data[bare - 4] == DOT
-        and data[bare - 3] == C
-        and data[bare - 2] == LETTER_O
-        and data[bare - 1] == M
-    ):
-        bare -= 4
-    elif bare - start > 3 and data[bare - 3] == DOT and data[bare - 2] == C and data[bare - 1] == LETTER_O:
-        bare -= 3
-    while start < bare:
-        if find_key(shared, data, start, stop) >= 0 or find_key(shared, data, start, bare) >= 0:
+    while start < stop:
+        dot = next_dot(data, start, stop)
+        if find_key(shared, data, start, stop) >= 0 or find_key(shared, data, start, dot) >= 0:
             return False
-        start = next_dot(data, start, bare) + 1
+        start = dot + 1
     return True

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from gpumatch_kernels.places.addresses import NO_HOUSE
+from gpumatch_kernels.places.houses import NO_HOUSE
 from gpumatch_kernels.primitives import Array, count_bits, prefetch
 
 METRES_PER_DEGREE = 111_195
@@ -16,7 +16,7 @@ MOST_PER_RECORD = 6
 ALIKE, FAINTLY_ALIKE = 0.4, 0.15
 """These are the least overlaps of names in an ordinary block and in a lenient one."""
 NEAR, FAR = 400, 3000
-"""In metres."""
+"""Beyond NEAR metres two differences of address rule a pair out, and beyond FAR only one address keeps it in."""
 
 SKETCH = np.dtype(
     [

@@ -50,7 +50,7 @@ class LedgerSummary:
     distinct_sources: bool = False
     matcher: str = ""
     published: str = ""
-    """Tells the last whole places.parquet from any other."""
+    """This tells the last whole places.parquet from any other."""
     is_published: bool = False
     """Whether the last batch run wrote that file, and not just its changes."""
 

@@ -20,7 +20,7 @@ from gpumatch.places.config import PlaceSettings, load_config
 from gpumatch.places.intake import take_changes
 from gpumatch.places.matching import load_model
 from gpumatch.places.pipeline import Keep, Pipeline
-from gpumatch.places.record_store import MemoryRecordStore, packed, unpacked
+from gpumatch.places.record_store import LocalRecordStore, packed, unpacked
 from gpumatch.places.relinking import Relinked
 from gpumatch.places.rulings import Pair, PlaceRulings
 from gpumatch.places.undoing import RestorePoint
@@ -47,7 +47,7 @@ def relinked_by(connection: sa.Connection, stored: StoredPlaces, pair: Pair, acc
     point = restore_point(connection, pair, accepted)
     if point and (restored := point.restored(stored.ledger, stored.rulings)):
         return restored
-    ruling, intake = PlaceRulings({pair: accepted}), take_changes(stored.ledger, MemoryRecordStore(), [])
+    ruling, intake = PlaceRulings({pair: accepted}), take_changes(stored.ledger, LocalRecordStore(), [])
     return _pipeline(connection, stored, ruling, keep=None).match(intake, ruling)[0]
 
 
@@ -66,7 +66,7 @@ def _pipeline(connection: sa.Connection, stored: StoredPlaces, recent: PlaceRuli
     model = _model_in(connection.scalar(sa.select(tables.head.c.model)))
     settings = PlaceSettings(load_config(stored.summary.config), stored.summary.distinct_sources, model)
     store = store_within(connection)
-    return Pipeline(Runner(), settings, stored.rulings | recent, store, MemoryRecordStore(), keep=keep)
+    return Pipeline(Runner(), settings, stored.rulings | recent, store, LocalRecordStore(), keep=keep)
 
 
 def note(connection: sa.Connection, post: pa.Table) -> None:

@@ -37,7 +37,7 @@ from gpumatch.places.sources import SourceReader
 from gpumatch_kernels.primitives import Array
 
 MOST_CHANGES = 0.25
-"""As a share of the base. Past this, or MOST_SEGMENTS, the ledger is written afresh."""
+"""Once the changes pass this share of the base, or MOST_SEGMENTS, the ledger is written afresh."""
 MOST_SEGMENTS = 2000
 DELETED_AT_ONCE = 50
 

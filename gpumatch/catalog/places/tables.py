@@ -21,9 +21,9 @@ head = _numbered(
     Column("model", Text),
     Column("claim", Text),  # of the batch run that may finish
 )
-"""One row."""
+"""This table has one row."""
 blocks = _numbered("place_blocks", Column("data", LargeBinary))
-"""Never changed. One that no segment or record points to is not part of the catalog."""
+"""Blocks never change. One that no segment or record points to is not part of the catalog."""
 segments = _numbered(
     "place_segments",
     Column("block", BigInteger),
@@ -33,8 +33,8 @@ segments = _numbered(
 )
 """The blocks that make up the ledger's tables: a base, and changes in the order of their ids."""
 posts = _numbered("place_posts", Column("data", LargeBinary))
-"""Updates since the last batch run."""
+"""These are the updates since the last batch run."""
 rulings = _numbered(
     "place_rulings", Column("about", Text), Column("accepted", Boolean), Column("who", Text), Column("made_at", Float)
 )
-"""Only added to. The last about a pair or value stands."""
+"""Rulings are only ever added. The last about a pair or value stands."""

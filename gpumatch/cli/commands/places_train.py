@@ -21,10 +21,13 @@ from gpumatch.cli.deciding import chart_option, precision_option
     "--phonetic",
     multiple=True,
     type=click.Choice(["soundex", "metaphone", "nysiis", "match-rating", "caverphone"]),
-    help="Also compare names by this key.",
+    help="Also compare names by how they sound, with this method.",
 )
 def places_train(**options: Any) -> None:
-    """Fit the place matcher to your own labelled pairs of RECORDS."""
+    """Fit the place matcher to your own labelled pairs of RECORDS.
+
+    After --precision, the model's scores still match from .5 up, but are no longer true probabilities.
+    """
     from gpumatch.jobs.places.training import train_on_files
 
     trained = train_on_files(**options)

@@ -25,7 +25,7 @@ def comparison(connection: sa.Connection, stored: StoredPlaces, one: Reference, 
     asked = rows_among(ledger.records, "record", keys_of(pair))
     members = rows_among(ledger.records, "place", asked["place"], *(trial.altered for trial in trials.values()))
     schema = pa.schema([field for field in ledger.fields if field.name in SHOWN_FIELDS])
-    ((members, cells),) = fetch(store_within(connection), members, schema, len(members), is_narrow=True)
+    ((members, cells),) = fetch(store_within(connection), members, schema, len(members))
     records = shown(ledger, members, cells).sort_by([("source", "ascending"), ("id", "ascending")])
     ends, places = positions_in(keys_of([one, other]), records["record"]), to_numpy(records["place"])
 

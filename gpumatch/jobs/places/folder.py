@@ -15,7 +15,7 @@ from gpumatch.files.locations import STANDARD_STREAM, InputFile, canonical, is_u
 from gpumatch.files.output import draft_name, open_file, writing
 from gpumatch.files.swap import replace_files
 from gpumatch.files.targets import refuse_inside_inputs
-from gpumatch.places.record_store import FileRecordStore
+from gpumatch.places.record_store import LocalRecordStore
 from gpumatch.places.results import result_writer
 
 LINKS, PLACES, REVIEW = RESULTS = ("links.parquet", "places.parquet", "review.parquet")
@@ -27,8 +27,8 @@ class ResultFolder:
     staging: Path
     """A hidden folder for scratch files and for the drafts of the results."""
 
-    def scratch_store(self, name: str) -> FileRecordStore:
-        return FileRecordStore(self.staging / name, str(self.path))
+    def scratch_store(self, name: str) -> LocalRecordStore:
+        return LocalRecordStore(self.staging / name, str(self.path))
 
     def open_draft(self, name: str) -> AbstractContextManager[Output]:
         return open_file(str(self.path / name), str(self.staging.absolute() / name), result_writer)

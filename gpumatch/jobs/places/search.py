@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gpumatch.compute.arrays import to_numpy
-from gpumatch.compute.arrow import with_columns
+from gpumatch.compute.arrow import EMPTY, with_columns
 from gpumatch.compute.folding import fold
 from gpumatch.compute.text import STRING, Text
 from gpumatch.errors import InputError
@@ -19,7 +19,7 @@ from gpumatch_kernels.primitives import Array
 EARTH_RADIUS = 6_371_000
 LARGEST_PAGE = 200
 MOST_WORDS = 20
-_NOTHING, _SPACE, _COMMA = (pa.scalar(text, STRING) for text in ("", " ", ","))
+_SPACE, _COMMA = pa.scalar(" ", STRING), pa.scalar(",", STRING)
 _UNSPACED_SCRIPTS = "\u0e00"
 """The scripts from Thai on are written without spaces."""
 
@@ -30,7 +30,7 @@ class PlaceQuery:
     """Each of its words must start a word of the name, address, city or category."""
     category: str | None = None
     box: tuple[float, float, float, float] | None = None
-    """South, west, north and east."""
+    """Its sides are given as south, west, north and east."""
     near: tuple[float, float] | None = None
     radius_m: float | None = None
 
@@ -57,9 +57,9 @@ def page_of(limit: int, offset: int) -> slice:
 def searchable(places: pa.Table) -> pa.Table:
     """Return the ledger's places, with the text that is searched. Retired places are `gone`."""
     texts = {field: _folded(places[field]) for field in LISTED_FIELDS}
-    words = pc.binary_join_element_wise(_NOTHING, *texts.values(), _SPACE)
+    words = pc.binary_join_element_wise(EMPTY, *texts.values(), _SPACE)
     listed = pc.replace_substring_regex(_folded(places["category"], _keeping_commas), " ?, ?", ",")
-    categories = pc.binary_join_element_wise(_NOTHING, listed, _NOTHING, _COMMA)
+    categories = pc.binary_join_element_wise(EMPTY, listed, EMPTY, _COMMA)
     gone = places["successor"].is_valid()
     return with_columns(
         places, words=words, name_bytes=pc.binary_length(texts["name"]), categories=categories, gone=gone
@@ -96,7 +96,7 @@ def search(listings: pa.Table, query: PlaceQuery, page: slice) -> dict[str, Any]
 def with_words(rows: pa.Table, columns: list[str], text: str) -> pa.Table:
     """Return the rows in which each word of the text starts a word of one of some columns."""
     for word in _words(text)[:MOST_WORDS]:
-        words = pc.binary_join_element_wise(_NOTHING, *(_folded(rows[name]) for name in columns), _SPACE)
+        words = pc.binary_join_element_wise(EMPTY, *(_folded(rows[name]) for name in columns), _SPACE)
         rows = rows.filter(pc.match_substring(words, word))
     return rows
 

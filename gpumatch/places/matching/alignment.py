@@ -18,7 +18,7 @@ from gpumatch_kernels.places.evidence import ADDRESS, BRANCH, CITY, GENERIC, NAM
 from gpumatch_kernels.primitives import Array
 
 TEXTS = ("name", "branch", "address", "city")
-"""In the order of the kernels' NAME, BRANCH, ADDRESS and CITY."""
+"""These are in the order of the kernels' NAME, BRANCH, ADDRESS and CITY."""
 GENERIC_WEIGHT = np.float32(round(0.45 * STEPS) / STEPS)
 """The most that a listed generic word or a single letter weighs, however small the input is."""
 

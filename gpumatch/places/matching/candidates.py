@@ -18,7 +18,7 @@ from gpumatch.compute.device import CPU
 from gpumatch.compute.partitions import Parts, Runner
 from gpumatch.places.matching.columns import RecordColumns, ends_of, pair_numbers
 from gpumatch.places.tables import among
-from gpumatch_kernels.places.addresses import NO_HOUSE
+from gpumatch_kernels.places.houses import NO_HOUSE
 from gpumatch_kernels.places.pairs import METRES_PER_DEGREE, MOST_PER_RECORD, SKETCH, pair_up
 from gpumatch_kernels.primitives import Array
 

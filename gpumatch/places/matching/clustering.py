@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gpumatch.compute.arrays import offsets_of, spread
+from gpumatch.compute.arrays import group_minimums, offsets_of, spread
 from gpumatch.compute.string_index import StringIndex
 from gpumatch.places.matching.columns import pair_numbers
 from gpumatch.places.tables import among, as_keys
@@ -17,10 +17,11 @@ VETO = 0.02
 LINK_SHARE = 0.6
 """How much the best link counts beside the mean of two groups' pairs. A name that a source pads out matches few."""
 SURE_PARTNER = 0.9
+"""A pair this likely joins a group that a person has ruled on, whatever its other members say."""
 DELEGATES = 4
 """How many of a group's members are compared with those of another."""
 ACCEPTED = 2.0
-"""Stands for the probability of a pair that a person accepted."""
+"""This stands for the probability of a pair that a person accepted."""
 
 Score = Callable[[Array, Array], Array]
 
@@ -88,6 +89,7 @@ def _first_of_both(left: Array, right: Array, probabilities: Array, sizes: Array
     """
     likelihood, smallness = (probabilities * (1 << 23)).astype(np.int64), 31 - np.frexp(sizes[left] + sizes[right])[1]
     lots = (pair_numbers(left, right).view(np.uint64) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(32)).view(np.int64)
+    # One number holds all three, with the likelihood in its highest bits and the lot in its lowest.
     ranks = (likelihood << 5 | smallness) << 32 | lots
     best = np.zeros(len(sizes), np.int64)
     np.maximum.at(best, left, ranks)
@@ -134,9 +136,9 @@ class _Members:
         counts = sizes[0] * sizes[1]
         merge, place = spread(counts * is_wanted)
         probabilities = score(*self.nodes[starts[:, merge] + np.divmod(place, sizes[1][merge])])
-        weakest = np.ones(self.count, np.float32)
-        np.minimum.at(weakest, merge, probabilities)
-        return np.bincount(merge, probabilities, self.count) / counts, weakest
+        return np.bincount(merge, probabilities, self.count) / counts, group_minimums(
+            merge, probabilities, self.count, 1
+        )
 
     def share(self, sources: Array) -> Array:
         """Mark the merges that have some source on both sides."""

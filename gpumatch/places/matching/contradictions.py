@@ -15,7 +15,7 @@ NEXT_DOORS = 10
 COMMON_HOUSES = 1000
 """Two streets often share a house number below this by chance. With a higher one, they are more likely one street."""
 ONE_SPOT, ONE_SITE = 15, 250
-"""In metres: points that outweigh a house number, and points that outweigh a whole address."""
+"""Points within so many metres outweigh a different house number, and a different address."""
 CROWD, THRONG = 8, 100
 """How many names at one address, point or phone make it say little, and how many at one address nothing."""
 CHAIN = 6

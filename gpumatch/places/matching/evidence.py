@@ -17,7 +17,6 @@ from gpumatch.places.matching.contacts import TOLL_FREE_BIT
 from gpumatch.places.matching.counts import CorpusCounts
 from gpumatch.places.matching.phonetics import as_sounds
 from gpumatch_kernels.names.normalizing import FAMILY_SHIFT
-from gpumatch_kernels.places.addresses import ALL_BITS, NO_HOUSE, NUMBER_BITS, TYPE_BITS
 from gpumatch_kernels.places.evidence import (
     ADDRESS,
     NAME,
@@ -29,6 +28,7 @@ from gpumatch_kernels.places.evidence import (
     total_names,
     total_others,
 )
+from gpumatch_kernels.places.houses import ALL_BITS, NO_HOUSE, NUMBER_BITS, TYPE_BITS
 from gpumatch_kernels.primitives import Array
 
 Figures = dict[str, Array]
@@ -38,10 +38,10 @@ FIELDS = [
     *("name_code", "branch_code", "unit_code", "street_code", "site_code", "phone_code", "domain_code"),
     *("postcode_code", "source"),
 ]
-"""What is read of a normalized record."""
+"""These columns of a normalized record are read."""
 MISSING = -1
 CLOSE, DISTANT = 150, 500
-"""In metres."""
+"""Points within CLOSE metres are a sign of one place, and points beyond DISTANT a sign of two."""
 SIGNS = ("house", "street", "postcode", "city", "phone", "branches")
 QUALIFIERS = {"letter": (0, TYPE_BITS), "type": (TYPE_BITS, NUMBER_BITS), "number": (NUMBER_BITS, ALL_BITS)}
 

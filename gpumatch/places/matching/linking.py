@@ -22,11 +22,11 @@ from gpumatch.places.tables import among
 from gpumatch_kernels.primitives import Array
 
 COMPARED = ["record", "first_code", "second_code", *FIELDS]
-"""What is read of a normalized record."""
+"""The matcher reads these columns of a normalized record."""
 PAIRS_PER_TASK = 1 << 17
 DOUBTFUL = 0.25
 SURE = 0.7
-"""Pairs between these go to review, as do likelier ones that were kept apart."""
+"""Review gets two places' best pair from DOUBTFUL up, and a pair under SURE that alone holds a record in its place."""
 
 Rulings = Iterable[tuple[int, int]]
 

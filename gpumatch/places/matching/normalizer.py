@@ -20,7 +20,7 @@ from gpumatch_kernels.places.names import NO_WORD, code_anchors, sign_names
 from gpumatch_kernels.primitives import Array
 
 NORMALIZED_FORMAT = 3
-"""Changes when `normalize` does, so that stored results can be told from current ones."""
+"""This changes when `normalize` does, so that stored results can be told from current ones."""
 
 
 def normalize(records: pa.Table) -> pa.Table:
@@ -29,21 +29,18 @@ def normalize(records: pa.Table) -> pa.Table:
     def column(name: str) -> pa.Array:
         return whole(records[name]) if name in records.column_names else pa.nulls(len(records), STRING)
 
-    named, address = read_names(as_names(column("name"))), read_addresses(as_names(column("address")))
+    named = read_names(as_names(column("name")))
+    streets, address = read_addresses(as_names(column("address")))
     cities = as_names(column("city")).fill_null("").dictionary_encode()
     city_names, city_rows = read_names(cities.dictionary).names, to_numpy(cities.indices).astype(np.int64)
     phone = contacts.phones(as_names(column("phone")))
     postcode_code = _codes(contacts.postcodes(as_names(column("postcode"))))
     lat, lon, bad_coordinates = contacts.coordinates(column("lat"), column("lon"))
     first_code, second_code = _anchor_codes(named.names, np.full(len(records), NO_WORD, np.int32))
-    street_code, _ = _anchor_codes(address.streets, address.anchors)
+    street_code, _ = _anchor_codes(streets, address.anchors)
     area_code = np.where(postcode_code, postcode_code, _codes(city_names)[city_rows])
-    texts = {
-        "name": named.names,
-        "branch": named.branches,
-        "address": address.streets,
-        "city": city_names.take(city_rows),
-    }
+    site_code = street_code * 31 + area_code * 17 + address.unit_codes * 7 + address.houses | contacts.PRESENT_BIT
+    texts = {"name": named.names, "branch": named.branches, "address": streets, "city": city_names.take(city_rows)}
     return pa.table(
         {
             "record": records["record"],
@@ -63,10 +60,7 @@ def normalize(records: pa.Table) -> pa.Table:
             "first_code": first_code,
             "second_code": second_code,
             "street_code": street_code,
-            "site_code": (
-                street_code * 31 + area_code * 17 + address.unit_codes * 7 + address.houses | contacts.PRESENT_BIT
-            )
-            * (street_code != 0),
+            "site_code": site_code * (street_code != 0),
             "phone_code": contacts.phone_codes(phone),
             "domain_code": _codes(contacts.domains(as_names(column("website")))),
             "postcode_code": postcode_code,

@@ -1,7 +1,6 @@
 """The probability that two records are one place."""
 
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -18,7 +17,7 @@ from gpumatch.places.matching.evidence import Figures, about, form_conflicts, qu
 from gpumatch.places.matching.phonetics import PHONETIC_KEYS
 from gpumatch.places.matching.taught import TaughtTrees
 from gpumatch.places.matching.vocabulary import DATA
-from gpumatch_kernels.places.addresses import NO_HOUSE
+from gpumatch_kernels.places.houses import NO_HOUSE
 from gpumatch_kernels.primitives import Array
 
 SHIPPED_MODEL = DATA / "same_place.json"
@@ -38,21 +37,16 @@ def load_model(model: Model = None) -> Trees:
     if isinstance(model, Trees):
         return model
     if model is None:
-        return _shipped()
+        return Trees.load(SHIPPED_MODEL)
     try:
         trees = TaughtTrees.load(Path(model))
     except OSError as error:
         raise InputError(f"cannot read {model}: {error.strerror}") from None
     except (ValueError, LookupError, TypeError, AttributeError):
         trees = None
-    if trees is None or not set(trees.names) <= {*_shipped().names, *PHONETIC_KEYS}:
+    if trees is None or not set(trees.names) <= {*load_model().names, *PHONETIC_KEYS}:
         raise InputError(f"{model} is not a model from this version of `gpumatch places-train`")
     return trees
-
-
-@cache
-def _shipped() -> Trees:
-    return Trees.load(SHIPPED_MODEL)
 
 
 def chance(odds: Array) -> Array:
@@ -110,6 +104,7 @@ def _are_obvious(pairs: RecordPairs) -> Array:
 
 
 def _certainty(figures: Figures) -> Array:
+    """Return the most that each pair may get, given the words of its names that are unaccounted for."""
     left_over = figures["least_what_left_over"] + figures["most_what_left_over"]
     certainty: Array = 1 - WORDY * left_over / (1 + left_over)
     return certainty

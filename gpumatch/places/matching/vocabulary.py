@@ -24,7 +24,7 @@ from gpumatch.names.normalizer import (
     shipped_list,
 )
 from gpumatch_kernels.names.normalizing import GLUE_INITIALS, MERGE_UMLAUTS, SPLIT_NUMBERS
-from gpumatch_kernels.places import addresses
+from gpumatch_kernels.places import houses
 from gpumatch_kernels.places.evidence import GENERIC, GROUNDS, PART, TRADE_SHIFT, VENUE
 from gpumatch_kernels.primitives import Array
 
@@ -117,8 +117,8 @@ def shared_hosts() -> StringIndex:
 
 def _address_roles() -> dict[str, int]:
     lines = list_lines(read_list("address_roles.txt"))
-    roles = {word: getattr(addresses, role) for role, words in lines for word in words.split()}
-    qualifiers = enumerate((*DIAGONALS, *STREET_TYPES), addresses.QUALIFIER + addresses.DIAGONAL_BITS)
+    roles = {word: getattr(houses, role) for role, words in lines for word in words.split()}
+    qualifiers = enumerate((*DIAGONALS, *STREET_TYPES), houses.QUALIFIER + houses.DIAGONAL_BITS)
     return roles | {word: role for role, word in qualifiers}
 
 
@@ -126,7 +126,7 @@ def _address_roles() -> dict[str, int]:
 def address_roles() -> tuple[StringIndex, Array]:
     """Return the words that have a role in an address, and their roles, with a last one for any other word."""
     roles = _address_roles()
-    return index_of(roles), np.array([*roles.values(), addresses.PLAIN])
+    return index_of(roles), np.array([*roles.values(), houses.PLAIN])
 
 
 @cache
@@ -134,7 +134,7 @@ def word_lists() -> tuple[StringIndex, Array]:
     """Return every listed word, and the bits of its lists and trades, with a last 0 for any other word."""
     listed = [(words, bit) for name, bit in LISTS.items() for words in _lines_of(name)]
     listed += [(words, GENERIC | 1 << trade) for trade, words in enumerate(_lines_of("trades.txt"), TRADE_SHIFT)]
-    type_roles = (addresses.NUMBERED_STREET, addresses.STREET_TYPE)
+    type_roles = (houses.NUMBERED_STREET, houses.STREET_TYPE)
     listed.append(([word for word, role in _address_roles().items() if role in type_roles], GENERIC))
     bits: dict[str, int] = {}
     for words, bit in listed:

@@ -64,18 +64,6 @@ class PlaceNames:
     """The number of the legal form, or 0."""
 
 
-@dataclass(frozen=True)
-class Addresses:
-    """The fields are those of the kernel's `AddressBuffers`."""
-
-    streets: Text
-    unit_codes: Array
-    houses: Array
-    anchors: Array
-    street_ends: Array
-    qualifiers: Array
-
-
 def read_names(written: pa.Array) -> PlaceNames:
     normal = name_normalizer()(_edited(written, NAME_EDITS))
     names, branches = _room_for(normal.words), _room_for(normal.words)
@@ -83,7 +71,8 @@ def read_names(written: pa.Array) -> PlaceNames:
     return PlaceNames(_text_of(names, normal.words), _text_of(branches, normal.words), normal.form)
 
 
-def read_addresses(written: pa.Array) -> Addresses:
+def read_addresses(written: pa.Array) -> tuple[Text, kernels.AddressBuffers]:
+    """Return the addresses without their units, and the numbers that were read from them."""
     text = address_normalizer()(_edited(written, ADDRESS_EDITS)).words
     if (is_placeholder := _placeholders().find(text) >= 0).any():
         text = text.take(np.where(is_placeholder, -1, np.arange(len(text))))
@@ -91,7 +80,7 @@ def read_addresses(written: pa.Array) -> Addresses:
     out = kernels.AddressBuffers(_room_for(text), *numbers, np.empty(len(text), np.int64))
     listed, roles = address_roles()
     CPU.launch(kernels.read_addresses, len(text), text.buffers, listed.buffers, roles, out, grain=1 << 14)
-    return Addresses(_text_of(out.streets, text), *out[1:])
+    return _text_of(out.streets, text), out
 
 
 def _edited(strings: pa.Array, edits: Sequence[Edit]) -> Text:
