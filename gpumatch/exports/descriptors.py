@@ -30,6 +30,7 @@ _CODE = re.compile(r"\S*\d\S*\d\S*\d\S*|\S+@\S+|https?://\S+|\d\d?\W*\w{3,9}\W*\
 
 _AMOUNT = re.compile(r"\W*\w{0,3}[\d\W]+\w{0,3}")
 _WORD = re.compile(r"(?i)(?<![\w@])(?![a-f]+\b)[a-z]{4,}\b")  # and no hexadecimal number
+_NOTE = re.compile(r"[A-Z][a-z]+( [a-z]+)+")  # such as Desk lamp
 _ADDRESS_OR_DATE = re.compile(r"^[\w.+-]+@\S+\.|://|^\d\d?\W+[a-zA-Z]+\W+\d")
 
 
@@ -140,7 +141,8 @@ def _score(sample: Sample, column: str, prior: float) -> float:
     variety = len({re.sub(r"[\d ]", "", plain_words(text)) for text in names})
     varied = min(1, (variety - 1) / min(max(len(names) - 1, 1), 8)) if len(names) > 1 else 0.5
     is_repeated = variety == 1 and len(names) > 2 and (not shops or _may_be_a_person(names[0]))
-    content = 1 + 5 * shops * (not is_repeated) + 1.5 * businesses + 2 * varied
+    notes = share(_NOTE.fullmatch(text) is not None for text in distinct)
+    content = 1 + 5 * shops * (not is_repeated) + 1.5 * businesses + 2 * varied - 2 * notes
     usable = len(names) / len(texts) * (0.2 if is_repeated else 1)
     fill = len(texts) / len(sample.few)
     score = (content + max(prior, 0)) * (0.2 + 0.8 * usable) * min(1, 0.4 + fill) + min(prior, 0)

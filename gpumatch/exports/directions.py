@@ -17,6 +17,8 @@ from gpumatch_kernels.primitives import Array
 OUT, IN = 1, -1
 MOST_TYPES = 60
 CARD_KINDS = {"debit", "credit"}
+FLAGS = {"credit_flag": ("false", "true"), "debit_flag": ("true", "false")}
+"""For lists of headers in data/headers.toml, the cells for money out and for money in."""
 
 
 @dataclass(frozen=True)
@@ -72,24 +74,26 @@ def direction_of(text: str) -> int:
 
 def type_columns(sample: Sample, taken: list[str]) -> list[TypeColumn]:
     """Return the columns that may give directions, those of plain codes first."""
-    found = []
-    for column in sample.columns[:MOST_COLUMNS]:
-        if column in taken or not sample.has_text(column) or len(set(sample.texts(column))) > MOST_TYPES:
-            continue
-        cells = [_code(text) for text in sample.texts(column) if text and text != column]
-        is_named = header_terms("direction").occur_in(column) or header_terms("type").has(column)
-        for out, back in _codes():
-            is_coded = share(cell in (out, back) for cell in cells) >= 0.9
-            # One letter can mean anything, such as C for cleared, unless its opposite or the header explains it.
-            if is_coded and (is_named or {out, back} <= set(cells) or len(cells[0]) > 1):
-                found.append(TypeColumn(column, (out, back)))
-                break
-        else:
-            if header_terms("direction").occur_in(column) and (codes := _with_opposite(set(cells))):
-                found.append(TypeColumn(column, codes))
-            elif is_named and any(map(direction_of, set(sample.texts(column)))):
-                found.append(TypeColumn(column))
-    return sorted(found, key=lambda column: column.codes is None)
+    columns = (_as_type_column(sample, column) for column in sample.columns[:MOST_COLUMNS] if column not in taken)
+    return sorted(filter(None, columns), key=lambda column: column.codes is None)
+
+
+def _as_type_column(sample: Sample, column: str) -> TypeColumn | None:
+    for headers, flags in FLAGS.items():
+        if header_terms(headers).has(column):
+            return TypeColumn(column, flags)
+    if not sample.has_text(column) or len(set(sample.texts(column))) > MOST_TYPES:
+        return None
+    cells = [_code(text) for text in sample.texts(column) if text and text != column]
+    is_direction = header_terms("direction").occur_in(column)
+    is_named = is_direction or header_terms("type").has(column)
+    for codes in _codes():
+        # One letter can mean anything, such as C for cleared, unless its opposite or the header explains it.
+        if share(cell in codes for cell in cells) >= 0.9 and (is_named or {*codes} <= {*cells} or len(cells[0]) > 1):
+            return TypeColumn(column, codes)
+    if is_direction and (opposites := _with_opposite(set(cells))):
+        return TypeColumn(column, opposites)
+    return TypeColumn(column) if is_named and any(map(direction_of, set(sample.texts(column)))) else None
 
 
 def holds_card_kinds(sample: Sample, column: TypeColumn, amounts: Array, descriptors: list[str]) -> bool:
@@ -138,5 +142,6 @@ def _code(text: str) -> str:
 
 @cache
 def _codes() -> list[tuple[str, str]]:
+    """Return the known pairs of cells for money out and money in."""
     pairs = (pair.split("/") for pair in cell_terms("direction_codes").listed)
     return [(_code(out), _code(back)) for out, back in pairs]

@@ -138,6 +138,7 @@ def _read(tidy: pa.Array, decimal: str | None) -> tuple[pa.Array, pa.Array]:
 def _tidy(texts: pa.Array) -> pa.Array:
     texts = pc.utf8_lower(pc.utf8_trim_whitespace(pc.utf8_normalize(texts.cast(pa.string()), "NFKD")))
     texts = pc.replace_substring_regex(texts, '^(\'|=?")|"$', "")  # what keeps a spreadsheet from reading a number
+    texts = pc.replace_substring_regex(texts, r"([.,]\d\d)([cdsh])$", r"\1 \2")  # but 12D is a code
     return pc.replace_substring(pc.replace_substring_regex(texts, "[−–—]", "-"), "’", "'")
 
 

@@ -30,7 +30,7 @@ _MONTHS = (
     *("o[cktu]t|paz|eki", "nov|lis|kas", "de[czs]|dic|gru|ara"),
 )
 _MONTH = re.compile("|".join(f"({starts})" for starts in _MONTHS))
-_WEEKDAY_OR_FILLER = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=\d)(st|nd|rd|th|er)\b|\b(de|of)\b")
+_WEEKDAY_OR_FILLER = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun|pend)[a-z]*|(?<=\d)(st|nd|rd|th|er)\b|\b(de|of)\b")
 _MISSING = (
     r"(?i)^(#?n/a|#\S+[!?]|na[nt]?|null|none|-*|\*+|"
     r"(pending|processing|pendiente|pendente|vorgemerkt|offen|en attente|en cours|in attesa|reserv\S+)( [a-z]+)?)$"

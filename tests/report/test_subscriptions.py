@@ -1,10 +1,14 @@
 from datetime import date, timedelta
 from decimal import Decimal as Money
 
+import numpy as np
 import pytest
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
 
 from benchmarks.report import score_subscriptions
 from gpumatch import insights
+from gpumatch.report.recurrence import components
 from tests.report.rows import cells, standardized
 
 HEADER = "descriptor amount account date"
@@ -113,3 +117,9 @@ def test_an_input_without_accounts_is_one_account():
 def test_no_rows():
     table = standardized(HEADER, *monthly("a", [1])).slice(0, 0)
     assert len(insights.subscriptions(table)) == len(insights.feed(table, "a")) == 0
+
+
+def test_components_agree_with_scipy():
+    links = np.random.default_rng(0).integers(300, size=(2, 200))
+    expected = connected_components(coo_array((np.ones(200), tuple(links)), (300, 300)), directed=False)[1]
+    assert np.unique(components(links, 300), return_inverse=True)[1].tolist() == expected.tolist()
