@@ -1,7 +1,7 @@
 """Setting repeated rows aside before a job, and giving them their answers afterwards."""
 
 from dataclasses import dataclass
-from operator import getitem
+from operator import itemgetter
 
 import numpy as np
 import pyarrow as pa
@@ -30,9 +30,8 @@ class Spellings:
     @staticmethod
     def of(runner: Runner, given: Numbered[pa.Table]) -> "Spellings":
         found = runner.map(_first_rows, given.parts, given.first_rows, runner.device)
-        tables, positions = (runner.map(getitem, found, part) for part in range(2))
-        distinct = Numbered.of(runner, tables)
-        return Spellings(distinct.evened(runner), distinct.bounds, positions)
+        distinct = Numbered.of(runner, runner.map(itemgetter(0), found))
+        return Spellings(distinct.evened(runner), distinct.bounds, runner.map(itemgetter(1), found))
 
     def for_each_row(self, runner: Runner, answers: Parts[pa.Table]) -> Parts[pa.Table]:
         """Return an answer for each row of each input table, given one for each row of `tables`."""

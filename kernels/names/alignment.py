@@ -51,7 +51,7 @@ def join(pair: Alignment, start: int, stop: int, other_start: int, other_stop: i
         pair.links[place], pair.costs[place], pair.partners[place] = link, cost, start
 
 
-def word_at(pair: Alignment, place: int) -> Word:
+def placed_word(pair: Alignment, place: int) -> Word:
     return Word(pair.words[place], pair.bounds[place], pair.bounds[place + 1])
 
 
@@ -169,7 +169,7 @@ def link_other_words(
                 is_shorter = bounds[place + 1] - bounds[place] <= bounds[other + 1] - bounds[other]
                 short, long, end, name = (place, other, stop, left) if is_shorter else (other, place, right_stop, right)
                 may_be_cut = short == end - 1 and names.sizes[name] >= CUT_NAME
-                link, cost = relate(data, names.traits, word_at(pair, short), word_at(pair, long), may_be_cut)
+                link, cost = relate(data, names.traits, placed_word(pair, short), placed_word(pair, long), may_be_cut)
                 if cost < best_cost:
                     best, best_link, best_cost = other, link, cost
         if best >= 0:
