@@ -24,7 +24,7 @@ from gpumatch.places.record_store import RecordStore
 from gpumatch.places.relinking import Relinked, normalize_records, relink
 from gpumatch.places.rulings import PlaceRulings
 from gpumatch.places.sources import LEADING_FIELDS
-from gpumatch.places.tables import among, as_text, conformed, positions_in, rows_among
+from gpumatch.places.tables import among, as_text, conformed, occur_in, positions_in, rows_among
 from gpumatch_kernels.primitives import Array
 
 Keep = Callable[[str, pa.Table], object]
@@ -80,7 +80,7 @@ class Pipeline:
         settled, raised = revise(ledger.doubts, relinked, intake)
         ends = np.concatenate([to_numpy(raised[side]) for side in SIDES])
         retired = pa.concat_tables([ledger.retired_places(), relinked.retired])
-        retired = retired.filter(~_are_reopened(retired, relinked))
+        retired = retired.filter(~occur_in(retired["place"], relinked.records["place"]))  # a split reopens some
 
         with self.runner.stage("merge"):
             records = with_columns(ledger.records, is_in_doubt=among(ledger.records["record"], ends))
@@ -147,12 +147,6 @@ def deletions_of(intake: Intake) -> pa.Table:
     """Return the `source` and `id` of each deleted record."""
     deleted = rows_among(intake.ledger.records, "record", intake.deleted)
     return links_of(intake.ledger, deleted).select(["source", "id"])
-
-
-def _are_reopened(retired: pa.Table, relinked: Relinked) -> Array:
-    """Mark the retired places that have records again, as after a split."""
-    reopened = rows_among(relinked.records.select(["place"]), "place", retired["place"])
-    return among(retired["place"], reopened["place"])
 
 
 def _listings(ledger: Ledger, merged: pa.Table, slugs: pa.Array) -> pa.Table:

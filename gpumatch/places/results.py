@@ -34,10 +34,6 @@ def result_writer(sink: pa.NativeFile, schema: pa.Schema) -> AbstractContextMana
     return parquet_file(sink, schema, plain(schema), use_dictionary=repeating + _WORDS, write_statistics=False)
 
 
-def has_schema(path: Path, schema: pa.Schema) -> bool:
-    return bool(pq.read_schema(path) == plain(schema))
-
-
 def places_without(path: Path, schema: pa.Schema, places: Array) -> Iterator[pa.Table]:
     """Yield the rows of an earlier places.parquet, apart from those of some places."""
     unwanted = StringIndex(spelled(places))

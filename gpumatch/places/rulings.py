@@ -14,7 +14,7 @@ from gpumatch.places.identity import number_of
 from gpumatch.places.ledger import Ledger
 from gpumatch.places.record_ids import record_keys
 from gpumatch.places.sources import columns_for
-from gpumatch.places.tables import among, as_text, rows_among
+from gpumatch.places.tables import as_text, occur_in
 from gpumatch_kernels.primitives import Array
 
 Reference = tuple[str, str]
@@ -104,13 +104,10 @@ def read_rulings(origin: str, table: pa.Table) -> PlaceRulings:
 
 def warn_of_strays(rulings: PlaceRulings, ledger: Ledger) -> None:
     """Warn of rulings on what is not there. They are kept, since their records may come back."""
-    ends = rulings.records(True, False).ravel()
-    is_known = among(ends, rows_among(ledger.records.select(["record"]), "record", ends)["record"])
-    strays = int((~is_known.reshape(-1, 2).all(axis=1)).sum())
-    places = rows_among(ledger.records.select(["place"]), "place", rulings.places())["place"]
+    has_records = occur_in(rulings.records(True, False).ravel(), ledger.records["record"]).reshape(-1, 2).all(axis=1)
+    has_place = occur_in(rulings.places(), ledger.records["place"])
     has_field = np.array([name in ledger.fields.names for _, name, _ in rulings.values], bool)
-    strays += int((~(among(rulings.places(), places) & has_field)).sum())
-    if strays:
+    if strays := (~has_records).sum() + (~(has_place & has_field)).sum():
         logging.getLogger("gpumatch").warning(
             f"{strays:,} of the rulings name a record, place or field that is not there"
         )

@@ -1,6 +1,5 @@
 """Small operations on Arrow tables, and one schema for sources that disagree about a column's type."""
 
-from collections.abc import Sized
 from typing import Any
 
 import numpy as np
@@ -9,13 +8,9 @@ import pyarrow.compute as pc
 
 from gpumatch.compute.arrays import offsets_of, to_numpy
 from gpumatch.compute.text import Text
-from gpumatch.compute.threads import in_threads, thread_count
 from gpumatch.errors import InputError
 from gpumatch.files.columns import common_type, unify
 from gpumatch_kernels.primitives import Array
-
-LEAST_SHARE = 1 << 18
-"""Fewer rows than this are not worth a thread."""
 
 
 def as_table(given: Any) -> pa.Table:
@@ -42,26 +37,21 @@ def among(numbers: Any, *wanted: Any) -> Array:
     if not len(numbers) or not any(map(len, wanted)):
         return np.zeros(len(numbers), bool)
     known = pa.array(np.concatenate([np.asarray(part) for part in wanted if len(part)]))
-    return np.concatenate([*in_threads(lambda share: to_numpy(pc.is_in(numbers[share], known)), _shares(numbers))])
+    return to_numpy(pc.is_in(numbers, known))
+
+
+def occur_in(numbers: Any, column: pa.ChunkedArray) -> Array:
+    """Mark the numbers that a column has. It is quick when the numbers are few and the column is long."""
+    return among(numbers, column.filter(among(column, numbers)))
 
 
 def rows_among(table: pa.Table, column: str, *wanted: Any) -> pa.Table:
-    return _filtered(table, among(table[column], *wanted))
+    return table.filter(among(table[column], *wanted))
 
 
 def rows_not_among(table: pa.Table, column: str, *unwanted: Any) -> pa.Table:
     is_unwanted = among(table[column], *unwanted)
-    return _filtered(table, ~is_unwanted) if is_unwanted.any() else table
-
-
-def _filtered(table: pa.Table, is_kept: Array) -> pa.Table:
-    return pa.concat_tables(in_threads(lambda share: table[share].filter(is_kept[share]), _shares(table)))
-
-
-def _shares(rows: Sized) -> list[slice]:
-    """Return a slice for each thread, or just one if the rows are few."""
-    size = max(len(rows) // thread_count() + 1, LEAST_SHARE)
-    return [slice(start, start + size) for start in range(0, max(len(rows), 1), size)]
+    return table.filter(~is_unwanted) if is_unwanted.any() else table
 
 
 def positions_in(numbers: Any, known: Any) -> Array:

@@ -8,29 +8,22 @@ from typing import NamedTuple
 import numpy as np
 
 from gpumatch_kernels.hashing import hash_span
-from gpumatch_kernels.names.normalizing import is_digit, is_ordinal_ending
+from gpumatch_kernels.names.normalizing import is_digit
 from gpumatch_kernels.places.houses import (
     ALL_BITS,
-    BASEMENT,
     BEFORE_STREET,
     BEFORE_TOWN,
     COMMA,
     DROPPED,
-    FLOOR,
-    HASH,
     HOUSE_BEFORE,
     LEADS,
-    LONGEST_LABEL,
     LONGEST_STREET_NUMBER,
     NO_HOUSE,
     NUMBER_BITS,
     PLAIN,
     QUALIFIER,
-    SLASH,
     STREET,
     UNIT,
-    UNIT_AFTER,
-    UNIT_BEFORE,
     ZERO,
     A,
     Z,
@@ -39,8 +32,9 @@ from gpumatch_kernels.places.houses import (
     find_house,
     house_number,
     is_letter,
-    is_numeral,
+    is_ordinal,
     is_street_type,
+    mark_units,
     settle_house,
     value_of,
 )
@@ -124,38 +118,6 @@ def qualifier_of(data: Array, start: int, stop: int, role: int, has_lettered_str
     if stop - start <= LONGEST_STREET_NUMBER and count_digits(data, start, stop) == stop - start:
         return 1 << NUMBER_BITS + value_of(data, start, stop) % (ALL_BITS - NUMBER_BITS)
     return 0
-
-
-def is_ordinal(data: Array, starts: Array, word: int) -> bool:
-    start, stop = starts[word], starts[word + 1] - 1
-    return 0 < count_digits(data, start, stop) == stop - start - 2 and is_ordinal_ending(data[stop - 2], data[stop - 1])
-
-
-def is_label(data: Array, starts: Array, word: int) -> bool:
-    """Tell whether a word is like 12, 12B, B12 or B."""
-    start, stop = starts[word], starts[word + 1] - 1
-    return is_letter(data, starts, word) or is_numeral(data, start + (not is_digit(data[start])), stop, LONGEST_LABEL)
-
-
-def mark_units(data: Array, starts: Array, count: int, roles: Array, parts: Array) -> None:
-    """Put the labels of suites and floors in the UNIT, and drop the words that announce them."""
-    for word in range(count):
-        role = roles[word]
-        if role == FLOOR and word > 0 and is_ordinal(data, starts, word - 1):
-            parts[word - 1], parts[word] = UNIT, DROPPED
-        elif role in (UNIT_BEFORE, FLOOR):
-            has_sign = word + 1 < count and (data[starts[word + 1]] == HASH or roles[word + 1] == HOUSE_BEFORE)
-            label = word + 1 + has_sign
-            if label < count and is_label(data, starts, label):
-                parts[word] = DROPPED
-                for piece in range(label, after_dashes(data, starts, label, count)):
-                    if data[starts[piece]] == SLASH:  # Level 1/42 Shotover St
-                        break
-                    parts[piece] = UNIT
-        elif role == UNIT_AFTER and word > 0 and is_label(data, starts, word - 1):
-            parts[word - 1], parts[word] = UNIT, DROPPED
-            if word > 1 and roles[word - 2] == BASEMENT:
-                parts[word - 2] = DROPPED
 
 
 def find_street_name(

@@ -1,13 +1,12 @@
-"""Reading phone numbers and the hosts of websites."""
+"""Reading phone numbers."""
 
 import numpy as np
 
 from gpumatch_kernels.names.normalizing import is_digit
 from gpumatch_kernels.primitives import Array
-from gpumatch_kernels.table import IndexBuffers, find_key
 from gpumatch_kernels.text import SPACE, TextBuffers
 
-PLUS, COMMA, DOT, SLASH, ZERO, COLON, AT, QUESTION, HASH, M, W = b"+,./0:@?#mw"
+PLUS, COMMA, DOT, SLASH, ZERO = b"+,./0"
 NO_PHONE, BAD_PHONE = 0, -1
 SHORTEST_PHONE, LONGEST_PHONE, MOST_DIGITS = 6, 15, 18
 COUNTING_UP = (123456789, 1234567890)
@@ -71,54 +70,3 @@ def is_plausible(number: int) -> bool:
     while rest % 10 == number % 10 and rest > 0:
         rest //= 10
     return rest > 0
-
-
-def find_hosts(first: int, last: int, text: TextBuffers, shared: IndexBuffers, starts: Array, stops: Array) -> None:
-    """Kernel: find the span of each website's host without `www.`. It is empty for a shared host, or for no host."""
-    data = text.data
-    for row in range(first, last):
-        start, end = text.offsets[row], text.offsets[row + 1]
-        while start < end and data[start] <= SPACE:
-            start += 1
-        stop = end_of_host(data, start, end)
-        if stop + 2 < end and data[stop] == COLON and data[stop + 1] == SLASH and data[stop + 2] == SLASH:
-            start = stop + 3
-            stop = end_of_host(data, start, end)
-        dot = next_dot(data, start, stop)
-        is_www = 3 <= dot - start <= 4 and data[start] == W and data[start + 1] == W and data[start + 2] == W
-        if dot < stop and (
-            (is_www and (dot - start == 3 or is_digit(data[dot - 1]))) or (dot - start == 1 and data[start] == M)
-        ):
-            start = dot + 1
-        starts[row], stops[row] = start, stop if is_own_host(data, start, stop, shared) else start
-
-
-def end_of_host(data: Array, start: int, end: int) -> int:
-    while (
-        start < end and data[np.uint64(start)] > SPACE and data[np.uint64(start)] not in (SLASH, COLON, QUESTION, HASH)
-    ):
-        start += 1
-    return start
-
-
-def next_dot(data: Array, start: int, stop: int) -> int:
-    while start < stop and data[np.uint64(start)] != DOT:
-        start += 1
-    return start
-
-
-def is_own_host(data: Array, start: int, stop: int, shared: IndexBuffers) -> bool:
-    """Tell whether a span is a host of which no part between dots, and no ending, is listed as shared."""
-    before = DOT
-    for at in range(start, stop):
-        if data[np.uint64(at)] == AT or data[np.uint64(at)] == before == DOT:
-            return False
-        before = data[np.uint64(at)]
-    if next_dot(data, start, stop) == stop or data[stop - 1] == DOT or data[stop - 2] == DOT:
-        return False
-    while start < stop:
-        dot = next_dot(data, start, stop)
-        if find_key(shared, data, start, stop) >= 0 or find_key(shared, data, start, dot) >= 0:
-            return False
-        start = dot + 1
-    return True

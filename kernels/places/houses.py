@@ -1,4 +1,4 @@
-"""Finding the house number among the words of a normalized address.
+"""Finding the house number and the unit among the words of a normalized address.
 
 The text is as in `names`, except that some marks are words too: a comma, a hash sign, and a dash or slash that joins
 the parts of a number. Word w lies in `data` from `starts[w]` up to `starts[w + 1] - 1`. A clause is what stands between
@@ -7,7 +7,7 @@ two commas.
 
 import numpy as np
 
-from gpumatch_kernels.names.normalizing import is_digit
+from gpumatch_kernels.names.normalizing import is_digit, is_ordinal_ending
 from gpumatch_kernels.places.names import NO_WORD, is_syllable
 from gpumatch_kernels.primitives import Array
 
@@ -83,6 +83,38 @@ def after_dashes(data: Array, starts: Array, word: int, count: int) -> int:
 
 def is_street_type(role: int) -> bool:
     return role in (NUMBERED_STREET, STREET_TYPE) or role >= QUALIFIER + TYPE_BITS
+
+
+def is_ordinal(data: Array, starts: Array, word: int) -> bool:
+    start, stop = starts[word], starts[word + 1] - 1
+    return 0 < count_digits(data, start, stop) == stop - start - 2 and is_ordinal_ending(data[stop - 2], data[stop - 1])
+
+
+def is_label(data: Array, starts: Array, word: int) -> bool:
+    """Tell whether a word is like 12, 12B, B12 or B."""
+    start, stop = starts[word], starts[word + 1] - 1
+    return is_letter(data, starts, word) or is_numeral(data, start + (not is_digit(data[start])), stop, LONGEST_LABEL)
+
+
+def mark_units(data: Array, starts: Array, count: int, roles: Array, parts: Array) -> None:
+    """Put the labels of suites and floors in the UNIT, and drop the words that announce them."""
+    for word in range(count):
+        role = roles[word]
+        if role == FLOOR and word > 0 and is_ordinal(data, starts, word - 1):
+            parts[word - 1], parts[word] = UNIT, DROPPED
+        elif role in (UNIT_BEFORE, FLOOR):
+            has_sign = word + 1 < count and (data[starts[word + 1]] == HASH or roles[word + 1] == HOUSE_BEFORE)
+            label = word + 1 + has_sign
+            if label < count and is_label(data, starts, label):
+                parts[word] = DROPPED
+                for piece in range(label, after_dashes(data, starts, label, count)):
+                    if data[starts[piece]] == SLASH:  # Level 1/42 Shotover St
+                        break
+                    parts[piece] = UNIT
+        elif role == UNIT_AFTER and word > 0 and is_label(data, starts, word - 1):
+            parts[word - 1], parts[word] = UNIT, DROPPED
+            if word > 1 and roles[word - 2] == BASEMENT:
+                parts[word - 2] = DROPPED
 
 
 def find_house(data: Array, starts: Array, count: int, roles: Array, parts: Array) -> tuple[int, int, int]:

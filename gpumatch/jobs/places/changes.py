@@ -16,7 +16,7 @@ from gpumatch.places.intake import Intake
 from gpumatch.places.ledger import Ledger
 from gpumatch.places.pipeline import deletions_of
 from gpumatch.places.record_ids import record_keys
-from gpumatch.places.tables import among, rows_among
+from gpumatch.places.tables import occur_in
 from gpumatch_kernels.primitives import Array
 
 if TYPE_CHECKING:
@@ -42,5 +42,5 @@ def unseen_deletions(run: "PlacesRun", folder: ResultFolder, intake: Intake, led
         parts.append(links.filter(links["place_id"].is_null()).drop_columns("place_id").cast(parts[0].schema))
     deletions = pa.concat_tables(parts)
     keys, firsts = np.unique(record_keys(deletions["source"], deletions["id"]), return_index=True)
-    is_back = among(keys, rows_among(ledger.records.select(["record"]), "record", keys)["record"])
+    is_back = occur_in(keys, ledger.records["record"])
     return deletions.take(firsts[~is_back])

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.parquet as pq
 
 from gpumatch.compute.arrays import starts_run, to_numpy
 from gpumatch.compute.partitions import Runner
@@ -26,7 +27,7 @@ from gpumatch.places.intake import take_snapshots
 from gpumatch.places.ledger import Ledger
 from gpumatch.places.matching import load_model
 from gpumatch.places.pipeline import Pipeline, links_of, places_schema
-from gpumatch.places.results import has_schema, places_without
+from gpumatch.places.results import places_without, plain
 from gpumatch.places.row_numbers import by_content, with_row_numbers
 from gpumatch.places.rulings import PlaceRulings, read_rulings, warn_of_strays
 from gpumatch.places.sources import SourceReader
@@ -126,7 +127,7 @@ def _stale_places(job: Job, run: "PlacesRun", folder: ResultFolder, schema: pa.S
         return unseen_places(run, folder)
     summary, earlier = run.stored.summary, folder.path / PLACES
     is_last_result = summary.is_published and earlier.exists() and stamp_of(earlier) == summary.published
-    can_build_on = is_last_result and has_schema(earlier, schema) and not run.has_new_config()
+    can_build_on = is_last_result and pq.read_schema(earlier) == plain(schema) and not run.has_new_config()
     return run.unwritten_places() if can_build_on else None
 
 

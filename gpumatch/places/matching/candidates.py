@@ -61,15 +61,11 @@ def _unplaced(columns: RecordColumns) -> Array:
     return is_unplaced
 
 
-def _everywhere(columns: RecordColumns) -> Array:
-    return np.ones(len(columns.table), np.int64)
-
-
 @dataclass(frozen=True)
 class Key:
     area: Code
-    within: tuple[Code, ...] = (_everywhere,)
-    """A record is in one block of its area for each of these."""
+    within: tuple[Code, ...] = ()
+    """A record is in one block of its area for each of these. With none, the area is the block."""
     is_telling: bool = False
     """Whether few records sharing it is reason enough to forgive them a different name, or a different address."""
 
@@ -78,7 +74,7 @@ class Key:
         for start in range(0, max(len(records), 1), ROWS_AT_ONCE):
             columns = RecordColumns(records.slice(start, ROWS_AT_ONCE))
             areas = self.area(columns)
-            for code in self.within:
+            for code in self.within or (self.area,):
                 codes = code(columns)
                 rows = np.flatnonzero((areas != 0) & (codes != 0))
                 mixed = areas[rows].astype(np.uint64) * np.uint64(0xD6E8FEB86659FD93) + codes[rows].astype(np.uint64)

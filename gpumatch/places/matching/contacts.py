@@ -12,7 +12,7 @@ from gpumatch.compute.device import CPU
 from gpumatch.compute.folding import compact
 from gpumatch.compute.text import Text
 from gpumatch.places.matching.vocabulary import per_distinct, replace, shared_hosts
-from gpumatch_kernels.places.contacts import find_hosts, read_phones
+from gpumatch_kernels.places.contacts import read_phones
 from gpumatch_kernels.primitives import Array
 
 SHORT_COUNTRY_CODE = re.compile(r"[17]|2[07]|3[0-469]|4[013-9]|5[1-8]|6[0-6]|8[1246]|9[0-58]")
@@ -22,6 +22,8 @@ LOCAL_NUMBERS = 10**7
 """Only a phone's last seven digits are compared."""
 TOLL_FREE_AREAS = (800, 833, 844, 855, 866, 877, 888, 400)
 TOLL_FREE_BIT, PRESENT_BIT = 1 << 29, 1 << 30
+AROUND_HOST = r"(?s)^\s*(\w+://)?(www\d?\.|m\.)?|[\s/:?#].*"
+HOST = r"^([^./@]+\.)+[^./@]{2,}$"
 NUMBER = r"^[-+]?(\d{1,3}(\.\d*)?|\.\d+)([eE][-+]?\d{1,2})?$"
 
 
@@ -48,13 +50,11 @@ def phone_codes(numbers: Array) -> Array:
     return codes.astype(np.int32)
 
 
-def domains(websites: pa.Array) -> Text:
-    """Return each website's host, or nothing if many businesses share it."""
-    text = Text.of(websites)
-    text = Text.of((pc.ascii_lower if text.is_ascii() else pc.utf8_lower)(text.to_arrow()))
-    starts, stops = np.empty((2, len(text)), np.int64)
-    CPU.launch(find_hosts, len(text), text.buffers, shared_hosts().buffers, starts, stops)
-    return text.spans(starts, stops)
+def domains(websites: pa.Array) -> pa.Array:
+    """Return each website's host, or null if it has none or many businesses share it."""
+    hosts = pc.replace_substring_regex(pc.utf8_lower(websites), AROUND_HOST, "")
+    is_own = pc.and_not(pc.match_substring_regex(hosts, HOST), pc.match_substring_regex(hosts, shared_hosts()))
+    return pc.if_else(is_own, hosts, None)
 
 
 def postcodes(written: pa.Array) -> pa.Array:

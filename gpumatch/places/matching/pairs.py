@@ -22,7 +22,7 @@ from gpumatch.places.matching.normalizer import normalize
 from gpumatch.places.matching.scoring import Model, Scorer, chance, load_model, log_odds
 from gpumatch.places.matching.taught import TaughtTrees
 from gpumatch.places.sources import MATCHED_FIELDS, check_fields, columns_for, with_stand_ins
-from gpumatch.places.tables import as_table
+from gpumatch.places.tables import as_table, positions_in
 from gpumatch_kernels.primitives import Array
 
 RIVAL_PULL, TWIN_PULL = 0.75, 0.25
@@ -61,8 +61,7 @@ def _rivals(rows: Array, others: Array, sources: Array, candidates: Array, odds:
     rivals, odds = candidates[::-1].ravel(), np.tile(odds, 2)
     keys, asked = candidates.ravel() << 32 | sources[rivals], rows << 32 | sources[others]
     best = best_in_group(keys, -odds, rivals)
-    at = np.searchsorted(keys[best], asked)
-    at[np.append(keys[best], -1)[at] != asked] = -1
+    at = positions_in(asked, keys[best])
     found = take_or(rivals[best], at, -1)
     return found, np.where(found == others, -np.inf, take_or(odds[best], at, -np.inf))
 

@@ -1,5 +1,6 @@
 """The word lists of places, on top of those that every name is normalized by."""
 
+import re
 import unicodedata
 from collections.abc import Callable, Iterable
 from functools import cache
@@ -111,8 +112,10 @@ def index_of(words: Iterable[str]) -> StringIndex:
 
 
 @cache
-def shared_hosts() -> StringIndex:
-    return index_of(chain(*_lines_of("shared_hosts.txt")))
+def shared_hosts() -> str:
+    """Return a pattern that finds a listed name among the parts of a host."""
+    names = "|".join(map(re.escape, chain(*_lines_of("shared_hosts.txt"))))
+    return rf"(^|\.)({names})(\.|$)"
 
 
 def _address_roles() -> dict[str, int]:

@@ -128,7 +128,7 @@ def test_units_are_kept_apart():
 def test_canonical_forms(field, column, canonical, spellings):
     read = {
         "phone": lambda phone: (number := one(phone=phone)["phone"]) and str(number),
-        "domain": lambda website: contacts.domains(pa.array([website])).to_arrow()[0].as_py() or None,
+        "domain": lambda website: contacts.domains(pa.array([website]))[0].as_py(),
         "postcode": lambda postcode: contacts.postcodes(pa.array([str(postcode)]))[0].as_py(),
     }[column]
     assert [read(spelling) for spelling in spellings] == [canonical] * len(spellings)
