@@ -52,6 +52,8 @@ def adopt_runs(catalog: Catalog, matcher: Matcher, settings: Settings) -> None:
         with catalog.writing() as connection:
             add_known(connection, rows)
             _add_exceptions(connection, rows)
+            if not start and connection.dialect.name == "postgresql":  # or replicas go on scanning a table once small
+                connection.exec_driver_sql(f"ANALYZE {signatures.name}")
     with catalog.writing() as connection:
         connection.execute(progress.update().where(progress.c.revision < max(runs)).values(revision=max(runs)))
 

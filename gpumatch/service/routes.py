@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Path, Query, Request, Response
 from fastapi.responses import JSONResponse
+from fastapi.routing import APIRoute
 from pydantic import BaseModel
 
 from gpumatch.errors import InputError
@@ -57,11 +58,16 @@ class Enriched(BaseModel):
     merchant_region: str | None
 
 
+class _DirectRoute(APIRoute):
+    """A route whose endpoint reads its own request, which is quicker than FastAPI's search for parameters."""
+
+    def get_route_handler(self) -> Any:
+        return self.endpoint
+
+
 def router(enrichment: Enrichment) -> APIRouter:
     router, catalog = APIRouter(prefix="/v1", tags=["Enrichment"]), enrichment.catalog
 
-    # It reads its own body: `read_transactions` checks the fields, for Python callers too.
-    @router.post("/enrich", response_model=Enriched | list[Enriched], openapi_extra=_ENRICH)
     async def enrich(request: Request) -> Response:
         """Answer one transaction, or a list. Unless `record` is false, it is stored whole before it is answered.
 
@@ -83,6 +89,9 @@ def router(enrichment: Enrichment) -> APIRouter:
             except StopIteration as end:
                 return JSONResponse(end.value if isinstance(given, list) else end.value[0])
             await asyncio.wrap_future(future)
+
+    documented: dict[str, Any] = {"response_model": Enriched | list[Enriched], "openapi_extra": _ENRICH}
+    router.add_api_route("/enrich", enrich, methods=["POST"], route_class_override=_DirectRoute, **documented)
 
     @router.get("/profiles/{id}")
     def profile(id: Annotated[str, Path(examples=[NETFLIX])]) -> dict[str, Any]:
