@@ -178,7 +178,7 @@ def test_only_the_listed_merchants_are_given_if_batch_runs_do_so(tmp_path):
 
 
 def test_a_name_that_a_later_run_completes_is_given_whole(catalog, catalog_location):
-    cut, whole = "VELLOMAR KITCHEN UTENSI", "VELLOMAR KITCHEN UTENSILS"
+    cut, whole = "VELLOMAR KITCHEN ZORBAT", "VELLOMAR KITCHEN ZORBATIC"
     for descriptor in (cut, whole):
         run(catalog, [descriptor])
         with gpumatch.Enricher(catalog_location) as enricher:
