@@ -195,11 +195,8 @@ def find_phrases(
                 kind = np.int64(vocabulary.kinds[entry])
                 cells[token + KIND], cells[token + WORDING] = kind, kind * 4 + WHOLE
                 break
-    if (
-        cells[token + BRAND] > CURATED + WHOLE
-        and cells[token + KIND] < WALLET
-        and cells[token + WORDING] == 4 * cells[token + KIND] + WHOLE
-    ):
+    is_in_long_brand = cells[token + BRAND] not in (0, WHOLE, CURATED + WHOLE)
+    if is_in_long_brand and cells[token + KIND] < WALLET and cells[token + WORDING] == 4 * cells[token + KIND] + WHOLE:
         cells[token + KIND] = cells[token + WORDING] = 0  # CHECK INTO CASH
     if cells[token + KIND] == TRADE:
         cells[token + FLAGS] |= IS_TRADE

@@ -21,6 +21,7 @@ from gpumatch_kernels.merchants.reading.tokens import (
     IS_TOWN,
     IS_TRADE,
     KIND,
+    LABEL,
     LENDER,
     LETTERS,
     MARK,
@@ -109,6 +110,9 @@ def choose_type(cells: Array, stop: int, model: ModelBuffers, sums: Array) -> tu
             sums[0] = min(sums[0], sums[TYPE_TRANSFER] - DECIDED)
         elif starts_business(cells, token):
             sums[TYPE_TRANSFER] = min(sums[TYPE_TRANSFER], sums[0] - DECIDED)
+    is_without_wording = cells[stop - STEP + LABEL] == 0 and not is_wording(cells, stop - STEP)
+    if is_without_wording and party in (BUSINESS, KNOWN_BRAND):  # only wording could show that it was not paid
+        sums[0] = max(sums[0], sums[TYPE_TRANSFER] + DECIDED)
     other, runner_up = 1, sums[0]
     for kind in range(2, TYPES):
         runner_up = max(runner_up, min(sums[kind], sums[other]))
