@@ -1,6 +1,7 @@
 """Each row's currency: from a column of them, from its amount's header, or from a symbol in the amount."""
 
 import re
+import unicodedata
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,7 +11,7 @@ import pyarrow.compute as pc
 from gpumatch.exports.amount_columns import Amounts
 from gpumatch.exports.currency_columns import currency_column
 from gpumatch.exports.sample import Sample
-from gpumatch.exports.vocabulary import currency_code, currency_in
+from gpumatch.exports.vocabulary import currency_in
 from gpumatch.files.amounts import currency_marks
 from gpumatch.files.columns import is_text
 
@@ -26,7 +27,7 @@ class Currencies:
     def read(self, rows: pa.Table, amounts: Amounts) -> pa.Array:
         """Return each row's currency, or null. The result is dictionary-encoded."""
         if self.column:
-            return _as_codes(rows[self.column].cast(pa.string()))
+            return _tidied(rows[self.column].cast(pa.string()))
         codes, found = list(map(currency_in, amounts.names)), []
         for cells, code in zip(rows.select(amounts.names).columns, codes, strict=True):
             if code and len(codes) > 1:
@@ -36,21 +37,20 @@ class Currencies:
         default = pa.scalar(next(filter(None, codes), self.usual_mark), pa.string())
         if not found:
             return pa.repeat(default, 1).dictionary_encode().take(np.zeros(len(rows), np.int32))
-        return _as_codes(pa.chunked_array([pc.coalesce(*found, default)]))
-
-    def in_sample(self, sample: Sample, amounts: Amounts) -> set[str]:
-        """Return the currencies of the first rows."""
-        return set(self.read(sample.rows, amounts).cast(pa.string()).unique().drop_null().to_pylist())
+        return _tidied(pa.chunked_array([pc.coalesce(*found, default)]))
 
     def only_one(self, sample: Sample, amounts: Amounts) -> str | None:
         """Return the sample's currency, if it has just one."""
-        return found.pop() if len(found := self.in_sample(sample, amounts)) == 1 else None
+        found = self.read(sample.rows, amounts).cast(pa.string()).unique().drop_null().to_pylist()
+        return found[0] if len(found) == 1 else None
 
 
-def _as_codes(texts: pa.ChunkedArray) -> pa.Array:
+def _tidied(texts: pa.ChunkedArray) -> pa.Array:
+    """Return the currencies in capitals, without spaces or full stops, and dictionary-encoded."""
     cells = texts.combine_chunks().dictionary_encode()
-    codes = pa.array(map(currency_code, cells.dictionary.to_pylist()), pa.string())
-    return codes.dictionary_encode().take(cells.indices)
+    typed = (unicodedata.normalize("NFKC", text).upper() for text in cells.dictionary.to_pylist())
+    tidy = pa.array([re.sub(r"[\s.]", "", text) or None for text in typed], pa.string())
+    return tidy.dictionary_encode().take(cells.indices)
 
 
 def mark_by_currency(sample: Sample, amounts: Amounts, currencies: Currencies) -> str | None:

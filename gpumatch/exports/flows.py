@@ -30,6 +30,8 @@ DOUBTS = {"known shops": 2}
 LEAST_MARGIN = 0.75
 LARGEST_REFUND = 5
 """Money in that is over so many times what a merchant was paid is no refund: an employer can have a canteen."""
+LARGEST_UNMATCHED_REFUND = 15
+"""From a known shop it is a refund all the same, up to so many times the average purchase."""
 SIGNS = {"positive": 1, "negative": -1}
 
 
@@ -66,14 +68,17 @@ class Flows:
             + votes_of("net", np.sign(above - below))
         )
 
-    def are_money_in(self, sign: int) -> Array:
-        """Tell which groups are money in from a would-be merchant, and no refund."""
+    def are_money_in(self, sign: int, votes: Votes) -> Array:
+        """Tell which groups are money in from a would-be merchant, and no refund. `votes` are those of all the rows."""
         paid, received = (np.append(self._by_merchant(side), 0)[self.merchant] for side in (sign, -sign))
-        is_refund = self.is_known_shop | (received <= LARGEST_REFUND * paid)
+        # A shop may refund a purchase from before the first row, but it also pays its staff, drivers and sellers.
+        is_modest = received <= LARGEST_UNMATCHED_REFUND * (mean_amount(votes, sign) or np.inf)
+        is_refund = (received <= LARGEST_REFUND * paid) | (self.is_known_shop & is_modest)
         is_money_in: Array = (self.total * sign < 0) & (self.merchant >= 0) & ~is_refund
         return is_money_in
 
     def _by_merchant(self, sign: int) -> Array:
+        """Return the size of each merchant's amounts that have this sign."""
         sizes = np.maximum(self.total * sign, 0)
         return np.bincount(self.merchant + 1, sizes, 1)[1:]
 
@@ -86,10 +91,14 @@ def votes_of(kind: str, signs: Array, counts: Array | int = 1) -> Votes:
     return Counter({(kind, sign): int(np.sum((signs == sign) * counts)) for sign in (1, -1)})
 
 
+def mean_amount(votes: Votes, sign: int) -> float:
+    """Return the average size of the merchants' amounts that have this sign, or 0."""
+    return votes["money", sign] / max(votes["known shops", sign] + votes["other merchants", sign], 1)
+
+
 def lean(votes: Votes) -> float:
     """Return how strongly the votes say that purchases are positive. More rows bring a kind nearer its weight."""
-    rows = {sign: votes["known shops", sign] + votes["other merchants", sign] for sign in (1, -1)}
-    means = {sign: votes["money", sign] / max(rows[sign], 1) for sign in (1, -1)}
+    means = {sign: mean_amount(votes, sign) for sign in (1, -1)}
     smaller = [sign for sign in (1, -1) if 0 < 10 * means[sign] <= means[-sign] and not votes["known shops", -sign]]
     votes = votes + Counter(("smaller amounts", sign) for sign in smaller)
     return sum(

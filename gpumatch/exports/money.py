@@ -22,7 +22,7 @@ from gpumatch.exports.directions import (
     type_columns,
 )
 from gpumatch.exports.flows import Votes, votes_of
-from gpumatch.exports.sample import Sample, share
+from gpumatch.exports.sample import Sample
 from gpumatch.exports.statuses import StatusColumn, status_columns
 from gpumatch.exports.vocabulary import header_terms
 from gpumatch.files.amounts import amounts_or_nulls, parse_amounts
@@ -87,12 +87,15 @@ class Money:
 
 
 def with_directions(money: Money, sample: Sample, descriptors: list[str], taken: list[str]) -> Money:
-    """Return the money with what the other columns say: statuses, directions, card kinds and the balance."""
+    """Return the money with what the other columns say: statuses, directions, card kinds and the balance.
+
+    `descriptors` are those of the sample's few rows. `taken` are the columns that have a role, the descriptors' first.
+    """
     amounts, taken = money.amounts.in_sample(sample), [*taken, *money.columns]
     columns = type_columns(sample, taken)
     kinds = [column for column in columns if holds_card_kinds(sample, column, amounts, descriptors)]
     money = replace(money, statuses=status_columns(sample, taken), card_kind=kinds[0].name if kinds else None)
-    _refuse_double_entries(sample, descriptors, amounts)
+    _refuse_double_entries(sample, taken[0], amounts)
     signs, votes = np.nan_to_num(np.sign(amounts)), Votes()
     balance = find_balance(sample, amounts, taken)
     moves = balance.moves(sample.numbers(balance.name), amounts) if balance else np.zeros(len(amounts))
@@ -119,13 +122,15 @@ def with_directions(money: Money, sample: Sample, descriptors: list[str], taken:
     return replace(money, votes=votes)
 
 
-def _refuse_double_entries(sample: Sample, descriptors: list[str], amounts: Array) -> None:
+def _refuse_double_entries(sample: Sample, descriptor: str, amounts: Array) -> None:
     """Refuse a journal, which has every transaction under two accounts and would add up to no spend at all."""
-    # The entries of one transaction are neighbours, so the sum so far keeps coming back to nothing.
-    is_even = np.abs(np.nancumsum(amounts)) < HALF_A_CENT
-    is_journal = is_even.sum() >= 2 and share(is_even[np.nan_to_num(amounts) != 0]) > 0.25
-    accounts = (column for column in sample.columns if "account" in column.lower() and sample.has_text(column))
-    if is_journal and len(set(descriptors)) > 1 and any(len(sample.distinct(column)) > 2 for column in accounts):
+    # The entries of one transaction are neighbours with one descriptor, and the last brings the sum back to nothing.
+    texts = sample.rows[descriptor].cast(pa.string())
+    is_repeated = to_numpy(pc.equal(texts[1:], texts.slice(0, max(len(texts) - 1, 0))).fill_null(False))
+    is_settled = (np.abs(np.nancumsum(amounts)) < HALF_A_CENT) & (np.nan_to_num(amounts) != 0)
+    is_journal = np.count_nonzero(is_settled[1:] & is_repeated) > max(1, len(amounts) / 4)
+    accounts = (column for column in sample.columns if "account" in column.lower())
+    if is_journal and any(len(sample.distinct(column)) > 2 for column in accounts):
         raise InputError(
             f"{sample.name} lists both sides of each entry, so its amounts cancel out; "
             "export only the rows of the bank or card account"

@@ -46,11 +46,9 @@ class Spending:
         by_descriptor = [runner.shuffle(parts, by_text("descriptor"), width) for parts in (self.sums, answers)]
         sums = runner.map(_with_answers, *by_descriptor, self.columns)
         sums, answers = (runner.shuffle(parts, by_text("merchant_id"), width) for parts in (sums, answers))
-        sign = self.money.sign
-        if sign is None:
-            votes = sum(runner.fetch(runner.map(_votes, sums)), Votes(self.money.votes))
-            sign = sign_of_purchases(votes, self.source)
-        return runner.map(_with_spend, answers, sums, sign, list(self.typical))
+        votes = sum(runner.fetch(runner.map(_votes, sums)), Votes(self.money.votes))
+        sign = self.money.sign or sign_of_purchases(votes, self.source)
+        return runner.map(_with_spend, answers, sums, sign, votes, list(self.typical))
 
 
 def spending_in_files(runner: Runner, inputs: Inputs, export: Export) -> Spending | None:
@@ -161,8 +159,8 @@ def _votes(sums: pa.Table) -> Votes:
     return _flows(sums).votes()
 
 
-def _with_spend(answers: pa.Table, sums: pa.Table, sign: int, columns: list[str]) -> pa.Table:
-    sums = sums.filter(~_flows(sums).are_money_in(sign))
+def _with_spend(answers: pa.Table, sums: pa.Table, sign: int, votes: Votes, columns: list[str]) -> pa.Table:
+    sums = sums.filter(~_flows(sums).are_money_in(sign, votes))
     spend = np.zeros((len(columns), len(answers)), np.int64)
     cells = to_numpy(sums["column"]), StringIndex(answers["descriptor"]).find(sums["descriptor"])
     np.add.at(spend, cells, sign * to_numpy(sums["spend"]))

@@ -23,6 +23,7 @@ from gpumatch.exports.flows import Votes, lean, sign_of_purchases, votes_of
 from gpumatch.exports.money import Money
 from gpumatch.exports.sample import SAMPLE_ROWS, Sample
 from gpumatch.exports.shops import names_a_shop
+from gpumatch.exports.vocabulary import CURRENCY_SYMBOLS
 from gpumatch.files import CellError, Inputs
 from gpumatch.files.columns import find_column
 from gpumatch.files.dates import DateReader
@@ -170,7 +171,7 @@ def _money(layouts: list[_Layout]) -> ByFile:
     marks = {money.decimal for _, money in paid} - {None}
     if len(ways) == 1 and len(marks) <= 1 and not min(leans, default=0) < 0 < max(leans, default=0):
         return {}
-    stated = [money.currencies.in_sample(layout.export.sample, money.amounts) for layout, money in paid]
+    stated = [set(_currencies(money, None, one.export.sample.rows).drop_null().to_pylist()) for one, money in paid]
     spend, currencies = [], []
     for (layout, money), own in zip(paid, stated, strict=True):
         export = layout.export
@@ -200,8 +201,10 @@ def _assumed_currency(export: Export, own: set[str], stated: set[str]) -> str | 
 
 
 def _currencies(money: Money, assumed: str | None, rows: pa.Table) -> pa.Array:
+    """Return each row's currency, with codes for symbols, since one file may write £ and another GBP."""
     found = money.currencies.read(rows, money.amounts).cast(pa.string())
-    return pc.if_else(pc.is_in(found, pa.array(["$", None])), assumed, found) if assumed else found
+    codes = CURRENCY_SYMBOLS | ({"$": assumed, None: assumed} if assumed else {})
+    return pc.coalesce(pc.take(list(codes.values()), pc.index_in(found, pa.array(list(codes)))), found)
 
 
 def _votes(export: Export) -> Votes:

@@ -11,8 +11,8 @@ from gpumatch.files.amounts import CURRENCY_CODES
 DATA = Path(__file__).parent / "data"
 LONGEST_TEXT = 200
 """Only so much of a cell is evidence."""
-_CURRENCY_SYMBOLS = {"€": "EUR", "EUROS": "EUR", "EURO": "EUR", "£": "GBP", "₹": "INR", "R$": "BRL", "US$": "USD"}
-_CURRENCY_SYMBOLS |= {"ZŁ": "PLN", "円": "JPY", "₩": "KRW", "₪": "ILS", "₽": "RUB", "₺": "TRY"}
+CURRENCY_SYMBOLS = {"€": "EUR", "EURO": "EUR", "£": "GBP", "₹": "INR", "R$": "BRL", "US$": "USD"}
+CURRENCY_SYMBOLS |= {"ZŁ": "PLN", "円": "JPY", "₩": "KRW", "₪": "ILS", "₽": "RUB", "₺": "TRY"}
 """The symbols that only one currency has."""
 
 
@@ -72,16 +72,10 @@ def cell_terms(name: str) -> Terms:
     return _terms("cells.toml")[name]
 
 
-def currency_code(text: str) -> str | None:
-    """Return one spelling for a currency however it is typed, so that € and eur. are both EUR."""
-    spelling = re.sub(r"[\s.]", "", unicodedata.normalize("NFKC", text)).upper()
-    return _CURRENCY_SYMBOLS.get(spelling, spelling) or None
-
-
 def currency_in(header: str) -> str | None:
     """Return the code of the currency that a header such as `Betrag (€)` or `CAD$` names."""
     words = plain_words(header).split()
     # PEN and TRY are words too, so a code counts in capitals or at the end.
     codes = [word for word in words if word in CURRENCY_CODES and (word.upper() in header or word == words[-1])]
-    named = (code for symbol, code in _CURRENCY_SYMBOLS.items() if symbol in header.upper())
+    named = (code for symbol, code in CURRENCY_SYMBOLS.items() if symbol in header.upper())
     return codes[0].upper() if codes else next(named, None)

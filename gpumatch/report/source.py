@@ -116,9 +116,9 @@ class ReportInput:
         is_known_shop = are_known_shops(groups["merchant_name"], groups["stage"])
         merchants = to_numpy(groups["merchant"].fill_null(-1))
         flows = Flows.of(merchants, to_numpy(currencies), groups["merchant_type"], is_known_shop, rows, mills)
-        money = self._money
-        sign = (money.sign or sign_of_purchases(flows.votes() + money.votes, self.name)) if money else 1
-        return sign, flows.are_money_in(sign)
+        money, votes = self._money, flows.votes()
+        sign = (money.sign or sign_of_purchases(votes + money.votes, self.name)) if money else 1
+        return sign, flows.are_money_in(sign, votes)
 
     def _dates_of(self, batch: pa.Table) -> pa.ChunkedArray:
         """Return the dates, without the words that totals, footers and copies of the header have in their place."""

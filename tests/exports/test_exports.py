@@ -88,6 +88,16 @@ def test_money_in_is_a_refund_only_from_a_shop_or_a_merchant_that_was_paid():
     assert cells(found["totals"], "gross refunds money_in net spend") == [(65, -35, -2500, -2470, 30)]
 
 
+def test_a_known_shop_that_pays_much_gives_no_refund(shell):  # noqa: F811
+    purchases = [f"{shop},{amount}," for shop in ("TESCO", "LIDL", "ALDI") for amount in (5, 25)]
+    shell.write("in.csv", "Payee,Debit,Credit", *purchases, "TESCO,,1800", "IKEA,,60", *["UBER,,90"] * 3)
+    shell.succeeds("standardize in.csv -o out.csv --merchants m.csv")
+    found, spend = insights.tables("out.csv"), {"Tesco": 30, "Lidl": 30, "Aldi": 30, "Ikea": -60}
+    assert {name.title(): net for name, net in cells(found["top_by_spend"], "merchant_name spend")} == spend
+    assert {row["merchant_name"].title(): float(row["spend"]) for row in shell.read("m.csv")} == spend | {"Uber": 0}
+    assert cells(found["money_in"], "source amount") == [("Tesco", 1800), ("Uber", 270)]
+
+
 def test_the_report_reads_the_column_that_the_answers_came_from():
     table = standardized("descriptor amount", ("Fenn 12", 1.0), ("Oakhurst 7", 2.0))
     table = table.rename_columns(["who", "Amount ", "merchant_id ", *table.column_names[3:]])

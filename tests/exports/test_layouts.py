@@ -36,7 +36,7 @@ def spending(path, names):
     flows = Flows(merchants, pa.chunked_array([["merchant"] * len(amounts)]), is_known, np.ones(len(amounts)), amounts)
     sign = money.sign or sign_of_purchases(flows.votes() + money.votes, "the layout")
     spend = Counter()
-    for merchant, amount, is_money_in in zip(merchants, amounts, flows.are_money_in(sign), strict=True):
+    for merchant, amount, is_money_in in zip(merchants, amounts, flows.are_money_in(sign, flows.votes()), strict=True):
         if not is_money_in:
             spend[list(names)[merchant]] += sign * amount
     dates = rows[export.date].filter(kept)
