@@ -1,7 +1,9 @@
 from concurrent.futures import ThreadPoolExecutor
+from itertools import product
 
 import pandas as pd
 import pytest
+import sqlalchemy as sa
 
 import gpumatch
 from gpumatch.catalog import open_catalog, tables
@@ -155,6 +157,30 @@ def test_what_a_batch_run_doubted_is_answered_anywhere_without_matching(catalog,
         for place in ({}, {"postcode": "97204", "mcc": 1711}):
             answer = enricher.enrich(ZORBA, **place)
             assert (answer["status"], answer["entity"]["id"], answer["confidence"]) == ("PENDING", ids[ZORBA], 0.5)
+
+
+def test_the_database_works_no_harder_for_an_answer_in_a_larger_catalog(tmp_path):
+    def count_steps(connection, _):
+        connection.set_progress_handler(lambda: steps.append(1), 10)
+
+    def steps_with(others):
+        with gpumatch.Enricher(tmp_path / f"{len(others)}.db") as enricher:
+            catalog = enricher.enrichment.catalog
+            run(catalog, [ZORBA, *others])
+            enricher.enrichment.adopt_runs()
+            run(catalog, [QUILL])  # it is not taken in, so its descriptor has no signature
+            enricher.enrich("WARMING UP")
+            steps.clear()
+            for descriptor in (ZORBA, f"{ZORBA} #12", QUILL, "VELLOMAR KITCHEN"):
+                enricher.enrich(descriptor, postcode="97204", id=descriptor)
+            return len(steps)
+
+    steps, names = [], ["".join(name) + " BAKERY" for name in product("BDFGKLMNP", "AEIOU", "BDFGKLMNP", "AEIOU")]
+    sa.event.listen(sa.Engine, "connect", count_steps)
+    try:
+        assert 0 < steps_with(names) < 1.5 * steps_with(names[:10])
+    finally:
+        sa.event.remove(sa.Engine, "connect", count_steps)
 
 
 def test_python_takes_a_list_of_any_length_whole_or_not_at_all(catalog, catalog_location):
