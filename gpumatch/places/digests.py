@@ -11,19 +11,30 @@ import pyarrow.compute as pc
 
 from gpumatch.compute.arrays import offsets_of, spread, to_numpy
 from gpumatch.compute.device import CPU
+from gpumatch.compute.folding import compact
+from gpumatch.compute.text import ASCII, Text
 from gpumatch.files.columns import key
 from gpumatch.places.tables import is_list, whole
-from gpumatch_kernels.places.merging import add_numbers, add_spans
+from gpumatch_kernels.places.merging import add_numbers, add_spans, digest_letters
 from gpumatch_kernels.primitives import Array
 
 ONE_THREAD = 1 << 30
 SALT = 0x1E3779B97F4A7C15
+_COMPACT_BYTES = np.array([ord(compact(chr(byte)) or "\0") if byte < ASCII else byte for byte in range(256)], np.uint8)
 
 
 def cell_digests(column: Any) -> Array:
     totals = np.zeros(len(column), np.uint64)
     _add(whole(column), SALT, totals)
     return totals
+
+
+def folded_digests(strings: Any) -> Array:
+    """Return a digest of each string that ignores case, accents, spaces and punctuation."""
+    text = Text.of(strings)
+    text, digests = text if text.is_ascii() else text.translate(compact), np.empty(len(text), np.uint64)
+    CPU.launch(digest_letters, len(text), text.buffers, _COMPACT_BYTES, digests, grain=ONE_THREAD)
+    return digests
 
 
 def row_digests(rows: pa.Table, columns: Iterable[str]) -> Array:

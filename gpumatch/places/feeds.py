@@ -35,7 +35,7 @@ def feeds_of_files(inputs: Inputs, config: Config, known_sources: Collection[str
     uses = Counter(stems.values())
 
     def source_of(file: str) -> str:
-        named = (name for name, source in config.sources.items() if source.files and _fits(file, source.files))
+        named = (name for name, source in config.sources.items() if fnmatch(f"/{file}", f"*/{source.files or ''}"))
         return next(named, file if uses[stems[file]] > 1 or file in known_sources else stems[file])
 
     return [
@@ -47,10 +47,6 @@ def feeds_of_files(inputs: Inputs, config: Config, known_sources: Collection[str
 def feed_of_table(source: str, table: pa.Table) -> Feed:
     schema = plain_schema(table.schema)
     return Feed(source, source, schema, (conformed(pa.table(batch), schema) for batch in table.to_batches(1 << 16)))
-
-
-def _fits(file: str, pattern: str) -> bool:
-    return fnmatch(file, pattern) or fnmatch(file, f"*/{pattern}")
 
 
 def _with_own_schema(piece: Piece) -> Piece:

@@ -15,12 +15,10 @@ import pyarrow.compute as pc
 from gpumatch.compute.arrays import group_maximums, offsets_of, stable_order, starts_run, to_numpy
 from gpumatch.compute.arrow import matches, with_columns
 from gpumatch.compute.device import CPU
-from gpumatch.compute.folding import compact
-from gpumatch.compute.text import Text
 from gpumatch.files.columns import is_text
 from gpumatch.places.config import Config, FieldConfig
 from gpumatch.places.dates import recency
-from gpumatch.places.digests import SALT, cell_digests
+from gpumatch.places.digests import SALT, cell_digests, folded_digests
 from gpumatch.places.tables import among, as_text, is_list, lists_of, whole
 from gpumatch_kernels.places.merging import NO_ROW, choose_values
 from gpumatch_kernels.primitives import Array
@@ -220,7 +218,7 @@ def _digests(name: str, values: pa.Array) -> Array:
     """Return digests that ignore case and punctuation in FOLDED_FIELDS. A name that is all symbols counts as it is."""
     if name not in FOLDED_FIELDS:
         return cell_digests(values)
-    folded = cell_digests(Text.of(values).translate(compact).to_arrow())
+    folded = folded_digests(values)
     if name == "name" and len(symbols := np.flatnonzero(folded == 0)):
         folded[symbols] = cell_digests(values.take(symbols))
     return folded

@@ -3,6 +3,7 @@
 import numpy as np
 
 from gpumatch_kernels.primitives import Array
+from gpumatch_kernels.text import TextBuffers
 
 NO_ROW = -1
 ONLY, AGREED, TIE = -1, -2, -3
@@ -34,6 +35,16 @@ def add_spans(first: int, last: int, offsets: Array, data: Array, salt: int, tot
             for at in range(start, stop):
                 state = (state ^ np.uint64(data[at])) * np.uint64(0x100000001B3)
             totals[row] += mix(state)
+
+
+def digest_letters(first: int, last: int, text: TextBuffers, spelling: Array, digests: Array) -> None:
+    """Kernel: find a digest of each string with its bytes respelt and those spelt 0 left out, or 0 if none is left."""
+    for row in range(first, last):
+        state = np.uint64(0)
+        for at in range(text.offsets[row], text.offsets[row + 1]):
+            byte = np.uint64(spelling[text.data[np.uint64(at)]])
+            state = (state + byte) * (np.uint64(0x100000001B3) if byte else np.uint64(1))
+        digests[row] = mix(state)
 
 
 def deciding(merits: Array, rows: int, criteria: Array, one: int, other: int) -> int:

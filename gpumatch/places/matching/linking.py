@@ -97,8 +97,7 @@ def neighbours(normalized: pa.Table, changed: Array, distinct_sources: bool = Fa
 
 def _likely_pairs(pairs: Array, scorer: Scorer, records: pa.Table) -> pa.Table:
     """Return each `pair` that is at least doubtful, with its `probability`."""
-    left, right = ends_of(pairs)
-    probabilities = scorer.pairs(records, left, right).astype(np.float32)
+    probabilities = scorer.pairs(records, *ends_of(pairs)).astype(np.float32)
     return pa.table({"pair": pairs, "probability": probabilities}).filter(probabilities >= DOUBTFUL)
 
 

@@ -29,18 +29,18 @@ def normalize(records: pa.Table) -> pa.Table:
     def column(name: str) -> pa.Array:
         return whole(records[name]) if name in records.column_names else pa.nulls(len(records), STRING)
 
-    named = read_names(as_names(column("name")))
+    names, branches, forms = read_names(as_names(column("name")))
     streets, address = read_addresses(as_names(column("address")))
     cities = as_names(column("city")).fill_null("").dictionary_encode()
-    city_names, city_rows = read_names(cities.dictionary).names, to_numpy(cities.indices).astype(np.int64)
+    city_names, city_rows = read_names(cities.dictionary)[0], to_numpy(cities.indices).astype(np.int64)
     phone = contacts.phones(as_names(column("phone")))
     postcode_code = _codes(contacts.postcodes(as_names(column("postcode"))))
     lat, lon, bad_coordinates = contacts.coordinates(column("lat"), column("lon"))
-    first_code, second_code = _anchor_codes(named.names, np.full(len(records), NO_WORD, np.int32))
+    first_code, second_code = _anchor_codes(names, np.full(len(records), NO_WORD, np.int32))
     street_code, _ = _anchor_codes(streets, address.anchors)
     area_code = np.where(postcode_code, postcode_code, _codes(city_names)[city_rows])
     site_code = street_code * 31 + area_code * 17 + address.unit_codes * 7 + address.houses | contacts.PRESENT_BIT
-    texts = {"name": named.names, "branch": named.branches, "address": streets, "city": city_names.take(city_rows)}
+    texts = {"name": names, "branch": branches, "address": streets, "city": city_names.take(city_rows)}
     return pa.table(
         {
             "record": records["record"],
@@ -53,10 +53,10 @@ def normalize(records: pa.Table) -> pa.Table:
             "street_end": address.street_ends.astype(np.int8),
             "qualifiers": address.qualifiers,
             "kinds": kinds_of(as_text(records, "category")),
-            "form": named.forms,
-            **_signatures(named.names),
+            "form": forms,
+            **_signatures(names),
             "unit_code": address.unit_codes,
-            "branch_code": _codes(named.branches),
+            "branch_code": _codes(branches),
             "first_code": first_code,
             "second_code": second_code,
             "street_code": street_code,

@@ -1,7 +1,6 @@
 """Names and addresses of any script, as ASCII words in their parts."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cache, partial
 from itertools import groupby
 from operator import itemgetter
@@ -55,20 +54,12 @@ ADDRESS_EDITS = [
 ]
 
 
-@dataclass(frozen=True)
-class PlaceNames:
-    names: Text
-    branches: Text
-    """What stands in brackets, or after an @ or a spaced dash."""
-    forms: Array
-    """The number of the legal form, or 0."""
-
-
-def read_names(written: pa.Array) -> PlaceNames:
+def read_names(written: pa.Array) -> tuple[Text, Text, Array]:
+    """Return the names, their branches and their legal forms. A branch follows a bracket, an @ or a spaced dash."""
     normal = name_normalizer()(_edited(written, NAME_EDITS))
     names, branches = _room_for(normal.words), _room_for(normal.words)
     CPU.launch(split_asides, len(normal), normal.words.buffers, normal.asides, names, branches, grain=1 << 14)
-    return PlaceNames(_text_of(names, normal.words), _text_of(branches, normal.words), normal.form)
+    return _text_of(names, normal.words), _text_of(branches, normal.words), normal.form
 
 
 def read_addresses(written: pa.Array) -> tuple[Text, kernels.AddressBuffers]:
@@ -76,8 +67,9 @@ def read_addresses(written: pa.Array) -> tuple[Text, kernels.AddressBuffers]:
     text = address_normalizer()(_edited(written, ADDRESS_EDITS)).words
     if (is_placeholder := _placeholders().find(text) >= 0).any():
         text = text.take(np.where(is_placeholder, -1, np.arange(len(text))))
-    numbers = [np.empty(len(text), np.int32) for _ in ("unit_codes", "houses", "anchors", "street_ends")]
-    out = kernels.AddressBuffers(_room_for(text), *numbers, np.empty(len(text), np.int64))
+    unit_codes, houses, anchors, street_ends = (np.empty(len(text), np.int32) for _ in range(4))
+    qualifiers = np.empty(len(text), np.int64)
+    out = kernels.AddressBuffers(_room_for(text), unit_codes, houses, anchors, street_ends, qualifiers)
     listed, roles = address_roles()
     CPU.launch(kernels.read_addresses, len(text), text.buffers, listed.buffers, roles, out, grain=1 << 14)
     return _text_of(out.streets, text), out
