@@ -157,8 +157,8 @@ def test_a_row_does_not_depend_on_its_neighbours(town, chinese_town):
 
 
 def test_a_jumble_of_marks_does_not_reach_into_the_next_row():
-    pieces = [*"1B#-(/ 号路楼十", "ste ", "2nd ", "fl ", "the ", "é"]
-    texts = ["".join(Random(seed).choices(pieces, k=seed % 12)) for seed in range(400)]
+    pieces = [*"11B#-(/, 号路楼十é", "ste ", "2nd ", "fl ", "the ", "no ", "rue ", "sk ", "st ", "丁目", "99999"]
+    texts = ["".join(Random(seed).choices(pieces, k=seed % 12)) for seed in range(3000)]
     records = pa.table(dict.fromkeys(["name", "address", "phone", "website"], texts))
     forwards, backwards = (normalized(records[::step]).drop_columns(["record", "lat", "lon"]) for step in (1, -1))
     assert forwards == backwards[::-1]
