@@ -66,9 +66,7 @@ FALLING = (
     "left_over_in_full",
     "foreign_trade",
     "letters_missing",
-    "edits_beyond_length",
     "left_over_after_typo",
-    "both_rest_unmatched",
 )
 
 

@@ -2,11 +2,11 @@
 
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from functools import wraps
 from pathlib import Path
-from typing import Any, Literal, Self, TypeVar
+from typing import Any, Literal, TypeVar
 from weakref import WeakKeyDictionary
 
 import sqlalchemy as sa
@@ -23,7 +23,7 @@ _BEGIN_WRITING = {"sqlite": "BEGIN IMMEDIATE", "postgresql": f"SELECT pg_advisor
 
 
 @dataclass(frozen=True)
-class Catalog:
+class Catalog(AbstractContextManager["Catalog"]):
     """An open catalog. Threads can share one. Close it, or use it in a `with`."""
 
     engine: sa.Engine
@@ -56,10 +56,8 @@ class Catalog:
             raise failure(f"cannot use the catalog {self.name}: {str(cause).splitlines()[0]}") from None
 
     def close(self) -> None:
+        """Close the connections."""
         self.engine.dispose()
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_: object) -> None:
         self.close()

@@ -5,8 +5,8 @@ that went to standard output.
 """
 
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
-from typing import Self
 
 import numpy as np
 import pyarrow as pa
@@ -52,7 +52,7 @@ class _Draft:
 
 
 @dataclass
-class CatalogRun:
+class CatalogRun(AbstractContextManager["CatalogRun"]):
     """`resolve` is a `Resolver`, and stages what is new. Once its answers have been written out, `switch` stores that.
 
     Use it in a `with`, which removes what was never stored.
@@ -108,9 +108,6 @@ class CatalogRun:
         finally:
             self._unstage()
         return is_alone or self._still_holds(runner, draft, staged.run_id)
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_: object) -> None:
         self._unstage()

@@ -59,7 +59,6 @@ class SideColumns(NamedTuple):
     ends_in_connective: int
     is_set_off: int
     is_after_comma: int
-    is_after_and: int
     brand: int
     """0 for no brand, and more for a better known one, and for one with branches."""
     is_cut: int
@@ -74,7 +73,6 @@ class SideColumns(NamedTuple):
     rest_filler: int
     rest_coined: int
     rest_telling: int
-    rest_digit: int
     rest_person: int
     rest_unmatched: int
     """The telling words of which the other rest has no shorter or longer form."""
@@ -83,7 +81,6 @@ class SideColumns(NamedTuple):
     next_band: int
     next_trade: int
     next_town: int
-    next_region: int
     next_person: int
     next_digit: int
     next_continues_place: int
@@ -93,7 +90,6 @@ class SideColumns(NamedTuple):
     tail_size: int
     tail_band: int
     tail_is_incidental: int
-    tail_trade: int
 
 
 class PairColumns(NamedTuple):
@@ -112,7 +108,6 @@ class PairColumns(NamedTuple):
     gained_in_full: int
     ratio_in_full: int
     edits: int
-    edits_beyond_length: int
     letters_missing: int
     share_in_order: int
     rest_in_order: int
@@ -125,11 +120,7 @@ class PairColumns(NamedTuple):
     """How many neighbours in sorted order also start with what the two share."""
     # The lesser of the two sides' figures.
     both_rest_telling: int
-    both_rest_trade: int
-    both_rest_town: int
-    both_rest_unmatched: int
     both_next_continues_place: int
-    both_next_follows: int
 
 
 _GROUPS: dict[str, Any] = {"stem_": StemColumns, "short_": SideColumns, "long_": SideColumns, "": PairColumns}

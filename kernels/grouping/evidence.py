@@ -2,7 +2,6 @@
 
 from gpumatch_kernels.grouping.columns import LONG, PAIR, SHORT, STEM, WIDTH, SideColumns
 from gpumatch_kernels.grouping.facts import (
-    AFTER_AND,
     AFTER_COMMA,
     COINED,
     CONNECTIVE,
@@ -31,7 +30,9 @@ from gpumatch_kernels.grouping.facts import (
 )
 from gpumatch_kernels.grouping.families import FAMILY, FAMILY_WIDTH, LARGEST, Families
 from gpumatch_kernels.merchants.brands import BrandTrades, suits
+from gpumatch_kernels.merchants.lexicon import LexiconBuffers
 from gpumatch_kernels.primitives import Array
+from gpumatch_kernels.table import find_key
 from gpumatch_kernels.text import common_prefix
 from gpumatch_kernels.words import WordBuffers
 
@@ -45,6 +46,7 @@ def describe_pairs(
     names: NameBuffers,
     families: Families,
     trades: BrandTrades,
+    lexicon: LexiconBuffers,
     shorts: Array,
     longs: Array,
     matrix: Array,
@@ -66,6 +68,12 @@ def describe_pairs(
         describe_family(pair, families, words.offsets[name], rest)
         for side, name, rest in ((SHORT, short, short_rest), (LONG, long, long_rest)):
             describe_side(pair, side, words, of_word, of_name, name, rest, shared)
+            # The letters that are left of the word in which the pair parts may be a word that was glued on.
+            tail = words.bounds[words.offsets[name]] + shared
+            size = max(int(pair[side.next_size] - pair[side.into_word]), 0)
+            entry = find_key(lexicon.words, words.data, tail, tail + size) if size > 1 else -1
+            pair[side.tail_size], pair[side.tail_band] = size, lexicon.band[entry]
+            pair[side.tail_is_incidental] = lexicon.is_filler[entry] | (lexicon.place[entry] != 0)
 
         short_end, long_end = words.offsets[short + 1], words.offsets[long + 1]
         match_rests(pair, words, of_word.kinds, short_rest, short_end, long_rest, long_end)
@@ -82,10 +90,6 @@ def describe_pairs(
         pair[PAIR.same_mcc] = (2 * (shares_low | shares_high) - 1) * (min(low[short], low[long]) >= 0)
 
         pair[PAIR.both_rest_telling] = min(pair[SHORT.rest_telling], pair[LONG.rest_telling])
-        pair[PAIR.both_rest_trade] = min(pair[SHORT.rest_trade], pair[LONG.rest_trade])
-        pair[PAIR.both_rest_town] = min(pair[SHORT.rest_town], pair[LONG.rest_town])
-        pair[PAIR.both_rest_unmatched] = min(pair[SHORT.rest_unmatched], pair[LONG.rest_unmatched])
-        pair[PAIR.both_next_follows] = min(pair[SHORT.next_follows], pair[LONG.next_follows])
         continues_place = min(pair[SHORT.next_continues_place], pair[LONG.next_continues_place])
         pair[PAIR.both_next_continues_place] = continues_place
 
@@ -149,10 +153,8 @@ def describe_family(pair: Array, families: Families, start: int, stop: int) -> N
     pair[STEM.first_names] = families.figures[families.of_word[start] * FAMILY_WIDTH + FAMILY.names]
     row, exists = families.of_word[max(stop - 1, start)] * FAMILY_WIDTH, stop > start
     family = families.figures[row : row + FAMILY_WIDTH]
-    size, has_several_trades = (
-        family[FAMILY.names],
-        family[FAMILY.highest_trade] > LARGEST - family[FAMILY.lowest_trade],
-    )
+    size = family[FAMILY.names]
+    has_several_trades = family[FAMILY.highest_trade] > LARGEST - family[FAMILY.lowest_trade]
     pair[STEM.family_names], pair[STEM.family_alone] = exists * size, exists * family[FAMILY.alone]
     pair[STEM.family_continuations] = exists * family[FAMILY.continuations]
     pair[STEM.family_has_several_trades] = exists & has_several_trades
@@ -186,7 +188,6 @@ def describe_side(
         (side.rest_filler, FILLER),
         (side.rest_coined, COINED),
         (side.rest_telling, TELLING),
-        (side.rest_digit, DIGIT),
         (side.rest_person, PERSON),
     ):
         pair[column] = count_kind(kinds, rest, stop, kind)
@@ -200,13 +201,11 @@ def describe_side(
     for column, kind in (
         (side.next_trade, TRADE),
         (side.next_town, TOWN),
-        (side.next_region, REGION),
         (side.next_person, PERSON),
         (side.next_digit, DIGIT),
         (side.next_continues_place, CONTINUES_PLACE),
         (side.is_set_off, SET_OFF),
         (side.is_after_comma, AFTER_COMMA),
-        (side.is_after_and, AFTER_AND),
     ):
         pair[column] = has_kind(next_kinds, kind)
 

@@ -1,13 +1,10 @@
 """The evidence on a pair that comes from the letters of its keys."""
 
 from gpumatch_kernels.distances import count_characters, jaro_winkler, lcs_length, osa_distance
-from gpumatch_kernels.grouping.columns import LONG, PAIR, SHORT, WIDTH
+from gpumatch_kernels.grouping.columns import PAIR, WIDTH
 from gpumatch_kernels.grouping.facts import FullKeys, S
-from gpumatch_kernels.merchants.lexicon import LexiconBuffers
 from gpumatch_kernels.primitives import Array
-from gpumatch_kernels.table import find_key
 from gpumatch_kernels.text import TextBuffers, common_prefix
-from gpumatch_kernels.words import WordBuffers
 
 MOST_NEIGHBOURS = 8
 
@@ -27,12 +24,11 @@ def compare_letters(
         pair, short, long = matrix[row * WIDTH : (row + 1) * WIDTH], shorts[row], longs[row]
         data, start, stop = keys.data, keys.offsets[short], keys.offsets[short + 1]
         long_start, long_stop = keys.offsets[long], keys.offsets[long + 1]
-        length, long_length = count_characters(data, start, stop), count_characters(data, long_start, long_stop)
+        length = count_characters(data, start, stop)
         shared = common_prefix(data, start, stop, data, long_start, long_stop)
         shared_length = count_characters(data, start, start + shared)
         in_order = lcs_length(data, start, stop, data, long_start, long_stop)
-        edits = osa_distance(data, start, stop, data, long_start, long_stop)
-        pair[PAIR.edits], pair[PAIR.edits_beyond_length] = edits, edits - abs(long_length - length)
+        pair[PAIR.edits] = osa_distance(data, start, stop, data, long_start, long_stop)
         pair[PAIR.letters_missing], pair[PAIR.share_in_order] = length - in_order, in_order / max(length, 1)
         pair[PAIR.rest_in_order] = (in_order - shared_length + 0.5) / (length - shared_length + 1)
         pair[PAIR.jaro_winkler] = jaro_winkler(data, start, stop, data, long_start, long_stop)
@@ -73,18 +69,3 @@ def count_neighbours(keys: TextBuffers, blocks: Array, name: int, size: int) -> 
         shared = common_prefix(keys.data, start, start + size, keys.data, keys.offsets[other], keys.offsets[other + 1])
         count += (shared == size) & (blocks[other] == blocks[name])
     return count
-
-
-def describe_tails(
-    first: int, last: int, words: WordBuffers, lexicon: LexiconBuffers, shorts: Array, longs: Array, matrix: Array
-) -> None:
-    """Kernel: fill in what the word lists say of the letters that are left of the word in which each pair parts."""
-    for row in range(first, last):
-        pair = matrix[row * WIDTH : (row + 1) * WIDTH]
-        for side, name in ((SHORT, shorts[row]), (LONG, longs[row])):
-            start = words.bounds[words.offsets[name]] + int(pair[PAIR.shared])
-            size = max(int(pair[side.next_size] - pair[side.into_word]), 0)
-            entry = find_key(lexicon.words, words.data, start, start + size) if size > 1 else -1
-            pair[side.tail_size], pair[side.tail_band] = size, lexicon.band[entry]
-            pair[side.tail_is_incidental] = lexicon.is_filler[entry] | (lexicon.place[entry] != 0)
-            pair[side.tail_trade] = lexicon.trade[entry] >= 0

@@ -38,10 +38,8 @@ def _is_taken(names: DescribedNames, shown: Array, stops: Array) -> Array:
     """Mark each name that would be trimmed to a brand's or another merchant's, since totals go by name."""
     keys, starts, ends = names.keys, names.keys.offsets[shown], names.buffers.words.bounds[stops]
     hashes = hash_bytes(keys.data, starts, ends, seed=1, device=keys.device) ^ names.rows.block[shown]
-    order, is_shared = hashes.argsort(), keys.device.xp.zeros(len(shown), bool)
-    twins = np.flatnonzero(hashes[order[1:]] == hashes[order[:-1]])
-    is_shared[order[twins]] = is_shared[order[twins + 1]] = True
-    is_taken: Array = is_shared | (names.known.index.find_spans(keys.data, starts, ends) >= 0)
+    _, name, counts = np.unique(hashes, return_inverse=True, return_counts=True)
+    is_taken: Array = (counts[name] > 1) | (names.known.index.find_spans(keys.data, starts, ends) >= 0)
     return is_taken
 
 

@@ -11,7 +11,7 @@ from gpumatch_kernels.grouping.columns import FEATURES, WIDTH
 from gpumatch_kernels.grouping.confirmations import SINCE
 from gpumatch_kernels.grouping.contradictions import BECAUSE, find_reasons
 from gpumatch_kernels.grouping.evidence import describe_pairs
-from gpumatch_kernels.grouping.likeness import compare_letters, describe_tails
+from gpumatch_kernels.grouping.likeness import compare_letters
 from gpumatch_kernels.primitives import Array
 
 CONTRADICTED = 0.1
@@ -28,8 +28,8 @@ def evidence_on(names: DescribedNames, left: Array, right: Array) -> tuple[Array
     shorts = np.where(2 * longer_by + (left > right) > 0, right, left)
     longs = left + right - shorts
     matrix, (against, confirmed) = xp.empty(len(left) * WIDTH, np.float32), xp.empty((2, len(left)), np.int64)
-    device.launch(describe_pairs, len(left), names.buffers, names.families, names.known.trades, shorts, longs, matrix)
-    device.launch(describe_tails, len(left), names.buffers.words, names.lexicon, shorts, longs, matrix)
+    lists = names.families, names.known.trades, names.lexicon
+    device.launch(describe_pairs, len(left), names.buffers, *lists, shorts, longs, matrix)
     keys = names.keys.buffers, names.buffers.in_full, names.rows.block
     device.launch(compare_letters, len(left), *keys, shorts, longs, matrix)
     device.launch(find_reasons, len(left), matrix, against, confirmed, grain=1 << 14)

@@ -1,6 +1,7 @@
 """The small tables that users write: rules, marked review files and merchant lists."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -44,13 +45,10 @@ def has_decisions(inputs: Inputs) -> bool:
 def read_merchants(inputs: Inputs) -> tuple[tuple[str, ...], ...]:
     """Return a merchant list's rows, with their cells in the order of `brand_table.COLUMNS`."""
     name, *others = (inputs.find_column([column]) for column in brand_table.COLUMNS)
-    if name is None:
-        try:
-            name = inputs.name_column()
-        except InputError:
-            raise _no_column(inputs, "name") from None
+    with suppress(InputError):  # its message would ask for --column, which is about the transactions
+        name = name or inputs.name_column()
     rows, owners = [], dict[str, str]()
-    for where, cells in _rows(inputs, [name, *others]):
+    for where, cells in _rows(inputs, [name or inputs.name_column("name"), *others]):
         if not _key(cells[0]):
             raise InputError(f"{where}: a merchant needs a name with a letter or a digit")
         merchant, *spelled = cells[: brand_table.COLUMNS.index("products")]
@@ -75,16 +73,9 @@ def _marked_rule(where: str, decision: str, outcome: str, id_: str, other_id: st
     return Rule(action, id_, other_id, where)
 
 
-def _columns(inputs: Inputs, wanted: Sequence[str]) -> list[str | None]:
-    columns = [inputs.find_column([column]) for column in wanted]
-    if None in columns:
-        raise _no_column(inputs, wanted[columns.index(None)])
-    return columns
-
-
-def _no_column(inputs: Inputs, column: str) -> InputError:
-    listed = ", ".join(map(repr, inputs.schema.names))
-    return InputError(f"{inputs.files[0]} has no column {column!r}; its columns are {listed}")
+def _columns(inputs: Inputs, wanted: Sequence[str]) -> list[str]:
+    """Return the file's own names for some columns. `name_column` refuses one that is missing."""
+    return [inputs.find_column([column]) or inputs.name_column(column) for column in wanted]
 
 
 def _rows(inputs: Inputs, columns: Sequence[str | None]) -> Iterator[tuple[str, tuple[str, ...]]]:
