@@ -83,6 +83,8 @@ def name_column(schema: pa.Schema, requested: str | None, source: str) -> str:
         if (column := find_column(schema.names, [requested])) is None:
             raise InputError(f"{source} has no column {requested!r}; the columns are {listed}")
         return column
+    if all(map(pa.types.is_nested, schema.types)):
+        raise InputError(f"{source} has no column of plain values; give each row a line or record of its own")
     ranks = {column: _RANK_BY_KEY[key(column)] for column in schema.names if key(column) in _RANK_BY_KEY}
     # A vendor's number is no name, however its column is headed.
     ranks = {column: rank for column, rank in ranks.items() if is_text(schema.field(column).type)} or ranks

@@ -222,3 +222,10 @@ def test_json_lines_keyed_by_ids_is_refused(save, read):
     path = save("".join(f'{{"name": "A", "id{row}": 1}}\n' for row in range(100_000)), "cards.jsonl")
     with pytest.raises(InputError, match="limit of 5,000 different keys"):
         read(path)
+
+
+def test_rows_nested_in_one_json_object_are_refused_with_the_cause(tmp_path):
+    path = tmp_path / "cards.json"
+    path.write_text('{"transactions": [{"name": "LUNA BAKERY"}]}')
+    with pytest.raises(InputError, match="no column of plain values"), open_inputs([path]) as inputs:
+        inputs.name_column()
