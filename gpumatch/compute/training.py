@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 from scipy.optimize import Bounds, minimize
-from scipy.special import expit, logit
+from scipy.special import expit
 
-from gpumatch.compute.trees import Trees
+from gpumatch.compute.trees import Trees, log_odds
 from gpumatch.errors import InputError, needing_extra
 from gpumatch_kernels.primitives import Array
 
@@ -74,11 +74,6 @@ class Learner:
         for held in folds_of(examples.labels):
             odds[held] = log_odds(self.fit(examples.where(~held)).predict(examples.where(held).figures))
         return odds
-
-
-def log_odds(probabilities: Array) -> Array:
-    odds: Array = logit(np.clip(probabilities, 1e-12, 1 - 1e-12))
-    return odds
 
 
 def folds_of(labels: Array) -> list[Array]:

@@ -17,6 +17,7 @@ from gpumatch_kernels.trees import DEEPEST, MOST_FEATURES, TreeBuffers, score_ro
 FORMAT = 1
 NEVER = 1e30
 ROWS_IN_CACHE = 2000
+_ARRAYS = ("features", "splits", "leaves")
 
 
 @dataclass(frozen=True)
@@ -97,4 +98,8 @@ class Trees:
         return Trees(names, bias, features.astype(np.int64), splits.astype(np.float32), leaves.astype(np.float32))
 
 
-_ARRAYS = ("features", "splits", "leaves")
+def log_odds(probabilities: Array) -> Array:
+    """Return each probability as log-odds, which stay finite for 0 and 1."""
+    clipped = np.clip(probabilities, 1e-12, 1 - 1e-12)
+    odds: Array = np.log(clipped / (1 - clipped))
+    return odds

@@ -10,8 +10,8 @@ from scipy.special import expit, logit
 from gpumatch.compute import training
 from gpumatch.compute.device import CPU
 from gpumatch.compute.evaluation import Evaluation
-from gpumatch.compute.training import Examples, Learner, log_odds
-from gpumatch.compute.trees import Trees
+from gpumatch.compute.training import Examples, Learner
+from gpumatch.compute.trees import Trees, log_odds
 from gpumatch.names.comparison import FALLING, RISING, Comparison, load_model
 from gpumatch.names.distinct import read_normalized
 from gpumatch.names.neighbours import Candidates

@@ -13,13 +13,13 @@ from gpumatch.compute.arrow import with_columns
 from gpumatch.compute.columns import as_names
 from gpumatch.compute.partitions import Runner
 from gpumatch.compute.string_index import StringIndex
-from gpumatch.compute.trees import Trees
+from gpumatch.compute.trees import Trees, log_odds
 from gpumatch.errors import InputError
 from gpumatch.places.matching.candidates import propose
 from gpumatch.places.matching.columns import ends_of
 from gpumatch.places.matching.counts import CorpusCounts
 from gpumatch.places.matching.normalizer import normalize
-from gpumatch.places.matching.scoring import Model, Scorer, chance, load_model, log_odds
+from gpumatch.places.matching.scoring import Model, Scorer, chance, load_model
 from gpumatch.places.matching.taught import TaughtTrees
 from gpumatch.places.sources import MATCHED_FIELDS, check_fields, columns_for, with_stand_ins
 from gpumatch.places.tables import as_table, positions_in

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from gpumatch.compute.threads import in_threads, thread_count
-from gpumatch.compute.trees import Trees
+from gpumatch.compute.trees import Trees, log_odds
 from gpumatch.errors import InputError
 from gpumatch.places.matching.categories import FIXTURES, UNLISTED
 from gpumatch.places.matching.columns import RecordColumns, RecordPairs
@@ -52,12 +52,6 @@ def load_model(model: Model = None) -> Trees:
 def chance(odds: Array) -> Array:
     probabilities: Array = 1 / (1 + np.exp(-odds))
     return probabilities
-
-
-def log_odds(probabilities: Array) -> Array:
-    clipped = np.clip(probabilities, 1e-12, 1 - 1e-12)
-    odds: Array = np.log(clipped / (1 - clipped))
-    return odds
 
 
 @dataclass(frozen=True)

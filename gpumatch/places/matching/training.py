@@ -13,11 +13,10 @@ from gpumatch.compute.training import (
     calibrate,
     folds_of,
     held_out_probabilities,
-    log_odds,
     mixed,
     threshold_for,
 )
-from gpumatch.compute.trees import Trees
+from gpumatch.compute.trees import Trees, log_odds
 from gpumatch.places.matching.contradictions import ceilings
 from gpumatch.places.matching.evidence import Figures, about
 from gpumatch.places.matching.pairs import GivenPairs, odds_and_losses
