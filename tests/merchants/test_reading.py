@@ -126,6 +126,11 @@ def test_banks_formats(descriptor):
         ("ZORBLAX4", "ZORBLAX4"),
         ("ZORBLAX AUTOPYMT ROVERLAND PARK       KS", "ZORBLAX"),
         ("Zorblax 3/12", "ZORBLAX"),
+        ("POS DEBIT FERN BAKERY FERN BAKERY COLUMBUS OH", "FERN BAKERY"),
+        ("ADDEBITO SDD FASTWEB SPA", "FASTWEB"),
+        ("FERN DAY SPA", "FERN DAY SPA"),
+        ("4417 B & Q 1177", "B & Q"),
+        ("Compra no débito - PADARIA BOA HORA", "PADARIA BOA HORA"),
         ("!!!", "!!!"),
     ],
 )
@@ -151,6 +156,12 @@ def test_a_name_is_cut_where_it_ends(descriptor, name):
 )
 def test_types(kind, descriptors):
     assert [row["merchant_type"] for row in read_all(descriptors)] == [kind] * len(descriptors)
+
+
+def test_in_a_statement_telling_wording_is_no_part_of_a_name():
+    lines = ["SALARY TRANSFER OAKES MARINE SERVICES", "REINT.CAJERO", "POS PURCHASE OAKES PAYROLL SERVICES TAMPA FL"]
+    learned = learning.wording_of(Text.of(pa.array(lines)), DataFiles())
+    assert [row["merchant_type"] for row in read_all(lines, learned=learned)] == ["income", "cash", "merchant"]
 
 
 COMPANIES = [

@@ -8,6 +8,7 @@ from gpumatch_kernels.merchants.reading.tokens import (
     BAR,
     BLANK,
     BRAND,
+    CLOSING,
     CODE,
     CURATED,
     DASH,
@@ -78,7 +79,7 @@ IS_ORDINARY = IS_ENGLISH | IS_PERSON | IS_TOWN
 PHONE_DIGITS = 10
 NO_PREFIX, UNLISTED_PREFIX = 0, -1
 LONGEST_UNLISTED_PREFIX, LONGEST_STORE, LONGEST_GLUED_SUFFIX, SHORTEST_STEM = 3, 6, 9, 5
-COM, COUK, STORE = (int.from_bytes(word) for word in (b"COM", b"COUK", b"STORE"))
+COM, COUK, STORE, SPA = (int.from_bytes(word) for word in (b"COM", b"COUK", b"STORE", b"SPA"))
 CUT_C, CUT_O, CUT_N, CUT_OR, CUT_NE, CUT_GO = (int.from_bytes(word) for word in (b"C", b"O", b"N", b"OR", b"NE", b"GO"))
 
 
@@ -148,6 +149,7 @@ def name_start(line: Array, cells: Array, token: int, stop: int) -> tuple[int, i
     if line[cells[token + START]] != ZERO and (belongs or cells[word + MARK] == GLUED):
         return token, 0
     is_name = size_of(cells, word) >= 5 or (size_of(cells, word) >= 3 and word + STEP < stop)
+    is_name |= cells[word + BRAND] > CURATED
     return (word, token) if is_name else (token, 0)
 
 
@@ -173,6 +175,7 @@ def name_stop(line: Array, keys: Array, cells: Array, start: int, stop: int, is_
         if ((flags & IS_SUFFIX or is_only_a_suffix) and mark != GLUED) or cells[token + SUFFIX_STOP] > token + 2 * STEP:
             return token, AT_SUFFIX, token
         is_distinctive = (size > 4 and not flags & IS_ORDINARY) or cells[token + BRAND] == CURATED + WHOLE
+        is_distinctive |= token > start + STEP and cells[token + STEP + WORD] == cells[start + STEP + WORD] and size > 2
         is_repeat = is_distinctive and cells[token + WORD] == cells[start + WORD]
         is_other_field = mark in (VERY_WIDE, BAR) or (mark == GLUED and cells[previous + FORM] == LETTERS)
         is_purpose = cells[token + KIND] == PURPOSE and size > 5 and size_before > 2 and not flags & IS_ORDINARY
@@ -236,6 +239,8 @@ def without_suffixes(keys: Array, cells: Array, start: int, stop: int) -> int:
         flags, mark = cells[token + FLAGS], cells[token + MARK]
         is_suffix = cells[token + SUFFIX_STOP] >= stop or (token == stop - STEP and flags & IS_LAST_SUFFIX > 0)
         is_suffix |= token == stop - STEP and mark == DASH and flags & IS_GLUED_SUFFIX > 0  # TOOLTIME-UK
+        follows_brand = cells[token - STEP + BRAND] in (CURATED + WHOLE, CURATED + CLOSING) and not cells[token + BRAND]
+        is_suffix |= follows_brand and packed(keys, cells[token + KEY], cells[stop + KEY]) == SPA  # FASTWEB SPA
         if is_suffix and mark != GLUED and mark != DOT:
             if size_of(cells, token - STEP) < 2 or cells[token + BRAND] > CURATED + OPENING:
                 break

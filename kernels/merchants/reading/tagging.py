@@ -30,6 +30,8 @@ from gpumatch_kernels.merchants.reading.tokens import (
     NAME_END,
     NAME_INSIDE,
     NAME_START,
+    NUMBER_LABEL,
+    OF_STATEMENTS,
     PERSON_AFTER,
     PERSON_BEFORE,
     PLACE,
@@ -44,7 +46,7 @@ from gpumatch_kernels.merchants.reading.tokens import (
     TokenBuffers,
     size_of,
 )
-from gpumatch_kernels.merchants.reading.types import choose_type, names_nobody
+from gpumatch_kernels.merchants.reading.types import choose_type, names_nobody, stated_type
 from gpumatch_kernels.merchants.reading.weights import LARGEST_SUM, ModelBuffers, add_weights
 from gpumatch_kernels.primitives import Array, local_array
 
@@ -93,7 +95,10 @@ def tag_lines(
                 types[row], type_margins[row], other_type = choose_type(cells, stop, model, sums)
             if types[row] != 0 or cells[stop - STEP + TAG] > FACILITATOR:  # a merchant must have a name
                 break
-        if types[row] == 0 and names_nobody(cells, stop):
+        stated = stated_type(cells, stop) if types[row] == 0 and learned.style == OF_STATEMENTS else 0
+        if stated:
+            types[row], type_margins[row] = stated, 0
+        elif types[row] == 0 and names_nobody(cells, stop):
             types[row], type_margins[row] = other_type, 0
         elif types[row] == 0:
             restore_name(cells, stop, sign, learned.style)
@@ -146,6 +151,8 @@ def score_tokens(cells: Array, stop: int, model: ModelBuffers, scores: Array, su
         if cells[token + FLAGS] & (IS_TRADE | IS_SUFFIX) and not cells[token + FLAGS] & IS_PERSON:  # MEENA STORES
             sums[PERSON_BEFORE] -= NUDGE
             sums[PERSON_AFTER] -= NUDGE
+        if token == stop - STEP and cells[token + KIND] == NUMBER_LABEL and cells[token + MARK] == BLANK:
+            sums[NAME_END] += 2 * NUDGE * (size_of(cells, token) > 3)  # PADARIA BOA HORA: no number follows
         is_before_town = cells[token + STEP + MARK] == BLANK and 0 < cells[token + STEP + PLACE] != REGION_CODE
         if is_before_town and cells[token + FLAGS] & IS_CONNECTIVE and size_of(cells, token) > 1:
             sums[NAME_END] += FORBIDDEN

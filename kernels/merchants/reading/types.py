@@ -1,6 +1,7 @@
 """Giving a tagged line its type."""
 
 from gpumatch_kernels.merchants.reading.context import is_persons_name, is_wording, starts_brand
+from gpumatch_kernels.merchants.reading.plain import is_telling
 from gpumatch_kernels.merchants.reading.tokens import (
     BLANK,
     BRAND,
@@ -9,6 +10,7 @@ from gpumatch_kernels.merchants.reading.tokens import (
     FIRST,
     FLAGS,
     FORM,
+    INCOME,
     IS_BRAND,
     IS_COMMON,
     IS_CONNECTIVE,
@@ -56,6 +58,8 @@ from gpumatch_kernels.merchants.reading.weights import ModelBuffers, add_weights
 from gpumatch_kernels.primitives import Array
 
 TYPES, TYPE_TRANSFER = 8, 3
+TYPE_OF_KIND = (TYPE_TRANSFER, 2, 4, 6, 1, 7, 5)
+"""The types of the kinds of wording from OWN to REDACTED."""
 DECIDED = 256
 """The margin that a rule gives a type."""
 IN_NAME, IN_PERSON, ELSEWHERE = 1, 2, 3
@@ -131,6 +135,22 @@ def starts_business(cells: Array, token: int) -> bool:
     is_trade = cells[trade + FLAGS] & (IS_TRADE | IS_PERSON) == IS_TRADE and not is_wording(cells, trade)
     is_proper = cells[name + FORM] == LETTERS and cells[name + FLAGS] == 0 and not is_wording(cells, name)
     return bool(is_trade and is_proper and size_of(cells, name) > 3)
+
+
+def stated_type(cells: Array, stop: int) -> int:
+    """Return the type that telling wording within a line's name states, or 0: SALARY GULF MARINE SERVICES.
+
+    It does not count in a line that shows a purchase, by its other wording or by a town.
+    """
+    stated, blank = 0, FIRST - STEP
+    if cells[blank + STRONG_KIND] or cells[blank + WEAK_KIND] or cells[blank + PLACE]:
+        return 0
+    for token in range(FIRST, stop, STEP):
+        kind = cells[token + KIND]
+        is_ordinary = cells[token + WORDING] == 4 * kind + WHOLE and cells[token + FLAGS] & IS_ENGLISH
+        if OWN <= kind < WALLET and is_telling(cells, token) and (kind == INCOME or not is_ordinary):
+            stated = max(stated, kind)
+    return TYPE_OF_KIND[stated - OWN] if stated else 0
 
 
 def names_nobody(cells: Array, stop: int) -> bool:
