@@ -16,6 +16,7 @@ from gpumatch_kernels.merchants.reading.tokens import (
     FLAGS,
     FORM,
     IS_CONNECTIVE,
+    IS_ENGLISH,
     IS_PERSON,
     IS_SUFFIX,
     IS_TRADE,
@@ -30,7 +31,6 @@ from gpumatch_kernels.merchants.reading.tokens import (
     NAME_END,
     NAME_INSIDE,
     NAME_START,
-    NUMBER_LABEL,
     OF_STATEMENTS,
     PERSON_AFTER,
     PERSON_BEFORE,
@@ -40,6 +40,7 @@ from gpumatch_kernels.merchants.reading.tokens import (
     STEP,
     TAG,
     TAGS,
+    TOWN_START,
     WHOLE,
     WHOLE_NAME,
     LearnedBuffers,
@@ -56,7 +57,7 @@ IMPOSSIBLE = -(1 << 24)
 FORBIDDEN = -(1 << 16)
 """It outweighs any evidence, and yet leaves a path where there is no other."""
 NUDGE = 192
-"""It is worth about twenty to one, and stands for what real lines show more plainly than made-up ones."""
+"""It is worth about twenty to one."""
 # Rows of the transitions: into each tag, out of each tag, from the line's start, to its end, and to it with a name.
 INTO, OUT_OF, FROM_START, TO_END, TO_END_WITH_NAME = 0, TAGS, 2 * TAGS, 2 * TAGS + 1, 2 * TAGS + 2
 
@@ -121,8 +122,7 @@ def score_tokens(cells: Array, stop: int, model: ModelBuffers, scores: Array, su
     """Score each tag of each token.
 
     Whatever the model says, a name does not start with what the corpus or the user showed to be wording, or with a
-    number before it. So lines that have only their wording in common never have one name. Nor does a name end before
-    the town in SCHOOL OF ABERDEEN.
+    number before it. So lines that have only their wording in common never have one name.
     """
     next_is_barred, plain_stop = False, stop_of_plain_words(cells, stop)
     for token in range(stop - STEP, FIRST - STEP, -STEP):
@@ -145,21 +145,27 @@ def score_tokens(cells: Array, stop: int, model: ModelBuffers, scores: Array, su
             # YOUNGFIELD SENIOR CARE LLC: nothing shows that the words before this one are a bank's.
             sums[WHOLE_NAME] += FORBIDDEN
             sums[NAME_START] += FORBIDDEN
-        if cells[token + BEFORE] & WORD_COUNT == 0 and starts_brand(cells, token):
-            sums[WHOLE_NAME] += NUDGE
-            sums[NAME_START] += NUDGE
-        if cells[token + FLAGS] & (IS_TRADE | IS_SUFFIX) and not cells[token + FLAGS] & IS_PERSON:  # MEENA STORES
-            sums[PERSON_BEFORE] -= NUDGE
-            sums[PERSON_AFTER] -= NUDGE
-        if token == stop - STEP and cells[token + KIND] == NUMBER_LABEL and cells[token + MARK] == BLANK:
-            sums[NAME_END] += 2 * NUDGE * (size_of(cells, token) > 3)  # PADARIA BOA HORA: no number follows
-        is_before_town = cells[token + STEP + MARK] == BLANK and 0 < cells[token + STEP + PLACE] != REGION_CODE
-        if is_before_town and cells[token + FLAGS] & IS_CONNECTIVE and size_of(cells, token) > 1:
-            sums[NAME_END] += FORBIDDEN
+        correct_scores(cells, token, stop, sums)
         next_is_barred = is_barred
         at = (token - FIRST) // STEP * TAGS
         for tag in range(TAGS):
             scores[np.uint64(at + tag)] = sums[tag]
+
+
+def correct_scores(cells: Array, token: int, stop: int, sums: Array) -> None:
+    """Move a token's scores away from the mistakes that the model makes on real lines."""
+    if cells[token + BEFORE] & WORD_COUNT == 0 and starts_brand(cells, token):  # the first name is a brand
+        sums[WHOLE_NAME] += NUDGE
+        sums[NAME_START] += NUDGE
+    if cells[token + FLAGS] & (IS_TRADE | IS_SUFFIX) and not cells[token + FLAGS] & IS_PERSON:  # MEENA STORES
+        sums[PERSON_BEFORE] -= NUDGE
+        sums[PERSON_AFTER] -= NUDGE
+    is_only_ordinary = cells[token + FLAGS] & (IS_ENGLISH | IS_PERSON) and not cells[token + PLACE]
+    if token == stop - STEP and is_only_ordinary and cells[token + MARK] == BLANK:  # PADARIA BOA HORA
+        sums[TOWN_START] -= NUDGE
+    is_before_town = cells[token + STEP + MARK] == BLANK and 0 < cells[token + STEP + PLACE] != REGION_CODE
+    if is_before_town and cells[token + FLAGS] & IS_CONNECTIVE and size_of(cells, token) > 1:  # SCHOOL OF ABERDEEN
+        sums[NAME_END] += FORBIDDEN
 
 
 def step(scores: Array, at: int, transitions: Array, direction: int, best: Array) -> None:
