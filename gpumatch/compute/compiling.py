@@ -28,7 +28,7 @@ MOST_HELPERS = 5
 @contextmanager
 def compiling_ahead(listed: Path) -> Iterator[None]:
     """Have helpers compile the listed kernels meanwhile, if this process has just had to compile its first ones."""
-    is_first_run = loader._compiler.cache_info().currsize and listed not in _started
+    is_first_run = loader.has_compiled() and listed not in _started
     helpers = min(thread_count() - 1, MOST_HELPERS) if is_first_run else 0
     with ExitStack() as running:
         for number in range(helpers):
@@ -53,7 +53,7 @@ def compile_listed(lines: list[str]) -> None:
     """Put the machine code for some lines of a list in the cache."""
     for name, spelled in map(json.loads, lines):
         with suppress(Exception):  # the line is out of date
-            loader._object_code(resolve_name(name), _kinds_of(spelled))
+            loader.cached_object_code(resolve_name(name), _kinds_of(spelled))
 
 
 def _name_of(definition: Any) -> str:

@@ -63,26 +63,27 @@ def _flatten(arguments: Sequence[Any], arrays: list[Any]) -> Kinds:
 def _entry(kernel: Kernel, kinds: Kinds) -> Any:
     with _loading:
         engine = binding.create_mcjit_compiler(binding.parse_assembly(""), target_machine())
-        engine.add_object_file(binding.ObjectFileRef.from_data(_object_code(kernel, kinds)))
+        engine.add_object_file(binding.ObjectFileRef.from_data(cached_object_code(kernel, kinds)))
         engine.finalize_object()
         entry: Any = Entry(engine.get_function_address(ENTRY))
     entry.engine = engine  # it owns the code
     return entry
 
 
-def _object_code(kernel: Kernel, kinds: Kinds) -> bytes:
+def cached_object_code(kernel: Kernel, kinds: Kinds) -> bytes:
+    """Return a kernel's machine code from the disk, or else compile it and save it there."""
     settings = sorted(item for item in os.environ.items() if item[0].startswith("NUMBA_"))
     compiler = source_hash("binding.py", "cpu/*.py"), _compiler_versions(), settings
     identity = code_hash(kernel), _spelled(kinds), compiler, host()
     name = f"{kernel.__name__}-{_digest(repr(identity).encode()).hex()}.o"
-    for folder in _cache_folders():
+    for folder in cache_folders():
         with suppress(OSError):
             saved = (folder / name).read_bytes()
             if _digest(code := saved[:-DIGEST_BYTES]) == saved[-DIGEST_BYTES:]:  # damaged code would crash
                 return code
 
     code = _compiler()(kernel, kinds)
-    for folder in _cache_folders():
+    for folder in cache_folders():
         with suppress(OSError):
             folder.mkdir(parents=True, exist_ok=True)
             (folder / name).write_bytes(code + _digest(code))
@@ -106,12 +107,17 @@ def _digest(content: bytes) -> bytes:
     return hashlib.sha256(content).digest()[:DIGEST_BYTES]
 
 
-def _cache_folders() -> Iterator[Path]:
+def cache_folders() -> Iterator[Path]:
     """Yield the folder beside the source and then, in case that is read-only, the user's own."""
     yield Path(__file__).parents[1] / "__pycache__"
     from platformdirs import user_cache_path
 
     yield user_cache_path("gpumatch")
+
+
+def has_compiled() -> bool:
+    """Tell whether this process has had to compile a kernel."""
+    return _compiler.cache_info().currsize > 0
 
 
 @cache

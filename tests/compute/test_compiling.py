@@ -14,9 +14,12 @@ def test_the_list_has_most_of_the_kernels_that_standardize_launches():
 
 def test_each_line_finds_the_machine_code_that_its_launch_used():
     lines = launched_kernels()
-    with patch.object(loader, "_compiler") as compiler, patch.object(loader, "_object_code", wraps=loader._object_code):
+    with (
+        patch.object(loader, "_compiler") as compiler,
+        patch.object(loader, "cached_object_code", wraps=loader.cached_object_code),
+    ):
         compiling.compile_listed(lines)
-        assert loader._object_code.call_count == len(lines)
+        assert loader.cached_object_code.call_count == len(lines)
     assert not compiler.called
 
 

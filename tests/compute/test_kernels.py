@@ -101,10 +101,10 @@ def test_a_users_own_numba_function_still_works_after_a_kernel_is_compiled():
 
 
 def test_damaged_machine_code_is_compiled_again(tmp_path, monkeypatch):
-    monkeypatch.setattr(loader, "_cache_folders", lambda: [tmp_path])
+    monkeypatch.setattr(loader, "cache_folders", lambda: [tmp_path])
     kinds = ((np.dtype(np.int64), 1),) * 2
-    loader._object_code(sort_spans, kinds)
+    loader.cached_object_code(sort_spans, kinds)
     (saved,) = tmp_path.iterdir()
     saved.write_bytes(saved.read_bytes()[:100])
-    assert len(loader._object_code(sort_spans, kinds)) > 100
+    assert len(loader.cached_object_code(sort_spans, kinds)) > 100
     assert saved.stat().st_size > 100

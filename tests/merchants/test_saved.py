@@ -14,7 +14,7 @@ def run(tmp_path, monkeypatch):
     (tmp_path / "lists" / "words.txt").write_text("FERN")
     monkeypatch.setattr(saved, "SOURCES", [tmp_path / "lists"])
     # The first folder cannot be written to.
-    monkeypatch.setattr(loader, "_cache_folders", lambda: [tmp_path / "lists" / "words.txt", tmp_path / "cache"])
+    monkeypatch.setattr(loader, "cache_folders", lambda: [tmp_path / "lists" / "words.txt", tmp_path / "cache"])
 
     def load(added=()):
         builds = []

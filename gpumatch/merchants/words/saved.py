@@ -33,12 +33,12 @@ def saved_between_runs(build: Callable[Arguments, Loaded]) -> Callable[Arguments
         if any(getattr(argument, "is_users", False) for argument in (*arguments, *keywords.values())):
             return build(*arguments, **keywords)
         name = f"{build.__qualname__}-{_digest([arguments, keywords]).hex()}.pickle"
-        for folder in loader._cache_folders():
+        for folder in loader.cache_folders():
             with suppress(OSError, EOFError, pickle.UnpicklingError), (folder / name).open("rb") as file:
                 if file.read(len(version := _version())) == version:
                     return pickle.load(file)
         built = build(*arguments, **keywords)
-        for folder in loader._cache_folders():
+        for folder in loader.cache_folders():
             with suppress(OSError):
                 _save(built, folder / name)
                 break
