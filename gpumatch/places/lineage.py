@@ -28,6 +28,7 @@ from gpumatch_kernels.primitives import Array
 _SITE = ("name_code", "house", "street_code", "lat", "lon")
 EQUAL_IN = (("record", *_SITE), ("source", "digest"), ("source", *_SITE, "branch_code", "phone_code", "postcode_code"))
 """Two records are one if they are equal in all of one of these sets of columns. The sets are tried in order."""
+_CONTACTS = ("street_code", "postcode_code", "phone_code", "domain_code")
 SAME_SPOT = 50
 """Two points within so many metres count as one site."""
 
@@ -65,10 +66,12 @@ def trace(intake: Intake, normalized: pa.Table, model: Trees) -> Lineage:
     if len(leaving) and len(coming):
         old, new = earlier.take(leaving), arrivals.take(coming)
         stored = rows_among(intake.ledger.normalized, "record", old["record"]).select(COMPARED)
-        old = with_columns(stored.take(positions_in(old["record"], stored["record"])), digest=old["digest"])
-        new = with_columns(normalized.select(COMPARED).take(coming), digest=new["digest"])
+        old = with_columns(stored.take(positions_in(old["record"], stored["record"])), **_digests(old))
+        new = with_columns(normalized.select(COMPARED).take(coming), **_digests(new))
         found, is_sure = _pair(old, new, model)
         predecessors[coming] = take_or(leaving, found, -1)
+        if intake.matches_all:  # records may now be read differently, so equal content need not look equal
+            is_sure = found >= 0
         is_lost[predecessors[coming[is_sure]]] = False
     return Lineage(earlier, predecessors, is_changed, is_lost)
 
@@ -154,6 +157,8 @@ def _pair(old: pa.Table, new: pa.Table, model: Trees) -> tuple[Array, Array]:
         olds, news = unpaired()
         codes = row_digests(old, columns)[olds], row_digests(new, columns)[news]
         found[news] = take_or(olds, _pair_equals(*codes), -1)
+    olds, news = unpaired()
+    found[news] = take_or(olds, _pair_completed(old.take(olds), new.take(news)), -1)
     is_equal = found >= 0
     olds, news = unpaired()
     if len(olds) and len(news):
@@ -171,6 +176,27 @@ def _pair_equals(old: Array, new: Array) -> Array:
     kinds = np.unique(np.concatenate([old, new]), return_inverse=True)[1]
     old_copies, new_copies = (side << 32 | occurrences(side) for side in np.split(kinds, [len(old)]))
     return positions_in(new_copies, old_copies)
+
+
+def _pair_completed(old: pa.Table, new: pa.Table) -> Array:
+    """Return the old row with each new one's name and unmatched cells, if no matched field disagrees, or -1.
+
+    These are the same row once a column such as `zip` has come to be matched.
+    """
+    found = _pair_equals(*(row_digests(side, ("source", "name_code", "unmatched_digest")) for side in (old, new)))
+    news = np.flatnonzero((found >= 0) & (to_numpy(new["unmatched_digest"]) != 0))
+    pairs = RecordPairs.between(old.take(found[news]), new.take(news))
+    agreements = [pairs.agreement("house", NO_HOUSE), *map(pairs.agreement, _CONTACTS)]
+    news = news[(np.min(agreements, axis=0) >= 0) & ~(pairs.metres > SAME_SPOT)]
+    kept = np.full(len(new), -1)
+    kept[news] = found[news]
+    return kept
+
+
+def _digests(entries: pa.Table) -> dict[str, Array]:
+    """Return the digests of all of each record's cells, and of those that the matcher does not read."""
+    digests = to_numpy(entries["digest"])
+    return {"digest": digests, "unmatched_digest": digests - to_numpy(entries["matched_digest"])}
 
 
 def _pair_matches(old: pa.Table, new: pa.Table, model: Trees) -> Array:

@@ -76,3 +76,18 @@ def test_a_review_file_with_row_numbers_is_obeyed_unless_the_rows_have_moved(wor
     shops.write_text(moved)
     work.run(shops)
     assert work.rows() == {(1,), (2,), (3, 4)}
+
+
+def test_a_source_without_ids_keeps_its_places_once_its_headers_are_matched(work, monkeypatch):
+    shops = work.folder / "shops.csv"
+    rows = [f"{name},{number} Main St,78701" for number, name in enumerate(["Luna Bakery", "Subway", "Oak Books"], 1)]
+    shops.write_text("\n".join(["name,street,zip", *rows]))
+    with monkeypatch.context() as as_released:
+        as_released.setattr("gpumatch.places.sources.STAND_INS", {})
+        work.run(shops)
+    before = work.read("places").select(["name", "place_id"]).sort_by("name")
+
+    shops.write_text("\n".join(["name,street,zip", *reversed(rows)]))
+    work.run(shops)
+    assert work.read("places").select(["name", "place_id"]).sort_by("name") == before
+    assert work.read("places")["address"].null_count == 0
