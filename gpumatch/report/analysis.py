@@ -67,10 +67,10 @@ def _add_merchants(scanned: ScannedRows) -> None:
     database.run("merchant_accounts", largest=pa.concat_tables(largest))
 
 
-def _add_categories(scanned: ScannedRows) -> None:
+def _add_category_codes(scanned: ScannedRows) -> None:
     database, peers = scanned.database, [peer.lower() for peer in scanned.options.peers]
     database.connection.execute("SET VARIABLE peers = ?::VARCHAR[]", [peers])
-    database.run("categories")
+    database.run("category_codes")
     found = database.query("SELECT unnest([lower(merchant_name), lower(merchant_id)]) FROM peers")[0].to_pylist()
     if unknown := [peer for peer in scanned.options.peers if peer.lower() not in found]:
         raise InputError(f"--peer {unknown[0]!r} is not the name or id of a merchant in the input")
@@ -102,7 +102,7 @@ SECTIONS: dict[str, tuple[tuple[str, ...], Callable[[ScannedRows], None] | None]
     "coverage": (("date",), None),
     "quality": (("stage", "confidence"), None),
     "concentration": ((), None),
-    "categories": (("mcc",), _add_categories),
+    "category_codes": (("mcc",), _add_category_codes),
     "kinds": (("kind",), None),
     "facilitators": (("facilitator",), None),
     "segments": (("account", "amount"), add_segments),
