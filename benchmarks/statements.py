@@ -1,6 +1,8 @@
 """How well statement lines are read: their types, their names, and how far the confidence can be trusted.
 
-    python -m benchmarks.statements DATA_FOLDER CASES_FOLDER [lines|fresh|cases|wrapped|companies|months]...
+    python -m benchmarks.statements [DATA_FOLDER CASES_FOLDER [lines|fresh|cases|wrapped|companies|months]...]
+
+Without the folders, it scores the model-written lines in data/fresh_lines.csv.
 
 A file of labelled lines has the columns layout, descriptor, type and merchant, with `|` between accepted answers. Each
 layout is standardized on its own, as one bank's export would be.
@@ -181,11 +183,14 @@ PARTS = {part.__name__: part for part in (lines, fresh, cases, wrapped, companie
 
 def main() -> None:
     parser = argument_parser(__doc__)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("cases", type=Path)
+    parser.add_argument("data", type=Path, nargs="?")
+    parser.add_argument("cases", type=Path, nargs="?")
     parser.add_argument("parts", nargs="*", default=list(PARTS), metavar="PART")
     options = parser.parse_args()
-    publish([row for part in options.parts for row in PARTS[part](options.data, options.cases)], options.json)
+    if options.data and not options.cases:
+        parser.error("give both folders, or neither")
+    parts = options.parts if options.data else ["fresh"]
+    publish([row for part in parts for row in PARTS[part](options.data, options.cases)], options.json)
 
 
 if __name__ == "__main__":
