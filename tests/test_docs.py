@@ -111,7 +111,7 @@ def test_the_manual_and_the_commands_have_the_same_options():
     options = {
         name
         for command in commands
-        for option in command.params
+        for option in command.get_params(click.Context(command))
         for name in option.secondary_opts or option.opts
         if name.startswith("--") and name != "--output"  # the manual writes -o
     }
