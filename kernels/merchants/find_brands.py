@@ -15,8 +15,9 @@ from gpumatch_kernels.merchants.brands import (
     BrandBuffers,
     size_of,
 )
-from gpumatch_kernels.merchants.lexicon import NINE, NOT_ENGLISH, ZERO, WordMeanings
+from gpumatch_kernels.merchants.lexicon import NOT_ENGLISH, WordMeanings
 from gpumatch_kernels.merchants.namesakes import SHORTEST_WHOLE, AliasRun, judge_run
+from gpumatch_kernels.names.normalizing import is_digit
 from gpumatch_kernels.primitives import Array
 from gpumatch_kernels.table import IndexBuffers, find_key
 from gpumatch_kernels.words import WordBuffers
@@ -194,10 +195,6 @@ def find_in_text(texts: WordBuffers, row: int, known: BrandBuffers) -> int:
                         if rank < best_rank:
                             best, best_rank = alias, rank
     return best
-
-
-def is_digit(byte: int) -> bool:
-    return ZERO <= byte <= NINE
 
 
 def starts_number(data: Array, at: int, stop: int) -> bool:
